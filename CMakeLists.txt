@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.21)
+project(innet VERSION 0.1.0 DESCRIPTION "In-network computing" LANGUAGES CXX)
+
+option(INNET_BUILD_COMMAND "Build the innet command" ${PROJECT_IS_TOP_LEVEL})
+option(INNET_INSTALL "Add innet's install rules" ${PROJECT_IS_TOP_LEVEL})
+include(GNUInstallDirs)
+
+add_library(innet INTERFACE)
+add_library(innet::innet ALIAS innet)
+target_compile_features(innet INTERFACE cxx_std_20)
+target_include_directories(innet INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+include(cmake/innetDependencies.cmake)
+innet_link_dependencies(innet)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/development.cmake)
+endif()
+
+if(INNET_BUILD_COMMAND)
+  add_subdirectory(tools)
+endif()
+
+if(INNET_INSTALL)
+  include(CMakePackageConfigHelpers)
+  set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/innet)
+  write_basic_package_version_file(innetConfigVersion.cmake
+    COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+  install(TARGETS innet EXPORT innetTargets)
+  install(EXPORT innetTargets NAMESPACE innet:: DESTINATION ${package_dir})
+  install(FILES cmake/innetConfig.cmake cmake/innetDependencies.cmake
+    ${PROJECT_BINARY_DIR}/innetConfigVersion.cmake DESTINATION ${package_dir})
+  install(DIRECTORY include/innet TYPE INCLUDE)
+  install(PROGRAMS tools/export_sklearn.py DESTINATION ${CMAKE_INSTALL_DATADIR}/innet)
+  install(FILES LICENSE TYPE DOC)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests and the example" ON)
+  option(INNET_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+  if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(examples)
+    add_subdirectory(tests)
+  endif()
+  if(INNET_BUILD_BENCHMARKS)
+    add_subdirectory(benchmarks)
+  endif()
+endif()

@@ -1,0 +1,5 @@
+if(NOT TARGET innet::innet)
+  include(${CMAKE_CURRENT_LIST_DIR}/innetTargets.cmake)
+  include(${CMAKE_CURRENT_LIST_DIR}/innetDependencies.cmake)
+  innet_link_dependencies(innet::innet)
+endif()

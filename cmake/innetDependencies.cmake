@@ -1,0 +1,15 @@
+# Links the packages that are present. Each is needed only by the headers that include it, so a
+# program that uses the rest does not have to install it.
+function(innet_link_dependencies target)
+  if(POLICY CMP0167)
+    cmake_policy(SET CMP0167 NEW)
+  endif()
+  find_package(Threads QUIET)
+  find_package(Boost 1.74 QUIET)
+  find_package(nlohmann_json 3.10 QUIET)
+  foreach(dependency Threads::Threads Boost::headers nlohmann_json::nlohmann_json)
+    if(TARGET ${dependency})
+      target_link_libraries(${target} INTERFACE $<BUILD_INTERFACE:${dependency}>)
+    endif()
+  endforeach()
+endfunction()

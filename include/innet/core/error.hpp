@@ -1,0 +1,33 @@
+#pragma once
+
+#include <stdexcept>
+
+#include <innet/core/text.hpp>
+
+namespace innet {
+
+/// Bad input. The message is one line that names the place and the cause.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+namespace detail {
+
+template <class... Parts>
+[[noreturn]] void fail(const Parts&... parts) {
+  throw Error(concat(parts...));
+}
+
+/// Runs `work`, and puts `place` before the message of any Error from it.
+template <class Work>
+decltype(auto) at_place(std::string_view place, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    fail(place, ": ", error.what());
+  }
+}
+
+}  // namespace detail
+}  // namespace innet

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include <innet/core/error.hpp>
+
+namespace innet::detail {
+
+/// A stated limit on input. docs/limits.md lists them all.
+struct Limit {
+  std::size_t most;
+  std::string_view unit;
+
+  void check(std::size_t count) const {
+    if (count > most) fail("past the limit of ", most, " ", unit);
+  }
+};
+
+namespace limits {
+inline constexpr Limit file_bytes{std::size_t{256} << 20U, "bytes in a model or schema file"};
+inline constexpr Limit json_depth{32, "levels of nesting"};
+inline constexpr Limit json_values{std::size_t{1} << 25U, "values in a JSON file"};
+inline constexpr Limit record_bytes{std::size_t{4} << 20U, "bytes in a CSV record"};
+inline constexpr Limit features{16'384, "features"};
+inline constexpr Limit scores{4'096, "classes or outputs"};
+inline constexpr Limit trees{50'000, "trees"};
+inline constexpr Limit nodes{4'000'000, "nodes in a model"};
+inline constexpr Limit tree_nodes{131'071, "nodes in one tree"};
+inline constexpr Limit depth{2'048, "levels in one tree"};
+inline constexpr Limit entries{std::size_t{1} << 23U, "table entries"};
+inline constexpr Limit action_values{std::size_t{1} << 27U, "action parameters in all tables"};
+}  // namespace limits
+
+}  // namespace innet::detail

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <innet/core/bits.hpp>
+#include <innet/core/prediction.hpp>
+#include <innet/models/tree.hpp>
+#include <innet/schema/scaling.hpp>
+#include <innet/schema/schema.hpp>
+
+namespace innet::detail {
+
+/// How an ensemble's sums become its answer.
+enum class Rule {
+  argmax,    ///< The class with the highest score; of several, the first.
+  above,     ///< Class 1 if the one sum is above the threshold.
+  at_least,  ///< Class 1 if the one sum is at or above the threshold.
+  values,    ///< Regression: each score, through the link.
+};
+
+/// Any model whose scores are `(bias + one leaf of each tree) / divisor`.
+/// `Scalar` is the type that the source library adds in.
+template <std::floating_point Scalar>
+struct TreeEnsemble {
+  Schema schema;
+  std::vector<InputSteps> input_steps;  ///< For each feature.
+  std::vector<Tree<Scalar>> trees;
+  std::vector<Scalar> bias;  ///< For each score.
+  Scalar divisor = 1;
+  Rule rule = Rule::values;
+  Scalar threshold = 0;
+  Link link = Link::identity;
+  std::vector<std::string> classes;
+
+  /// What the trees see of a feature's key.
+  double input(std::size_t feature, std::uint32_t key) const {
+    return apply_steps(input_steps[feature], schema.features[feature].type.value(key));
+  }
+
+  static void add_leaf(std::vector<Scalar>& sums, std::size_t first_score,
+                       const std::vector<Scalar>& values) {
+    for (const Scalar value : values) sums[first_score++] += value;
+  }
+
+  std::vector<Scalar> sums(std::span<const double> row) const {
+    check_row_size(schema, row.size());
+    std::vector<double> inputs(row.size());
+    for (std::size_t f = 0; f < row.size(); ++f) {
+      inputs[f] = input(f, checked_key(schema.features[f], row[f]));
+    }
+    auto totals = bias;
+    for (const auto& tree : trees) add_leaf(totals, tree.first_score, tree.leaf(inputs).values);
+    return totals;
+  }
+
+  /// The class for these sums. The model is a classifier.
+  std::uint32_t label(const std::vector<Scalar>& sums) const {
+    if (rule == Rule::above) return sums[0] > threshold ? 1 : 0;
+    if (rule == Rule::at_least) return sums[0] >= threshold ? 1 : 0;
+    std::uint32_t best = 0;
+    for (std::uint32_t k = 1; k < sums.size(); ++k) {
+      if (sums[k] / divisor > sums[best] / divisor) best = k;
+    }
+    return best;
+  }
+
+  Prediction answer(const std::vector<Scalar>& sums) const {
+    if (rule != Rule::values) return {label(sums)};
+    Prediction prediction;
+    for (const Scalar sum : sums) prediction.values.push_back(apply_link(link, sum / divisor));
+    return prediction;
+  }
+};
+
+template <class Scalar>
+void validate_scores(const TreeEnsemble<Scalar>& model) {
+  const auto scores = model.bias.size();
+  if (scores == 0) fail("the model has no outputs");
+  limits::scores.check(scores);
+  for (const double value : model.bias) {
+    if (!(std::abs(value) < 1e100)) fail("the model has the base score ", value);
+  }
+  if (!(std::abs(double{model.threshold}) < 1e100)) fail("the threshold is ", model.threshold);
+  if (!(model.divisor >= 1 && model.divisor <= 1e9F)) fail("the divisor is ", model.divisor);
+
+  const bool binary = model.rule == Rule::above || model.rule == Rule::at_least;
+  const auto classes = binary ? 2 : model.rule == Rule::argmax ? scores : 0;
+  if (model.classes.size() != classes || (binary && scores != 1)) {
+    fail("the model's ", model.classes.size(), " classes do not match its ", scores, " scores");
+  }
+}
+
+/// Every ensemble passes through here on its way to becoming a Model.
+template <class Scalar>
+void validate_and_prune(TreeEnsemble<Scalar>& model) {
+  validate(model.schema);
+  const auto& features = model.schema.features;
+  model.input_steps.resize(features.size());
+  for (std::size_t f = 0; f < features.size(); ++f) {
+    at_place("feature " + quote(features[f].name), [&] { validate(model.input_steps[f]); });
+  }
+  validate_scores(model);
+
+  limits::trees.check(model.trees.size());
+  std::size_t nodes = 0;
+  for (std::size_t t = 0; t < model.trees.size(); ++t) {
+    limits::nodes.check(nodes += model.trees[t].nodes.size());
+    at_place(concat("tree ", t),
+             [&] { validate_and_prune(model.trees[t], features.size(), model.bias.size()); });
+  }
+}
+
+}  // namespace innet::detail

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <innet/core/bits.hpp>
+#include <innet/core/prediction.hpp>
+#include <innet/pipeline/alu.hpp>
+#include <innet/pipeline/table.hpp>
+#include <innet/schema/schema.hpp>
+
+namespace innet {
+
+/// An unsigned value of 1 to 64 bits that travels with a packet.
+struct Field {
+  std::string name;
+  unsigned width;
+};
+
+using Step = std::variant<Table, Alu>;
+
+/// A field that holds an answer: a label, or a score that stands for `offset + scale * field`.
+struct Output {
+  FieldId field;
+  double scale = 1;
+  double offset = 0;
+};
+
+/// The one form between mappers and everything that runs, checks or writes tables.
+/// `interpret` defines what it means.
+struct Pipeline {
+  Schema schema;
+  std::vector<Field> fields;  ///< The first hold the features' keys, and are never written.
+  std::vector<Step> ingress;
+  std::vector<Step> egress;  ///< Runs after ingress, on the same fields.
+
+  std::vector<std::string> classes;  ///< Empty for a regressor.
+  std::vector<Output> outputs;       ///< One label, or a regressor's scores.
+  Link link = Link::identity;
+
+  /// What the mapper claims, and `verify` checks: the bound on the error in scores; 0 if exact.
+  double epsilon = 0;
+  /// How much of a model's sum one unit of a fixed-point sum stands for; 0 if there are none.
+  double sum_unit = 0;
+};
+
+namespace detail {
+
+/// Both sections, in the order in which they run.
+inline std::vector<const Step*> steps_of(const Pipeline& pipeline) {
+  std::vector<const Step*> steps;
+  for (const auto* section : {&pipeline.ingress, &pipeline.egress}) {
+    for (const Step& step : *section) steps.push_back(&step);
+  }
+  return steps;
+}
+
+inline std::vector<const Table*> tables_of(const Pipeline& pipeline) {
+  std::vector<const Table*> tables;
+  for (const Step* step : steps_of(pipeline)) {
+    if (const auto* table = std::get_if<Table>(step)) tables.push_back(table);
+  }
+  return tables;
+}
+
+inline unsigned key_width(const Pipeline& pipeline, const Table& table) {
+  unsigned width = 0;
+  for (const Key& key : table.keys) width += pipeline.fields[key.field].width;
+  return width;
+}
+
+inline FieldId add_field(Pipeline& pipeline, std::string name, unsigned width) {
+  pipeline.fields.push_back({std::move(name), width});
+  return to_index(pipeline.fields.size() - 1);
+}
+
+/// A pipeline that has only its input fields.
+inline Pipeline start_pipeline(const Schema& schema) {
+  Pipeline pipeline;
+  pipeline.schema = schema;
+  for (const Feature& feature : schema.features) {
+    add_field(pipeline, concat("key_f", pipeline.fields.size()), feature.type.width());
+  }
+  return pipeline;
+}
+
+inline double score_of(const Output& output, std::uint64_t field) {
+  return output.offset + output.scale * static_cast<double>(field);
+}
+
+}  // namespace detail
+
+/// The entries that a switch must hold, in all tables. Defaults are not entries.
+inline std::size_t entry_count(const Pipeline& pipeline) {
+  std::size_t entries = 0;
+  for (const Table* table : detail::tables_of(pipeline)) entries += table->entries.size();
+  return entries;
+}
+
+/// The width in bits of the widest table's keys together.
+inline unsigned widest_key(const Pipeline& pipeline) {
+  unsigned widest = 0;
+  for (const Table* table : detail::tables_of(pipeline)) {
+    widest = std::max(widest, detail::key_width(pipeline, *table));
+  }
+  return widest;
+}
+
+}  // namespace innet

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include <innet/core/error.hpp>
+#include <innet/core/limits.hpp>
+#include <innet/net/fields.hpp>
+#include <innet/schema/feature_type.hpp>
+
+namespace innet {
+
+struct Feature {
+  std::string name;
+  FeatureType type{};
+  std::string field{};  ///< The packet field that it is read from, or empty.
+};
+
+/// A model's features, in the model's order.
+struct Schema {
+  std::vector<Feature> features;
+  bool named = true;  ///< False if the names are placeholders, for a model that has none.
+};
+
+namespace detail {
+
+inline void validate(const Schema& schema) {
+  if (schema.features.empty()) fail("there are no features");
+  limits::features.check(schema.features.size());
+  std::set<std::string_view> names;
+  for (const auto& [name, type, field] : schema.features) {
+    if (trim(name).empty()) fail("feature ", names.size(), " has no name");
+    if (!names.insert(name).second) fail("two features are named ", quote(name));
+    if (!field.empty() && find_packet_field(field) == nullptr) {
+      fail("feature ", quote(name), ": ", quote(field), " is not a known packet field");
+    }
+  }
+}
+
+/// The schema that names imply: a packet field's type where one is named, and otherwise f32.
+inline Schema schema_from_names(const std::vector<std::string>& names) {
+  Schema schema;
+  for (const auto& name : names) {
+    const auto* field = find_packet_field(name);
+    schema.features.push_back(field == nullptr
+                                  ? Feature{name}
+                                  : Feature{name, FeatureType(concat('u', field->width)), name});
+  }
+  return schema;
+}
+
+/// The key of `value`. Throws if the feature's type lacks it.
+inline std::uint32_t checked_key(const Feature& feature, double value) {
+  const FeatureType& type = feature.type;
+  if (const auto key = type.key(value)) return *key;
+  const auto subject = concat("feature ", quote(feature.name), ": ");
+  if (type.is_float()) fail(subject, value, " is outside its type, f32");
+  if (std::isnan(value)) fail(subject, "the value is missing, which only an f32 may be");
+  const auto whole = [](double number) { return concat(static_cast<std::int64_t>(number)); };
+  const bool is_whole = std::abs(value) < 1e15 && value == std::floor(value);
+  fail(subject, is_whole ? whole(value) : concat(value), " is outside its type, ", type.name(),
+       " (whole numbers from ", whole(type.value(0)), " to ", whole(type.value(type.last_key())),
+       ")");
+}
+
+inline void check_row_size(const Schema& schema, std::size_t size) {
+  if (size != schema.features.size()) {
+    fail("the row has ", size, " values, but there are ", schema.features.size(), " features");
+  }
+}
+
+}  // namespace detail
+}  // namespace innet
