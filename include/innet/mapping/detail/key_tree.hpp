@@ -1,0 +1,110 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include <innet/core/intervals.hpp>
+#include <innet/models/ensemble.hpp>
+
+namespace innet::detail {
+
+/// A node of a tree restated over keys, with the branches that no input takes removed.
+/// A parent comes before its children, and its left child comes next.
+struct KeyNode {
+  std::uint32_t parent = 0;
+  IntervalSet keys{};  ///< The keys of the parent's feature that can get here.
+  std::uint32_t feature = 0;
+  std::uint32_t right = 0;
+  std::optional<std::uint32_t> leaf{};  ///< In a leaf, the model's node.
+};
+
+using KeyTree = std::vector<KeyNode>;
+
+/// For each feature, a set of keys.
+using KeyBox = std::vector<IntervalSet>;
+
+inline KeyBox whole_domain(const Schema& schema) {
+  KeyBox box;
+  for (const Feature& feature : schema.features) {
+    box.emplace_back(0, std::uint64_t{feature.type.last_key()} + 1);
+  }
+  return box;
+}
+
+/// The keys that `split` sends left. Each edge comes from a binary search on the library's own
+/// comparison, casts and scaler included, since no formula for it is right at every magnitude.
+template <class Scalar>
+IntervalSet left_keys(const TreeEnsemble<Scalar>& model, const Split& split) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const FeatureType& type = model.schema.features[split.feature].type;
+  const std::uint64_t all_end = std::uint64_t{type.last_key()} + 1;
+  const std::uint64_t numbers = type.is_float() ? *type.key(-infinity) : 0;
+  const std::uint64_t numbers_end = type.is_float() ? *type.key(infinity) + 1 : all_end;
+
+  IntervalSet keys;
+  if (split.missing_left) keys.append(0, numbers);
+  bool left = true;
+  auto first = numbers;
+  for (const double threshold : split.thresholds) {
+    auto low = first;
+    for (auto high = numbers_end; low < high;) {
+      const auto middle = low + (high - low) / 2;
+      if (model.input(split.feature, static_cast<std::uint32_t>(middle)) <= threshold) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    if (left) keys.append(first, low);
+    first = low;
+    left = !left;
+  }
+  if (left) keys.append(first, numbers_end);
+  if (split.missing_left) keys.append(numbers_end, all_end);
+  return keys;
+}
+
+/// Completes the last node of `out` from the model's node `id`, for the inputs in `box`.
+template <class Scalar>
+void grow_key_tree(const TreeEnsemble<Scalar>& model, const Tree<Scalar>& tree, std::uint32_t id,
+                   KeyBox& box, KeyTree& out) {
+  const auto self = to_index(out.size() - 1);
+  while (!tree.nodes[id].is_leaf()) {
+    const Split& split = tree.nodes[id].split;
+    IntervalSet& scope = box[split.feature];
+    const auto left = scope & left_keys(model, split);
+    const auto right = scope - left;
+    if (left.empty() || right.empty()) {
+      id = left.empty() ? split.right : split.left;
+      continue;
+    }
+    out[self].feature = split.feature;
+    out.push_back({self, scope = left});
+    grow_key_tree(model, tree, split.left, box, out);
+    out[self].right = to_index(out.size());
+    out.push_back({self, scope = right});
+    grow_key_tree(model, tree, split.right, box, out);
+    scope = left | right;
+    return;
+  }
+  out[self].leaf = id;
+}
+
+template <class Scalar>
+std::vector<KeyTree> key_trees(const TreeEnsemble<Scalar>& model) {
+  auto box = whole_domain(model.schema);
+  std::vector<KeyTree> trees;
+  for (const auto& tree : model.trees) grow_key_tree(model, tree, 0, box, trees.emplace_back(1));
+  return trees;
+}
+
+/// Calls `visit(node, values)` for each leaf that some input reaches.
+template <class Scalar, class Visit>
+void for_each_leaf(const Tree<Scalar>& tree, const KeyTree& keyed, const Visit& visit) {
+  for (std::uint32_t node = 0; node < keyed.size(); ++node) {
+    if (keyed[node].leaf) visit(node, tree.nodes[*keyed[node].leaf].values);
+  }
+}
+
+}  // namespace innet::detail
