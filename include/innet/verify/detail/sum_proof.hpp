@@ -1,0 +1,206 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include <innet/verify/detail/regions.hpp>
+#include <innet/verify/detail/symbolic.hpp>
+
+namespace innet::detail {
+
+/// Bounds the error of a pipeline that adds one code table for each tree, in exact arithmetic.
+///
+/// Each table is compared with its tree over the whole domain, which bounds the error of each
+/// addend. The bounds add up, so the work is linear in the trees. Members throw NoProof.
+template <class Scalar>
+class SumProof {
+ public:
+  /// Inputs on which one table is further from its tree than rounding explains.
+  struct Fault {
+    std::string table;
+    BigInt count;
+    std::vector<std::vector<double>> rows;  ///< Some of them.
+  };
+
+  explicit SumProof(const Subject<Scalar>& subject)
+      : subject_(subject), model_(subject.model), terms_(model_.trees.size()) {
+    if (subject.layers.code_tables.size() != model_.trees.size()) {
+      throw NoProof{"there is not one code table for each tree"};
+    }
+    read_scores();
+    for (std::size_t t = 0; t < model_.trees.size(); ++t) add_errors(t);
+  }
+
+  /// For a regressor, the greatest error of a score. For a classifier, the greatest lead that the
+  /// model's class can have over the pipeline's.
+  double epsilon() const {
+    Dyadic worst;
+    if (model_.rule == Rule::values) {
+      for (const Score& score : scores_) {
+        worst = std::max({worst, score.error.high, Dyadic() - score.error.low});
+      }
+    } else {
+      // check_ties orders the errors, so that the two ends are the furthest apart.
+      check_ties();
+      if (scores_.size() > 1) worst = scores_.front().error.high - scores_.back().error.low;
+    }
+    return worst.over_at_most(model_.divisor);
+  }
+
+  /// The fault of the first table that has one.
+  std::optional<Fault> find_fault() const {
+    if (!faulty_tree_) return std::nullopt;
+    const auto t = *faulty_tree_;
+    auto regions = regions_of(t);
+    std::vector<typename Regions<Scalar>::Region> all;
+    regions.for_each([&](const auto& region) { return all.push_back(region), true; });
+
+    // A table may store its values above any base, so go by the error that most leaves have.
+    std::vector<bool> faulty(all.size());
+    for (const auto& [score, outputs] : terms_[t]) {
+      std::vector<Dyadic> errors;
+      std::map<std::uint32_t, std::size_t> one_of_leaf;
+      for (const auto& region : all) {
+        one_of_leaf[region.node] = errors.size();
+        errors.push_back(error_in(t, score, region));
+      }
+      std::vector<Dyadic> usual;
+      for (const auto& [leaf, index] : one_of_leaf) usual.push_back(errors[index]);
+      std::sort(usual.begin(), usual.end());
+      const Dyadic& median = usual[usual.size() / 2];
+      for (std::size_t i = 0; i < all.size(); ++i) {
+        if (beyond_rounding(score, errors[i] - median) ||
+            beyond_rounding(score, median - errors[i])) {
+          faulty[i] = true;
+        }
+      }
+    }
+
+    Fault fault{subject_.layers.code_tables[t]->name, 0, {}};
+    const auto count = static_cast<std::size_t>(std::count(faulty.begin(), faulty.end(), true));
+    std::mt19937 random(1);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (!faulty[i]) continue;
+      fault.count += regions.count(all[i]);
+      for (std::size_t n = 0; n <= 2000 / count; ++n)
+        fault.rows.push_back(regions.row(all[i], &random));
+    }
+    return count == 0 ? std::nullopt : std::optional(std::move(fault));
+  }
+
+ private:
+  struct Bounds {
+    Dyadic low;
+    Dyadic high;
+  };
+
+  /// A sum in the pipeline, and the sum in the model that it should follow.
+  struct Score {
+    std::uint64_t label;
+    std::optional<std::size_t> in_model;  ///< None for the threshold of a binary model.
+    Dyadic unit;
+    Bounds error{};  ///< The pipeline's less the model's, before the model's divisor.
+  };
+
+  void read_scores() {
+    const Pipeline& pipeline = subject_.pipeline;
+    const SymbolicRun run(pipeline, subject_.layers);
+    const Dyadic divisor(double{model_.divisor});
+    if (model_.rule == Rule::values) {
+      for (const auto& [field, scale, offset] : pipeline.outputs) {
+        add_score({0, scores_.size(), Dyadic(scale) * divisor}, Dyadic(offset) * divisor,
+                  run.sum_in(field));
+      }
+    } else {
+      if (pipeline.sum_unit == 0) throw NoProof{"the pipeline gives no unit for its sums"};
+      const auto candidates = run.argmax_in(pipeline.outputs[0].field);
+      if (candidates.size() != model_.classes.size()) throw NoProof{"a class never competes"};
+      for (const auto& [label, sum] : candidates) {
+        const auto place = scores_.size();
+        if (label != (model_.rule == Rule::at_least ? 1 - place : place)) {
+          throw NoProof{"the classes do not compete in the order that breaks the model's ties"};
+        }
+        std::optional<std::size_t> in_model;
+        if (model_.rule == Rule::argmax || label == 1) in_model = label % model_.bias.size();
+        add_score({label, in_model, Dyadic(pipeline.sum_unit)}, {}, sum);
+      }
+    }
+  }
+
+  void add_score(Score score, const Dyadic& offset, const LinearSum& sum) {
+    const double start = score.in_model ? model_.bias[*score.in_model] : model_.threshold;
+    const auto error = offset + score.unit * Dyadic(sum.constant) - Dyadic(start);
+    score.error = {error, error};
+    for (const auto& [table, output] : sum.terms) terms_[table][scores_.size()].push_back(output);
+    // A tree that the pipeline leaves out of this sum is still compared, with nothing.
+    for (std::size_t t = 0; score.in_model && t < model_.trees.size(); ++t) {
+      const auto& tree = model_.trees[t];
+      const auto leaf = std::find_if(tree.nodes.begin(), tree.nodes.end(),
+                                     [](const auto& node) { return node.is_leaf(); });
+      if (*score.in_model - tree.first_score < leaf->values.size()) terms_[t][scores_.size()];
+    }
+    scores_.push_back(std::move(score));
+  }
+
+  Regions<Scalar> regions_of(std::size_t t) const {
+    return {subject_, std::span(model_.trees).subspan(t, 1),
+            std::span(subject_.layers.code_tables).subspan(t, 1)};
+  }
+
+  /// What table `t` adds to a score in `region`, less what tree `t` adds.
+  template <class Region>
+  Dyadic error_in(std::size_t t, std::size_t s, const Region& region) const {
+    const auto& action = subject_.layers.code_tables[t]->actions[region.action(0)];
+    std::uint64_t stored = 0;
+    for (const auto output : terms_[t].at(s)) stored += action[output];
+    const auto& tree = model_.trees[t];
+    const auto& values = tree.nodes[region.node].values;
+    const auto position =
+        scores_[s].in_model ? *scores_[s].in_model - tree.first_score : values.size();
+    const double exact = position < values.size() ? values[position] : 0;
+    return scores_[s].unit * Dyadic(stored) - Dyadic(exact);
+  }
+
+  bool beyond_rounding(std::size_t s, const Dyadic& difference) const {
+    return scores_[s].unit < difference;
+  }
+
+  void add_errors(std::size_t t) {
+    std::map<std::size_t, Bounds> errors;
+    regions_of(t).for_each([&](const auto& region) {
+      for (const auto& [s, outputs] : terms_[t]) {
+        const auto error = error_in(t, s, region);
+        auto& [low, high] = errors.try_emplace(s, Bounds{error, error}).first->second;
+        if (error < low) low = error;
+        if (high < error) high = error;
+      }
+      return true;
+    });
+    for (const auto& [s, bounds] : errors) {
+      auto& [low, high] = scores_[s].error;
+      low = low + bounds.low;
+      high = high + bounds.high;
+      if (!faulty_tree_ && beyond_rounding(s, bounds.high - bounds.low)) faulty_tree_ = t;
+    }
+  }
+
+  /// A class that wins a tie in the model must never lose more to rounding than those it beats.
+  void check_ties() const {
+    for (std::size_t s = 1; s < scores_.size(); ++s) {
+      if (scores_[s - 1].error.low < scores_[s].error.high) {
+        throw NoProof{concat("class ", scores_[s].label, " can overtake class ",
+                             scores_[s - 1].label, " where the model ties them")};
+      }
+    }
+  }
+
+  const Subject<Scalar>& subject_;
+  const TreeEnsemble<Scalar>& model_;
+  std::vector<Score> scores_;  ///< For a classifier, in the order that breaks ties.
+  /// For each table and each score that it or its tree adds to, the outputs that it adds.
+  std::vector<std::map<std::size_t, std::vector<std::uint32_t>>> terms_;
+  std::optional<std::size_t> faulty_tree_;
+};
+
+}  // namespace innet::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <boost/multiprecision/cpp_int.hpp>
+
+#include <innet/core/prediction.hpp>
+
+namespace innet {
+
+/// An input on which the tables are wrong, and how many there are like it.
+struct Counterexample {
+  /// What `count` counts.
+  enum class Counted {
+    answers,       ///< Exactly the inputs whose answer is wrong.
+    table_scores,  ///< Exactly the inputs on which one table differs from its tree.
+    some_answers,  ///< Inputs whose answer is wrong. There may be more.
+  };
+
+  std::vector<double> row;
+  Prediction model;
+  Prediction pipeline;  ///< With table_scores, the label may be the model's all the same.
+  boost::multiprecision::cpp_int count;
+  Counted counted = Counted::answers;
+};
+
+struct Verdict {
+  enum class Status {
+    exact,           ///< The same answer on every input.
+    within_epsilon,  ///< Scores are within epsilon, so labels differ only where two are that close.
+    differs,         ///< There is a counterexample.
+    unproved,        ///< Neither could be shown.
+  };
+
+  Status status = Status::unproved;
+  /// The proved bound, against the model's scores as exact sums.
+  double epsilon = 0;
+  /// The most that the source library's own floating-point sums can add to epsilon.
+  double source_rounding = 0;
+  std::optional<Counterexample> counterexample{};
+  std::string reason{};      ///< Why the proof failed, where more is known than the counterexample.
+  unsigned domain_bits = 0;  ///< There are 2 to this power inputs in all.
+
+  bool equivalent() const { return status == Status::exact || status == Status::within_epsilon; }
+};
+
+}  // namespace innet
