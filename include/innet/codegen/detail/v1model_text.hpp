@@ -1,0 +1,375 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include <innet/net/fields.hpp>
+
+/// The parts of the standalone v1model program that are the same for every pipeline.
+namespace innet::detail::p4 {
+
+/// How the program reads a packet field: `value` if `present`, and otherwise 0.
+struct FieldSource {
+  std::string_view name;
+  std::string_view present;
+  std::string_view value;
+  std::string_view in_ipv6{};
+};
+
+inline constexpr std::string_view has_ipv4 = "hdr.ipv4.isValid()";
+inline constexpr std::string_view has_ports = "hdr.ports.isValid()";
+inline constexpr std::string_view has_tcp_ports = "hdr.ports.isValid() && meta.protocol == TCP";
+inline constexpr std::string_view has_udp_ports = "hdr.ports.isValid() && meta.protocol == UDP";
+inline constexpr std::string_view has_tcp = "hdr.tcp.isValid()";
+
+inline constexpr auto field_sources = std::to_array<FieldSource>({
+    {"frame.len", "", "std.packet_length"},
+    {"eth.type", "hdr.ethernet.ether_type >= 0x0600", "hdr.ethernet.ether_type"},
+    {"vlan.id", "", "meta.vlan_id"},
+    {"ip.version", has_ipv4, "hdr.ipv4.version", "hdr.ipv6.version"},
+    {"ip.hdr_len", has_ipv4, "(hdr.ipv4.ihl ++ 2w0)"},
+    {"ip.dsfield", has_ipv4, "hdr.ipv4.dsfield", "hdr.ipv6.traffic_class"},
+    {"ip.len", has_ipv4, "hdr.ipv4.total_length", "((bit<32>) hdr.ipv6.payload_length + 40)"},
+    {"ip.id", has_ipv4, "hdr.ipv4.id"},
+    {"ip.flags.df", has_ipv4, "hdr.ipv4.dont_fragment"},
+    {"ip.flags.mf", has_ipv4, "hdr.ipv4.more_fragments"},
+    {"ip.ttl", has_ipv4, "hdr.ipv4.ttl", "hdr.ipv6.hop_limit"},
+    {"ip.proto", "", "meta.protocol"},
+    {"ip.src", has_ipv4, "hdr.ipv4.source"},
+    {"ip.dst", has_ipv4, "hdr.ipv4.destination"},
+    {"l4.srcport", has_ports, "hdr.ports.source"},
+    {"l4.dstport", has_ports, "hdr.ports.destination"},
+    {"tcp.srcport", has_tcp_ports, "hdr.ports.source"},
+    {"tcp.dstport", has_tcp_ports, "hdr.ports.destination"},
+    {"tcp.hdr_len", has_tcp, "(hdr.tcp.data_offset ++ 2w0)"},
+    {"tcp.flags", has_tcp, "hdr.tcp.flags"},
+    {"tcp.flags.fin", has_tcp, "hdr.tcp.flags[0:0]"},
+    {"tcp.flags.syn", has_tcp, "hdr.tcp.flags[1:1]"},
+    {"tcp.flags.reset", has_tcp, "hdr.tcp.flags[2:2]"},
+    {"tcp.flags.push", has_tcp, "hdr.tcp.flags[3:3]"},
+    {"tcp.flags.ack", has_tcp, "hdr.tcp.flags[4:4]"},
+    {"tcp.flags.urg", has_tcp, "hdr.tcp.flags[5:5]"},
+    {"tcp.flags.ece", has_tcp, "hdr.tcp.flags[6:6]"},
+    {"tcp.flags.cwr", has_tcp, "hdr.tcp.flags[7:7]"},
+    {"tcp.window_size_value", has_tcp, "hdr.tcp.window"},
+    {"udp.srcport", has_udp_ports, "hdr.ports.source"},
+    {"udp.dstport", has_udp_ports, "hdr.ports.destination"},
+    {"udp.length", "hdr.udp.isValid()", "hdr.udp.length"},
+});
+
+static_assert(std::equal(field_sources.begin(), field_sources.end(), packet_fields.begin(),
+                         packet_fields.end(),
+                         [](const auto& source, const auto& field) {
+                           return source.name == field.name;
+                         }),
+              "field_sources has a row for each packet field, in the same order");
+
+/// Follows request_t and reply_t.
+inline constexpr std::string_view headers_and_parser = R"(const bit<16> REQUEST = 0x4d49;
+const bit<16> REPLY = 0x4d4f;
+const bit<16> REQUEST_PORT = 5005;
+const bit<8> TCP = 6;
+const bit<8> UDP = 17;
+
+header ethernet_t {
+    bit<48> destination;
+    bit<48> source;
+    bit<16> ether_type;
+}
+
+header vlan_t {
+    bit<4> priority_and_dei;
+    bit<12> id;
+    bit<16> ether_type;
+}
+
+header mpls_t {
+    bit<23> label_and_class;
+    bit<1> bottom;
+    bit<8> ttl;
+}
+
+header ipv4_t {
+    bit<4> version;
+    bit<4> ihl;
+    bit<8> dsfield;
+    bit<16> total_length;
+    bit<16> id;
+    bit<1> reserved;
+    bit<1> dont_fragment;
+    bit<1> more_fragments;
+    bit<13> fragment_offset;
+    bit<8> ttl;
+    bit<8> protocol;
+    bit<16> checksum;
+    bit<32> source;
+    bit<32> destination;
+}
+
+header ipv4_options_t {
+    varbit<320> options;
+}
+
+header ipv6_t {
+    bit<4> version;
+    bit<8> traffic_class;
+    bit<20> flow_label;
+    bit<16> payload_length;
+    bit<8> next_header;
+    bit<8> hop_limit;
+    bit<256> addresses;
+}
+
+// Eight bytes of an IPv6 extension header. The names apply to its first eight.
+header extension_t {
+    bit<8> next_header;
+    bit<8> length;
+    bit<13> fragment_offset;
+    bit<35> rest;
+}
+
+header ports_t {
+    bit<16> source;
+    bit<16> destination;
+}
+
+header tcp_t {
+    bit<64> sequence_numbers;
+    bit<4> data_offset;
+    bit<4> reserved;
+    bit<8> flags;
+    bit<16> window;
+}
+
+header udp_t {
+    bit<16> length;
+    bit<16> checksum;
+}
+
+struct headers_t {
+    ethernet_t ethernet;
+    vlan_t[4] vlan;
+    mpls_t[8] mpls;
+    ipv4_t ipv4;
+    ipv4_options_t ipv4_options;
+    ipv6_t ipv6;
+    extension_t[64] extensions;
+    ports_t ports;
+    tcp_t tcp;
+    udp_t udp;
+    request_t request;
+    reply_t reply;
+}
+
+struct metadata_t {
+    bit<16> ether_type;  // After the VLAN tags.
+    bit<12> vlan_id;     // Of the first tag that is not 802.1ad's.
+    bit<1> has_vlan_id;
+    bit<8> protocol;     // After the extension headers.
+    bit<8> blocks_left;  // Of the current extension header.
+}
+
+parser PacketParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
+                    inout standard_metadata_t std) {
+    state start {
+        meta = { 0, 0, 0, 0, 0 };
+        packet.extract(hdr.ethernet);
+        meta.ether_type = hdr.ethernet.ether_type;
+        transition network;
+    }
+    state network {
+        transition select(meta.ether_type) {
+            0x8100: dot1q;
+            0x9100: dot1q;
+            0x88a8: vlan;
+            0x8847: mpls;
+            0x8848: mpls;
+            0x0800: ipv4;
+            REQUEST: ipv4;
+            0x86dd: ipv6;
+            default: accept;
+        }
+    }
+    state dot1q {
+        transition select(meta.has_vlan_id) {
+            0: first_dot1q;
+            default: vlan;
+        }
+    }
+    state first_dot1q {
+        meta.vlan_id = packet.lookahead<bit<16>>()[11:0];
+        meta.has_vlan_id = 1;
+        transition vlan;
+    }
+    state vlan {
+        packet.extract(hdr.vlan.next);
+        meta.ether_type = hdr.vlan.last.ether_type;
+        transition network;
+    }
+    state mpls {
+        packet.extract(hdr.mpls.next);
+        transition select(hdr.mpls.last.bottom) {
+            0: mpls;
+            default: mpls_payload;
+        }
+    }
+    state mpls_payload {
+        transition select(packet.lookahead<bit<4>>()) {
+            4: ipv4;
+            6: ipv6;
+            default: accept;
+        }
+    }
+    state ipv4 {
+        packet.extract(hdr.ipv4);
+        meta.protocol = hdr.ipv4.protocol;
+        transition select(hdr.ipv4.fragment_offset, hdr.ipv4.ihl) {
+            (0, 5): transport;
+            (0, 6 .. 15): ipv4_options;
+            default: accept;
+        }
+    }
+    state ipv4_options {
+        packet.extract(hdr.ipv4_options, ((bit<32>) hdr.ipv4.ihl - 5) << 5);
+        transition transport;
+    }
+    state ipv6 {
+        packet.extract(hdr.ipv6);
+        meta.protocol = hdr.ipv6.next_header;
+        transition ipv6_next;
+    }
+    state ipv6_next {
+        transition select(meta.protocol) {
+            0: extension;
+            43: extension;
+            60: extension;
+            44: fragment;
+            51: authentication;
+            default: transport;
+        }
+    }
+    state extension {
+        packet.extract(hdr.extensions.next);
+        meta.protocol = hdr.extensions.last.next_header;
+        meta.blocks_left = hdr.extensions.last.length;
+        transition extension_end;
+    }
+    state authentication {
+        packet.extract(hdr.extensions.next);
+        meta.protocol = hdr.extensions.last.next_header;
+        meta.blocks_left = hdr.extensions.last.length >> 1;
+        transition extension_end;
+    }
+    state extension_end {
+        transition select(meta.blocks_left) {
+            0: ipv6_next;
+            default: extension_block;
+        }
+    }
+    state extension_block {
+        packet.extract(hdr.extensions.next);
+        meta.blocks_left = meta.blocks_left - 1;
+        transition extension_end;
+    }
+    state fragment {
+        packet.extract(hdr.extensions.next);
+        meta.protocol = hdr.extensions.last.next_header;
+        transition select(hdr.extensions.last.fragment_offset) {
+            0: ipv6_next;
+            default: accept;
+        }
+    }
+    state transport {
+        transition select(meta.protocol) {
+            TCP: tcp;
+            UDP: udp;
+            default: accept;
+        }
+    }
+    state tcp {
+        packet.extract(hdr.ports);
+        packet.extract(hdr.tcp);
+        transition accept;
+    }
+    state udp {
+        packet.extract(hdr.ports);
+        packet.extract(hdr.udp);
+        transition select(meta.ether_type, hdr.ports.destination) {
+            (REQUEST, REQUEST_PORT): request;
+            default: accept;
+        }
+    }
+    state request {
+        packet.extract(hdr.request);
+        transition accept;
+    }
+}
+
+// Turns a request into its reply. Whatever followed the features follows the result.
+control ReturnToSender(inout headers_t hdr, inout standard_metadata_t std) {
+    apply {
+        bit<48> mac = hdr.ethernet.source;
+        hdr.ethernet.source = hdr.ethernet.destination;
+        hdr.ethernet.destination = mac;
+        bit<32> address = hdr.ipv4.source;
+        hdr.ipv4.source = hdr.ipv4.destination;
+        hdr.ipv4.destination = address;
+        hdr.ports.destination = hdr.ports.source;
+        hdr.ports.source = REQUEST_PORT;
+
+        if (hdr.vlan[3].isValid()) {
+            hdr.vlan[3].ether_type = REPLY;
+        } else if (hdr.vlan[2].isValid()) {
+            hdr.vlan[2].ether_type = REPLY;
+        } else if (hdr.vlan[1].isValid()) {
+            hdr.vlan[1].ether_type = REPLY;
+        } else if (hdr.vlan[0].isValid()) {
+            hdr.vlan[0].ether_type = REPLY;
+        } else {
+            hdr.ethernet.ether_type = REPLY;
+        }
+
+        hdr.request.setInvalid();
+        hdr.ipv4_options.setInvalid();
+        hdr.ipv4.ihl = 5;
+        hdr.udp.length = hdr.udp.length - REQUEST_BYTES + REPLY_BYTES;
+        hdr.udp.checksum = 0;
+        hdr.ipv4.total_length = hdr.udp.length + 20;
+        std.egress_spec = std.ingress_port;
+    }
+}
+)";
+
+/// Follows the control IngressPipe.
+inline constexpr std::string_view rest_of_the_switch =
+    R"(control VerifyChecksums(inout headers_t hdr, inout metadata_t meta) {
+    apply {}
+}
+
+control EgressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
+    apply {}
+}
+
+control UpdateChecksums(inout headers_t hdr, inout metadata_t meta) {
+    apply {
+        update_checksum(
+            hdr.reply.isValid(),
+            { hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dsfield, hdr.ipv4.total_length, hdr.ipv4.id,
+              hdr.ipv4.reserved, hdr.ipv4.dont_fragment, hdr.ipv4.more_fragments,
+              hdr.ipv4.fragment_offset, hdr.ipv4.ttl, hdr.ipv4.protocol, hdr.ipv4.source,
+              hdr.ipv4.destination },
+            hdr.ipv4.checksum, HashAlgorithm.csum16);
+    }
+}
+
+control PacketDeparser(packet_out packet, in headers_t hdr) {
+    apply {
+        packet.emit(hdr);
+    }
+}
+
+V1Switch(PacketParser(), VerifyChecksums(), IngressPipe(), EgressPipe(), UpdateChecksums(),
+         PacketDeparser()) main;
+)";
+
+}  // namespace innet::detail::p4

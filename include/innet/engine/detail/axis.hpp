@@ -1,0 +1,63 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+#include <vector>
+
+#include <innet/engine/detail/plan.hpp>
+
+namespace innet::detail::engine {
+
+/// One feature's keys, cut wherever an entry of one of its tables begins or ends.
+struct Axis {
+  std::vector<std::uint64_t> edges;                 ///< From 0 to one past the last key.
+  std::vector<std::vector<std::uint32_t>> actions;  ///< By table and interval.
+
+  std::size_t intervals() const { return edges.size() - 1; }
+
+  Ranker ranker(std::uint32_t feature) const {
+    Ranker out{feature, std::vector(std::bit_ceil(intervals()), ~std::uint32_t{0})};
+    for (std::size_t i = 0; i < intervals(); ++i) out.lasts[i] = to_index(edges[i + 1] - 1);
+    return out;
+  }
+
+  /// A table by interval, as a table by key.
+  std::vector<std::uint16_t> by_key(const std::vector<std::uint16_t>& by_interval) const {
+    std::vector<std::uint16_t> table;
+    for (std::size_t i = 0; i < intervals(); ++i) table.resize(edges[i + 1], by_interval[i]);
+    return table;
+  }
+};
+
+/// Nothing if an entry's keys are not one interval.
+inline std::optional<Axis> make_axis(const std::vector<const Table*>& tables, std::uint64_t last) {
+  const auto bounds = [&](const Entry& entry) {
+    const Match match = entry.matches.empty() ? Match{} : entry.matches[0];
+    return std::pair(match.low, (match.high | (last ^ match.mask)) + 1);
+  };
+  Axis axis{{0, last + 1}, {}};
+  auto& edges = axis.edges;
+  for (const Table* table : tables) {
+    for (const Entry& entry : table->entries) {
+      const auto free = entry.matches.empty() ? last : last ^ entry.matches[0].mask;
+      if ((free & (free + 1)) != 0) return std::nullopt;
+      edges.insert(edges.end(), {bounds(entry).first, bounds(entry).second});
+    }
+  }
+  std::sort(edges.begin(), edges.end());
+  edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
+
+  for (const Table* table : tables) {
+    auto& actions = axis.actions.emplace_back(axis.intervals(), table->default_action);
+    const auto at = [&](std::uint64_t edge) {
+      return actions.begin() + (std::lower_bound(edges.begin(), edges.end(), edge) - edges.begin());
+    };
+    for (auto entry = table->entries.rbegin(); entry != table->entries.rend(); ++entry) {
+      std::fill(at(bounds(*entry).first), at(bounds(*entry).second), entry->action);
+    }
+  }
+  return axis;
+}
+
+}  // namespace innet::detail::engine

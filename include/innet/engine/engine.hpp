@@ -1,0 +1,180 @@
+#pragma once
+
+#include <algorithm>
+#include <future>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <innet/engine/detail/isa.hpp>
+#include <innet/engine/detail/planner.hpp>
+#include <innet/pipeline/detail/validate.hpp>
+
+namespace innet {
+
+/// Feature values that lie row after row in memory: a vector, an array or a span of numbers.
+template <class Rows>
+concept RowValues = requires(const Rows& rows) {
+  requires std::contiguous_iterator<decltype(std::begin(rows))>;
+  requires std::is_arithmetic_v<std::remove_pointer_t<decltype(std::data(rows))>>;
+  requires !requires { rows.rows(); };  // A matrix may lie column after column.
+  std::size(rows);
+};
+
+struct EngineOptions {
+  std::optional<Kernel> kernel{};  ///< By default the fastest that the processor has.
+  unsigned threads = 1;            ///< Large batches are divided among this many.
+  /// A pipeline whose bit vectors would need more bytes than this is interpreted instead.
+  std::size_t memory = std::size_t{1} << 30U;
+};
+
+/// Runs a pipeline on the host, with exactly the answers of `interpret`.
+///
+/// It keeps no reference to the pipeline, copies cheaply, and may be called from many threads.
+/// After a thread's first call it allocates nothing, except to start threads of its own.
+/// A value outside its feature's type throws Error, which names the row; the results are then
+/// unspecified. Rows of `float` are the fastest.
+class Engine {
+ public:
+  explicit Engine(const Pipeline& pipeline, const EngineOptions& options = {})
+      : threads_(std::max(1U, options.threads)) {
+    const auto supported = supported_kernels();
+    const Kernel kernel = options.kernel.value_or(supported.back());
+    if (std::find(supported.begin(), supported.end(), kernel) == supported.end()) {
+      detail::fail("this processor cannot run the kernel that was asked for");
+    }
+    detail::validate(pipeline);
+    plan_ = std::make_shared<const Plan>(detail::engine::make_plan(pipeline, options.memory));
+    entry_ = detail::engine::entry_points(kernel, *plan_);
+  }
+
+  /// A classifier's label for each row.
+  template <RowValues Rows>
+  void classify(const Rows& rows, std::span<std::uint32_t> labels) const {
+    if (plan_->rest.classes.empty()) detail::fail("this is a regressor; call regress");
+    run(std::data(rows), std::size(rows), labels);
+  }
+
+  /// A classifier's label for one row.
+  template <RowValues Row>
+  std::uint32_t classify(const Row& row) const {
+    std::uint32_t label = 0;
+    classify(row, {&label, 1});
+    return label;
+  }
+
+  /// A regressor's outputs for each row, row after row.
+  template <RowValues Rows>
+  void regress(const Rows& rows, std::span<double> values) const {
+    if (!plan_->rest.classes.empty()) detail::fail("this is a classifier; call classify");
+    run(std::data(rows), std::size(rows), values);
+  }
+
+ private:
+  using Plan = detail::engine::Plan;
+  using Scratch = detail::engine::Scratch;
+  static constexpr std::size_t block_rows = detail::engine::block_rows;
+  static constexpr std::size_t rows_worth_a_thread = 8192;
+
+  const std::vector<Feature>& features() const { return plan_->rest.schema.features; }
+
+  template <class Value, class Result>
+  void run(const Value* values, std::size_t count, std::span<Result> results) const {
+    const auto outputs = plan_->rest.outputs.size();
+    const auto rows = outputs == 1 ? results.size() : results.size() / outputs;
+    if (count != rows * features().size() || results.size() != rows * outputs) {
+      detail::fail(count, " values and ", results.size(),
+                   " results are not the same number of rows,", " at ", features().size(),
+                   " features and ", outputs, " outputs a row");
+    }
+    const auto parts = std::min<std::size_t>(threads_, rows / rows_worth_a_thread);
+    if (parts <= 1) return run_rows(values, 0, rows, results.data());
+
+    std::vector<std::future<void>> others;
+    for (std::size_t part = 1; part < parts; ++part) {
+      others.push_back(std::async(std::launch::async, [=, this] {
+        run_rows(values, rows * part / parts, rows * (part + 1) / parts, results.data());
+      }));
+    }
+    run_rows(values, 0, rows / parts, results.data());
+    for (auto& other : others) other.get();
+  }
+
+  static Scratch& thread_scratch() {
+    thread_local Scratch scratch;
+    return scratch;
+  }
+
+  template <class Value, class Result>
+  void run_rows(const Value* values, std::size_t first, std::size_t end, Result* results) const {
+    Scratch& scratch = thread_scratch();
+    scratch.fit(plan_->scratch);
+    const auto step = plan_->interpreted ? 1 : block_rows;
+    for (; first < end; first += step) {
+      const auto rows = std::min(step, end - first);
+      read_keys(values, first, rows, scratch.slots.data());
+      if (plan_->interpreted) {
+        std::copy_n(scratch.slots.data(), features().size(), scratch.columns.data());
+        detail::run_steps(plan_->rest, scratch.columns.data());
+      } else {
+        entry_.run(*plan_, scratch, rows);
+      }
+      write_results(scratch, step, rows, results + first * plan_->rest.outputs.size());
+    }
+  }
+
+  template <class Value>
+  void read_keys(const Value* values, std::size_t first, std::size_t rows,
+                 std::uint32_t* keys) const {
+    const auto width = features().size();
+    values += first * width;
+    if constexpr (std::is_same_v<Value, float>) {
+      if (entry_.float_keys && entry_.float_keys(plan_->pattern, values, rows * width, keys))
+        return;
+    }
+    bool valid = true;
+    for (std::size_t f = 0; f < width; ++f) {
+      const FeatureType type = features()[f].type;
+      for (std::size_t i = f; i < rows * width; i += width) {
+        const auto key = type.key(static_cast<double>(values[i]));
+        valid = valid && key;
+        keys[i] = key.value_or(0);
+      }
+    }
+    for (std::size_t i = 0; !valid; ++i) {
+      detail::at_place(detail::concat("row ", first + i / width), [&] {
+        detail::checked_key(features()[i % width], static_cast<double>(values[i]));
+      });
+    }
+  }
+
+  void write_results(const Scratch& scratch, std::size_t column_size, std::size_t rows,
+                     std::uint32_t* labels) const {
+    if (plan_->looks_up_label) {
+      const auto* const found = &scratch.slots[plan_->banks[0].lookups.back().target];
+      for (std::size_t r = 0, width = features().size(); r < rows; ++r)
+        labels[r] = found[r * width];
+      return;
+    }
+    const auto* const column = &scratch.columns[plan_->rest.outputs[0].field * column_size];
+    std::transform(column, column + rows, labels, detail::to_index);
+  }
+
+  void write_results(const Scratch& scratch, std::size_t column_size, std::size_t rows,
+                     double* values) const {
+    for (std::size_t r = 0; r < rows; ++r) {
+      for (const Output& output : plan_->rest.outputs) {
+        const auto field = scratch.columns[output.field * column_size + r];
+        *values++ = detail::apply_link(plan_->rest.link, detail::score_of(output, field));
+      }
+    }
+  }
+
+  std::shared_ptr<const Plan> plan_;
+  detail::engine::EntryPoints entry_{};
+  unsigned threads_;
+};
+
+}  // namespace innet

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <istream>
+#include <string>
+#include <vector>
+
+#include <innet/core/limits.hpp>
+#include <innet/io/detail/file.hpp>
+
+namespace innet::detail {
+
+/// Reads a stream line by line. A line ends at LF, CRLF or CR.
+class LineReader {
+ public:
+  explicit LineReader(std::istream& in) : in_(in.rdbuf()) {}
+
+  /// Appends the next line to `text`. False at the end of the stream.
+  bool append_to(std::string& text) {
+    constexpr auto end = std::char_traits<char>::eof();
+    auto c = in_->sbumpc();
+    if (c == end) return false;
+    ++line_;
+    for (; c != end && c != '\n' && c != '\r'; c = in_->sbumpc()) {
+      if (c == 0) fail("this is not UTF-8 text; save the rows as CSV in UTF-8");
+      text += static_cast<char>(c);
+      limits::record_bytes.check(text.size());
+    }
+    if (c == '\r' && in_->sgetc() == '\n') in_->sbumpc();
+    if (line_ == 1 && text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+    return true;
+  }
+
+  std::size_t line() const { return line_; }
+
+ private:
+  std::streambuf* in_;
+  std::size_t line_ = 0;
+};
+
+/// Splits a record as RFC 4180 says, and trims each cell. A quoted cell loses its outer quotation
+/// marks only. False if the record ends inside quotation marks, and so goes on in the next line.
+inline bool split_cells(std::string_view record, char separator,
+                        std::vector<std::string_view>& cells) {
+  cells.clear();
+  for (std::size_t first = 0; first <= record.size();) {
+    auto end = std::min(record.find_first_not_of(' ', first), record.size());
+    while (end < record.size() && record[end] == '"') {  // Again for each doubled mark.
+      end = record.find('"', end + 1);
+      if (end++ == std::string_view::npos) return false;
+    }
+    end = std::min(record.find(separator, end), record.size());
+    auto cell = trim(record.substr(first, end - first));
+    if (cell.size() > 1 && cell.starts_with('"') && cell.ends_with('"')) {
+      cell = trim(cell.substr(1, cell.size() - 2));
+    }
+    cells.push_back(cell);
+    first = end + 1;
+  }
+  return true;
+}
+
+/// The text of a cell from split_cells, with each doubled quotation mark made single.
+inline std::string cell_text(std::string_view cell) {
+  std::string text;
+  for (std::size_t i = 0; i < cell.size(); ++i) {
+    text += cell[i];
+    if (cell.substr(i, 2) == "\"\"") ++i;
+  }
+  return text;
+}
+
+/// `text` as a cell that reads back as the same text, and that no spreadsheet runs as a formula.
+inline std::string csv_cell(std::string text) {
+  if (text.find_first_of("=+-@\t\r") == 0 && !parse_number<double>(text)) text.insert(0, "'");
+  if (!text.empty() && text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  std::string cell = "\"";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return cell + '"';
+}
+
+}  // namespace innet::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <system_error>
+
+#include <innet/core/limits.hpp>
+
+namespace innet::detail {
+
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+inline std::string last_system_error() { return std::generic_category().message(errno); }
+
+inline std::ifstream open_input(const std::filesystem::path& path) {
+  std::ifstream in(path, std::ios::binary);
+  if (!in) fail("cannot be read: ", last_system_error());
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) fail("is a directory");
+  return in;
+}
+
+/// The whole of a model or schema file, without a byte order mark. It may be a pipe.
+inline std::string read_file(const std::filesystem::path& path) {
+  auto in = open_input(path);
+  std::string bytes;
+  std::error_code no_size;
+  if (const auto size = std::filesystem::file_size(path, no_size); !no_size) {
+    limits::file_bytes.check(size);
+    bytes.reserve(size);
+  }
+  std::array<char, 16'384> block{};
+  while (in.read(block.data(), block.size()).gcount() > 0) {
+    limits::file_bytes.check(bytes.size() + static_cast<std::size_t>(in.gcount()));
+    bytes.append(block.data(), static_cast<std::size_t>(in.gcount()));
+  }
+  if (in.bad()) fail("cannot be read: ", last_system_error());
+  if (bytes.starts_with(byte_order_mark)) bytes.erase(0, byte_order_mark.size());
+  if (trim(bytes).empty()) fail("the file is empty");
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    fail("the file is UTF-16; save it as UTF-8");
+  }
+  return bytes;
+}
+
+}  // namespace innet::detail

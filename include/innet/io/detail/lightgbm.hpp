@@ -1,0 +1,266 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include <innet/io/detail/draft.hpp>
+#include <innet/io/detail/json.hpp>
+
+namespace innet::detail::lightgbm {
+
+/// LightGBM takes any value this near to 0 as 0.
+inline constexpr double zero_threshold = 1e-35F;
+
+/// The `key=value` lines of the header or of one tree.
+class Section {
+ public:
+  void add(std::string_view line) {
+    const auto equals = std::min(line.find('='), line.size());
+    const auto key = trim(line.substr(0, equals));
+    if (!values_.emplace(key, trim(line.substr(std::min(equals + 1, line.size())))).second) {
+      fail(quote(key), " is given twice");
+    }
+  }
+
+  bool has(std::string_view key) const { return values_.contains(key); }
+
+  std::vector<std::string_view> words(std::string_view key) const {
+    if (!has(key)) fail(key, " is missing");
+    return split(values_.at(key), ' ');
+  }
+
+  template <class Number>
+  std::vector<Number> list(std::string_view key, std::size_t count) const {
+    std::vector<Number> numbers;
+    if (count == 0) return numbers;
+    for (const auto word : words(key)) {
+      const auto number = parse_number<Number>(word);
+      if (!number) fail(key, " holds ", quote(word), ", which is not a number that it can take");
+      numbers.push_back(*number);
+    }
+    if (numbers.size() != count) fail(key, " has ", numbers.size(), " values, not ", count);
+    return numbers;
+  }
+
+  std::size_t count(std::string_view key) const { return list<std::uint32_t>(key, 1)[0]; }
+
+ private:
+  std::map<std::string_view, std::string_view> values_;
+};
+
+struct File {
+  Section header;
+  std::vector<Section> trees;
+  std::string_view categorical_features;
+  std::string_view pandas_categories;
+};
+
+inline File split_sections(std::string_view text) {
+  File file;
+  bool in_trees = true;
+  bool in_parameters = false;
+  const auto after = [](std::string_view line, std::string_view start, std::string_view& rest) {
+    if (line.starts_with(start)) rest = trim(line.substr(start.size()));
+  };
+  const auto lines = split(text, '\n');
+  if (std::find(lines.begin(), lines.end(), "end of trees") == lines.end()) {
+    fail("the file is truncated: it lacks the line \"end of trees\"");
+  }
+  for (const auto line : lines) {
+    if (line == "end of trees") in_trees = false;
+    if (in_trees) {
+      if (line.starts_with("Tree=")) file.trees.emplace_back();
+      limits::trees.check(file.trees.size());
+      (file.trees.empty() ? file.header : file.trees.back()).add(line);
+      continue;
+    }
+    if (line == "parameters:") in_parameters = true;
+    if (line == "end of parameters") in_parameters = false;
+    after(line, "[categorical_feature:", file.categorical_features);
+    after(line, "pandas_categorical:", file.pandas_categories);
+  }
+  if (in_parameters) fail("the file is truncated: it lacks the line \"end of parameters\"");
+  if (constexpr std::string_view last = "pandas_categorical:"; last.starts_with(lines.back())) {
+    fail("the file is truncated: it ends inside pandas_categorical");
+  }
+  if (file.header.has("tree_sizes")) {
+    const auto stated = file.header.words("tree_sizes").size();
+    if (stated != file.trees.size()) {
+      fail("tree_sizes lists ", stated, " trees, but the file holds ", file.trees.size());
+    }
+  }
+  return file;
+}
+
+inline void read_objective(const Section& header, Draft<double>& draft) {
+  const auto words =
+      header.has("objective") ? header.words("objective") : std::vector<std::string_view>{};
+  const auto is = [&](std::initializer_list<std::string_view> names) {
+    return std::find(names.begin(), names.end(), words[0]) != names.end();
+  };
+  auto& link = draft.ensemble.link;
+  if (words.empty() || is({"custom"})) {
+    draft.notes.emplace_back("the objective is custom, so the outputs are raw scores");
+  } else if (is({"binary"})) {
+    draft.set_classifier(Rule::above);
+  } else if (is({"multiclass", "multiclassova"})) {
+    draft.set_classifier(Rule::argmax);
+  } else if (is({"poisson", "gamma", "tweedie"})) {
+    link = Link::exp;
+  } else if (is({"cross_entropy"})) {
+    link = Link::sigmoid;
+  } else if (is({"cross_entropy_lambda"})) {
+    link = Link::softplus;
+  } else if (is({"regression", "regression_l1", "huber", "fair", "quantile", "mape"})) {
+    if (words.back() == "sqrt") link = Link::signed_square;
+  } else if (!is({"lambdarank", "rank_xendcg"})) {
+    fail("the objective ", quote(words[0]), " is not supported");
+  }
+}
+
+/// The file lists the categories of each pandas column, but not which feature that column is.
+/// They pair up in order if every such column, and no other, was trained as categorical.
+inline std::vector<Categories> read_categories(const File& file, Draft<double>& draft) {
+  std::vector<Categories> all(draft.features);
+  if (file.pandas_categories.empty()) return all;
+  const auto json = at_place("pandas_categorical",
+                             [&] { return parse_json(std::string(file.pandas_categories)); });
+  if (json.empty()) return all;
+  const JsonView columns(json, "pandas_categorical");
+
+  std::set<std::size_t> features;
+  const auto listed = file.categorical_features.substr(0, file.categorical_features.find(']'));
+  for (const auto word : split(listed, ',')) {
+    features.insert(parse_number<std::size_t>(word).value_or(all.size()));
+  }
+  const bool paired = features.size() == columns.size() && *features.rbegin() < all.size();
+  auto feature = features.begin();
+  for (std::size_t c = 0; c < columns.size(); ++c) {
+    Categories categories;
+    if (columns[c].size() > 0 && columns[c][0].raw().is_number()) {
+      categories.numbers = columns[c].as<std::vector<double>>();
+    } else {
+      for (const auto& name : columns[c].raw()) {
+        categories.texts.push_back(name.is_string() ? name.get<std::string>() : name.dump());
+      }
+    }
+    if (paired) {
+      draft.notes.push_back(draft.describe_feature(*feature) + categories.note());
+      all[*feature++] = std::move(categories);
+      continue;
+    }
+    for (std::size_t code = 0; code < categories.numbers.size(); ++code) {
+      if (categories.numbers[code] == static_cast<double>(code)) continue;
+      fail("pandas_categorical does not say which features its numeric categories belong to; ",
+           "train ordered or unlisted category columns as plain numbers");
+    }
+    draft.notes.push_back(concat("pandas category column ", c, categories.note()));
+  }
+  return all;
+}
+
+/// Listed categories go left, and all else right. LightGBM rounds a value towards 0.
+inline void set_categories(Split& split, std::span<const std::uint32_t> words,
+                           const std::vector<double>& numbers) {
+  for (std::size_t code = 0; code < words.size() * 32; ++code) {
+    if (((words[code / 32] >> (code % 32)) & 1U) == 0) continue;
+    const auto value = static_cast<double>(code);
+    if (numbers.empty()) {
+      split.toggle(code == 0 ? std::nextafter(-1.0, 0.0) : value, Split::just_below(value + 1));
+    } else if (code < numbers.size()) {
+      split.toggle(numbers[code], numbers[code]);
+    }
+  }
+  split.swap_sides();
+}
+
+/// Bit 1 of `type` is the default side. Bits 2 and 3 say what takes it: nothing, 0 and NaN, or NaN.
+inline void set_threshold(Split& split, double threshold, unsigned type) {
+  const bool default_left = (type & 2U) != 0;
+  const auto missing = (type >> 2U) & 3U;
+  split.thresholds = {threshold};
+  split.missing_left = missing == 0 ? split.goes_left(0) : default_left;
+  if (missing == 1 && split.goes_left(0) != default_left) split.toggle(0, 0);
+}
+
+/// The leaves follow the splits. A tree of one leaf has no splits, so its root is still node 0.
+inline Tree<double> read_tree(const Section& section, const std::vector<Categories>& categories) {
+  if (section.has("is_linear") && section.count("is_linear") != 0) {
+    fail("linear leaves (linear_tree) are not supported: a table holds constants");
+  }
+  const auto leaves = section.count("num_leaves");
+  if (leaves == 0) fail("it has no leaves");
+  limits::tree_nodes.check(2 * leaves - 1);
+  const auto splits = leaves - 1;
+  const auto feature = section.list<std::uint32_t>("split_feature", splits);
+  const auto threshold = section.list<double>("threshold", splits);
+  const auto type = section.list<std::uint8_t>("decision_type", splits);
+  const auto left = section.list<std::int32_t>("left_child", splits);
+  const auto right = section.list<std::int32_t>("right_child", splits);
+  const auto sets = section.count("num_cat");
+  const auto ends = section.list<std::uint32_t>("cat_boundaries", sets == 0 ? 0 : sets + 1);
+  const auto words = section.list<std::uint32_t>("cat_threshold", sets == 0 ? 0 : ends.back());
+  if (!std::is_sorted(ends.begin(), ends.end())) fail("cat_boundaries is out of order");
+  const auto node_of = [&](std::int32_t child) {
+    if (child >= static_cast<std::int32_t>(splits)) fail("there is no split ", child);
+    return to_index(child >= 0 ? static_cast<std::size_t>(child)
+                               : splits + static_cast<std::size_t>(-(child + 1)));
+  };
+
+  Tree<double> tree;
+  for (std::size_t i = 0; i < splits; ++i) {
+    Split split{feature[i], {}, false, node_of(left[i]), node_of(right[i])};
+    validate(split, i, categories.size());
+    if ((type[i] & 1U) == 0) {
+      set_threshold(split, threshold[i], type[i]);
+    } else if (threshold[i] >= 0 && threshold[i] < static_cast<double>(sets)) {
+      const auto set = static_cast<std::size_t>(threshold[i]);
+      set_categories(split, std::span(words).subspan(ends[set], ends[set + 1] - ends[set]),
+                     categories[split.feature].numbers);
+    } else {
+      fail("there is no set of categories ", threshold[i]);
+    }
+    tree.nodes.push_back({std::move(split)});
+  }
+  for (const double value : section.list<double>("leaf_value", leaves)) {
+    tree.nodes.emplace_back().values = {value};
+  }
+  return tree;
+}
+
+inline Draft<double> read(std::string_view text) {
+  const File file = split_sections(text);
+  const Section& header = file.header;
+  const auto version = join(header.words("version"), " ");
+  if (version != "v2" && version != "v3" && version != "v4") {
+    fail("version ", quote(version), " of LightGBM's format is not supported");
+  }
+  Draft<double> draft;
+  draft.set_features(header.count("max_feature_idx") + 1,
+                     {{InputStep::Op::zero_within, zero_threshold}});
+  const auto names = header.words("feature_names");
+  if (names.empty() || names[0] != "Column_0") draft.names.assign(names.begin(), names.end());
+
+  const auto scores = header.count("num_tree_per_iteration");
+  limits::scores.check(scores);
+  if (scores == 0 || file.trees.size() % scores != 0) {
+    fail(file.trees.size(), " trees do not make whole iterations of ", scores);
+  }
+  auto& model = draft.ensemble;
+  model.bias.resize(scores);
+  if (header.has("average_output")) {
+    model.divisor = static_cast<double>(std::max<std::size_t>(1, file.trees.size() / scores));
+  }
+  read_objective(header, draft);
+
+  const auto categories = read_categories(file, draft);
+  for (std::size_t t = 0; t < file.trees.size(); ++t) {
+    at_place(concat("tree ", t),
+             [&] { model.trees.push_back(read_tree(file.trees[t], categories)); });
+    model.trees.back().first_score = to_index(t % scores);
+  }
+  return draft;
+}
+
+}  // namespace innet::detail::lightgbm

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include <innet/io/detail/lightgbm.hpp>
+#include <innet/io/detail/native.hpp>
+#include <innet/io/detail/xgboost.hpp>
+#include <innet/io/schema.hpp>
+
+namespace innet {
+namespace detail {
+
+/// The format is told by the content, since libraries save under any name.
+inline Model parse_model(std::string bytes, const std::optional<Schema>& schema) {
+  const auto text = trim(bytes);
+  if (trim(text.substr(0, text.find('\n'))) == "tree") return finish(lightgbm::read(text), schema);
+  if (!text.starts_with('{')) {
+    fail("not XGBoost JSON or UBJSON, LightGBM text, or an innet model file; for a joblib or ",
+         "pickle file, run export_sklearn.py on it first");
+  }
+  // Where JSON has a quotation mark, UBJSON has the type of a key's length.
+  const bool binary = text.size() > 1 && text.find_first_of("iUIlL#$", 1) == 1;
+  const auto document =
+      binary ? parse_ubjson(bytes) : parse_json(xgboost::with_nan_as_null(std::move(bytes)));
+  const JsonView json(document);
+  if (json.find("learner")) return finish(xgboost::read(json), schema);
+  if (json.find("format")) return finish(native::read(json), schema);
+  if (json.find("tree_info")) fail("this is LightGBM's dump_model; use its save_model");
+  fail("not a model: it has neither XGBoost's \"learner\" nor innet's \"format\"");
+}
+
+}  // namespace detail
+
+/// Loads an XGBoost JSON or UBJSON file, a LightGBM text file, or innet's own model file.
+///
+/// With no schema, a feature named like a packet field gets that field's type, and the others f32.
+/// Throws Error, naming the file, the place and the cause, for a file that is malformed, that does
+/// not fit the schema, or that uses anything which innet would not reproduce.
+inline Model load_model(const std::filesystem::path& path,
+                        const std::optional<Schema>& schema = std::nullopt) {
+  return detail::at_place(path.string(),
+                          [&] { return detail::parse_model(detail::read_file(path), schema); });
+}
+
+}  // namespace innet

@@ -1,0 +1,186 @@
+#pragma once
+
+#include <cmath>
+#include <istream>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <innet/io/detail/csv.hpp>
+#include <innet/schema/schema.hpp>
+
+namespace innet {
+namespace detail {
+
+/// A number as people and tools write one: decimal, 0x hexadecimal, true or false, or a dotted
+/// IPv4 address. An empty cell and the usual marks for a missing value are NaN.
+inline std::optional<double> parse_cell(std::string_view cell) {
+  if (const auto number = parse_number<double>(cell)) {
+    return std::isnan(*number) ? std::nan("") : *number;
+  }
+  const auto word = fold_name(cell);
+  for (const auto* missing : {"", "na", "n/a", "#n/a", "<na>", "null", "none"}) {
+    if (word == missing) return std::nan("");
+  }
+  if (word == "true" || word == "false") return word == "true" ? 1 : 0;
+  if (word.starts_with("0x")) return parse_number<std::uint32_t>(word.substr(2), 16);
+  if (word.starts_with('+') && !word.starts_with("+-")) return parse_number<double>(word.substr(1));
+
+  const auto parts = split(cell, '.');
+  if (parts.size() != 4 || join(parts, ".") != cell) return std::nullopt;
+  double address = 0;
+  for (const auto part : parts) {
+    const auto byte = parse_number<std::uint8_t>(part);
+    if (!byte || (part.size() > 1 && part[0] == '0')) return std::nullopt;
+    address = address * 256 + *byte;
+  }
+  return address;
+}
+
+}  // namespace detail
+
+/// Streams the rows of a CSV file, finding each feature's column by its name.
+/// docs/command.md says which forms it takes. Every Error names the line and the cause.
+class RowReader {
+ public:
+  /// Reads as far as the header. `in` must outlive the reader.
+  RowReader(std::istream& in, Schema schema) : lines_(in), schema_(std::move(schema)) {
+    find_header();
+  }
+
+  /// Replaces `values` with up to `rows` rows, one after another, in the schema's order.
+  /// Every value is within its feature's type. False if there were no more rows.
+  bool read(std::vector<double>& values, std::size_t rows = 4096) {
+    values.clear();
+    try {
+      for (; rows > 0 && next_record(); --rows) append_row(values);
+    } catch (const Error& error) {
+      detail::fail("line ", line_, ": ", error.what());
+    }
+    return !values.empty();
+  }
+
+  /// Whether the columns go by position, which they can only for a model without feature names.
+  bool columns_in_order() const { return !header_.absent.empty(); }
+
+ private:
+  static constexpr std::size_t header_within = 20;  // Lines, which leaves room for a title.
+
+  /// The columns that a line would give the features, were it the header.
+  struct Header {
+    char separator = ',';
+    std::size_t width = 0;
+    std::vector<std::size_t> columns{};
+    std::vector<std::string> absent{};
+    std::string repeated{};
+  };
+
+  Header try_header(char separator) {
+    detail::split_cells(record_, separator, cells_);
+    std::multimap<std::string, std::size_t> exact;
+    std::multimap<std::string, std::size_t> folded;
+    for (std::size_t c = 0; c < cells_.size(); ++c) {
+      const auto name = detail::cell_text(cells_[c]);
+      exact.emplace(name, c);
+      folded.emplace(detail::fold_name(name), c);
+    }
+    Header header{separator, cells_.size()};
+    for (const Feature& feature : schema_.features) {
+      const std::string name(detail::trim(feature.name));
+      auto found = exact.equal_range(name);
+      if (found.first == found.second) found = folded.equal_range(detail::fold_name(name));
+      if (found.first == found.second) found = folded.equal_range(feature.field);
+      if (found.first == found.second || found.first->first.empty()) {
+        header.absent.push_back(detail::quote(name));
+        continue;
+      }
+      if (std::next(found.first) != found.second) header.repeated = detail::quote(name);
+      header.columns.push_back(found.first->second);
+    }
+    return header;
+  }
+
+  void find_header() {
+    std::optional<Header> nearest;
+    for (; lines_.line() < header_within && lines_.append_to(record_); record_.clear()) {
+      if (detail::trim(record_).empty()) continue;
+      for (const char separator : {',', ';', '\t', '|'}) {
+        header_ = try_header(separator);
+        if (header_.absent.empty()) {
+          if (header_.repeated.empty()) return;
+          detail::fail("line ", lines_.line(), ": two columns are named ", header_.repeated);
+        }
+        if (!schema_.named && !nearest && take_in_order()) return;
+        if (separator == '|' && !nearest) nearest = header_;
+        if (!header_.columns.empty() && header_.columns.size() > best_found_) {
+          best_found_ = header_.columns.size();
+          nearest = header_;
+        }
+      }
+    }
+    if (!nearest) detail::fail("the file is empty");
+    auto& absent = nearest->absent;
+    if (absent.size() > 5)
+      absent = {absent[0], absent[1], detail::concat(absent.size() - 2, " more")};
+    detail::fail("the header has no column for ", detail::join(absent, ", "),
+                 schema_.named ? "" : "; the model has no feature names, so give a schema");
+  }
+
+  /// A model without names takes the columns as they come, if there is one for each feature.
+  bool take_in_order() {
+    if (header_.width != schema_.features.size() || !header_.columns.empty()) return false;
+    for (std::size_t c = 0; c < header_.width; ++c) {
+      if (detail::parse_cell(cells_[c])) return false;  // Data, or an index with no name.
+    }
+    for (std::size_t c = 0; c < header_.width; ++c) header_.columns.push_back(c);
+    return true;
+  }
+
+  bool next_record() {
+    do {
+      record_.clear();
+      line_ = lines_.line() + 1;
+      if (!lines_.append_to(record_)) return false;
+    } while (detail::trim(record_).empty() && record_.find(header_.separator) == std::string::npos);
+    while (!detail::split_cells(record_, header_.separator, cells_)) {
+      // Only a line with a quotation mark can close the cell.
+      for (auto seen = record_.size(); record_.find('"', seen) == std::string::npos;) {
+        seen = record_.size();
+        if (!lines_.append_to(record_ += '\n')) detail::fail("a quotation mark is never closed");
+      }
+    }
+    return true;
+  }
+
+  void append_row(std::vector<double>& values) {
+    while (cells_.size() > header_.width && cells_.back().empty()) cells_.pop_back();
+    if (cells_.size() != header_.width) {
+      detail::fail("it has ", cells_.size(), " cells, but the header has ", header_.width);
+    }
+    for (std::size_t f = 0; f < schema_.features.size(); ++f) {
+      const Feature& feature = schema_.features[f];
+      const auto cell = cells_[header_.columns[f]];
+      const auto value = detail::parse_cell(cell);
+      if (!value) {
+        detail::fail("feature ", detail::quote(feature.name), ": ", detail::quote(cell),
+                     " is not a number",
+                     cell.find(',') == std::string_view::npos
+                         ? ""
+                         : "; write decimals with a point, and no thousands separator");
+      }
+      detail::checked_key(feature, *value);
+      values.push_back(*value);
+    }
+  }
+
+  detail::LineReader lines_;
+  Schema schema_;
+  Header header_;
+  std::size_t best_found_ = 0;
+  std::size_t line_ = 0;  ///< Where the current record begins.
+  std::string record_;
+  std::vector<std::string_view> cells_;
+};
+
+}  // namespace innet

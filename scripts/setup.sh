@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Sourced by the other scripts, from the project's root.
+
+# Installs those of the Debian or Ubuntu packages that are missing.
+install_packages() {
+  command -v dpkg-query >/dev/null || return 0 # Elsewhere, CMake names what it lacks.
+  local missing=() package sudo=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${Status}' "$package" 2>/dev/null) == *"ok installed" ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || sudo=(sudo)
+  echo "Installing ${missing[*]}"
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Makes the virtual environment $1 hold the requirements in the file $2.
+install_python_packages() {
+  cmp -s "$2" "$1/installed-$(basename "$2")" && return 0
+  install_packages python3 python3-venv libgomp1
+  echo "Installing $2 into $1"
+  [[ -x $1/bin/pip ]] || python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check -r "$2"
+  cp "$2" "$1/installed-$(basename "$2")"
+}
+
+# Configures the build directory $1 with the CMake options that follow.
+configure() {
+  install_packages g++ cmake ninja-build ccache libboost-dev nlohmann-json3-dev libcli11-dev
+  local fresh=()
+  if [[ ! -f $1/CMakeCache.txt ]]; then
+    command -v ninja >/dev/null && fresh+=(-G Ninja)
+    command -v ccache >/dev/null && fresh+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+  fi
+  cmake -B "$1" "${fresh[@]}" "${@:2}" --log-level=WARNING >/dev/null
+}
+
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}

@@ -1,0 +1,41 @@
+find_package(Catch2 REQUIRED)
+if(Catch2_VERSION VERSION_LESS 3)
+  add_library(catch_main OBJECT support/catch_main.cpp)
+  target_link_libraries(catch_main PUBLIC Catch2::Catch2)
+  set(catch catch_main)
+else()
+  set(catch Catch2::Catch2WithMain)
+endif()
+
+add_executable(unit_tests
+  codegen/p4_test.cpp
+  core/core_test.cpp
+  engine/engine_test.cpp
+  io/model_test.cpp
+  io/rows_test.cpp
+  mapping/planter_test.cpp
+  support/allocations.cpp
+  verify/verify_test.cpp)
+target_link_libraries(unit_tests PRIVATE innet::innet ${catch})
+target_include_directories(unit_tests PRIVATE .)
+target_compile_definitions(unit_tests PRIVATE INNET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_test(NAME unit COMMAND unit_tests)
+
+# Writes a pipeline with every ALU step and match kind, for the system tests to run on BMv2.
+add_executable(emit_every_step support/emit_every_step.cpp)
+target_link_libraries(emit_every_step PRIVATE innet::innet)
+target_include_directories(emit_every_step PRIVATE .)
+
+set(INNET_TEST_PYTHON "" CACHE FILEPATH "A Python that has tests/requirements.txt")
+set(INNET_TEST_FILTER "" CACHE STRING "A pytest -k expression that chooses system tests")
+if(INNET_TEST_PYTHON)
+  add_test(NAME system
+    COMMAND ${INNET_TEST_PYTHON} -m pytest -q -rfEs -p no:cacheprovider "-k=${INNET_TEST_FILTER}"
+      tests/system
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(system PROPERTIES ENVIRONMENT INNET_BUILD_DIR=${PROJECT_BINARY_DIR})
+else()
+  add_test(NAME system COMMAND ${CMAKE_COMMAND} -E echo
+    "Skipped: the system tests need INNET_TEST_PYTHON, which scripts/test sets up")
+  set_tests_properties(system PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
+endif()

@@ -1,0 +1,161 @@
+#include <innet/engine/engine.hpp>
+#include <innet/mapping/planter.hpp>
+
+#include "support/allocations.hpp"
+#include "support/catch.hpp"
+#include "support/every_step.hpp"
+#include "support/models.hpp"
+
+using namespace innet;
+using namespace support;
+
+namespace {
+
+template <class Value>
+std::vector<Value> flatten(const std::vector<Row>& rows) {
+  std::vector<Value> values;
+  for (const Row& row : rows) {
+    for (const double value : row) values.push_back(static_cast<Value>(value));
+  }
+  return values;
+}
+
+/// A batch, and then single rows, against the interpreter.
+template <class Value>
+void check_engine(const Engine& engine, const Pipeline& pipeline, const std::vector<Row>& rows) {
+  const auto values = flatten<Value>(rows);
+  const auto width = rows[0].size();
+  std::vector<std::uint32_t> labels;
+  Row outputs;
+  for (std::size_t r = 0; r < rows.size(); ++r) {
+    const auto answer = interpret(pipeline, Row(&values[r * width], &values[r * width] + width));
+    labels.push_back(answer.label);
+    outputs.insert(outputs.end(), answer.values.begin(), answer.values.end());
+  }
+  if (pipeline.classes.empty()) {
+    Row got(outputs.size());
+    engine.regress(values, got);
+    REQUIRE(got == outputs);
+    return;
+  }
+  std::vector<std::uint32_t> got(labels.size());
+  engine.classify(values, got);
+  REQUIRE(got == labels);
+  for (std::size_t r = 0; r < 20; ++r) {
+    REQUIRE(engine.classify(std::span(values).subspan(r * width, width)) == labels[r]);
+  }
+}
+
+void check_every_kernel(const Pipeline& pipeline, const std::vector<Row>& rows) {
+  for (const Kernel kernel : supported_kernels()) {
+    CAPTURE(static_cast<int>(kernel));
+    const Engine engine(pipeline, {kernel});
+    check_engine<float>(engine, pipeline, rows);
+    check_engine<double>(engine, pipeline, rows);
+  }
+}
+
+detail::engine::Plan plan_of(const Pipeline& pipeline) {
+  return detail::engine::make_plan(pipeline, EngineOptions{}.memory);
+}
+
+}  // namespace
+
+TEST_CASE("the engine answers as the interpreter does, for random models") {
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    CAPTURE(seed);
+    auto shape = shape_for(seed);
+    if (seed % 3 > 0) shape.types = {"f32", "u24", "i12", "u1", "u16", "u8", "i20", "u2", "f32"};
+    shape.depth = 1 + seed % 9;
+    shape.scores = 1 + seed % 11;
+    const auto ensemble = random_ensemble(seed, shape);
+    planter::EncodeOptions options{seed % 2 == 0 ? MatchKind::range : MatchKind::ternary};
+    if (seed % 7 == 0) options.epsilon = 1e-11;  // Sums of more than 32 bits.
+    if (seed % 6 == 0 && shape.rule != Rule::values) options.decision = planter::Decision::labels;
+    const auto pipeline = planter::encode_based(Model(ensemble), options);
+    REQUIRE_FALSE(plan_of(pipeline).interpreted);
+    check_every_kernel(pipeline, hard_rows(ensemble, 301));
+  }
+}
+
+TEST_CASE("the engine takes many trees, and trees of over 512 entries") {
+  const std::vector<std::string> types{"u16", "f32", "u8", "i16", "u12", "f32", "u16", "u16"};
+  for (const Shape& shape : {Shape{types, Rule::above, 900, 6}, Shape{types, Rule::argmax, 2, 14},
+                             Shape{types, Rule::values, 2, 14, 1}}) {
+    auto bushy = shape;
+    bushy.bushy = true;
+    const auto ensemble = random_ensemble(1, bushy);
+    const auto pipeline = planter::encode_based(Model(ensemble));
+    const bool many_banks = plan_of(pipeline).banks.size() > 1;
+    REQUIRE((many_banks || detail::tables_of(pipeline).back()->entries.size() > 512));
+    check_every_kernel(pipeline, hard_rows(ensemble, 141));
+  }
+}
+
+TEST_CASE("the engine takes any pipeline") {
+  check_every_kernel(every_step(), std::vector<Row>{{0x019, 0, 1}, {0xfff, -1, 0}, {0, -64, NAN}});
+
+  const auto model = random_model(1, {});
+  const auto rows = all_rows(model.schema());
+  auto pipeline = planter::encode_based(model, {MatchKind::ternary});
+  check_engine<int>(Engine(pipeline, {.memory = 0}), pipeline, rows);
+
+  for (Field& field : pipeline.fields) field.width -= field.name == "sum_1" ? 3U : 0U;
+  check_every_kernel(pipeline, rows);  // The sum now wraps.
+
+  std::get<Table>(pipeline.ingress[0]).entries[0].matches[0] = {0, 0b0101, 1, 1};
+  REQUIRE(plan_of(pipeline).interpreted);
+  check_every_kernel(pipeline, rows);
+}
+
+TEST_CASE("floats at the ends of 32-bit types get their own keys") {
+  const auto ensemble = random_ensemble(4, {.types = {"u32", "i32"}, .depth = 6, .bushy = true});
+  std::vector<Row> rows;
+  for (const double a : {0.0, 1e9, 2147483520.0, 2147483648.0, 3e9, 4294967040.0}) {
+    for (const double b : {-2147483648.0, -1e9, -1.0, 1e9, 2147483520.0}) rows.push_back({a, b});
+  }
+  check_every_kernel(planter::encode_based(Model(ensemble)), rows);
+}
+
+TEST_CASE("a value outside its type is refused by row and feature") {
+  const auto pipeline =
+      planter::encode_based(random_model(1, {.types = {"u8", "i4", "u32", "i32"}}));
+  const std::vector<std::pair<std::size_t, float>> faults{
+      {0, 256}, {0, -1}, {0, 0.5F},     {0, NAN},     {0, INFINITY}, {1, 8},
+      {1, -9},  {2, -1}, {2, -0x1p31F}, {2, 0x1p32F}, {3, 0x1p31F},  {3, -0x1p32F}};
+  for (const Kernel kernel : supported_kernels()) {
+    const Engine engine(pipeline, {kernel, 2});
+    std::vector<std::uint32_t> labels(20'001);
+    for (const auto& [feature, value] : faults) {
+      std::vector<float> values(4 * labels.size());
+      values[std::size_t{4} * 20'000 + feature] = value;
+      REQUIRE_THROWS_WITH(engine.classify(values, labels),
+                          says(detail::concat("row 20000: feature \"x", feature)));
+    }
+    REQUIRE_THROWS_WITH(engine.classify(Row{1, 2}), says("not the same number of rows"));
+  }
+}
+
+TEST_CASE("threads change no answer") {
+  const auto ensemble = random_ensemble(1, {.types = {"u16", "f32", "u8"}});
+  const auto pipeline = planter::encode_based(Model(ensemble));
+  check_engine<float>(Engine(pipeline, {.threads = 3}), pipeline, hard_rows(ensemble, 30'011));
+}
+
+TEST_CASE("after its first call the engine allocates nothing") {
+  const auto ensemble = random_ensemble(1, {.types = {"u16", "f32", "u8"}});
+  const auto pipeline = planter::encode_based(Model(ensemble));
+  const auto values = flatten<float>(hard_rows(ensemble, 1000));
+  std::vector<std::uint32_t> labels(1000);
+  for (const Kernel kernel : supported_kernels()) {
+    const auto at_start = allocations();
+    const Engine engine(pipeline, {kernel});
+    engine.classify(std::span(values).first(3));
+    const auto before = allocations();
+    engine.classify(values, labels);
+    engine.classify(std::span(values).first(3));
+    const auto after = allocations();
+    REQUIRE(before > at_start);
+    REQUIRE(after == before);
+  }
+}

@@ -1,0 +1,212 @@
+"""The generated P4, compiled by p4c and run on BMv2."""
+
+import json
+import shutil
+import struct
+import subprocess
+
+import numpy as np
+import pytest
+from packets import ethernet, ipv4, ipv6, read_pcap, reply, request, tcp, udp
+from support import BUILD, EXAMPLE, ROOT, SHARED, innet, labels_of, shared_case, table, write_schema
+from switch import run_switch, why_unavailable
+
+UNAVAILABLE = why_unavailable()
+pytestmark = pytest.mark.skipif(UNAVAILABLE is not None, reason=str(UNAVAILABLE))
+
+FLAG_BITS = {"fin": 0, "syn": 1, "reset": 2, "push": 3, "ack": 4, "urg": 5, "ece": 6, "cwr": 7}
+
+
+def compile_p4(arguments, folder):
+    innet("compile", *arguments, "--target", "p4-v1model", "-o", folder)
+    return json.loads((folder / "report.json").read_text())
+
+
+def request_for(features, row):
+    return request(
+        b"".join(
+            struct.pack("!f", float(cell or "nan"))
+            if feature["type"] == "f32"
+            else int(cell).to_bytes((int(feature["type"][1:]) + 7) // 8, "big")
+            for feature, cell in zip(features, row, strict=False)
+        )
+    )
+
+
+def packet_for(features, row, variant):
+    """A packet whose headers hold the row, in one of several wrappings. None if there is none."""
+    fields = {f["field"]: int(cell) for f, cell in zip(features, row, strict=False)}
+    protocol, flags = fields["ip.proto"], fields["tcp.flags"]
+    bits = {n: fields.get(f"tcp.flags.{n}", flags >> bit & 1) for n, bit in FLAG_BITS.items()}
+    consistent = flags == sum(value << FLAG_BITS[name] for name, value in bits.items())
+    if not consistent or protocol not in (6, 17) or (protocol == 17 and flags):
+        return None
+    ports = fields["l4.srcport"], fields["l4.dstport"]
+    transport = tcp(*ports, flags) if protocol == 6 else udp(*ports)
+    common = {"length": fields["ip.len"], "ttl": fields.get("ip.ttl", 64)}
+    tags = [(), (0x8100,), (0x88A8, 0x8100)][variant % 3]
+    if variant % 4 == 3 and fields["ip.len"] >= 40:
+        extensions = [(0, 8), (43, 24), (44, 8), (51, 24), (60, 264)][: variant // 4 % 6]
+        return ethernet(0x86DD, ipv6(protocol, transport, extensions=extensions, **common), tags)
+    options, fragment = bytes(4 * (variant % 11)), 0x2000 * (variant % 2)
+    packet = ipv4(protocol, transport, options=options, fragment=fragment, **common)
+    return ethernet(0x0800, packet, tags)
+
+
+def check_labels(arguments, rows_file, folder):
+    """Sends every row as a request and, where a packet can hold it, as headers too."""
+    report = compile_p4(arguments, folder)
+    host = labels_of(innet("predict", arguments[0], rows_file, *arguments[1:]))
+    labels = [report["classes"].index(name) for name in host]
+    features, rows = report["features"], table(rows_file.read_text())[1]
+    requests = [request_for(features, row) for row in rows]
+    sent, expected = [], []
+    if all("field" in feature for feature in features):
+        for i, (row, label) in enumerate(zip(rows, labels, strict=True)):
+            if packet := packet_for(features, row, i):
+                sent.append(packet)
+                expected.append(packet[:10] + struct.pack("!H", label) + packet[12:])
+        assert len(sent) > len(rows) / 3
+    replies, forwarded = run_switch(folder, requests + sent, len(requests) + len(sent))
+    assert replies == [reply(struct.pack("!I", label)) for label in labels]
+    assert forwarded == expected
+
+
+@pytest.mark.parametrize(
+    ("case", "match"),
+    [
+        ("sk-tree-iot", "range"),
+        ("sk-forest-iot", "ternary"),
+        ("xgb-multi-iot", "range"),
+        ("lgbm-binary-cicids", "range"),
+        ("trap-xgb-missing", "ternary"),
+    ],
+)
+def test_the_switch_labels_every_row_as_the_host_does(case, match, tmp_path):
+    folder, arguments = shared_case(case, tmp_path)
+    check_labels([*arguments, "--match", match], folder / "rows.csv", tmp_path)
+
+
+def test_the_example_with_a_table_of_labels(tmp_path):
+    arguments = [EXAMPLE / "model.json", "--schema", EXAMPLE / "schema.json"]
+    check_labels([*arguments, "--decision", "labels"], EXAMPLE / "rows.csv", tmp_path)
+
+
+def test_every_step_and_bad_requests(tmp_path):
+    """The values are those that the interpreter's own test expects."""
+    subprocess.run([BUILD / "tests" / "emit_every_step"], cwd=tmp_path, check=True)
+    rows = [(0x019, 0, 1), (0xFFF, -1, 0), (0, -64, 0)]
+    values = [
+        (1, 1, 1, 89, 1, 0xBF800000, 0, 0x3FA6, 3, 6, 200, 3),
+        (2, 0, 2, 62, 0, 0x80000000, 63, 0x303F, 12, 0, 0x1FF8, 31),
+        (0, 2, 0, 0, 0, 3, 0, 0x3FFF, 0, 15, 0, 0),
+    ]
+    a, b, c = (struct.pack("!Hbf", *row) for row in rows)
+    outside_types = [struct.pack("!Hbf", *row) for row in [(4096, 0, 0), (0, 64, 0), (0, -65, 0)]]
+    dropped = [
+        *map(request, outside_types),
+        request(a[:-1]),
+        request(a[:-1]) + bytes(20),
+        ethernet(0x0800, ipv4(17, udp(1, 5005, a))),
+        ethernet(0x4D49, ipv4(17, udp(1, 5006, a))),
+    ]
+    good = [request(a + b"id"), request(b, tags=(0x88A8, 0x8100)), request(c, options=bytes(8))]
+    a, b, c = (struct.pack("!12Q", *row) for row in values)
+    expected = [reply(a + b"id"), reply(b, tags=(0x88A8, 0x8100)), reply(c)]
+    assert run_switch(tmp_path, dropped + good, 3) == [expected, []]
+
+
+def test_two_controls_embed_in_a_program_of_ones_own(tmp_path):
+    arguments = [EXAMPLE / "model.json", "--schema", EXAMPLE / "schema.json"]
+    report = compile_p4([*arguments, "--name", "first"], tmp_path / "first")
+    compile_p4([*arguments, "--name", "second", "--match", "ternary"], tmp_path / "second")
+    commands = [(tmp_path / name / "commands.txt").read_text() for name in ("first", "second")]
+    (tmp_path / "commands.txt").write_text("".join(commands))
+    shutil.copy(ROOT / "tests" / "system" / "embedding.p4", tmp_path / "main.p4")
+
+    rows = table((EXAMPLE / "rows.csv").read_text())[1]
+    packets = [request_for(report["features"], row)[-8:] + bytes(2) for row in rows]
+    _, forwarded = run_switch(tmp_path, packets, len(packets))
+    assert [tuple(packet[-2:]) for packet in forwarded] == [(int(row[-1]),) * 2 for row in rows]
+
+
+TSHARK_FIELDS = {
+    "frame.len": ["frame.cap_len"],
+    "ip.dsfield": ["ip.dsfield", "ipv6.tclass"],
+    "ip.ttl": ["ip.ttl", "ipv6.hlim"],
+    "ip.len": ["ip.len", "ipv6.plen"],
+    "ip.dst": ["ip.cur_rt", "ip.dst"],  # With a source route, tshark's ip.dst is its end.
+    "l4.srcport": ["tcp.srcport", "udp.srcport"],
+    "l4.dstport": ["tcp.dstport", "udp.dstport"],
+} | {
+    name: [name]
+    for name in [
+        *["eth.type", "vlan.id", "ip.version", "ip.hdr_len", "ip.id", "ip.flags.df", "ip.flags.mf"],
+        *["ip.src",  "tcp.srcport", "tcp.dstport", "tcp.hdr_len", "tcp.flags"],
+        *["tcp.window_size_value", "udp.srcport", "udp.dstport", "udp.length"],
+        *[f"tcp.flags.{flag}" for flag in FLAG_BITS],
+    ]
+}
+
+
+def tshark_rows(capture):
+    names = sorted({name for sources in TSHARK_FIELDS.values() for name in sources})
+    options = ["-o", "ip.defragment:FALSE", "-o", "ipv6.defragment:FALSE", "-E", "occurrence=f"]
+    # Without these, tshark goes on to the headers that errors quote and that tunnels carry.
+    for protocol in ("icmp", "icmpv6", "gre", "pwethcw", "pwethheuristic", "esp"):
+        options += ["--disable-protocol", protocol]
+    command = ["tshark", "-r", capture, "-T", "fields", *options, *(f"-e{name}" for name in names)]
+    for line in subprocess.run(command, capture_output=True, text=True).stdout.splitlines():
+        cells = dict(zip(names, line.split("\t"), strict=True))
+        if cells["ipv6.plen"]:
+            cells["ipv6.plen"] = str(int(cells["ipv6.plen"]) + 40)
+        row = [next((cells[s] for s in own if cells[s]), "0") for own in TSHARK_FIELDS.values()]
+        yield [
+            int.from_bytes(bytes(map(int, cell.split("."))), "big")
+            if "." in cell
+            else int({"True": "1", "False": "0"}.get(cell, cell), 0)
+            for cell in row
+        ]
+
+
+def fingerprint_model(rows, path):
+    """A regressor that adds a random weight for the exact value of each field."""
+    random = np.random.default_rng(0)
+    trees = []
+    for f, column in enumerate(zip(*rows, strict=True)):
+        edges = sorted({value + half for value in column for half in (-0.5, 0.5)})
+        nodes = []
+        for i, edge in enumerate(edges):
+            nodes.append((f, [edge], False, 2 * i + 1, 2 * i + 2, []))
+            nodes.append((0, [], False, 0, 0, [int(random.integers(1 << 16))]))
+        nodes.append((0, [], False, 0, 0, [0]))
+        keys = ["feature", "thresholds", "missing_left", "left", "right", "values"]
+        trees.append({"first_score": 0, **dict(zip(keys, zip(*nodes, strict=True), strict=True))})
+    model = json.loads((ROOT / "tests" / "io" / "files" / "innet-v1.json").read_text())
+    model.update(trees=trees, input_steps=[[]] * len(trees), rule="values", classes=[], bias=[0])
+    path.write_text(json.dumps(model | {"divisor": 1}))
+    return path
+
+
+def test_the_parser_reads_real_captures_as_tshark_does(tmp_path):
+    if not shutil.which("tshark") or not (SHARED / "captures").is_dir():
+        pytest.skip("it needs tshark on PATH, and ../shared/captures")
+    names = "VlanPackets QinQ_802.1_AD ipv6_options ipv4-options IPv4Frag ip6_fragments"
+    names += " MplsPackets pptp packet_trailer nanosecs_big_endian"
+    captures = [next((SHARED / "captures").glob(f"{name}.pcap*")) for name in names.split()]
+    merged = tmp_path / "all.pcap"
+    subprocess.run(["mergecap", "-a", "-F", "pcap", "-w", merged, *captures], check=True)
+    packets, rows = read_pcap(merged.read_bytes()), list(tshark_rows(merged))
+    assert len(packets) == len(rows) > 50
+
+    fields = list(TSHARK_FIELDS)
+    schema = write_schema(tmp_path / "schema.json", fields, ["u32"] * len(fields), fields)
+    model = fingerprint_model(rows, tmp_path / "model.json")
+    output = compile_p4([model, "--schema", schema], tmp_path)["outputs"][0]
+    text = "\n".join(",".join(map(str, row)) for row in [fields, *rows])
+    expected = table(innet("predict", model, "-", "--schema", schema, input=text).stdout)[1]
+
+    _, forwarded = run_switch(tmp_path, packets, len(packets))
+    assert [p[:6] + p[12:] for p in forwarded] == [p[:6] + p[12:] for p in packets]
+    got = [output["offset"] + output["scale"] * int.from_bytes(p[6:12], "big") for p in forwarded]
+    assert got == [float(row[0]) for row in expected]

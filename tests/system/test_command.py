@@ -1,0 +1,111 @@
+"""The innet command, as a user meets it."""
+
+import json
+import os
+import resource
+import signal
+
+import pytest
+from support import EXAMPLE, innet, labels_of, table
+
+MODEL, ROWS, SCHEMA = (EXAMPLE / name for name in ("model.json", "rows.csv", "schema.json"))
+P4 = ["--target", "p4-v1model"]
+
+
+def refusal(*arguments, **options):
+    done = innet(*arguments, status=2, **options)
+    assert done.stdout == ""
+    assert done.stderr.count("\n") == 1
+    return done.stderr
+
+
+@pytest.mark.parametrize(
+    "options",
+    [[], ["--schema", SCHEMA, "--kernel", "portable"], ["--threads", 2, "--mapping", "encode"]],
+)
+def test_predict_gives_xgboosts_labels(options):
+    expected = [row[-1] for row in table(ROWS.read_text())[1]]
+    assert labels_of(innet("predict", MODEL, ROWS, *options)) == expected
+    assert labels_of(innet("predict", MODEL, "-", *options, input=ROWS.read_text())) == expected
+
+
+def test_compile_writes_a_program_its_entries_and_a_report(tmp_path):
+    out = tmp_path / "new" / "out"
+    innet("compile", MODEL, "--schema", SCHEMA, *P4, "--name", "ids", "-o", out)
+    assert sorted(os.listdir(out)) == ["commands.txt", "main.p4", "model.p4", "report.json"]
+    report = json.loads((out / "report.json").read_text())
+    assert report["entries"] == (out / "commands.txt").read_text().count("table_add ids_")
+    assert report["verdict"]["status"] == "within_epsilon"
+    assert 0 < report["verdict"]["epsilon"] <= 5e-6
+
+
+@pytest.mark.parametrize("command", [[], ["predict"], ["compile"], ["verify"]])
+def test_help_has_examples(command):
+    assert "Examples:\n  innet " in innet(*command, "--help").stdout
+
+
+def test_a_bad_last_row_gives_no_output(tmp_path):
+    rows = tmp_path / "rows.csv"
+    rows.write_text(ROWS.read_text() + "40,1,2,6,0,0\n" * 200_000 + "40,70000,2,6,0,0\n")
+    message = refusal("predict", MODEL, rows, "--schema", SCHEMA)
+    assert f'{rows}: line 200202: feature "src_port": 70000 is outside its type, u16' in message
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda text: text[:5000], "truncated"),
+        (lambda text: "", "empty"),
+        (lambda text: text.replace('"left_children":[1,', '"left_children":[0,'), "cycle"),
+        (lambda text: text.replace('"length","src_port"', '"src_port","length"'), "order"),
+    ],
+)
+def test_a_bad_model_leaves_nothing(change, cause, tmp_path):
+    model = tmp_path / "model.json"
+    model.write_text(change(MODEL.read_text()))
+    message = refusal("compile", model, "--schema", SCHEMA, *P4, "-o", tmp_path / "a" / "b")
+    assert message.startswith(f"innet: {model}: ")
+    assert cause in message.split(": ", 2)[2]
+    assert os.listdir(tmp_path) == ["model.json"]
+
+
+def test_a_file_past_the_size_limit_is_refused(tmp_path):
+    with (tmp_path / "huge").open("wb") as file:
+        file.truncate(1 << 40)
+    assert "past the limit of 268435456 bytes" in refusal("verify", tmp_path / "huge")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"u16"', '"q3.13"', 'feature "length": type "q3.13" is not supported'),
+        ('"field"', '"feild"', 'features[0] has the unknown member "feild"'),
+        ('"src_port"', '"length"', 'two features are named "length"'),
+        ('"u16"', '"f32"', "P4 cannot convert it"),
+        ('"ip.len"},', '"ip.len"}', "line 4"),
+    ],
+)
+def test_a_bad_schema_is_refused(old, new, cause, tmp_path):
+    schema = tmp_path / "schema.json"
+    schema.write_text(SCHEMA.read_text().replace(old, new, 1))
+    assert cause in refusal("compile", MODEL, "--schema", schema, *P4, "-o", tmp_path / "out")
+    assert os.listdir(tmp_path) == ["schema.json"]
+
+
+def test_a_failed_write_keeps_the_files_from_before(tmp_path):
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    (tmp_path / "main.p4").write_text("before")
+    message = refusal("compile", MODEL, *P4, "-o", tmp_path, preexec_fn=limit_file_size)
+    assert "main.p4: cannot be written" in message
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"main.p4": "before"}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [[], ["train"], ["predict", MODEL], ["compile", MODEL, "--target", "xdp", "-o", "out"]],
+)
+def test_bad_arguments_get_one_line(arguments, tmp_path):
+    assert refusal(*arguments, cwd=tmp_path).startswith("innet: ")

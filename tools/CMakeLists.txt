@@ -1,0 +1,15 @@
+find_package(CLI11 2.1 QUIET)
+if(NOT TARGET CLI11::CLI11 OR NOT TARGET Boost::headers OR NOT TARGET nlohmann_json::nlohmann_json)
+  message(FATAL_ERROR "The innet command needs CLI11, Boost and nlohmann/json. On Debian or Ubuntu: "
+    "apt-get install libcli11-dev libboost-dev nlohmann-json3-dev. "
+    "For the headers alone, configure with -DINNET_BUILD_COMMAND=OFF -DBUILD_TESTING=OFF.")
+endif()
+
+add_executable(innet_command innet/main.cpp innet/load.cpp innet/predict.cpp innet/compile.cpp)
+target_link_libraries(innet_command PRIVATE innet::innet CLI11::CLI11)
+target_compile_definitions(innet_command PRIVATE INNET_VERSION="${PROJECT_VERSION}")
+set_target_properties(innet_command PROPERTIES
+  OUTPUT_NAME innet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(INNET_INSTALL)
+  install(TARGETS innet_command)
+endif()

@@ -1,0 +1,65 @@
+#include <innet/codegen/p4.hpp>
+#include <innet/io/report.hpp>
+#include <innet/verify/verify.hpp>
+
+#include "commands.hpp"
+#include "output.hpp"
+
+namespace innet::cli {
+namespace {
+
+Verdict check(const Mapped& mapped, std::optional<double> effort) {
+  VerifyOptions options;
+  options.effort = effort.value_or(options.effort);
+  return innet::verify(mapped.model, mapped.pipeline, options);
+}
+
+void print_summary(const Pipeline& pipeline, const std::optional<Verdict>& verdict) {
+  std::cout << entry_count(pipeline) << " entries in " << detail::tables_of(pipeline).size()
+            << " tables; the widest key has " << widest_key(pipeline) << " bits\n"
+            << (verdict ? describe(*verdict, pipeline) : "not verified") << '\n';
+}
+
+}  // namespace
+
+int verify(const MappingArguments& mapping, std::optional<double> effort) {
+  const Mapped mapped = load_and_map(mapping);
+  const Verdict verdict = check(mapped, effort);
+  print_notes(mapping, mapped.model);
+  print_summary(mapped.pipeline, verdict);
+  return verdict.equivalent() ? 0 : exit_different;
+}
+
+int compile(const MappingArguments& mapping, const CompileArguments& arguments,
+            std::optional<double> effort) {
+  const Mapped mapped = load_and_map(mapping);
+  const Pipeline& pipeline = mapped.pipeline;
+  std::optional<Verdict> verdict;
+  if (!arguments.skip_verify) verdict = check(mapped, effort);
+  // Votes are asked for in the knowledge that they change answers.
+  if (verdict && !verdict->equivalent() && mapping.decision != "votes") {
+    print_summary(pipeline, verdict);
+    std::cerr << "innet: nothing was written, since the tables are not proved right\n";
+    return exit_different;
+  }
+
+  const P4Options options{arguments.name};
+  StagedDirectory directory(arguments.directory);
+  directory.add("main.p4", [&](std::ostream& out) {
+    detail::at_place(mapping.model, [&] { emit_p4(out, pipeline, options); });
+  });
+  directory.add("model.p4", [&](std::ostream& out) { emit_p4_control(out, pipeline, options); });
+  directory.add("commands.txt",
+                [&](std::ostream& out) { emit_bmv2_commands(out, pipeline, options); });
+  directory.add("report.json",
+                [&](std::ostream& out) { write_report(out, mapped.model, pipeline, verdict); });
+  directory.commit();
+
+  print_notes(mapping, mapped.model);
+  print_summary(pipeline, verdict);
+  std::cout << "wrote main.p4, model.p4, commands.txt and report.json to " << arguments.directory
+            << '\n';
+  return 0;
+}
+
+}  // namespace innet::cli

@@ -1,0 +1,124 @@
+#include <iostream>
+#include <new>
+
+#include <CLI/CLI.hpp>
+
+#include "commands.hpp"
+
+namespace innet::cli {
+namespace {
+
+CLI::App* add_command(CLI::App& app, const std::string& name, const std::string& summary,
+                      const std::string& examples, MappingArguments& mapping) {
+  auto* command = app.add_subcommand(name, summary);
+  command->footer("Examples:\n" + examples);
+  command
+      ->add_option("MODEL", mapping.model,
+                   "XGBoost JSON or UBJSON, LightGBM text, or the output of export_sklearn.py")
+      ->required();
+  command->add_option("--schema", mapping.schema,
+                      "The features' names, types and packet fields, as JSON");
+  command->add_option("--mapping", mapping.mapping, "How the model becomes tables")
+      ->check(CLI::IsMember({"encode"}))
+      ->capture_default_str();
+  command->add_option("--match", mapping.match, "The match kind of the feature tables")
+      ->check(CLI::IsMember({"range", "ternary"}))
+      ->capture_default_str();
+  command
+      ->add_option("--decision", mapping.decision,
+                   "Add scores, look every combination up, or take a majority (approximate)")
+      ->check(CLI::IsMember({"sum", "labels", "votes"}))
+      ->capture_default_str();
+  command->add_option("--epsilon", mapping.epsilon,
+                      "The error allowed in sums; more gives narrower fields");
+  command
+      ->add_option("--max-combinations", mapping.max_combinations,
+                   "The most that labels or votes may enumerate (default 1e6)")
+      ->check(CLI::PositiveNumber);
+  return command;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app(
+      "Maps trained models to match-action tables, proves them right, runs them and writes P4.",
+      "innet");
+  app.set_version_flag("--version", "innet " INNET_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Examples:\n"
+      "  innet verify model.json --schema schema.json\n"
+      "  innet compile model.json --schema schema.json --target p4-v1model -o out\n"
+      "  innet predict model.json rows.csv --schema schema.json\n\n"
+      "The exit status is 0 on success, 1 if the tables are not proved right, and 2 for bad "
+      "input.");
+  MappingArguments mapping;
+
+  PredictArguments predicting;
+  auto* predict_command =
+      add_command(app, "predict", "Run the mapped tables on rows, and print CSV",
+                  "  innet predict model.json rows.csv --schema schema.json\n"
+                  "  xz -dc rows.csv.xz | innet predict model.txt - > labels.csv",
+                  mapping);
+  predict_command->add_option("ROWS", predicting.rows, "CSV with a header, or - for standard input")
+      ->required();
+  predict_command->add_option("--threads", predicting.threads, "Threads for the tables")
+      ->check(CLI::Range(1, 1024))
+      ->capture_default_str();
+  predict_command->add_option("--kernel", predicting.kernel, "The instruction set")
+      ->check(CLI::IsMember({"best", "portable", "avx2"}))
+      ->capture_default_str();
+
+  CompileArguments compiling;
+  auto* compile_command = add_command(
+      app, "compile", "Verify the tables, and write a program, its entries and a report",
+      "  innet compile model.json --schema schema.json --target p4-v1model -o out\n"
+      "  innet compile model.ubj --target p4-v1model --match ternary --name ids -o out",
+      mapping);
+  compile_command->add_option("--target", compiling.target, "The language and architecture")
+      ->check(CLI::IsMember({"p4-v1model"}))
+      ->required();
+  compile_command->add_option("-o,--output", compiling.directory, "The directory to write to")
+      ->required();
+  compile_command->add_option("--name", compiling.name, "What the names in the P4 begin with")
+      ->capture_default_str();
+  compile_command->add_flag("--no-verify", compiling.skip_verify, "Write the tables unchecked");
+
+  auto* verify_command =
+      add_command(app, "verify", "Check the tables against the model on every input",
+                  "  innet verify model.json --schema schema.json\n"
+                  "  innet verify forest.json --decision votes",
+                  mapping);
+  std::optional<double> effort;
+  for (auto* command : {compile_command, verify_command}) {
+    command
+        ->add_option("--effort", effort, "How far to enumerate for labels or votes (default 4e9)")
+        ->check(CLI::PositiveNumber);
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  }
+  if (*predict_command) return predict(mapping, predicting);
+  if (*compile_command) return compile(mapping, compiling, effort);
+  if (*verify_command) return verify(mapping, effort);
+  throw Error("give a command: predict, compile or verify; --help has examples");
+}
+
+}  // namespace
+}  // namespace innet::cli
+
+int main(int argc, char** argv) {
+  try {
+    std::ios::sync_with_stdio(false);
+    const int status = innet::cli::run(argc, argv);
+    if (std::cout.flush()) return status;
+    std::cerr << "innet: standard output: cannot be written\n";
+  } catch (const std::bad_alloc&) {
+    std::cerr << "innet: out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "innet: " << error.what() << '\n';
+  }
+  return innet::cli::exit_bad_input;
+}

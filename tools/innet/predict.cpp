@@ -1,0 +1,71 @@
+#include <innet/engine/engine.hpp>
+#include <innet/io/rows.hpp>
+
+#include "commands.hpp"
+#include "output.hpp"
+
+namespace innet::cli {
+namespace {
+
+constexpr std::size_t values_at_a_time = std::size_t{1} << 19U;
+
+void write_labels(const Pipeline& pipeline, const Engine& engine, RowReader& reader,
+                  HeldOutput& out) {
+  std::vector<std::string> lines;
+  for (const auto& name : pipeline.classes) lines.push_back(detail::csv_cell(name) + '\n');
+  out.write("label\n");
+  const auto features = pipeline.schema.features.size();
+  std::vector<std::uint32_t> labels;
+  for (std::vector<double> rows; reader.read(rows, values_at_a_time / features);) {
+    labels.resize(rows.size() / features);
+    engine.classify(rows, labels);
+    for (const auto label : labels) out.write(lines[label]);
+  }
+}
+
+void write_values(const Pipeline& pipeline, const Engine& engine, RowReader& reader,
+                  HeldOutput& out) {
+  const auto outputs = pipeline.outputs.size();
+  const auto after = [&](std::size_t i) { return (i + 1) % outputs == 0 ? '\n' : ','; };
+  for (std::size_t i = 0; i < outputs; ++i) out.write(detail::concat('y', i, after(i)));
+  const auto features = pipeline.schema.features.size();
+  std::vector<double> values;
+  for (std::vector<double> rows; reader.read(rows, values_at_a_time / (features + outputs));) {
+    values.resize(rows.size() / features * outputs);
+    engine.regress(rows, values);
+    for (std::size_t i = 0; i < values.size(); ++i) out.write(detail::concat(values[i], after(i)));
+  }
+}
+
+}  // namespace
+
+int predict(const MappingArguments& mapping, const PredictArguments& arguments) {
+  const Mapped mapped = load_and_map(mapping);
+  const Pipeline& pipeline = mapped.pipeline;
+  EngineOptions options;
+  options.threads = arguments.threads;
+  if (arguments.kernel == "portable") options.kernel = Kernel::portable;
+  if (arguments.kernel == "avx2") options.kernel = Kernel::avx2;
+  const Engine engine(pipeline, options);
+
+  HeldOutput out;
+  const bool from_stdin = arguments.rows == "-";
+  const auto source = from_stdin ? "standard input" : arguments.rows;
+  bool in_order = false;
+  detail::at_place(source, [&] {
+    auto file = from_stdin ? std::ifstream() : detail::open_input(arguments.rows);
+    RowReader reader(from_stdin ? std::cin : file, pipeline.schema);
+    in_order = reader.columns_in_order();
+    (pipeline.classes.empty() ? write_values : write_labels)(pipeline, engine, reader, out);
+  });
+  print_notes(mapping, mapped.model);
+  if (in_order) {
+    std::cerr << "innet: note: " << source
+              << ": the model has no feature names, so the columns are "
+              << "taken in order\n";
+  }
+  out.release();
+  return 0;
+}
+
+}  // namespace innet::cli
