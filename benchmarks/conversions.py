@@ -77,14 +77,15 @@ def _lightgbm_tree(index: int, tree: Tree) -> str:
 
 
 def lightgbm_text(forest: Forest) -> str:
-    trees = "".join(_lightgbm_tree(i, tree) for i, tree in enumerate(forest.trees))
+    trees = [_lightgbm_tree(i, tree) for i, tree in enumerate(forest.trees)]
     objective = f"multiclass num_class:{forest.scores}" if forest.scores > 1 else "regression"
     return (
         f"tree\nversion=v4\nnum_class={forest.scores}\nnum_tree_per_iteration={forest.scores}\n"
         f"label_index=0\nmax_feature_idx={forest.features - 1}\nobjective={objective}\n"
         f"feature_names={' '.join(f'f{i}' for i in range(forest.features))}\n"
-        f"feature_infos={' '.join(['[0:65535]'] * forest.features)}\n\n"
-        f"{trees}end of trees\n\npandas_categorical:null\n"
+        f"feature_infos={' '.join(['[0:65535]'] * forest.features)}\n"
+        f"tree_sizes={' '.join(str(len(tree)) for tree in trees)}\n\n"
+        f"{''.join(trees)}end of trees\n\npandas_categorical:null\n"
     )
 
 

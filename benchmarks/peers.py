@@ -116,7 +116,7 @@ def _tl2cgen(subject: Subject) -> Iterator[Way]:
         return Way(
             lambda matrix: predictor.predict(matrix, pred_margin=True),
             labels,
-            lambda rows: tl2cgen.DMatrix(rows, dtype=predictor.threshold_type),
+            lambda rows: tl2cgen.DMatrix(rows.astype(predictor.threshold_type, copy=False)),
         )
 
     booster = xgboost.Booster(model_file=xgboost_json(subject.forest))
@@ -158,7 +158,7 @@ def _ydf(subject: Subject) -> Iterator[Way]:
         label="y",
         task=ydf.Task.CLASSIFICATION if several else ydf.Task.REGRESSION,
         num_trees=1,
-        validation_ratio=0,
+        validation_ratio=0.0,
         apply_link_function=False,
     ).train(data | {"y": np.arange(50) % forest.scores if several else np.arange(50.0)})
     while model.num_trees():

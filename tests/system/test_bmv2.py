@@ -142,7 +142,7 @@ TSHARK_FIELDS = {
     name: [name]
     for name in [
         *["eth.type", "vlan.id", "ip.version", "ip.hdr_len", "ip.id", "ip.flags.df", "ip.flags.mf"],
-        *["ip.src",  "tcp.srcport", "tcp.dstport", "tcp.hdr_len", "tcp.flags"],
+        *["ip.src", "tcp.srcport", "tcp.dstport", "tcp.hdr_len", "tcp.flags"],
         *["tcp.window_size_value", "udp.srcport", "udp.dstport", "udp.length"],
         *[f"tcp.flags.{flag}" for flag in FLAG_BITS],
     ]

@@ -12,9 +12,7 @@ inline std::vector<Kernel> supported_kernels() {
   std::vector<Kernel> kernels{Kernel::portable};
 #if defined(__x86_64__)
   __builtin_cpu_init();  // For callers that run before main.
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi")) {
-    kernels.push_back(Kernel::avx2);
-  }
+  if (__builtin_cpu_supports("avx2")) kernels.push_back(Kernel::avx2);
 #endif
   return kernels;
 }

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include <innet/engine/detail/isa.hpp>
+#include <innet/engine/detail/kernel.hpp>
 #include <innet/engine/detail/planner.hpp>
 #include <innet/pipeline/detail/validate.hpp>
 
@@ -102,26 +102,29 @@ class Engine {
     for (auto& other : others) other.get();
   }
 
-  static Scratch& thread_scratch() {
-    thread_local Scratch scratch;
-    return scratch;
-  }
-
   template <class Value, class Result>
   void run_rows(const Value* values, std::size_t first, std::size_t end, Result* results) const {
-    Scratch& scratch = thread_scratch();
-    scratch.fit(plan_->scratch);
+    Scratch& scratch = Scratch::for_plan(*plan_);
     const auto step = plan_->interpreted ? 1 : block_rows;
     for (; first < end; first += step) {
       const auto rows = std::min(step, end - first);
-      read_keys(values, first, rows, scratch.slots.data());
+      read_keys(values, first, rows, scratch.slots());
       if (plan_->interpreted) {
-        std::copy_n(scratch.slots.data(), features().size(), scratch.columns.data());
-        detail::run_steps(plan_->rest, scratch.columns.data());
+        std::copy_n(scratch.slots(), features().size(), scratch.column<std::uint64_t>(0));
+        detail::run_steps(plan_->rest, scratch.column<std::uint64_t>(0));
       } else {
         entry_.run(*plan_, scratch, rows);
       }
-      write_results(scratch, step, rows, results + first * plan_->rest.outputs.size());
+      Result* const out = results + first * plan_->rest.outputs.size();
+      if (plan_->looks_up_label) {
+        const auto* const labels = scratch.slots() + plan_->banks[0].lookups.back().target;
+        for (std::size_t r = 0, width = features().size(); r < rows; ++r)
+          out[r] = labels[r * width];
+      } else if (plan_->short_words) {
+        write_results(scratch.column<std::uint32_t>(0), step, rows, out);
+      } else {
+        write_results(scratch.column<std::uint64_t>(0), step, rows, out);
+      }
     }
   }
 
@@ -131,8 +134,7 @@ class Engine {
     const auto width = features().size();
     values += first * width;
     if constexpr (std::is_same_v<Value, float>) {
-      if (entry_.float_keys && entry_.float_keys(plan_->pattern, values, rows * width, keys))
-        return;
+      if (entry_.float_keys(plan_->pattern, values, rows * width, keys)) return;
     }
     bool valid = true;
     for (std::size_t f = 0; f < width; ++f) {
@@ -150,23 +152,20 @@ class Engine {
     }
   }
 
-  void write_results(const Scratch& scratch, std::size_t column_size, std::size_t rows,
+  template <class Word>
+  void write_results(const Word* columns, std::size_t column_size, std::size_t rows,
                      std::uint32_t* labels) const {
-    if (plan_->looks_up_label) {
-      const auto* const found = &scratch.slots[plan_->banks[0].lookups.back().target];
-      for (std::size_t r = 0, width = features().size(); r < rows; ++r)
-        labels[r] = found[r * width];
-      return;
-    }
-    const auto* const column = &scratch.columns[plan_->rest.outputs[0].field * column_size];
-    std::transform(column, column + rows, labels, detail::to_index);
+    const Word* const column = columns + plan_->rest.outputs[0].field * column_size;
+    std::transform(column, column + rows, labels,
+                   [](Word label) { return detail::to_index(label); });
   }
 
-  void write_results(const Scratch& scratch, std::size_t column_size, std::size_t rows,
+  template <class Word>
+  void write_results(const Word* columns, std::size_t column_size, std::size_t rows,
                      double* values) const {
     for (std::size_t r = 0; r < rows; ++r) {
       for (const Output& output : plan_->rest.outputs) {
-        const auto field = scratch.columns[output.field * column_size + r];
+        const Word field = columns[output.field * column_size + r];
         *values++ = detail::apply_link(plan_->rest.link, detail::score_of(output, field));
       }
     }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <optional>
 #include <vector>
 
@@ -17,14 +16,20 @@ struct Axis {
   std::size_t intervals() const { return edges.size() - 1; }
 
   Ranker ranker(std::uint32_t feature) const {
-    Ranker out{feature, std::vector(std::bit_ceil(intervals()), ~std::uint32_t{0})};
-    for (std::size_t i = 0; i < intervals(); ++i) out.lasts[i] = to_index(edges[i + 1] - 1);
+    Ranker out{feature, {}};
+    for (std::size_t span = 1; span == 1 || span < intervals(); span *= Ranker::fan_out) {
+      AlignedVector<std::uint32_t> lasts;
+      for (auto end = span; end < intervals(); end += span)
+        lasts.push_back(to_index(edges[end] - 1));
+      lasts.resize(round_up(lasts.size() + 1, Ranker::fan_out), ~std::uint32_t{0});
+      out.levels.insert(out.levels.begin(), std::move(lasts));
+    }
     return out;
   }
 
   /// A table by interval, as a table by key.
-  std::vector<std::uint16_t> by_key(const std::vector<std::uint16_t>& by_interval) const {
-    std::vector<std::uint16_t> table;
+  std::vector<std::uint32_t> by_key(const std::vector<std::uint32_t>& by_interval) const {
+    std::vector<std::uint32_t> table;
     for (std::size_t i = 0; i < intervals(); ++i) table.resize(edges[i + 1], by_interval[i]);
     return table;
   }

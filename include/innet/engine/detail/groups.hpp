@@ -11,7 +11,7 @@
 
 namespace innet::detail::engine {
 
-/// A lookup's tables hold 16 bits.
+/// A lookup gives a class in 16 bits.
 inline constexpr std::size_t max_classes = std::size_t{1} << 16U;
 
 /// Numbers the distinct bit vectors of one size.
@@ -40,9 +40,10 @@ struct Group {
   AlignedVector<std::uint8_t> vectors;
 };
 
-inline std::vector<std::uint16_t> identity_table(std::size_t size) {
-  std::vector<std::uint16_t> table(size);
-  std::iota(table.begin(), table.end(), std::uint16_t{0});
+template <class T>
+std::vector<T> identity_table(std::size_t size) {
+  std::vector<T> table(size);
+  std::iota(table.begin(), table.end(), T{0});
   return table;
 }
 
@@ -60,35 +61,35 @@ class GroupMerger {
       groups.pop_back();
     }
     for (Group& group : groups) {
-      bank_.vectors.push_back({emit(std::move(group.lookup)), std::move(group.vectors)});
+      shrink(group);
+      Term& offset = group.lookup.terms[0];
+      for (auto& id : offset.table) id *= to_index(bank_.bytes);
+      bank_.vectors.push_back({std::move(offset), std::move(group.vectors)});
     }
   }
 
  private:
-  static constexpr std::size_t most_bytes = std::size_t{256} << 10U;  // Half of a small L2 cache.
+  static constexpr std::size_t most_bytes = std::size_t{512} << 10U;  // A small L2 cache.
+  static constexpr std::size_t most_pairs = std::size_t{1} << 18U;
   static constexpr std::size_t most_work = std::size_t{8} << 20U;
   static constexpr std::size_t most_flat = 8192;  // Cells of a lookup with more than two terms.
 
   std::size_t classes(const Group& group) const { return group.vectors.size() / bank_.bytes; }
 
-  std::uint32_t emit(Lookup lookup) {
-    lookup.target = result_slot(features_, bank_.lookups.size());
-    bank_.lookups.push_back(std::move(lookup));
-    return bank_.lookups.back().target;
-  }
-
-  /// Looks `group` up in a step of its own, so that it enters the next as one term.
+  /// Looks `group` up in a step of its own, so that from then on it is one term: its class.
   void shrink(Group& group) {
     if (group.lookup.terms.size() == 1) return;
-    const auto table = identity_table(classes(group));
-    group.lookup = {{{emit(std::move(group.lookup)), table}}, table};
+    const auto slot = group.lookup.target = result_slot(features_, bank_.lookups.size());
+    bank_.lookups.push_back(std::move(group.lookup));
+    group.lookup.terms = {Term{slot, identity_table<std::uint32_t>(classes(group))}};
+    group.lookup.classes = identity_table<std::uint16_t>(classes(group));
   }
 
   /// Makes `a` the product of both, if that is small enough.
   bool merge(Group& a, Group& b) {
     const auto bytes = bank_.bytes;
     const auto pairs = classes(a) * classes(b);
-    if (pairs > max_classes || pairs * bytes > most_work) return false;
+    if (pairs > most_pairs || pairs * bytes > most_work) return false;
     VectorSet distinct;
     std::vector<std::uint16_t> class_of_pair;
     std::string bits(bytes, 0);
@@ -111,8 +112,7 @@ class GroupMerger {
 
     Lookup product{std::move(a.lookup.terms), {}};
     for (auto& term : product.terms) {
-      for (auto& cell : term.table)
-        cell = static_cast<std::uint16_t>(cell * b.lookup.classes.size());
+      for (auto& cell : term.table) cell *= to_index(b.lookup.classes.size());
     }
     for (auto& term : b.lookup.terms) product.terms.push_back(std::move(term));
     for (const auto i : a.lookup.classes) {

@@ -4,89 +4,145 @@
 #include <immintrin.h>
 #endif
 
-#include <innet/core/cpu.hpp>
-#include <innet/engine/detail/kernel.hpp>
+#include <cstring>
 
+#include <innet/engine/detail/plan.hpp>
+
+/// Marks a lambda that Isa::run is to compile for its own instruction set.
+#define INNET_INLINE __attribute__((always_inline))
+
+/// All that differs between instruction sets. The kernel is written once, over these.
 namespace innet::detail::engine {
 
-/// The entry points for one instruction set.
-struct EntryPoints {
-  void (*run)(const Plan& plan, Scratch& scratch, std::size_t rows);
-  /// Turns floats into keys. False if one needs a closer look; null if there is no such shortcut.
-  bool (*float_keys)(const KeyPattern& pattern, const float* values, std::size_t count,
-                     std::uint32_t* keys);
+/// One AVX2 register, or two of SSE2 or NEON. It may alias any memory.
+template <class Word>
+struct Chunk;
+template <>
+struct Chunk<std::uint32_t> {
+  using Lanes = std::uint32_t __attribute__((vector_size(chunk_bytes), may_alias));
+};
+template <>
+struct Chunk<std::uint64_t> {
+  using Lanes = std::uint64_t __attribute__((vector_size(chunk_bytes), may_alias));
 };
 
 struct Portable {
-  static std::uint32_t nonzero_bytes(const Chunk& chunk) {
+  /// Each loop gets a function, and so the registers, to itself.
+  template <class Loop>
+  [[gnu::noinline]] static void run(Loop loop) {
+    loop();
+  }
+
+  /// The leading zeros of the 64 bits before `end`, which are not all 0.
+  static std::size_t zeros_before(const std::uint8_t* end) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, end - 8, 8);
+    return static_cast<unsigned>(__builtin_clzll(bits));
+  }
+
+  /// A bit for each byte that is not 0.
+  static std::uint32_t nonzero_bytes(const Chunk<std::uint64_t>::Lanes& chunk) {
     constexpr std::uint64_t low_seven = 0x7f7f'7f7f'7f7f'7f7f;
-    const Chunk tops = (((chunk & low_seven) + low_seven) | chunk) & ~low_seven;
+    const auto tops = (((chunk & low_seven) + low_seven) | chunk) & ~low_seven;
     std::uint32_t bits = 0;
 #pragma GCC unroll 4
-    for (unsigned lane = 0; lane < chunk_lanes; ++lane) {
+    for (unsigned lane = 0; lane < 4; ++lane) {
       // The product gathers the top bit of each byte into its highest byte.
       bits |= static_cast<std::uint32_t>((tops[lane] * 0x0002'0408'1020'4081) >> 56U) << (8 * lane);
     }
     return bits;
   }
 
-  static void run(const Plan& plan, Scratch& scratch, std::size_t rows) {
-    BlockRunner<Portable>(plan, scratch, rows).run();
+  /// How many of a node's eight ascending keys are below `key`.
+  static std::uint32_t count_below(const std::uint32_t* node, std::uint32_t key) {
+    std::uint32_t count = 0;
+    for (std::uint32_t i = 0; i < Ranker::fan_out; ++i) count += node[i] < key ? 1U : 0U;
+    return count;
+  }
+
+  /// Turns floats into keys at once, where there is a way. False if they need a look one by one.
+  static bool float_keys(const KeyPattern& /*pattern*/, const float* /*values*/,
+                         std::size_t /*count*/, std::uint32_t* /*keys*/) {
+    return false;
   }
 };
 
 #if defined(__x86_64__)
 struct Avx2 {
-  [[gnu::target("avx2,bmi")]] static std::uint32_t nonzero_bytes(const Chunk& chunk) {
+  template <class Loop>
+  [[gnu::target("avx2"), gnu::noinline, gnu::flatten]] static void run(Loop loop) {
+    loop();
+  }
+
+  /// Every processor with AVX2 has lzcnt. From the intrinsic, compilers add an instruction that
+  /// clears the result first, and that is a third of the scan.
+  static std::size_t zeros_before(const std::uint8_t* end) {
+    using Unaligned = std::uint64_t __attribute__((aligned(1), may_alias));
+    std::size_t zeros = 0;
+    asm("lzcnt {%1, %0|%0, %1}"
+        : "=r"(zeros)
+        : "m"(*reinterpret_cast<const Unaligned*>(end - 8))
+        : "cc");
+    return zeros;
+  }
+
+  [[gnu::target("avx2")]] static std::uint32_t nonzero_bytes(
+      const Chunk<std::uint64_t>::Lanes& chunk) {
     const __m256i zeros = _mm256_cmpeq_epi8(__m256i(chunk), _mm256_setzero_si256());
     return ~static_cast<std::uint32_t>(_mm256_movemask_epi8(zeros));
   }
 
-  [[gnu::target("avx2,bmi"), gnu::flatten]] static void run(const Plan& plan, Scratch& scratch,
-                                                            std::size_t rows) {
-    BlockRunner<Avx2>(plan, scratch, rows).run();
+  [[gnu::target("avx2")]] static std::uint32_t count_below(const std::uint32_t* node,
+                                                           std::uint32_t key) {
+    const auto not_below = *reinterpret_cast<const Chunk<std::uint32_t>::Lanes*>(node) >= key;
+    return static_cast<std::uint32_t>(
+        __builtin_ctz(static_cast<unsigned>(_mm256_movemask_ps(__m256(not_below)))));
   }
+
+  static bool float_keys(const KeyPattern& pattern, const float* values, std::size_t count,
+                         std::uint32_t* keys) {
+    return (pattern.any_float ? convert<true> : convert<false>)(pattern, values, count, keys);
+  }
+
+ private:
+  using Lanes = Chunk<std::uint32_t>::Lanes;
+  using Ints = std::int32_t __attribute__((vector_size(chunk_bytes)));
 
   /// Takes the rows as one flat list, against a pattern that repeats every eight of them.
   template <bool AnyFloat>
-  [[gnu::target("avx2,bmi")]] static bool float_keys(const KeyPattern& pattern, const float* values,
-                                                     std::size_t count, std::uint32_t* keys) {
-    using Words = std::uint32_t __attribute__((vector_size(32), may_alias));
-    using Ints = std::int32_t __attribute__((vector_size(32)));
-    const auto* const bias = reinterpret_cast<const Words*>(pattern.bias.data());
-    const auto* const last = reinterpret_cast<const Words*>(pattern.last.data());
-    const auto* const is_float = reinterpret_cast<const Words*>(pattern.is_float.data());
-    const std::size_t period = pattern.bias.size() / 8;
-    Words wrong{};
-    for (std::size_t i = 0, at = 0; i < count; i += 8, at = at + 1 == period ? 0 : at + 1) {
-      const __m256 x =
-          i + 8 <= count
-              ? _mm256_loadu_ps(values + i)
-              : _mm256_maskload_ps(values + i, __m256i(Ints{0, 1, 2, 3, 4, 5, 6, 7} <
-                                                       static_cast<std::int32_t>(count - i)));
+  [[gnu::target("avx2")]] static bool convert(const KeyPattern& pattern, const float* values,
+                                              std::size_t count, std::uint32_t* keys) {
+    const auto* const bias = pattern.bias.data();
+    const auto* const last = pattern.last.data();
+    const auto* const is_float = pattern.is_float.data();
+    const auto period = pattern.bias.size();
+    Lanes wrong{};
+    const auto convert_eight = [&](__m256 x, std::size_t at) __attribute__((target("avx2"))) {
       const __m256i whole = _mm256_cvttps_epi32(x);
-      Words key = Words(whole) + bias[at];
-      Words inexact =
-          Words(_mm256_cmp_ps(_mm256_cvtepi32_ps(whole), x, _CMP_NEQ_UQ)) | (key & ~last[at]);
+      Lanes key = Lanes(whole) + *reinterpret_cast<const Lanes*>(bias + at);
+      Lanes outside = Lanes(_mm256_cmp_ps(_mm256_cvtepi32_ps(whole), x, _CMP_NEQ_UQ)) |
+                      (key & ~*reinterpret_cast<const Lanes*>(last + at));
       if constexpr (AnyFloat) {
-        inexact &= ~is_float[at];
-        key ^= (key ^ Words(x) ^ (Words(Ints(x) >> 31) | 0x8000'0000U)) & is_float[at];
+        const Lanes floats = *reinterpret_cast<const Lanes*>(is_float + at);
+        outside &= ~floats;
+        key ^= (key ^ Lanes(x) ^ (Lanes(Ints(x) >> 31) | 0x8000'0000U)) & floats;
       }
-      wrong |= inexact;
-      *reinterpret_cast<Words*>(keys + i) = key;
+      wrong |= outside;
+      *reinterpret_cast<Lanes*>(keys + at) = key;
+    };
+    for (;; values += period, keys += period, count -= period) {
+      const auto whole_chunks = std::min(period, count / 8 * 8);
+      for (std::size_t at = 0; at < whole_chunks; at += 8)
+        convert_eight(_mm256_loadu_ps(values + at), at);
+      if (count > period) continue;
+      if (count > whole_chunks) {
+        const auto present = Ints{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<std::int32_t>(count % 8);
+        convert_eight(_mm256_maskload_ps(values + whole_chunks, __m256i(present)), whole_chunks);
+      }
+      return _mm256_testz_si256(__m256i(wrong), __m256i(wrong)) != 0;
     }
-    return _mm256_testz_si256(__m256i(wrong), __m256i(wrong)) != 0;
   }
 };
 #endif
-
-inline EntryPoints entry_points([[maybe_unused]] Kernel kernel, [[maybe_unused]] const Plan& plan) {
-#if defined(__x86_64__)
-  if (kernel == Kernel::avx2) {
-    return {Avx2::run, plan.pattern.any_float ? Avx2::float_keys<true> : Avx2::float_keys<false>};
-  }
-#endif
-  return {Portable::run, nullptr};
-}
 
 }  // namespace innet::detail::engine

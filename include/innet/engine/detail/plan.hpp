@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 #include <vector>
 
 #include <boost/align/aligned_allocator.hpp>
@@ -14,26 +15,38 @@ namespace innet::detail::engine {
 inline constexpr std::size_t block_rows = 128;  ///< Rows that pass through each stage together.
 inline constexpr std::size_t tile_rows = 8;     ///< Rows whose bit vectors are scanned together.
 inline constexpr std::size_t chunk_bytes = 32;  ///< Bit vectors are whole chunks.
-inline constexpr std::size_t chunk_lanes = 4;   ///< Rows of several sums are whole chunks too.
 inline constexpr std::size_t max_terms = 6;
+
+/// Vectors grow with a bank's entries and so does their number, so banks stay small.
+/// A table that is larger than this has a bank to itself, and goes one row at a time.
+inline constexpr std::size_t bank_bytes = 1024;
+
+/// From one row of a tile to the next: room for a vector and its summary.
+inline constexpr std::size_t tile_stride = bank_bytes + bank_bytes / 8 + chunk_bytes;
 
 template <class T>
 using AlignedVector = std::vector<T, boost::alignment::aligned_allocator<T, 64>>;
 
+/// Sums are added in 32-bit words where they fit, and otherwise in 64. One of the two is in use.
+using Words = std::tuple<AlignedVector<std::uint32_t>, AlignedVector<std::uint64_t>>;
+
 /// Turns the keys of a feature too wide for a direct table into the numbers of their intervals.
 struct Ranker {
+  static constexpr std::uint32_t fan_out = 8;
   std::uint32_t feature;
-  std::vector<std::uint32_t> lasts;  ///< Each interval's last key, padded to a power of two.
+  /// A search tree, from the root down. A node holds the last key under each of its children.
+  std::vector<AlignedVector<std::uint32_t>> levels;
 };
 
-/// `slots[target] = classes[sum of term.table[slots[term.slot]]]`, for each row.
-///
+/// `table[slots[slot]]`, for each row.
 /// A slot is a position within a row of keys, or within the row of results that follows them.
+struct Term {
+  std::uint32_t slot;
+  std::vector<std::uint32_t> table;
+};
+
+/// `slots[target] = classes[sum of the terms]`, for each row.
 struct Lookup {
-  struct Term {
-    std::uint32_t slot;
-    std::vector<std::uint16_t> table;
-  };
   std::vector<Term> terms;
   std::vector<std::uint16_t> classes;
   std::uint32_t target = 0;
@@ -41,20 +54,22 @@ struct Lookup {
 
 /// For each class of some features, the entries that those features do not rule out.
 struct BitVectors {
-  std::uint32_t slot;
+  Term offset;  ///< Of a row's vector, in `bytes`.
   AlignedVector<std::uint8_t> bytes;
 };
 
-/// Code tables that add to the same sums. A table's bits begin at a byte, in priority order.
-/// The last is for its default, and is always set.
+/// Code tables that add to the same sums, at most a chunk of them. A table may be in several.
+///
+/// A table's bits run down from the top of its last byte, by priority, since counting leading
+/// zeros is the cheaper instruction. The lowest stands for its default, and is always set.
 struct Scan {
   struct Table {
-    std::uint32_t first_byte;
+    std::uint32_t end_byte;
     std::uint32_t first_value;
   };
   std::uint32_t first_sum;
   std::uint32_t sums;
-  bool wide;  ///< The tables have more than 64 bits each, and begin at a multiple of 8 bytes.
+  bool wide;  ///< The tables have more than 64 bits each, and end at a multiple of 8 bytes.
   std::vector<Table> tables{};
 };
 
@@ -64,7 +79,7 @@ struct Bank {
   std::vector<Lookup> lookups;
   std::vector<BitVectors> vectors;
   std::vector<Scan> scans;
-  AlignedVector<std::uint64_t> values;  ///< What each bit adds, to one sum or to a padded row.
+  Words values;  ///< What each bit adds: one word, or a chunk for several sums.
   bool any_wide = false;
 };
 
@@ -76,30 +91,25 @@ struct KeyPattern {
   bool any_float = false;
 };
 
-/// The bytes from one row of a tile to the next: a vector, its summary, and room to load past it.
-inline std::size_t tile_stride(const Bank& bank) {
-  return round_up(bank.bytes + bank.bytes / 8 + 8, chunk_bytes);
-}
-
 struct ScratchSize {
   std::size_t slots = 0;
   std::size_t columns = 0;
   std::size_t tile = 0;
-  std::size_t addends = 0;
 };
 
 struct Plan {
   /// The steps that remain after the banks, over fields numbered anew with the sums first.
   Pipeline rest;
   bool interpreted = false;  ///< There are no banks, and `rest` is the whole pipeline.
-  ScratchSize scratch;
+  bool short_words = false;
+  /// The one bank's last lookup gives the label itself, and nothing after it need run.
+  bool looks_up_label = false;
 
+  ScratchSize scratch;
   KeyPattern pattern;
   std::vector<Ranker> rankers;
   std::vector<Bank> banks;
   std::vector<std::uint64_t> starts;  ///< For each sum.
-  /// The one bank's last lookup gives the label itself, and nothing after it need run.
-  bool looks_up_label = false;
 };
 
 /// The slot of a bank's `n`th lookup. There are never more lookups than features.

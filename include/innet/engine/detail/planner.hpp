@@ -15,6 +15,16 @@
 
 namespace innet::detail::engine {
 
+inline bool fits_32_bits(const Pipeline& pipeline) {
+  const auto fits = [](const Step& step) {
+    const auto* alu = std::get_if<Alu>(&step);
+    return alu == nullptr || (alu->a.value | alu->b.value | alu->c.value) <= low_bits(32);
+  };
+  return std::all_of(pipeline.ingress.begin(), pipeline.ingress.end(), fits) &&
+         std::all_of(pipeline.fields.begin(), pipeline.fields.end(),
+                     [](const Field& field) { return field.width <= 32; });
+}
+
 /// Turns a pipeline in layers into banks of bit vectors.
 class Planner {
  public:
@@ -26,6 +36,7 @@ class Planner {
 
   /// Nothing if a feature table is not made of intervals, or the vectors need too much memory.
   std::optional<Plan> run() {
+    plan_.short_words = fits_32_bits(sums_.rest);
     const auto members = assign_banks();
     for (std::uint32_t f = 0; f < features_.size(); ++f) {
       auto axis = make_axis(layers_.feature_tables[f], features_[f].type.last_key());
@@ -45,18 +56,17 @@ class Planner {
   }
 
  private:
-  /// Vectors grow with a bank's entries and so does their number, so banks stay small.
-  static constexpr std::size_t bank_bytes = 1024;
-
   /// A code table's place in its bank.
   struct Member {
     std::uint32_t index;
     const Table* table;
-    std::size_t first_byte = 0;
+    std::size_t end_byte = 0;
 
     std::size_t bits() const { return table->entries.size() + 1; }
-    std::size_t bytes() const { return round_up(bits(), 8) / 8; }
+    std::size_t bytes() const { return round_up(bits(), wide() ? 64 : 8) / 8; }
     bool wide() const { return bits() > 64; }
+    std::size_t byte_of(std::size_t bit) const { return end_byte - 1 - bit / 8; }
+    static unsigned mask_of(std::size_t bit) { return 0x80U >> (bit % 8); }
     const std::vector<std::uint64_t>& action(std::size_t bit) const {
       return table->actions[bit + 1 < bits() ? table->entries[bit].action : table->default_action];
     }
@@ -68,13 +78,6 @@ class Planner {
     std::vector<std::uint32_t> keys{};
     std::vector<std::optional<std::uint64_t>> codes{};  ///< For every key; only its own are set.
   };
-
-  /// What the tables of one Scan have in common.
-  std::tuple<bool, std::uint32_t, std::uint32_t> scan_of(const Member& member) const {
-    const auto& outputs = sums_.outputs_by_sum[member.index];
-    const auto first = outputs.begin()->first;
-    return {member.wide(), first, outputs.rbegin()->first - first + 1};
-  }
 
   std::vector<std::vector<Member>> assign_banks() const {
     std::vector<std::vector<Member>> banks;
@@ -90,23 +93,21 @@ class Planner {
       banks.back().push_back(member);
     }
     for (auto& bank : banks) {
-      std::stable_sort(bank.begin(), bank.end(),
-                       [&](const Member& a, const Member& b) { return scan_of(a) < scan_of(b); });
-      std::size_t next = 0;
-      for (Member& member : bank) {
-        member.first_byte = round_up(next, member.wide() ? 8 : 1);
-        next = member.first_byte + member.bytes();
-      }
+      // Wide tables go first, which keeps their ends at multiples of 8.
+      std::stable_partition(bank.begin(), bank.end(), [](const Member& m) { return m.wide(); });
+      std::size_t end = 0;
+      for (Member& member : bank) member.end_byte = end += member.bytes();
     }
     return banks;
   }
 
   bool add_bank(const std::vector<Member>& members) {
     Bank& bank = plan_.banks.emplace_back();
-    bank.bytes = round_up(members.back().first_byte + members.back().bytes(), chunk_bytes);
+    bank.bytes = round_up(members.back().end_byte, chunk_bytes);
     std::map<std::uint32_t, std::vector<Reader>> readers;
     for (const Member& member : members) {
-      add_to_scan(bank, member);
+      plan_.short_words ? add_to_scans<std::uint32_t>(bank, member)
+                        : add_to_scans<std::uint64_t>(bank, member);
       const auto& keys = member.table->keys;
       for (std::uint32_t k = 0; k < keys.size(); ++k) {
         auto& own = readers[layers_.sources[keys[k].field]->feature];
@@ -129,28 +130,39 @@ class Planner {
     return true;
   }
 
-  void add_to_scan(Bank& bank, const Member& member) const {
-    const auto [wide, first_sum, sums] = scan_of(member);
-    const auto* last = bank.scans.empty() ? nullptr : &bank.scans.back();
-    if (last == nullptr || std::tie(last->wide, last->first_sum, last->sums) != scan_of(member)) {
-      bank.scans.push_back({first_sum, sums, wide});
-    }
-    bank.any_wide = bank.any_wide || wide;
+  /// Puts `member` into a scan for each chunk of the sums that it adds to.
+  template <class Word>
+  void add_to_scans(Bank& bank, const Member& member) const {
+    constexpr std::uint32_t lanes = chunk_bytes / sizeof(Word);
+    auto& values = std::get<AlignedVector<Word>>(bank.values);
+    const auto& outputs = sums_.outputs_by_sum[member.index];
+    for (auto first = outputs.begin(); first != outputs.end();) {
+      const auto end = outputs.lower_bound(first->first + lanes);
+      const Scan own{first->first, std::prev(end)->first - first->first + 1, member.wide()};
+      auto scan = std::find_if(bank.scans.begin(), bank.scans.end(), [&](const Scan& other) {
+        return other.first_sum == own.first_sum && other.sums == own.sums && other.wide == own.wide;
+      });
+      if (scan == bank.scans.end()) scan = bank.scans.insert(scan, own);
 
-    const auto stride = sums == 1 ? 1 : round_up(sums, chunk_lanes);
-    const auto first = round_up(bank.values.size(), sums == 1 ? 1 : chunk_lanes);
-    bank.scans.back().tables.push_back({to_index(member.first_byte), to_index(first)});
-    bank.values.resize(first + member.bits() * stride);
-    for (std::size_t bit = 0; bit < member.bits(); ++bit) {
-      for (const auto& [sum, output] : sums_.outputs_by_sum[member.index]) {
-        bank.values[first + bit * stride + (sum - first_sum)] += member.action(bit)[output];
+      const std::size_t stride = own.sums == 1 ? 1 : lanes;
+      const auto start = round_up(values.size(), stride);
+      scan->tables.push_back({to_index(member.end_byte), to_index(start)});
+      values.resize(start + member.bits() * stride);
+      for (; first != end; ++first) {
+        const auto [sum, output] = *first;
+        for (std::size_t bit = 0; bit < member.bits(); ++bit) {
+          values[start + bit * stride + (sum - own.first_sum)] +=
+              static_cast<Word>(member.action(bit)[output]);
+        }
       }
     }
+    bank.any_wide = bank.any_wide || member.wide();
   }
 
   /// Rewrites a reader's bits in `bits` if its codes have changed in this interval.
   bool update(Reader& reader, const Axis& axis, std::size_t interval, std::string& bits) const {
-    const auto& [index, table, first_byte] = *reader.member;
+    const Member& member = *reader.member;
+    const Table* const table = member.table;
     bool changed = false;
     for (const auto k : reader.keys) {
       const auto [feature, source, output] = *layers_.sources[table->keys[k].field];
@@ -160,11 +172,12 @@ class Planner {
       if (std::exchange(reader.codes[k], code) != code) changed = true;
     }
     if (!changed) return false;
-    std::fill_n(&bits[first_byte], reader.member->bytes(), '\xff');
+    std::fill_n(&bits[member.end_byte - member.bytes()], member.bytes(), '\xff');
     for (std::size_t e = 0; e < table->entries.size(); ++e) {
       for (const Match& match : table->entries[e].matches) {
         if (!reader.codes[match.key] || match.holds(*reader.codes[match.key])) continue;
-        bits[first_byte + e / 8] = static_cast<char>(bits[first_byte + e / 8] & ~(1 << (e % 8)));
+        char& byte = bits[member.byte_of(e)];
+        byte = static_cast<char>(static_cast<unsigned char>(byte) & ~Member::mask_of(e));
       }
     }
     return true;
@@ -174,7 +187,7 @@ class Planner {
                                   std::size_t bytes) const {
     const Axis& axis = axes_[feature];
     VectorSet distinct;
-    std::vector<std::uint16_t> table;
+    std::vector<std::uint32_t> table;
     std::string bits(bytes, '\xff');
     for (std::size_t i = 0; i < axis.intervals(); ++i) {
       bool changed = i == 0;
@@ -184,7 +197,7 @@ class Planner {
         return std::nullopt;
     }
     if (direct_[feature]) table = axis.by_key(table);
-    return Group{{{{feature, std::move(table)}}, identity_table(distinct.size())},
+    return Group{{{{feature, std::move(table)}}, identity_table<std::uint16_t>(distinct.size())},
                  distinct.packed(bytes)};
   }
 
@@ -200,10 +213,8 @@ class Planner {
     for (std::size_t first = 0; first < bytes.size(); first += bank.bytes) {
       auto fields = plan_.starts;
       for (const Member& member : members) {
-        const auto* const own = &bytes[first + member.first_byte];
-        const auto* const byte =
-            std::find_if(own, own + member.bytes(), [](auto b) { return b != 0; });
-        const auto bit = static_cast<std::size_t>((byte - own) * 8 + std::countr_zero(*byte));
+        std::size_t bit = 0;
+        while ((bytes[first + member.byte_of(bit)] & Member::mask_of(bit)) == 0) ++bit;
         for (const auto& [sum, output] : sums_.outputs_by_sum[member.index]) {
           fields[sum] += member.action(bit)[output];
         }
@@ -213,7 +224,13 @@ class Planner {
       run_steps(rest, fields.data());
       labels.push_back(static_cast<std::uint16_t>(fields[label]));
     }
-    for (auto& id : bank.lookups.back().classes) id = labels[id];
+    if (bank.lookups.empty()) {  // There is one feature, and its term is the offset of its vector.
+      Term term = std::move(bank.vectors[0].offset);
+      for (auto& offset : term.table) offset /= to_index(bank.bytes);
+      bank.lookups.push_back({{std::move(term)}, labels, result_slot(features_.size(), 0)});
+    } else {
+      for (auto& id : bank.lookups.back().classes) id = labels[id];
+    }
     bank.vectors.clear();
     plan_.looks_up_label = true;
   }
@@ -239,13 +256,11 @@ inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
   }
   plan.rest.schema = pipeline.schema;
 
-  auto& [slots, columns, tile, addends] = plan.scratch;
-  slots = 2 * block_rows * pipeline.schema.features.size() + 8;  // Keys are stored 8 at a time.
+  auto& [slots, columns, tile] = plan.scratch;
+  slots = 2 * block_rows * pipeline.schema.features.size();
   columns = plan.rest.fields.size() * (plan.interpreted ? 1 : block_rows);
-  for (const Bank& bank : plan.banks) {
-    tile = std::max(tile, tile_rows * tile_stride(bank));
-    for (const Scan& scan : bank.scans) addends = std::max(addends, tile_rows * scan.tables.size());
-  }
+  tile = tile_rows * tile_stride;
+  for (const Bank& bank : plan.banks) tile = std::max(tile, bank.bytes + bank.bytes / 8);
 
   auto& [bias, last, is_float, any_float] = plan.pattern;
   for (std::size_t row = 0; row < 8; ++row) {
