@@ -122,7 +122,7 @@ def _tl2cgen(subject: Subject) -> Iterator[Way]:
     booster = xgboost.Booster(model_file=xgboost_json(subject.forest))
     for quantize in (0, 1):
         yield way(treelite.frontend.from_xgboost(booster), "sums", quantize, subject.forest.labels)
-        if subject.is_sklearn:
+        if subject.is_sklearn and subject.forest.scores > 1:
             yield way(treelite.sklearn.import_model(subject.native), "own", quantize, _argmax)
 
 
