@@ -45,6 +45,7 @@ TEST_CASE("every format loads and predicts") {
 
 TEST_CASE("the forms of older and other writers load the same") {
   check_answers(detail::parse_model(replaced(file("xgboost.json"), "[1E-45,", "[NaN,"), {}));
+  check_answers(detail::parse_model(replaced(file("xgboost.json"), "[1E-45,", "[-Infinity,"), {}));
   check_answers(detail::parse_model(replaced(file("xgboost.json"), "[2.075E-1]", "2.075E-1"), {}));
   check_answers(
       detail::parse_model(detail::join(detail::split(file("lightgbm.txt"), '\n'), "\r\n"), {}));

@@ -28,6 +28,7 @@ TEST_CASE("rows read the same however they were saved") {
   for (const auto* text : {
            "Src Port,rate\n80,0.5\n1,-2\n",
            "Src Port,rate\r\n80,0.5\r\n1,-2",
+           "Src Port,rate\n80,0.5\n,\n1,-2\n,\n",
            "Src Port,rate\r80,0.5\r1,-2\r",
            "\xEF\xBB\xBFSrc Port,rate\n\n80,0.5\n  \n1,-2\n\n",
            " SRC_PORT ; Rate \n 80 ; +.5 \n 1.0 ; -2e0 \n",
@@ -46,6 +47,19 @@ TEST_CASE("an empty cell and the usual marks are missing values") {
   for (const std::string mark : {"", "\"\"", "NaN", "-nan", "NA", "N/A", "#N/A", "null", "None"}) {
     REQUIRE(std::isnan(read("Src Port,rate\n1," + mark).at(1)));
   }
+}
+
+TEST_CASE("where every feature may be missing, an empty row is never dropped in silence") {
+  std::istringstream in("a,b\n1,2\n,\n");
+  RowReader reader(in, {{{"a"}, {"b"}}});
+  Values values;
+  reader.read(values);
+  REQUIRE(std::isnan(values.at(3)));
+  REQUIRE_THAT(reader.notes().at(0), says("first on line 3"));
+
+  const Schema one{{{"a"}}};
+  REQUIRE(read("a\n1\n2\n\n", one) == Values{1, 2});
+  REQUIRE_THROWS_WITH(read("a\n1\n\n2\n", one), says("line 4: a blank line before it"));
 }
 
 TEST_CASE("rows that are wrong or ambiguous are refused, by line and cause") {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <innet/models/model.hpp>
 #include <innet/pipeline/pipeline.hpp>
@@ -43,7 +44,7 @@ struct Mapped {
 Mapped load_and_map(const MappingArguments& arguments);
 
 /// Notes go to standard error once a command has succeeded, so that a failure is one line.
-void print_notes(const MappingArguments& arguments, const Model& model);
+void print_notes(const std::string& file, const std::vector<std::string>& notes);
 
 int predict(const MappingArguments& mapping, const PredictArguments& arguments);
 int compile(const MappingArguments& mapping, const CompileArguments& arguments,

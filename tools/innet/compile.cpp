@@ -25,7 +25,7 @@ void print_summary(const Pipeline& pipeline, const std::optional<Verdict>& verdi
 int verify(const MappingArguments& mapping, std::optional<double> effort) {
   const Mapped mapped = load_and_map(mapping);
   const Verdict verdict = check(mapped, effort);
-  print_notes(mapping, mapped.model);
+  print_notes(mapping.model, mapped.model.notes());
   print_summary(mapped.pipeline, verdict);
   return verdict.equivalent() ? 0 : exit_different;
 }
@@ -55,7 +55,7 @@ int compile(const MappingArguments& mapping, const CompileArguments& arguments,
                 [&](std::ostream& out) { write_report(out, mapped.model, pipeline, verdict); });
   directory.commit();
 
-  print_notes(mapping, mapped.model);
+  print_notes(mapping.model, mapped.model.notes());
   print_summary(pipeline, verdict);
   std::cout << "wrote main.p4, model.p4, commands.txt and report.json to " << arguments.directory
             << '\n';

@@ -23,10 +23,8 @@ Mapped load_and_map(const MappingArguments& arguments) {
   return {std::move(model), std::move(pipeline)};
 }
 
-void print_notes(const MappingArguments& arguments, const Model& model) {
-  for (const auto& note : model.notes()) {
-    std::cerr << "innet: note: " << arguments.model << ": " << note << '\n';
-  }
+void print_notes(const std::string& file, const std::vector<std::string>& notes) {
+  for (const auto& note : notes) std::cerr << "innet: note: " << file << ": " << note << '\n';
 }
 
 }  // namespace innet::cli

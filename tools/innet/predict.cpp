@@ -51,19 +51,16 @@ int predict(const MappingArguments& mapping, const PredictArguments& arguments) 
   HeldOutput out;
   const bool from_stdin = arguments.rows == "-";
   const auto source = from_stdin ? "standard input" : arguments.rows;
-  bool in_order = false;
+  std::vector<std::string> notes;
   detail::at_place(source, [&] {
     auto file = from_stdin ? std::ifstream() : detail::open_input(arguments.rows);
     RowReader reader(from_stdin ? std::cin : file, pipeline.schema);
-    in_order = reader.columns_in_order();
+
     (pipeline.classes.empty() ? write_values : write_labels)(pipeline, engine, reader, out);
+    notes = reader.notes();
   });
-  print_notes(mapping, mapped.model);
-  if (in_order) {
-    std::cerr << "innet: note: " << source
-              << ": the model has no feature names, so the columns are "
-              << "taken in order\n";
-  }
+  print_notes(mapping.model, mapped.model.notes());
+  print_notes(source, notes);
   out.release();
   return 0;
 }

@@ -65,13 +65,14 @@ inline void emit_bmv2_commands(std::ostream& out, const Pipeline& pipeline,
     const bool prioritised =
         std::any_of(table->keys.begin(), table->keys.end(),
                     [](const Key& key) { return key.kind != MatchKind::exact; });
+    std::vector<std::string> parameters;
+    for (const auto& action : table->actions) parameters.push_back(detail::join(action, " "));
     std::set<std::string> exact_keys;
     std::size_t priority = 0;  // In the CLI, the lowest number wins.
     for (const Entry& entry : table->entries) {
       const auto keys = detail::p4::bmv2_keys(pipeline, *table, entry);
       if (!prioritised && !exact_keys.insert(keys).second) continue;  // It could never match.
-      writer.line("table_add ", name, " set_", name, keys, " => ",
-                  detail::join(table->actions[entry.action], " "),
+      writer.line("table_add ", name, " set_", name, keys, " => ", parameters[entry.action],
                   prioritised ? detail::concat(" ", ++priority) : "");
     }
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <utility>
 #include <vector>
 
 namespace innet::detail {
@@ -35,13 +37,29 @@ inline void keep_most_frequent(std::vector<std::uint32_t>& bag) {
 /// included, has that leaf's value. The root is always marked, and becomes a table's default.
 /// The other marks become its entries, from the last node to the first.
 inline std::vector<std::optional<std::uint32_t>> ortc(const std::vector<OrtcNode>& nodes) {
-  // Bottom up: the values that cost a subtree the least when it inherits them.
-  std::vector<std::vector<std::uint32_t>> best(nodes.size());
+  // Lists of children. The root is nobody's child, so 0 ends a list.
+  std::vector<std::uint32_t> first_child(nodes.size());
+  std::vector<std::uint32_t> next_sibling(nodes.size());
+  for (std::uint32_t i = 1; i < nodes.size(); ++i) {
+    next_sibling[i] = std::exchange(first_child[nodes[i].parent], i);
+  }
+
+  // Bottom up: the values that cost a subtree the least when it inherits them, in one pool.
+  std::vector<std::uint32_t> pool;
+  std::vector<std::size_t> ends(nodes.size() + 1);
+  const auto best = [&](std::size_t i) {
+    return std::span(pool.data() + ends[i + 1], ends[i] - ends[i + 1]);
+  };
+  std::vector<std::uint32_t> bag;
   for (auto i = nodes.size(); i-- > 0;) {
-    if (nodes[i].value) best[i] = {*nodes[i].value};
-    keep_most_frequent(best[i]);
-    auto& bag = best[nodes[i].parent];
-    if (i > 0) bag.insert(bag.end(), best[i].begin(), best[i].end());
+    bag.clear();
+    if (nodes[i].value) bag.push_back(*nodes[i].value);
+    for (auto child = first_child[i]; child != 0; child = next_sibling[child]) {
+      for (const auto value : best(child)) bag.push_back(value);
+    }
+    keep_most_frequent(bag);
+    pool.insert(pool.end(), bag.begin(), bag.end());
+    ends[i] = pool.size();
   }
 
   // Top down: mark a node only if what it inherits is not among those.
@@ -49,9 +67,8 @@ inline std::vector<std::optional<std::uint32_t>> ortc(const std::vector<OrtcNode
   std::vector<std::uint32_t> in_force(nodes.size());
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     const auto inherited = in_force[nodes[i].parent];
-    if (i == 0 || !std::binary_search(best[i].begin(), best[i].end(), inherited)) {
-      marks[i] = best[i].front();
-    }
+    const auto own = best(i);
+    if (i == 0 || !std::binary_search(own.begin(), own.end(), inherited)) marks[i] = own.front();
     in_force[i] = marks[i].value_or(inherited);
   }
   return marks;

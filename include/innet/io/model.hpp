@@ -22,7 +22,7 @@ inline Model parse_model(std::string bytes, const std::optional<Schema>& schema)
   // Where JSON has a quotation mark, UBJSON has the type of a key's length.
   const bool binary = text.size() > 1 && text.find_first_of("iUIlL#$", 1) == 1;
   const auto document =
-      binary ? parse_ubjson(bytes) : parse_json(xgboost::with_nan_as_null(std::move(bytes)));
+      binary ? parse_ubjson(bytes) : parse_json(xgboost::as_strict_json(std::move(bytes)));
   const JsonView json(document);
   if (json.find("learner")) return finish(xgboost::read(json), schema);
   if (json.find("format")) return finish(native::read(json), schema);

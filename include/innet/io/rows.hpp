@@ -61,8 +61,17 @@ class RowReader {
     return !values.empty();
   }
 
-  /// Whether the columns go by position, which they can only for a model without feature names.
-  bool columns_in_order() const { return !header_.absent.empty(); }
+  /// What a user should be told of how the rows so far were read.
+  std::vector<std::string> notes() const {
+    std::vector<std::string> notes;
+    if (!header_.absent.empty())
+      notes.emplace_back("the model has no feature names, so the columns are taken in order");
+    if (first_empty_row_ != 0) {
+      notes.push_back(detail::concat("rows of empty cells, first on line ", first_empty_row_,
+                                     ", are taken as rows of missing values"));
+    }
+    return notes;
+  }
 
  private:
   static constexpr std::size_t header_within = 20;  // Lines, which leaves room for a title.
@@ -103,7 +112,8 @@ class RowReader {
 
   void find_header() {
     std::optional<Header> nearest;
-    for (; lines_.line() < header_within && lines_.append_to(record_); record_.clear()) {
+    for (bool first = true; lines_.line() < header_within && lines_.append_to(record_);
+         record_.clear()) {
       if (detail::trim(record_).empty()) continue;
       for (const char separator : {',', ';', '\t', '|'}) {
         header_ = try_header(separator);
@@ -111,13 +121,10 @@ class RowReader {
           if (header_.repeated.empty()) return;
           detail::fail("line ", lines_.line(), ": two columns are named ", header_.repeated);
         }
-        if (!schema_.named && !nearest && take_in_order()) return;
-        if (separator == '|' && !nearest) nearest = header_;
-        if (!header_.columns.empty() && header_.columns.size() > best_found_) {
-          best_found_ = header_.columns.size();
-          nearest = header_;
-        }
+        if (first && !schema_.named && take_in_order()) return;
+        if (!nearest || header_.columns.size() > nearest->columns.size()) nearest = header_;
       }
+      first = false;
     }
     if (!nearest) detail::fail("the file is empty");
     auto& absent = nearest->absent;
@@ -137,12 +144,35 @@ class RowReader {
     return true;
   }
 
+  /// Skips blank lines, and the rows of empty cells that spreadsheets leave, unless they can be
+  /// data.
   bool next_record() {
-    do {
+    const auto& features = schema_.features;
+    for (bool after_blank = false;;) {
       record_.clear();
       line_ = lines_.line() + 1;
       if (!lines_.append_to(record_)) return false;
-    } while (detail::trim(record_).empty() && record_.find(header_.separator) == std::string::npos);
+      if (detail::trim(record_).empty() && record_.find(header_.separator) == std::string::npos) {
+        after_blank = true;
+        continue;
+      }
+      split_record();
+      const auto all_real = [&] {
+        return std::all_of(features.begin(), features.end(),
+                           [](const Feature& f) { return f.type.is_float(); });
+      };
+      if (after_blank && header_.width == 1 && all_real()) {
+        detail::fail("a blank line before it could be a missing value; remove it, or write NaN");
+      }
+      if (!std::all_of(cells_.begin(), cells_.end(), [](auto cell) { return cell.empty(); }))
+        return true;
+      if (!all_real()) continue;
+      if (first_empty_row_ == 0) first_empty_row_ = line_;
+      return true;
+    }
+  }
+
+  void split_record() {
     while (!detail::split_cells(record_, header_.separator, cells_)) {
       // Only a line with a quotation mark can close the cell.
       for (auto seen = record_.size(); record_.find('"', seen) == std::string::npos;) {
@@ -150,7 +180,6 @@ class RowReader {
         if (!lines_.append_to(record_ += '\n')) detail::fail("a quotation mark is never closed");
       }
     }
-    return true;
   }
 
   void append_row(std::vector<double>& values) {
@@ -177,8 +206,8 @@ class RowReader {
   detail::LineReader lines_;
   Schema schema_;
   Header header_;
-  std::size_t best_found_ = 0;
   std::size_t line_ = 0;  ///< Where the current record begins.
+  std::size_t first_empty_row_ = 0;
   std::string record_;
   std::vector<std::string_view> cells_;
 };

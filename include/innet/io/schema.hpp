@@ -20,10 +20,10 @@ inline Schema load_schema(const std::filesystem::path& path) {
       const auto name = json["name"].as<std::string>();
       const auto type = json["type"].as<std::string>();
       const auto field = json.find("field");
-      schema.features.push_back(
-          {name,
-           detail::at_place("feature " + detail::quote(name), [&] { return FeatureType(type); }),
-           field ? detail::fold_name(field->as<std::string>()) : ""});
+      schema.features.push_back({name,
+                                 detail::at_place(detail::concat("feature ", detail::quote(name)),
+                                                  [&] { return FeatureType(type); }),
+                                 field ? detail::fold_name(field->as<std::string>()) : ""});
       json.allow_only({"name", "type", "field", "description"});
     }
     detail::validate(schema);

@@ -100,7 +100,7 @@ void validate_and_prune(TreeEnsemble<Scalar>& model) {
   const auto& features = model.schema.features;
   model.input_steps.resize(features.size());
   for (std::size_t f = 0; f < features.size(); ++f) {
-    at_place("feature " + quote(features[f].name), [&] { validate(model.input_steps[f]); });
+    at_place(concat("feature ", quote(features[f].name)), [&] { validate(model.input_steps[f]); });
   }
   validate_scores(model);
 

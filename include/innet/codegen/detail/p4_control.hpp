@@ -62,7 +62,9 @@ class ControlWriter {
  private:
   unsigned width(std::uint64_t field) const { return pipeline_.fields[field].width; }
 
-  std::string variable(std::uint64_t field) const { return "v_" + pipeline_.fields[field].name; }
+  std::string variable(std::uint64_t field) const {
+    return concat("v_", pipeline_.fields[field].name);
+  }
 
   unsigned width(const Operand& x) const {
     return x.is_field ? width(x.value) : width_for(x.value);
@@ -135,11 +137,11 @@ class ControlWriter {
     out_.open("apply");
     for (FieldId f = 0; f < pipeline_.schema.features.size(); ++f) {
       const FeatureType& type = pipeline_.schema.features[f].type;
-      const auto value = "features." + feature_member(pipeline_.schema, f);
+      const auto value = concat("features.", feature_member(pipeline_.schema, f));
       // A key is unsigned, and sorts as the value does.
       const auto flip = type.is_float()
                             ? concat(" ^ ((bit<32>) ((int<32>) ", value, " >> 31) | 32w0x80000000)")
-                        : type.is_signed() ? " ^ " + constant(type.width(), *type.key(0))
+                        : type.is_signed() ? concat(" ^ ", constant(type.width(), *type.key(0)))
                                            : "";
       out_.line(variable(f), " = ", value, flip, ";");
     }

@@ -123,7 +123,7 @@ class ProgramWriter {
     out_.line("         hdr.ipv4.more_fragments == 0;");
     for (std::size_t f = 0; f < features_.size(); ++f) {
       const FeatureType& type = features_[f].type;
-      const auto value = "hdr.request." + member(f);
+      const auto value = concat("hdr.request.", member(f));
       if (type.width() == request_width(features_[f])) {
         out_.line("features.", member(f), " = ", value, ";");
         continue;

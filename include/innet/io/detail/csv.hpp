@@ -71,7 +71,7 @@ inline std::string cell_text(std::string_view cell) {
 
 /// `text` as a cell that reads back as the same text, and that no spreadsheet runs as a formula.
 inline std::string csv_cell(std::string text) {
-  if (text.find_first_of("=+-@\t\r") == 0 && !parse_number<double>(text)) text.insert(0, "'");
+  if (text.find_first_of("=+-@\t\r") == 0 && !parse_number<double>(text)) text = concat("'", text);
   if (!text.empty() && text.find_first_of(",\"\r\n") == std::string::npos) return text;
   std::string cell = "\"";
   for (const char c : text) cell.append(c == '"' ? 2 : 1, c);

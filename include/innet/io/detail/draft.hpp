@@ -32,7 +32,7 @@ struct Draft {
   }
 
   std::string describe_feature(std::size_t f) const {
-    return f < names.size() ? "feature " + quote(names[f]) : concat("feature ", f);
+    return f < names.size() ? concat("feature ", quote(names[f])) : concat("feature ", f);
   }
 };
 
@@ -49,7 +49,7 @@ struct Categories {
       pairs.push_back(pairs.size() < 20 ? concat(pairs.size(), "=", quote(text)) : "...");
       if (pairs.size() > 20) break;
     }
-    return " takes its categories by code: " + join(pairs, ", ");
+    return concat(" takes its categories by code: ", join(pairs, ", "));
   }
 };
 

@@ -10,20 +10,26 @@
 
 namespace innet::detail::xgboost {
 
-/// XGBoost before 2.1 writes a bare NaN for the threshold of a categorical split. JSON has none.
-inline std::string with_nan_as_null(std::string text) {
-  if (text.find("NaN") == std::string::npos) return text;
+/// XGBoost can write a bare NaN or Infinity, as older ones do for a categorical split's threshold.
+/// JSON has neither, so they become null and a number beyond every float.
+inline std::string as_strict_json(std::string text) {
+  if (text.find("NaN") == std::string::npos && text.find("Infinity") == std::string::npos)
+    return text;
   std::string out;
   bool in_string = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (!in_string && text[i] == 'N' && text.compare(i, 3, "NaN") == 0) {
+  for (std::string_view rest = text; !rest.empty();) {
+    std::size_t taken = in_string && rest.size() > 1 && rest[0] == '\\' ? 2 : 1;
+    if (!in_string && rest.starts_with("NaN")) {
       out += "null";
-      i += 2;
-      continue;
+      taken = 3;
+    } else if (!in_string && rest.starts_with("Infinity")) {
+      out += "1e300";
+      taken = 8;
+    } else {
+      out += rest.substr(0, taken);
+      if (rest[0] == '"') in_string = !in_string;
     }
-    out += text[i];
-    if (text[i] == '"') in_string = !in_string;
-    if (in_string && text[i] == '\\' && i + 1 < text.size()) out += text[++i];
+    rest.remove_prefix(taken);
   }
   return out;
 }
@@ -54,7 +60,7 @@ inline std::vector<float> base_scores(const JsonView& value, std::size_t scores)
 inline nlohmann::json wrapper_settings(const JsonView& learner) {
   const auto saved = learner["attributes"].find("scikit_learn");
   if (!saved) return nlohmann::json::object();
-  auto settings = parse_json(with_nan_as_null(saved->as<std::string>()));
+  auto settings = parse_json(as_strict_json(saved->as<std::string>()));
   if (const auto missing = JsonView(settings).find("missing")) {
     fail("missing=", missing->as<double>(), " is not supported; only NaN can mean missing");
   }

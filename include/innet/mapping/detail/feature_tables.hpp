@@ -87,7 +87,7 @@ inline TreeGroup next_group(std::span<const CodeTable> trees, std::size_t most) 
 
 /// Appends the feature tables that `trees` need, and then the trees' own tables.
 inline void add_tables(Pipeline& pipeline, std::vector<CodeTable> trees, MatchKind kind) {
-  constexpr std::size_t group_values = std::size_t{1} << 22U;
+  constexpr std::size_t group_values = std::size_t{1} << 20U;
   std::vector<TreeGroup> groups;
   std::size_t values = 0;
   for (std::span<const CodeTable> rest = trees; !rest.empty();

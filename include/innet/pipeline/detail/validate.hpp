@@ -20,7 +20,7 @@ class PipelineChecker {
     for (const Step* step : steps_of(pipeline_)) {
       if (const auto* table = std::get_if<Table>(step)) {
         check_name(table->name, names);
-        at_place("table " + table->name, [&] { check(*table); });
+        at_place(concat("table ", table->name), [&] { check(*table); });
       } else {
         check(std::get<Alu>(*step));
       }

@@ -53,8 +53,12 @@ class CellFinder {
     }
   }
 
+  /// The cells by ascending input, with NaNs last.
   std::vector<Cell> run() {
     divide({0, model_.schema.features[feature_].type.last_key()}, 0);
+    std::stable_sort(cells_.begin(), cells_.end(), [](const Cell& a, const Cell& b) {
+      return a.input < b.input || (!std::isnan(a.input) && std::isnan(b.input));
+    });
     return std::move(cells_);
   }
 
@@ -145,6 +149,7 @@ struct Subject {
     for (std::size_t f = 0; f < thresholds.size(); ++f) {
       std::sort(thresholds[f].begin(), thresholds[f].end());
       cells.push_back(CellFinder(model, f, thresholds[f], layers.feature_tables[f]).run());
+      index_cells(f);
     }
   }
 
@@ -158,6 +163,22 @@ struct Subject {
   const Pipeline& pipeline;
   Layers layers;
   std::vector<std::vector<Cell>> cells;
+  /// For each feature, the keys in the cells before each, and in all.
+  std::vector<std::vector<std::uint64_t>> keys_before;
+  /// For each feature and each of its tables, the cells whose action is not the previous cell's.
+  std::vector<std::vector<std::vector<std::size_t>>> changes;
+
+ private:
+  void index_cells(std::size_t f) {
+    auto& before = keys_before.emplace_back(1);
+    auto& tables = changes.emplace_back(layers.feature_tables[f].size());
+    for (std::size_t c = 0; c < cells[f].size(); ++c) {
+      before.push_back(before.back() + cells[f][c].count);
+      for (std::size_t t = 0; c > 0 && t < tables.size(); ++t) {
+        if (cells[f][c].actions[t] != cells[f][c - 1].actions[t]) tables[t].push_back(c);
+      }
+    }
+  }
 };
 
 }  // namespace innet::detail

@@ -127,25 +127,45 @@ class Regions {
     }
   }
 
+  /// The cells at which a rank or a code changes, with both ends.
+  std::vector<std::size_t> breaks(std::uint32_t feature, const std::vector<double>& thresholds,
+                                  const std::vector<Layers::Source>& codes) const {
+    const auto& cells = subject_.cells[feature];
+    const auto first_above = [&](double threshold) {
+      const auto not_above = [&](const Cell& cell) { return cell.input <= threshold; };
+      return static_cast<std::size_t>(std::partition_point(cells.begin(), cells.end(), not_above) -
+                                      cells.begin());
+    };
+    std::vector<std::size_t> breaks{0, first_above(INFINITY), cells.size()};
+    for (const double threshold : thresholds) breaks.push_back(first_above(threshold));
+    for (const auto& source : codes) {
+      auto before = subject_.code(source, cells[0]);
+      for (const auto c : subject_.changes[feature][source.table]) {
+        const auto code = subject_.code(source, cells[c]);
+        if (std::exchange(before, code) != code) breaks.push_back(c);
+      }
+    }
+    std::sort(breaks.begin(), breaks.end());
+    breaks.erase(std::unique(breaks.begin(), breaks.end()), breaks.end());
+    return breaks;
+  }
+
   Axis make_axis(std::uint32_t feature, const std::vector<double>& thresholds,
                  const std::vector<Layers::Source>& codes) const {
     Axis axis{feature};
     Interner<std::vector<std::uint64_t>> classes;
-    std::vector<std::uint64_t> signature(codes.size() + 1);
-    std::uint32_t id = 0;
-    for (const Cell& cell : subject_.cells[feature]) {
-      bool changed = axis.samples.empty();
-      for (std::size_t i = 0; i < signature.size(); ++i) {
-        const auto part =
-            i < codes.size() ? subject_.code(codes[i], cell) : rank_among(thresholds, cell.input);
-        if (std::exchange(signature[i], part) != part) changed = true;
-      }
-      if (changed) id = classes.id(signature);
+    const auto& keys_before = subject_.keys_before[feature];
+    const auto at = breaks(feature, thresholds, codes);
+    for (std::size_t i = 0; i + 1 < at.size(); ++i) {
+      const Cell& cell = subject_.cells[feature][at[i]];
+      std::vector<std::uint64_t> signature{rank_among(thresholds, cell.input)};
+      for (const auto& source : codes) signature.push_back(subject_.code(source, cell));
+      const auto id = classes.id(signature);
       if (id == axis.samples.size()) {
         axis.samples.push_back(&cell);
         axis.counts.push_back(0);
       }
-      axis.counts[id] += cell.count;
+      axis.counts[id] += keys_before[at[i + 1]] - keys_before[at[i]];
     }
     return axis;
   }
