@@ -10,6 +10,8 @@ Loading a joblib or pickle file runs code from it, so export only files that you
 from __future__ import annotations
 
 import argparse
+import contextlib
+import ipaddress
 import json
 import math
 import os
@@ -172,6 +174,21 @@ def _histogram_tree(
     return out
 
 
+def _as_cell(category: Any) -> float | None:
+    """The value that innet reads from a cell that holds `category`, if that is a number."""
+    readers: list[Callable[[str], float]] = [
+        float,
+        lambda word: int(word, 0),
+        ("false", "true").index,
+        lambda word: int(ipaddress.IPv4Address(word)),
+    ]
+    for read in readers:
+        with contextlib.suppress(ValueError):
+            if math.isfinite(value := float(read(str(category).strip().lower()))):
+                return value if value.is_integer() else float(np.float32(value))
+    return None
+
+
 def _histogram_boosting(model: Any) -> _Ensemble:
     features = list(range(model.n_features_in_))
     categories: dict[int, list[float]] = {}
@@ -184,11 +201,14 @@ def _histogram_boosting(model: Any) -> _Ensemble:
         encoder = model._preprocessor.named_transformers_["encoder"]
         for feature, known in zip(features, encoder.categories_, strict=False):
             names = [name for name in known if name is not None and name == name]
-            if any(isinstance(name, str) for name in names):
+            values = [value for name in names if (value := _as_cell(name)) is not None]
+            if len(values) < len(names):
                 codes = ", ".join(f"{code}={json.dumps(name)}" for code, name in enumerate(names))
                 notes.append(f"feature {feature} takes its categories by code: {codes}")
-                names = list(range(len(names)))
-            categories[feature] = [float(name) for name in names]
+                values = [float(code) for code in range(len(names))]
+            if len(set(values)) < len(values):
+                raise ExportError(f"two categories of feature {feature} are one number as an f32")
+            categories[feature] = values
     trees = [
         _histogram_tree(predictor, score, features, categories)
         for stage in model._predictors
@@ -211,7 +231,11 @@ def _isolation_forest(model: Any) -> _Ensemble:
     subsampled = model._max_features != model.n_features_in_
     trees = []
     for member, features in zip(model.estimators_, model.estimators_features_, strict=True):
-        lengths = member.tree_.compute_node_depths() + average_path(member.tree_.n_node_samples)
+        nodes = member.tree_
+        depths = np.ones(nodes.node_count)
+        for i in np.flatnonzero(nodes.children_left >= 0):  # Parents come before their children.
+            depths[[nodes.children_left[i], nodes.children_right[i]]] = depths[i] + 1
+        lengths = depths + average_path(nodes.n_node_samples)
         trees.append(_cart(member, lengths[:, None] - 1.0, 0, features if subsampled else None))
 
     scale = len(trees) * average_path([model._max_samples])

@@ -36,7 +36,9 @@ TEST_CASE("rows read the same however they were saved") {
            "Src Port|rate\n0.0.0.80|0.5\n1|-2\n",
            "\"Src Port\",\"rate\"\n\"80\", \"0.5\"\n\"1\",\"-2\"\n",
            "Flows, March\n\n,note,rate,Src Port\n0,\"a,\"\"b\"\"\nc\nd\",0.5,80\n1,5\" "
-           "disk,-2,1,\n",
+           "disk,-2,1\n",
+           "Src Port,rate\n80,0.5,\n1,-2,\n",
+           "Src Port,rate,\"long\nnote\"\n80,0.5,\n1,-2,x\n",
        }) {
     CAPTURE(text);
     REQUIRE(read(text) == Values{80, 0.5, 1, -2});
@@ -72,6 +74,8 @@ TEST_CASE("rows that are wrong or ambiguous are refused, by line and cause") {
       {"Src Port,rate\n1,2,5\n", "line 2: it has 3 cells"},
       {"Src Port;rate\n1;2,5\n",
        "line 2: feature \"rate\": \"2,5\" is not a number; write decimals"},
+      {"Src Port,rate\n1,2\n1,000,\n", "line 3: it has 3 cells"},
+      {"Src Port,rate,note\n1,2,\"x\n3,4,\"y\n", "line 2: text follows a closing quotation mark"},
       {"Src Port,rate\n1,2x\n", "\"2x\" is not a number"},
       {"Src Port,rate\n1,\"2\n3,4\n", "line 2: a quotation mark is never closed"},
       {"Src Port,rate\n-1,2\n", "-1 is outside its type, u32 (whole numbers from 0 to 4294967295)"},
@@ -82,6 +86,8 @@ TEST_CASE("rows that are wrong or ambiguous are refused, by line and cause") {
       {"Src Port,rate\n" + std::string(5'000'000, '1'), "past the limit"},
   };
   for (const auto& [text, message] : cases) REQUIRE_THROWS_WITH(read(text), says(message));
+  REQUIRE_THROWS_WITH(read("n,z\n1,2\n", {{{"n"}, {"N"}}}),
+                      says("two features would read one column"));
 }
 
 TEST_CASE("a model without names takes columns in order only where that is safe") {

@@ -222,27 +222,64 @@ def test_lightgbm(options, task, missing, tmp_path):
     check(tmp_path / "model", probes(), model.predict(probes()), tmp_path, is_label)
 
 
-@pytest.mark.parametrize("as_text", [False, True])
-@pytest.mark.parametrize("library", ["xgboost", "lightgbm", "sklearn"])
-def test_pandas_categories(library, as_text, tmp_path):
-    """Rows hold a category that is a number as it is, and one that is text by its code."""
-    rows, signal = draw(0, 1500, False)
-    frame = pd.DataFrame(rows, columns=NAMES)
-    frame["kind"] = frame["kind"].astype(int).astype(str if as_text else int).astype("category")
-    path = tmp_path / "model.json"
+CATEGORIES = {
+    "integers": (lambda kind: kind.astype(int), "u8"),
+    "ports": (lambda kind: (kind * 1000).astype(np.uint16), "u16"),
+    "large": (lambda kind: (kind * 60_000_001).astype(np.uint32), "u32"),
+    "digits": (lambda kind: kind.astype(int).astype(str), "u8"),
+    "flags": (lambda kind: kind.astype(int).map(hex), "u8"),
+    "words": (lambda kind: "k" + kind.astype(int).astype(str), "u8"),
+    "fractions": (lambda kind: kind / 10, "f32"),
+    "booleans": (lambda kind: pd.Categorical(kind < 3, categories=[True, False]), "u1"),
+}
+
+
+def train_on_frame(library, frame, signal, path):
     if library == "xgboost":
         model = xgboost.XGBRegressor(**SMALL, enable_categorical=True).fit(frame, signal)
-        model.save_model(path)
+        path.write_bytes(model.get_booster().save_raw("ubj"))
     elif library == "lightgbm":
         model = lightgbm.LGBMRegressor(**SMALL, verbose=-1).fit(frame, signal)
         model.booster_.save_model(path)
     else:
         model = histogram(ensemble.HistGradientBoostingRegressor).fit(frame, signal)
         export_sklearn.export(model, path)
-    if as_text:
-        rows[:, 4] = frame["kind"].cat.codes
-    notes = check(path, rows, model.predict(frame), tmp_path, False, [*TYPES[:4], "u8"])
-    assert ('by code: 0="0", 1="1", 2="2", 3="33"' in notes) == as_text
+    return model.predict(frame)
+
+
+@pytest.mark.parametrize(
+    ("library", "form"),
+    [
+        (library, form)
+        for library in ("xgboost", "lightgbm", "sklearn")
+        for form in CATEGORIES
+        if library != "xgboost" or form not in ("fractions", "booleans")  # It refuses those.
+    ],
+)
+def test_pandas_categories(library, form, tmp_path):
+    """Rows hold the categories themselves, unless those are words."""
+    if library == "xgboost" and form in ("ports", "large") and xgboost.__version__ < "3.4":
+        pytest.skip("this XGBoost cannot train on unsigned categories; 3.4 needs Python 3.12")
+    rows, signal = draw(0, 1500, False)
+    frame = pd.DataFrame(rows, columns=NAMES)
+    convert, kind = CATEGORIES[form]
+    frame["kind"] = pd.Categorical(convert(frame["kind"]))
+    expected = train_on_frame(library, frame, signal, tmp_path / "model")
+    if form == "words":
+        frame["kind"] = frame["kind"].cat.codes
+    notes = check(tmp_path / "model", frame, expected, tmp_path, False, [*TYPES[:4], kind])
+    assert ('by code: 0="k0", 1="k1", 2="k2", 3="k33"' in notes) == (form == "words")
+    if form == "large":
+        assert "an f32 cannot hold" in innet("verify", tmp_path / "model", status=2).stderr
+
+
+def test_lightgbm_categories_are_not_given_to_the_wrong_feature(tmp_path):
+    rows, signal = draw(0, 1500, False)
+    frame = pd.DataFrame(rows, columns=NAMES)
+    frame["kind"] = pd.Categorical(frame["kind"].astype(int), ordered=True)
+    model = lightgbm.LGBMRegressor(**SMALL, verbose=-1)
+    model.fit(frame, signal, categorical_feature=["small"]).booster_.save_model(tmp_path / "model")
+    assert "which features" in innet("verify", tmp_path / "model", status=2).stderr
 
 
 def run_exporter(model, output):

@@ -145,7 +145,8 @@ class Engine {
         keys[i] = key.value_or(0);
       }
     }
-    for (std::size_t i = 0; !valid; ++i) {
+    if (valid) return;
+    for (std::size_t i = 0; i < rows * width; ++i) {  // To throw for the first.
       detail::at_place(detail::concat("row ", first + i / width), [&] {
         detail::checked_key(features()[i % width], static_cast<double>(values[i]));
       });

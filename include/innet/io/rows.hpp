@@ -1,44 +1,18 @@
 #pragma once
 
-#include <cmath>
+#include <algorithm>
 #include <istream>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include <innet/io/detail/cell.hpp>
 #include <innet/io/detail/csv.hpp>
 #include <innet/schema/schema.hpp>
 
 namespace innet {
-namespace detail {
-
-/// A number as people and tools write one: decimal, 0x hexadecimal, true or false, or a dotted
-/// IPv4 address. An empty cell and the usual marks for a missing value are NaN.
-inline std::optional<double> parse_cell(std::string_view cell) {
-  if (const auto number = parse_number<double>(cell)) {
-    return std::isnan(*number) ? std::nan("") : *number;
-  }
-  const auto word = fold_name(cell);
-  for (const auto* missing : {"", "na", "n/a", "#n/a", "<na>", "null", "none"}) {
-    if (word == missing) return std::nan("");
-  }
-  if (word == "true" || word == "false") return word == "true" ? 1 : 0;
-  if (word.starts_with("0x")) return parse_number<std::uint32_t>(word.substr(2), 16);
-  if (word.starts_with('+') && !word.starts_with("+-")) return parse_number<double>(word.substr(1));
-
-  const auto parts = split(cell, '.');
-  if (parts.size() != 4 || join(parts, ".") != cell) return std::nullopt;
-  double address = 0;
-  for (const auto part : parts) {
-    const auto byte = parse_number<std::uint8_t>(part);
-    if (!byte || (part.size() > 1 && part[0] == '0')) return std::nullopt;
-    address = address * 256 + *byte;
-  }
-  return address;
-}
-
-}  // namespace detail
 
 /// Streams the rows of a CSV file, finding each feature's column by its name.
 /// docs/command.md says which forms it takes. Every Error names the line and the cause.
@@ -86,7 +60,7 @@ class RowReader {
   };
 
   Header try_header(char separator) {
-    detail::split_cells(record_, separator, cells_);
+    split_record(separator);
     std::multimap<std::string, std::size_t> exact;
     std::multimap<std::string, std::size_t> folded;
     for (std::size_t c = 0; c < cells_.size(); ++c) {
@@ -118,6 +92,12 @@ class RowReader {
       for (const char separator : {',', ';', '\t', '|'}) {
         header_ = try_header(separator);
         if (header_.absent.empty()) {
+          if (std::set(header_.columns.begin(), header_.columns.end()).size() <
+              header_.columns.size()) {
+            detail::fail(
+                "line ", lines_.line(),
+                ": two features would read one column; give each a column of exactly its name");
+          }
           if (header_.repeated.empty()) return;
           detail::fail("line ", lines_.line(), ": two columns are named ", header_.repeated);
         }
@@ -156,7 +136,9 @@ class RowReader {
         after_blank = true;
         continue;
       }
-      split_record();
+      if (split_record(header_.separator) == detail::Record::malformed) {
+        detail::fail("text follows a closing quotation mark; is one missing, or not doubled?");
+      }
       const auto all_real = [&] {
         return std::all_of(features.begin(), features.end(),
                            [](const Feature& f) { return f.type.is_float(); });
@@ -172,20 +154,28 @@ class RowReader {
     }
   }
 
-  void split_record() {
-    while (!detail::split_cells(record_, header_.separator, cells_)) {
+  /// Splits the record into cells, and takes in more lines while a quoted one goes on.
+  detail::Record split_record(char separator) {
+    auto state = detail::split_cells(record_, separator, cells_);
+    for (; state == detail::Record::open; state = detail::split_cells(record_, separator, cells_)) {
       // Only a line with a quotation mark can close the cell.
       for (auto seen = record_.size(); record_.find('"', seen) == std::string::npos;) {
         seen = record_.size();
         if (!lines_.append_to(record_ += '\n')) detail::fail("a quotation mark is never closed");
       }
     }
+    return state;
   }
 
   void append_row(std::vector<double>& values) {
-    while (cells_.size() > header_.width && cells_.back().empty()) cells_.pop_back();
-    if (cells_.size() != header_.width) {
-      detail::fail("it has ", cells_.size(), " cells, but the header has ", header_.width);
+    // Some writers end every row with a separator. In one row alone, it may be a number's comma.
+    if (row_width_ == 0)
+      row_width_ =
+          header_.width + (cells_.size() == header_.width + 1 && cells_.back().empty() ? 1 : 0);
+    if (cells_.size() != row_width_ || (row_width_ > header_.width && !cells_.back().empty())) {
+      detail::fail(
+          "it has ", cells_.size(), " cells, but the header has ", header_.width,
+          row_width_ > header_.width ? ", and the first row an empty one after those" : "");
     }
     for (std::size_t f = 0; f < schema_.features.size(); ++f) {
       const Feature& feature = schema_.features[f];
@@ -207,6 +197,7 @@ class RowReader {
   Schema schema_;
   Header header_;
   std::size_t line_ = 0;  ///< Where the current record begins.
+  std::size_t row_width_ = 0;
   std::size_t first_empty_row_ = 0;
   std::string record_;
   std::vector<std::string_view> cells_;

@@ -21,7 +21,9 @@ void check_comparable(const TreeEnsemble<Scalar>& model, const Pipeline& pipelin
   const auto& ours = model.schema.features;
   const auto& theirs = pipeline.schema.features;
   if (!std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(),
-                  [](const Feature& a, const Feature& b) { return a.type == b.type; })) {
+                  [](const Feature& a, const Feature& b) {
+                    return a.type == b.type && a.field == b.field;
+                  })) {
     fail("the model and the pipeline have different features");
   }
   const bool regressor = model.rule == Rule::values;

@@ -2,14 +2,13 @@
 
 #include <bit>
 #include <map>
-#include <numeric>
 #include <optional>
-#include <span>
-#include <tuple>
+#include <set>
 #include <vector>
 
 #include <innet/engine/detail/axis.hpp>
 #include <innet/engine/detail/groups.hpp>
+#include <innet/engine/detail/member.hpp>
 #include <innet/engine/detail/sums.hpp>
 #include <innet/pipeline/interpreter.hpp>
 
@@ -56,29 +55,6 @@ class Planner {
   }
 
  private:
-  /// A code table's place in its bank.
-  struct Member {
-    std::uint32_t index;
-    const Table* table;
-    std::size_t end_byte = 0;
-
-    std::size_t bits() const { return table->entries.size() + 1; }
-    std::size_t bytes() const { return round_up(bits(), wide() ? 64 : 8) / 8; }
-    bool wide() const { return bits() > 64; }
-    std::size_t byte_of(std::size_t bit) const { return end_byte - 1 - bit / 8; }
-    static unsigned mask_of(std::size_t bit) { return 0x80U >> (bit % 8); }
-    const std::vector<std::uint64_t>& action(std::size_t bit) const {
-      return table->actions[bit + 1 < bits() ? table->entries[bit].action : table->default_action];
-    }
-  };
-
-  /// A member's keys that one feature decides, and their values in the interval last looked at.
-  struct Reader {
-    const Member* member;
-    std::vector<std::uint32_t> keys{};
-    std::vector<std::optional<std::uint64_t>> codes{};  ///< For every key; only its own are set.
-  };
-
   std::vector<std::vector<Member>> assign_banks() const {
     std::vector<std::vector<Member>> banks;
     std::size_t bytes = bank_bytes;
@@ -108,13 +84,10 @@ class Planner {
     for (const Member& member : members) {
       plan_.short_words ? add_to_scans<std::uint32_t>(bank, member)
                         : add_to_scans<std::uint64_t>(bank, member);
-      const auto& keys = member.table->keys;
-      for (std::uint32_t k = 0; k < keys.size(); ++k) {
-        auto& own = readers[layers_.sources[keys[k].field]->feature];
-        if (own.empty() || own.back().member != &member) own.push_back({&member});
-        own.back().keys.push_back(k);
-        own.back().codes.resize(keys.size());
-      }
+      std::set<std::uint32_t> features;
+      for (const Key& key : member.table->keys)
+        features.insert(layers_.sources[key.field]->feature);
+      for (const auto f : features) readers[f].emplace_back(member, layers_, f);
     }
     if (readers.empty()) readers[0];  // Constant tables still need a vector, and get feature 0's.
 
@@ -159,30 +132,6 @@ class Planner {
     bank.any_wide = bank.any_wide || member.wide();
   }
 
-  /// Rewrites a reader's bits in `bits` if its codes have changed in this interval.
-  bool update(Reader& reader, const Axis& axis, std::size_t interval, std::string& bits) const {
-    const Member& member = *reader.member;
-    const Table* const table = member.table;
-    bool changed = false;
-    for (const auto k : reader.keys) {
-      const auto [feature, source, output] = *layers_.sources[table->keys[k].field];
-      const auto action = axis.actions[source][interval];
-      if (interval > 0 && action == axis.actions[source][interval - 1]) continue;
-      const auto code = layers_.feature_tables[feature][source]->actions[action][output];
-      if (std::exchange(reader.codes[k], code) != code) changed = true;
-    }
-    if (!changed) return false;
-    std::fill_n(&bits[member.end_byte - member.bytes()], member.bytes(), '\xff');
-    for (std::size_t e = 0; e < table->entries.size(); ++e) {
-      for (const Match& match : table->entries[e].matches) {
-        if (!reader.codes[match.key] || match.holds(*reader.codes[match.key])) continue;
-        char& byte = bits[member.byte_of(e)];
-        byte = static_cast<char>(static_cast<unsigned char>(byte) & ~Member::mask_of(e));
-      }
-    }
-    return true;
-  }
-
   std::optional<Group> make_group(std::uint32_t feature, std::vector<Reader>& readers,
                                   std::size_t bytes) const {
     const Axis& axis = axes_[feature];
@@ -191,7 +140,7 @@ class Planner {
     std::string bits(bytes, '\xff');
     for (std::size_t i = 0; i < axis.intervals(); ++i) {
       bool changed = i == 0;
-      for (Reader& reader : readers) changed = update(reader, axis, i, bits) || changed;
+      for (Reader& reader : readers) changed = reader.update(axis, i, bits) || changed;
       table.push_back(changed ? distinct.id(bits) : table.back());
       if (distinct.size() > max_classes || distinct.size() * bytes > memory_left_)
         return std::nullopt;
@@ -249,8 +198,10 @@ inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
   const auto layers =
       std::endian::native == std::endian::little ? find_layers(pipeline) : std::nullopt;
   auto planned = layers ? Planner(pipeline, *layers, memory).run() : std::nullopt;
-  Plan plan = planned ? *std::move(planned) : Plan{};
-  if (!planned) {
+  Plan plan;
+  if (planned) {
+    plan = *std::move(planned);
+  } else {
     plan.rest = pipeline;
     plan.interpreted = true;
   }

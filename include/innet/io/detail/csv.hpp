@@ -37,26 +37,31 @@ class LineReader {
   std::size_t line_ = 0;
 };
 
+enum class Record {
+  whole,
+  open,       ///< It ends inside quotation marks, and so goes on in the next line.
+  malformed,  ///< Text follows a closing quotation mark.
+};
+
 /// Splits a record as RFC 4180 says, and trims each cell. A quoted cell loses its outer quotation
-/// marks only. False if the record ends inside quotation marks, and so goes on in the next line.
-inline bool split_cells(std::string_view record, char separator,
-                        std::vector<std::string_view>& cells) {
+/// marks only.
+inline Record split_cells(std::string_view record, char separator,
+                          std::vector<std::string_view>& cells) {
   cells.clear();
   for (std::size_t first = 0; first <= record.size();) {
-    auto end = std::min(record.find_first_not_of(' ', first), record.size());
-    while (end < record.size() && record[end] == '"') {  // Again for each doubled mark.
-      end = record.find('"', end + 1);
-      if (end++ == std::string_view::npos) return false;
+    const auto start = std::min(record.find_first_not_of(' ', first), record.size());
+    auto closed = start;
+    while (closed < record.size() && record[closed] == '"') {  // Again for each doubled mark.
+      closed = record.find('"', closed + 1);
+      if (closed++ == std::string_view::npos) return Record::open;
     }
-    end = std::min(record.find(separator, end), record.size());
-    auto cell = trim(record.substr(first, end - first));
-    if (cell.size() > 1 && cell.starts_with('"') && cell.ends_with('"')) {
-      cell = trim(cell.substr(1, cell.size() - 2));
-    }
-    cells.push_back(cell);
+    const auto end = std::min(record.find(separator, closed), record.size());
+    const auto unquoted = trim(record.substr(closed, end - closed));
+    if (closed > start && !unquoted.empty()) return Record::malformed;
+    cells.push_back(closed > start ? trim(record.substr(start + 1, closed - start - 2)) : unquoted);
     first = end + 1;
   }
-  return true;
+  return Record::whole;
 }
 
 /// The text of a cell from split_cells, with each doubled quotation mark made single.

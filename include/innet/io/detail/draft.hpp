@@ -36,23 +36,6 @@ struct Draft {
   }
 };
 
-/// A pandas column's categories, by the code that a library trains on. Rows hold a category
-/// itself where it is a number, and its code where it is text.
-struct Categories {
-  std::vector<double> numbers;
-  std::vector<std::string> texts;
-
-  std::string note() const {
-    if (texts.empty()) return " takes its categories' own values, not their pandas codes";
-    std::vector<std::string> pairs;
-    for (const auto& text : texts) {
-      pairs.push_back(pairs.size() < 20 ? concat(pairs.size(), "=", quote(text)) : "...");
-      if (pairs.size() > 20) break;
-    }
-    return concat(" takes its categories by code: ", join(pairs, ", "));
-  }
-};
-
 /// Refuses a schema that is for another model, or that lists this one's features in another order.
 inline void check_schema_fits(const Schema& schema, std::size_t features,
                               const std::vector<std::string>& names) {
@@ -66,6 +49,32 @@ inline void check_schema_fits(const Schema& schema, std::size_t features,
     if (name != fold_name(names[f]) && positions.contains(name)) {
       fail(quote(schema.features[f].name), " is the model's feature ", positions[name],
            " but the schema's feature ", f, "; list the features in the model's order");
+    }
+  }
+}
+
+/// Whether a feature's values are rounded to f32 where its library would not round them.
+template <class Scalar>
+bool loses_precision(const TreeEnsemble<Scalar>& model, std::size_t feature) {
+  const auto& steps = model.input_steps[feature];
+  return model.schema.features[feature].type.is_float() &&
+         (steps.empty() || steps[0].op != InputStep::Op::round_to_f32);
+}
+
+/// Refuses a category that no f32 equals, since its rows would silently count as unknown.
+template <class Scalar>
+void check_categories_fit(const TreeEnsemble<Scalar>& model) {
+  for (const auto& tree : model.trees) {
+    for (const auto& [split, values] : tree.nodes) {
+      if (split.feature >= model.input_steps.size() || !loses_precision(model, split.feature))
+        continue;
+      for (std::size_t i = 1; i < split.thresholds.size(); ++i) {
+        const double value = split.thresholds[i];
+        const bool is_category = split.thresholds[i - 1] == Split::just_below(value);
+        if (!is_category || static_cast<float>(value) == value) continue;
+        fail("feature ", quote(model.schema.features[split.feature].name), " has the category ",
+             value, ", which an f32 cannot hold; give it an integer type in a schema");
+      }
     }
   }
 }
@@ -85,20 +94,20 @@ Model finish(Draft<Scalar> draft, const std::optional<Schema>& given) {
                              quote(given->features[f].name), " stands for ", quote(names[f])));
       break;
     }
-    return Model(std::move(ensemble), std::move(notes));
+  } else {
+    const bool named = !names.empty();
+    while (names.size() < features) names.push_back(concat("f", names.size()));
+    ensemble.schema = schema_from_names(names);
+    ensemble.schema.named = named;
   }
 
-  const bool named = !names.empty();
-  while (names.size() < features) names.push_back(concat("f", names.size()));
-  ensemble.schema = schema_from_names(names);
-  ensemble.schema.named = named;
   for (std::size_t f = 0; f < features; ++f) {
-    const auto& steps = ensemble.input_steps[f];
-    const bool rounds_first = !steps.empty() && steps[0].op == InputStep::Op::round_to_f32;
-    if (rounds_first || !ensemble.schema.features[f].type.is_float()) continue;
+    if (!loses_precision(ensemble, f)) continue;
+    check_categories_fit(ensemble);
     notes.emplace_back(
-        "with no schema, values are rounded to f32, though the library reads doubles; "
-        "give integers above 16777216 an integer type in a schema");
+        "the library reads doubles, and f32 features are rounded first, which can take a decimal "
+        "or an "
+        "integer above 16777216 across a threshold; an integer type in a schema is exact");
     break;
   }
   return Model(std::move(ensemble), std::move(notes));

@@ -82,8 +82,6 @@ class JsonView {
   explicit JsonView(const nlohmann::json& value, std::string path = {})
       : value_(&value), path_(std::move(path)) {}
 
-  const nlohmann::json& raw() const { return *value_; }
-
   template <class... Parts>
   [[noreturn]] void refuse(const Parts&... parts) const {
     fail(path_.empty() ? "the document" : path_, " ", parts...);
@@ -156,7 +154,7 @@ class JsonView {
       value.get_to(out);
     } else if constexpr (std::is_same_v<T, bool>) {
       if (!value.is_boolean() && value != 0 && value != 1) return "true or false";
-      out = value == true || value == 1;
+      out = value.is_boolean() ? value.get<bool>() : value == 1;
     } else if constexpr (std::is_same_v<T, double>) {
       if (!value.is_number() && !value.is_null()) return "numbers";
       out = value.is_null() ? std::nan("") : value.get<double>();

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <innet/io/detail/categories.hpp>
 #include <innet/io/detail/draft.hpp>
 #include <innet/io/detail/json.hpp>
 
@@ -119,6 +120,35 @@ inline void read_objective(const Section& header, Draft<double>& draft) {
   }
 }
 
+/// The features that were trained as categorical. They are listed by position or by name.
+inline std::set<std::size_t> categorical_features(const File& file) {
+  auto listed = file.categorical_features.substr(0, file.categorical_features.find(']'));
+  const bool by_name = listed.starts_with("name:");
+  if (by_name) listed.remove_prefix(5);
+  const auto names = file.header.words("feature_names");
+  std::set<std::size_t> features;
+  for (const auto word : split(listed, ',')) {
+    features.insert(by_name ? static_cast<std::size_t>(std::find(names.begin(), names.end(), word) -
+                                                       names.begin())
+                            : parse_number<std::size_t>(word).value_or(names.size()));
+  }
+  return features;
+}
+
+/// Whether `feature` can be the pandas column of `size` categories, by the codes in `infos`.
+/// If it lacks the last code, and a numeric feature has just that range, that one is likelier.
+inline bool fits_column(const std::vector<std::string_view>& infos, std::size_t feature,
+                        std::size_t size) {
+  if (feature >= infos.size()) return false;
+  if (infos[feature] == "none") return true;  // No tree can use it.
+  std::size_t end = 0;
+  for (const auto code : split(infos[feature], ':')) {
+    if (const auto seen = parse_number<std::size_t>(code)) end = std::max(end, *seen + 1);
+  }
+  return end == size || (end < size && std::find(infos.begin(), infos.end(),
+                                                 concat("[0:", size - 1, "]")) == infos.end());
+}
+
 /// The file lists the categories of each pandas column, but not which feature that column is.
 /// They pair up in order if every such column, and no other, was trained as categorical.
 inline std::vector<Categories> read_categories(const File& file, Draft<double>& draft) {
@@ -127,35 +157,30 @@ inline std::vector<Categories> read_categories(const File& file, Draft<double>& 
   const auto json = at_place("pandas_categorical",
                              [&] { return parse_json(std::string(file.pandas_categories)); });
   if (json.empty()) return all;
-  const JsonView columns(json, "pandas_categorical");
-
-  std::set<std::size_t> features;
-  const auto listed = file.categorical_features.substr(0, file.categorical_features.find(']'));
-  for (const auto word : split(listed, ',')) {
-    features.insert(parse_number<std::size_t>(word).value_or(all.size()));
+  std::vector<Categories> columns;
+  for (const JsonView lists(json, "pandas_categorical"); columns.size() < lists.size();) {
+    std::vector<std::string> names;
+    for (const auto& name : json[columns.size()])
+      names.push_back(name.is_string() ? name.get<std::string>() : name.dump());
+    columns.emplace_back(std::move(names));
   }
-  const bool paired = features.size() == columns.size() && *features.rbegin() < all.size();
+
+  const auto features = categorical_features(file);
+  const auto infos = file.header.words("feature_infos");
+  const bool paired = std::equal(features.begin(), features.end(), columns.begin(), columns.end(),
+                                 [&](std::size_t f, const Categories& column) {
+                                   return f < all.size() && fits_column(infos, f, column.size());
+                                 });
   auto feature = features.begin();
   for (std::size_t c = 0; c < columns.size(); ++c) {
-    Categories categories;
-    if (columns[c].size() > 0 && columns[c][0].raw().is_number()) {
-      categories.numbers = columns[c].as<std::vector<double>>();
-    } else {
-      for (const auto& name : columns[c].raw()) {
-        categories.texts.push_back(name.is_string() ? name.get<std::string>() : name.dump());
-      }
-    }
-    if (paired) {
-      draft.notes.push_back(draft.describe_feature(*feature) + categories.note());
-      all[*feature++] = std::move(categories);
-      continue;
-    }
-    for (std::size_t code = 0; code < categories.numbers.size(); ++code) {
-      if (categories.numbers[code] == static_cast<double>(code)) continue;
+    if (!paired && !columns[c].rows_hold_codes()) {
       fail("pandas_categorical does not say which features its numeric categories belong to; ",
            "train ordered or unlisted category columns as plain numbers");
     }
-    draft.notes.push_back(concat("pandas category column ", c, categories.note()));
+    const auto name =
+        paired ? draft.describe_feature(*feature) : concat("pandas category column ", c);
+    draft.notes.push_back(name + columns[c].note());
+    if (paired) all[*feature++] = std::move(columns[c]);
   }
   return all;
 }
@@ -217,7 +242,7 @@ inline Tree<double> read_tree(const Section& section, const std::vector<Categori
     } else if (threshold[i] >= 0 && threshold[i] < static_cast<double>(sets)) {
       const auto set = static_cast<std::size_t>(threshold[i]);
       set_categories(split, std::span(words).subspan(ends[set], ends[set + 1] - ends[set]),
-                     categories[split.feature].numbers);
+                     categories[split.feature].values());
     } else {
       fail("there is no set of categories ", threshold[i]);
     }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <innet/io/detail/categories.hpp>
 #include <innet/io/detail/draft.hpp>
 #include <innet/io/detail/json.hpp>
 
@@ -129,27 +130,45 @@ inline void read_objective(const JsonView& learner, Draft<float>& draft) {
   }
 }
 
-/// From 3.1 on, the categories of pandas columns are saved. Empty for any other feature.
-inline std::vector<Categories> read_categories(const JsonView& forest, Draft<float>& draft) {
+inline std::vector<std::string> category_names(const JsonView& column) {
+  std::vector<std::string> names;
+  if (const auto offsets = column.find("offsets")) {
+    const auto ends = offsets->as<std::vector<std::uint32_t>>();
+    std::string bytes;
+    for (const int byte : column["values"].as<std::vector<int>>()) bytes += static_cast<char>(byte);
+    if (!std::is_sorted(ends.begin(), ends.end()) ||
+        (!ends.empty() && ends.back() > bytes.size())) {
+      offsets->refuse("is out of order, or points past its values");
+    }
+    for (std::size_t i = 1; i < ends.size(); ++i)
+      names.push_back(bytes.substr(ends[i - 1], ends[i] - ends[i - 1]));
+    return names;
+  }
+  // UBJSON has no unsigned type over 8 bits, so types 12, 14 and 16 are stored as signed.
+  const auto type = column["type"].as<std::uint32_t>();
+  const double wrap = type == 12 ? 0x1p16 : type == 14 ? 0x1p32 : type == 16 ? 0x1p64 : 0;
+  for (const double value : column["values"].as<std::vector<double>>())
+    names.push_back(concat(value < 0 ? value + wrap : value));
+  return names;
+}
+
+/// From 3.1 on, the categories of pandas columns are saved.
+inline std::vector<Categories> read_categories(const JsonView& learner, const JsonView& forest,
+                                               Draft<float>& draft) {
   std::vector<Categories> all(draft.features);
   const auto saved = forest.find("cats");
-  for (std::size_t f = 0; saved && f < std::min(all.size(), (*saved)["enc"].size()); ++f) {
-    const auto column = (*saved)["enc"][f];
-    if (const auto offsets = column.find("offsets")) {
-      const auto ends = offsets->as<std::vector<std::uint32_t>>();
-      std::string bytes;
-      for (const int byte : column["values"].as<std::vector<int>>())
-        bytes += static_cast<char>(byte);
-      for (std::size_t i = 1; i < ends.size(); ++i) {
-        if (ends[i - 1] > bytes.size()) offsets->refuse("points past its values");
-        all[f].texts.push_back(bytes.substr(ends[i - 1], ends[i] - ends[i - 1]));
-      }
-    } else {
-      all[f].numbers = column["values"].as<std::vector<double>>();
+  if (const auto types = learner.find("feature_types"); !saved && types) {
+    const auto kinds = types->as<std::vector<std::string>>();
+    if (std::find(kinds.begin(), kinds.end(), "c") != kinds.end()) {
+      draft.notes.emplace_back(
+          "XGBoost before 3.1 saves no pandas categories; if it had any, rows must hold their "
+          "codes");
     }
-    if (all[f].numbers.empty() && all[f].texts.empty()) continue;
-    if (!all[f].numbers.empty()) draft.ensemble.input_steps[f].clear();  // Looked up unrounded.
-    draft.notes.push_back(draft.describe_feature(f) + all[f].note());
+  }
+  for (std::size_t f = 0; saved && f < std::min(all.size(), (*saved)["enc"].size()); ++f) {
+    all[f] = Categories(category_names((*saved)["enc"][f]));
+    if (!all[f].values().empty()) draft.ensemble.input_steps[f].clear();  // Looked up unrounded.
+    if (all[f].size() > 0) draft.notes.push_back(draft.describe_feature(f) + all[f].note());
   }
   return all;
 }
@@ -171,7 +190,7 @@ inline void read_category_sets(const JsonView& json, const std::vector<Categorie
     }
     Split& split = tree.nodes[nodes[i]].split;
     if (split.feature >= categories.size()) continue;  // Pruned, or else refused later.
-    const auto& numbers = categories[split.feature].numbers;
+    const auto& numbers = categories[split.feature].values();
     for (const auto code :
          std::set(codes.data() + firsts[i], codes.data() + firsts[i] + sizes[i])) {
       if (numbers.empty()) {
@@ -277,7 +296,7 @@ inline Draft<float> read(const JsonView& document) {
   const auto dropout = (kind == "dart" ? booster : forest).find("weight_drop");
   const auto weights = dropout && dropout->size() > 0 ? dropout->list<double>(trees.size())
                                                       : std::vector<double>(trees.size(), 1);
-  const auto categories = read_categories(forest, draft);
+  const auto categories = read_categories(learner, forest, draft);
   for (std::size_t t = 0; t < used; ++t) {
     draft.ensemble.trees.push_back(read_tree(trees[t], static_cast<float>(weights[t]), categories));
     draft.ensemble.trees.back().first_score = first_scores[t];

@@ -66,6 +66,7 @@ class SumProof {
         errors.push_back(error_in(t, score, region));
       }
       std::vector<Dyadic> usual;
+      usual.reserve(one_of_leaf.size());
       for (const auto& [leaf, index] : one_of_leaf) usual.push_back(errors[index]);
       std::sort(usual.begin(), usual.end());
       const Dyadic& median = usual[usual.size() / 2];
