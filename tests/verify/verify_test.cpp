@@ -53,6 +53,18 @@ bool narrow_accumulator(Pipeline& pipeline, Random& random) {
   return true;
 }
 
+/// Matches a code table's first key by ranges in place of its patterns.
+bool match_by_range(Pipeline& pipeline, Random& random) {
+  Table* table = some_table(pipeline, random);
+  if (table == nullptr || !table->name.starts_with("tree")) return false;
+  table->keys[0].kind = MatchKind::range;
+  const auto all = detail::low_bits(pipeline.fields[table->keys[0].field].width);
+  for (Entry& entry : table->entries) {
+    if (entry.matches[0].key == 0) entry.matches[0] = {0, all, entry.matches[0].low, all};
+  }
+  return true;
+}
+
 bool change_step(Pipeline& pipeline, Random& random) {
   auto* alu = std::get_if<Alu>(&pipeline.ingress[random.below(pipeline.ingress.size())]);
   if (alu == nullptr) return false;
@@ -103,6 +115,7 @@ TEST_CASE("the verifier catches a flipped mask bit") { check_catches(flip_mask_b
 TEST_CASE("the verifier catches a swapped priority") { check_catches(swap_priority); }
 TEST_CASE("the verifier catches a dropped entry") { check_catches(drop_entry); }
 TEST_CASE("the verifier catches a too-narrow accumulator") { check_catches(narrow_accumulator); }
+TEST_CASE("the verifier follows ranges in a code table") { check_catches(match_by_range); }
 TEST_CASE("the verifier catches a wrong ALU step") { check_catches(change_step); }
 
 TEST_CASE("every mapping of a random model is proved, with no enumeration for sums") {

@@ -179,15 +179,38 @@ class Regions {
     return {axis, std::move(classes)};
   }
 
+  /// The classes whose code meets `match`. `planes` has those that set each bit of the code.
+  Condition condition(const Layers::Source& source, const std::vector<Bits>& planes,
+                      const Match& match) const {
+    if (match.low != match.high) {
+      return condition(source.feature,
+                       [&](const Cell& cell) { return match.holds(subject_.code(source, cell)); });
+    }
+    Bits classes = ~Bits(planes[0].size());
+    for (auto rest = match.mask; rest != 0; rest &= rest - 1) {
+      const auto bit = static_cast<unsigned>(std::countr_zero(rest));
+      ((match.low >> bit) & 1U) != 0 ? classes &= planes[bit] : classes -= planes[bit];
+    }
+    return {axis_of_.at(source.feature), std::move(classes)};
+  }
+
   void add_rules(std::uint32_t t, const Table& table) {
+    std::vector<Layers::Source> sources;
+    std::vector<std::vector<Bits>> planes;
+    for (const Key& key : table.keys) {
+      const auto source = sources.emplace_back(*subject_.layers.sources[key.field]);
+      auto& own = planes.emplace_back();
+      while (own.size() < subject_.pipeline.fields[key.field].width) {
+        const auto sets_bit = [&](const Cell& cell) {
+          return ((subject_.code(source, cell) >> own.size()) & 1U) != 0;
+        };
+        own.push_back(condition(source.feature, sets_bit).classes);
+      }
+    }
     for (const auto& [matches, action] : table.entries) {
       Rule rule{t, action, {}};
-      for (const Match& match : matches) {
-        const auto source = *subject_.layers.sources[table.keys[match.key].field];
-        rule.conditions.push_back(condition(source.feature, [&](const Cell& cell) {
-          return match.holds(subject_.code(source, cell));
-        }));
-      }
+      for (const Match& match : matches)
+        rule.conditions.push_back(condition(sources[match.key], planes[match.key], match));
       rules_.push_back(std::move(rule));
     }
     rules_.push_back({t, table.default_action, {}});
