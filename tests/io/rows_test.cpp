@@ -35,8 +35,8 @@ TEST_CASE("rows read the same however they were saved") {
            "rate\tl4.srcport\n0.5\t0x0050\n-2\tTrue\n",
            "Src Port|rate\n0.0.0.80|0.5\n1|-2\n",
            "\"Src Port\",\"rate\"\n\"80\", \"0.5\"\n\"1\",\"-2\"\n",
-           "Flows, March\n\n,note,rate,Src Port\n0,\"a,\"\"b\"\"\nc\nd\",0.5,80\n1,5\" "
-           "disk,-2,1\n",
+           "Flows, March\n\n,rate,Src Port\n0,0.5,80\n1,-2,1\n",
+           "note,rate,Src Port\n\"a,\"\"b\"\"\nc\nd\",0.5,80\n5\" disk,-2,1\n",
            "Src Port,rate\n80,0.5,\n1,-2,\n",
            "Src Port,rate,\"long\nnote\"\n80,0.5,\n1,-2,x\n",
        }) {

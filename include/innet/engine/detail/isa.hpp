@@ -9,7 +9,7 @@
 #include <innet/engine/detail/plan.hpp>
 
 /// Marks a lambda that Isa::run is to compile for its own instruction set.
-#define INNET_INLINE __attribute__((always_inline))
+#define INNET_DETAIL_INLINE __attribute__((always_inline))
 
 /// All that differs between instruction sets. The kernel is written once, over these.
 namespace innet::detail::engine {

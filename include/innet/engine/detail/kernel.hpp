@@ -50,13 +50,13 @@ class BlockRunner {
 
   /// A level at a time for all rows, so that their loads overlap.
   void rank(const Ranker& ranker) const {
-    Isa::run([&]() INNET_INLINE {
+    Isa::run([&]() INNET_DETAIL_INLINE {
       std::uint32_t* const keys = slots_ + ranker.feature;
       std::uint32_t* const at = keys + result_slot(features_, 0);  // No lookup has run yet.
       const auto step = features_;
       const auto end = rows_ * step;
       const auto descend = [&](const std::uint32_t* level, bool is_root,
-                               std::uint32_t* out) INNET_INLINE {
+                               std::uint32_t* out) INNET_DETAIL_INLINE {
         for (std::size_t i = 0; i < end; i += step) {
           const std::uint32_t first = is_root ? 0 : at[i] * Ranker::fan_out;
           out[i] = first + Isa::count_below(level + first, keys[i]);
@@ -84,7 +84,7 @@ class BlockRunner {
 
   template <std::size_t... T>
   void look_up(const Lookup& lookup, std::index_sequence<T...> /*terms*/) const {
-    Isa::run([&]() INNET_INLINE {
+    Isa::run([&]() INNET_DETAIL_INLINE {
       const std::array tables{lookup.terms[T].table.data()...};
       const std::array keys{slots_ + lookup.terms[T].slot...};
       const auto* const classes = lookup.classes.data();
@@ -96,7 +96,7 @@ class BlockRunner {
   }
 
   void start_sums() const {
-    Isa::run([&]() INNET_INLINE {
+    Isa::run([&]() INNET_DETAIL_INLINE {
       for (std::size_t sum = 0; sum < plan_.starts.size(); ++sum) {
         const Lanes start = Lanes{} + static_cast<Word>(plan_.starts[sum]);
         Word* const out = column(sum);
@@ -128,7 +128,7 @@ class BlockRunner {
   template <std::size_t... T>
   void intersect(const Bank& bank, std::size_t v, std::size_t first, std::size_t rows,
                  std::index_sequence<T...> /*terms*/) const {
-    const auto loop = [&](auto again, auto summarize) INNET_INLINE {
+    const auto loop = [&](auto again, auto summarize) INNET_DETAIL_INLINE {
       const BitVectors* const vectors = &bank.vectors[v];
       const auto bytes = bank.bytes;
       for (std::size_t r = 0; r < rows; ++r) {
@@ -148,7 +148,7 @@ class BlockRunner {
       }
     };
     const bool summarize = bank.any_wide && v + sizeof...(T) == bank.vectors.size();
-    Isa::run([&]() INNET_INLINE {
+    Isa::run([&]() INNET_DETAIL_INLINE {
       if (v > 0) return loop(std::true_type{}, summarize);
       summarize ? loop(std::false_type{}, std::true_type{})
                 : loop(std::false_type{}, std::false_type{});
@@ -174,7 +174,7 @@ class BlockRunner {
 
   template <std::size_t Rows, bool Wide>
   void add_one(const Bank& bank, const Scan& scan, std::size_t first) const {
-    Isa::run([&]() INNET_INLINE {
+    Isa::run([&]() INNET_DETAIL_INLINE {
       const Word* const values = std::get<AlignedVector<Word>>(bank.values).data();
       const std::uint8_t* const tile = tile_;
       const std::uint8_t* const summaries = tile + bank.bytes;
@@ -198,7 +198,7 @@ class BlockRunner {
 
   template <std::size_t Rows, bool Wide>
   void add_many(const Bank& bank, const Scan& scan, std::size_t first) const {
-    Isa::run([&]() INNET_INLINE {
+    Isa::run([&]() INNET_DETAIL_INLINE {
       const Word* const values = std::get<AlignedVector<Word>>(bank.values).data();
       const std::uint8_t* const tile = tile_;
       const std::uint8_t* const summaries = tile + bank.bytes;
@@ -224,7 +224,7 @@ class BlockRunner {
 
   /// Cuts the sums to their widths, and runs the remaining steps.
   void decide() const {
-    Isa::run([&]() INNET_INLINE {
+    Isa::run([&]() INNET_DETAIL_INLINE {
       // A few rows go one by one, since a chunk cannot be loaded until its words' stores are done.
       const auto chunked = rows_ / lanes * lanes;
       for (FieldId sum = 0; sum < plan_.starts.size(); ++sum) {
