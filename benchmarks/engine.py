@@ -47,9 +47,12 @@ def load(case: str, scratch: Path) -> Subject:
 
 
 def seconds(work: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+    """The mean of the calls that fill 20 ms. One pass of a fast predictor is too short to time."""
+    start, calls = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - start) < 0.02:
+        work()
+        calls += 1
+    return elapsed / calls
 
 
 def one_round(way: Way, rows: Any) -> list[float]:

@@ -109,18 +109,17 @@ class Engine {
     for (; first < end; first += step) {
       const auto rows = std::min(step, end - first);
       read_keys(values, first, rows, scratch.slots());
+      Result* const out = results + first * plan_->rest.outputs.size();
       if (plan_->interpreted) {
         std::copy_n(scratch.slots(), features().size(), scratch.column<std::uint64_t>(0));
         detail::run_steps(plan_->rest, scratch.column<std::uint64_t>(0));
+      } else if constexpr (std::is_same_v<Result, std::uint32_t>) {
+        entry_.run(*plan_, scratch, rows, out);
+        if (plan_->looks_up_label) continue;
       } else {
-        entry_.run(*plan_, scratch, rows);
+        entry_.run(*plan_, scratch, rows, nullptr);
       }
-      Result* const out = results + first * plan_->rest.outputs.size();
-      if (plan_->looks_up_label) {
-        const auto* const labels = scratch.slots() + plan_->banks[0].lookups.back().target;
-        for (std::size_t r = 0, width = features().size(); r < rows; ++r)
-          out[r] = labels[r * width];
-      } else if (plan_->short_words) {
+      if (plan_->short_words) {
         write_results(scratch.column<std::uint32_t>(0), step, rows, out);
       } else {
         write_results(scratch.column<std::uint64_t>(0), step, rows, out);

@@ -72,7 +72,7 @@ class GroupMerger {
   static constexpr std::size_t most_bytes = std::size_t{512} << 10U;  // A small L2 cache.
   static constexpr std::size_t most_pairs = std::size_t{1} << 18U;
   static constexpr std::size_t most_work = std::size_t{8} << 20U;
-  static constexpr std::size_t most_flat = 8192;  // Cells of a lookup with more than two terms.
+  static constexpr std::size_t most_flat = 32'768;  // Cells of a lookup with more than two terms.
 
   std::size_t classes(const Group& group) const { return group.vectors.size() / bank_.bytes; }
 

@@ -132,8 +132,10 @@ struct Avx2 {
     };
     for (;; values += period, keys += period, count -= period) {
       const auto whole_chunks = std::min(period, count / 8 * 8);
-      for (std::size_t at = 0; at < whole_chunks; at += 8)
+#pragma GCC unroll 2
+      for (std::size_t at = 0; at < whole_chunks; at += 8) {
         convert_eight(_mm256_loadu_ps(values + at), at);
+      }
       if (count > period) continue;
       if (count > whole_chunks) {
         const auto present = Ints{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<std::int32_t>(count % 8);

@@ -15,8 +15,10 @@ namespace innet::detail::engine {
 template <class Isa, class Word>
 class BlockRunner {
  public:
-  static void run_block(const Plan& plan, Scratch& scratch, std::size_t rows) {
-    BlockRunner(plan, scratch, rows).run();
+  /// A plan that looks the label up writes it to `labels`. Any other leaves its columns.
+  static void run_block(const Plan& plan, Scratch& scratch, std::size_t rows,
+                        std::uint32_t* labels) {
+    BlockRunner(plan, scratch, rows).run(plan.looks_up_label ? labels : nullptr);
   }
 
  private:
@@ -32,11 +34,13 @@ class BlockRunner {
         features_(plan.rest.schema.features.size()),
         rows_(rows) {}
 
-  void run() const {
+  void run(std::uint32_t* labels) const {
     for (const Ranker& ranker : plan_.rankers) rank(ranker);
     if (!plan_.looks_up_label) start_sums();
     for (const Bank& bank : plan_.banks) {
-      for (const Lookup& lookup : bank.lookups) look_up(lookup);
+      for (const Lookup& lookup : bank.lookups) {
+        look_up(lookup, &lookup == &bank.lookups.back() ? labels : nullptr);
+      }
       if (plan_.looks_up_label) return;
       std::size_t row = 0;
       for (; row + tile_rows <= rows_ && bank.bytes <= bank_bytes; row += tile_rows)
@@ -78,19 +82,27 @@ class BlockRunner {
     use(std::make_index_sequence<Count>{});
   }
 
-  void look_up(const Lookup& lookup) const {
-    with_indices(lookup.terms.size(), [&](auto terms) { this->look_up(lookup, terms); });
+  /// Writes to `labels`, if that is not null, in place of the lookup's slot.
+  void look_up(const Lookup& lookup, std::uint32_t* labels) const {
+    with_indices(lookup.terms.size(), [&](auto terms) { this->look_up(lookup, labels, terms); });
   }
 
   template <std::size_t... T>
-  void look_up(const Lookup& lookup, std::index_sequence<T...> /*terms*/) const {
+  void look_up(const Lookup& lookup, std::uint32_t* labels,
+               std::index_sequence<T...> /*terms*/) const {
     Isa::run([&]() INNET_DETAIL_INLINE {
       const std::array tables{lookup.terms[T].table.data()...};
       const std::array keys{slots_ + lookup.terms[T].slot...};
       const auto* const classes = lookup.classes.data();
       auto* const results = slots_ + lookup.target;
-      for (std::size_t i = 0, step = features_, end = rows_ * step; i < end; i += step) {
-        results[i] = classes[(tables[T][keys[T][i]] + ...)];
+      const auto step = features_;
+      const auto end = rows_ * step;
+      if (labels == nullptr) {
+        for (std::size_t i = 0; i < end; i += step)
+          results[i] = classes[(tables[T][keys[T][i]] + ...)];
+      } else {
+        auto* out = labels;
+        for (std::size_t i = 0; i < end; i += step) *out++ = classes[(tables[T][keys[T][i]] + ...)];
       }
     });
   }
@@ -297,7 +309,7 @@ class BlockRunner {
 };
 
 struct EntryPoints {
-  void (*run)(const Plan& plan, Scratch& scratch, std::size_t rows);
+  void (*run)(const Plan& plan, Scratch& scratch, std::size_t rows, std::uint32_t* labels);
   bool (*float_keys)(const KeyPattern& pattern, const float* values, std::size_t count,
                      std::uint32_t* keys);
 
