@@ -81,8 +81,8 @@ TEST_CASE("a value that comes back reuses its range") {
 
 TEST_CASE("keys sort as values do") {
   const FeatureType f32("f32");
-  const std::vector<double> ascending{-INFINITY, -0x1p127, -1, -0x1p-149, -0.0,
-                                      0.0,       0x1p-149, 1,  INFINITY};
+  const std::vector<double> ascending{-HUGE_VAL, -0x1p127, -1, -0x1p-149, -0.0,
+                                      0.0,       0x1p-149, 1,  HUGE_VAL};
   for (std::size_t i = 1; i < ascending.size(); ++i) {
     REQUIRE(f32.key(ascending[i - 1]).value() < f32.key(ascending[i]).value());
     REQUIRE(f32.value(f32.key(ascending[i]).value()) == ascending[i]);
