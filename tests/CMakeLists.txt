@@ -26,7 +26,7 @@ add_executable(emit_every_step support/emit_every_step.cpp)
 target_link_libraries(emit_every_step PRIVATE innet::innet)
 target_include_directories(emit_every_step PRIVATE .)
 
-set_source_files_properties(support/catch_main.cpp support/emit_every_step.cpp codegen/p4_test.cpp
+set_source_files_properties(support/catch_main.cpp support/emit_every_step.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
 
 set(INNET_TEST_PYTHON "" CACHE FILEPATH "A Python that has tests/requirements.txt")
