@@ -14,6 +14,7 @@ add_executable(unit_tests
   io/model_test.cpp
   io/rows_test.cpp
   mapping/planter_test.cpp
+  net/packet_test.cpp
   support/allocations.cpp
   verify/verify_test.cpp)
 target_link_libraries(unit_tests PRIVATE innet::innet ${catch})
@@ -26,7 +27,7 @@ add_executable(emit_every_step support/emit_every_step.cpp)
 target_link_libraries(emit_every_step PRIVATE innet::innet)
 target_include_directories(emit_every_step PRIVATE .)
 
-set_source_files_properties(support/catch_main.cpp support/emit_every_step.cpp
+set_source_files_properties(net/packet_test.cpp support/catch_main.cpp support/emit_every_step.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
 
 set(INNET_TEST_PYTHON "" CACHE FILEPATH "A Python that has tests/requirements.txt")

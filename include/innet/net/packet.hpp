@@ -1,0 +1,114 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <innet/core/error.hpp>
+#include <innet/net/detail/field_values.hpp>
+
+namespace innet {
+
+/// The header that a packet begins with.
+enum class LinkType {
+  ethernet,
+  linux_cooked,
+  linux_cooked_v2,
+  loopback,  ///< BSD's, in either byte order.
+  raw_ip,    ///< IPv4 or IPv6.
+};
+
+namespace detail {
+
+inline std::vector<std::string_view> packet_field_names() {
+  std::vector<std::string_view> names(packet_fields.size());
+  std::transform(packet_fields.begin(), packet_fields.end(), names.begin(),
+                 [](const auto& field) { return field.name; });
+  return names;
+}
+
+}  // namespace detail
+
+/// One of the fields in docs/packets.md, looked up once to be read from many packets.
+class HeaderField {
+ public:
+  /// Throws an Error that lists the known names, if `name` is not among them.
+  explicit HeaderField(std::string_view name) {
+    const auto* const field = detail::find_packet_field(name);
+    if (field == nullptr) {
+      detail::fail(detail::quote(name), " is not a known packet field; use ",
+                   detail::join(detail::packet_field_names(), ", "));
+    }
+    const auto index = static_cast<std::size_t>(field - detail::packet_fields.data());
+    read_ = detail::host::field_values[index].read;
+  }
+
+ private:
+  friend class Packet;
+  std::uint32_t (*read_)(const detail::PacketHeaders&);
+};
+
+/// A view of a packet's outermost headers. It takes any bytes, and never copies, allocates or
+/// throws. What the packet lacks is 0, or empty.
+class Packet {
+ public:
+  /// `captured` must outlive the packet. `wire_length` is its size before any snap length.
+  Packet(LinkType link, std::span<const std::uint8_t> captured, std::size_t wire_length) {
+    headers_.wire_length =
+        static_cast<std::uint32_t>(std::min<std::size_t>(wire_length, UINT32_MAX));
+    detail::HeaderParser parser(captured, headers_);
+    switch (link) {
+      case LinkType::ethernet:
+        parser.ethernet();
+        break;
+      case LinkType::linux_cooked:
+        parser.linux_cooked();
+        break;
+      case LinkType::linux_cooked_v2:
+        parser.linux_cooked_v2();
+        break;
+      case LinkType::loopback:
+        parser.loopback();
+        break;
+      case LinkType::raw_ip:
+        parser.raw_ip();
+        break;
+    }
+  }
+
+  /// 4, 6, or 0 if there is no IP header.
+  unsigned ip_version() const { return !headers_.ipv4.empty() ? 4 : headers_.ipv6.empty() ? 0 : 6; }
+
+  /// 4 or 16 bytes, in network order.
+  std::span<const std::uint8_t> source_address() const { return address(0); }
+  std::span<const std::uint8_t> destination_address() const { return address(1); }
+
+  /// For IPv6, the protocol after the extension headers.
+  std::uint8_t protocol() const { return static_cast<std::uint8_t>(headers_.protocol); }
+
+  /// TCP's or UDP's. A later fragment has none.
+  std::uint16_t source_port() const { return port(0); }
+  std::uint16_t destination_port() const { return port(1); }
+
+  std::uint32_t read(HeaderField field) const { return field.read_(headers_); }
+
+  /// True if the snap length cut into the headers, so that fields which the packet had read as 0.
+  bool headers_cut_short() const { return headers_.cut_short; }
+
+ private:
+  std::span<const std::uint8_t> address(std::size_t which) const {
+    if (!headers_.ipv4.empty()) return headers_.ipv4.subspan(12 + 4 * which, 4);
+    if (!headers_.ipv6.empty()) return headers_.ipv6.subspan(8 + 16 * which, 16);
+    return {};
+  }
+
+  std::uint16_t port(std::size_t which) const {
+    return static_cast<std::uint16_t>(detail::number_at(headers_.ports, 2 * which, 2));
+  }
+
+  detail::PacketHeaders headers_;
+};
+
+}  // namespace innet

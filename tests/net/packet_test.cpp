@@ -1,0 +1,219 @@
+#include <map>
+#include <random>
+
+#include <innet/net/packet.hpp>
+
+#include "support/allocations.hpp"
+#include "support/catch.hpp"
+
+using namespace innet;
+using detail::concat;
+using Bytes = std::vector<std::uint8_t>;
+using Values = std::map<std::string_view, std::uint32_t>;
+
+namespace {
+
+Bytes from_hex(std::string text) {
+  std::erase(text, ' ');
+  Bytes bytes(text.size() / 2);
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    bytes[i] = detail::parse_number<std::uint8_t>(text.substr(2 * i, 2), 16).value();
+  }
+  return bytes;
+}
+
+/// The fields that are not 0, but for frame.len.
+Values values_of(const Packet& packet) {
+  Values values;
+  for (const auto& field : detail::packet_fields) {
+    if (const auto value = packet.read(HeaderField(field.name))) values[field.name] = value;
+  }
+  values.erase("frame.len");
+  return values;
+}
+
+/// Of two values for a field, the later counts.
+Values merged(std::initializer_list<Values> parts) {
+  Values all;
+  for (const auto& part : parts) {
+    for (const auto& [name, value] : part) all[name] = value;
+  }
+  std::erase_if(all, [](const auto& field) { return field.second == 0; });
+  return all;
+}
+
+constexpr auto macs = "020000000001 020000000002";
+constexpr auto tcp = "04d2 0050 00000001 00000002 51 92 0200";  // As far as its last field.
+constexpr auto udp = "0035 14e9 0008 0000";
+
+std::string ipv4(const char* start = "45 b8 0064", const char* fragment = "4000") {
+  return concat(start, "1234", fragment, "40 06 0000 c0000201 c6336402");
+}
+
+std::string ipv6(const char* length_and_next = "0064 11") {
+  return concat("6b8fffff", length_and_next, "03 20010db8 00000000 00000000 00000001",
+                "20010db8 00000000 00000000 00000002");
+}
+
+/// It ends with the last byte that is read.
+struct Case {
+  const char* name;
+  LinkType link;
+  std::string hex;
+  Values values;
+};
+
+std::vector<Case> cases() {
+  const Values in_ipv4{{"ip.version", 4},     {"ip.hdr_len", 20}, {"ip.dsfield", 0xb8},
+                       {"ip.len", 100},       {"ip.id", 0x1234},  {"ip.flags.df", 1},
+                       {"ip.ttl", 64},        {"ip.proto", 6},    {"ip.src", 0xc0000201},
+                       {"ip.dst", 0xc6336402}};
+  const Values in_ipv6{
+      {"ip.version", 6}, {"ip.dsfield", 0xb8}, {"ip.len", 140}, {"ip.ttl", 3}, {"ip.proto", 17}};
+  const Values in_tcp{{"l4.srcport", 1234},          {"l4.dstport", 80},   {"tcp.srcport", 1234},
+                      {"tcp.dstport", 80},           {"tcp.hdr_len", 20},  {"tcp.flags", 0x92},
+                      {"tcp.flags.syn", 1},          {"tcp.flags.ack", 1}, {"tcp.flags.cwr", 1},
+                      {"tcp.window_size_value", 512}};
+  const Values in_udp{{"l4.srcport", 53},
+                      {"l4.dstport", 5353},
+                      {"udp.srcport", 53},
+                      {"udp.dstport", 5353},
+                      {"udp.length", 8}};
+  const auto v4 = concat(ipv4(), tcp);
+  const auto v6 = concat(ipv6(), udp);
+  const auto of_v4 = merged({in_ipv4, in_tcp});
+  const auto of_v6 = merged({in_ipv6, in_udp});
+  const auto type = [](std::uint32_t value) { return Values{{"eth.type", value}}; };
+  constexpr auto ethernet = LinkType::ethernet;
+  constexpr auto raw = LinkType::raw_ip;
+  return {
+      {"IPv4", ethernet, concat(macs, "0800", v4), merged({of_v4, type(0x0800)})},
+      {"IPv6", ethernet, concat(macs, "86dd", v6), merged({of_v6, type(0x86dd)})},
+      {"a request", ethernet, concat(macs, "4d49", v4), merged({of_v4, type(0x4d49)})},
+      {"ARP", ethernet, concat(macs, "0806"), type(0x0806)},
+      {"VLANs", ethernet,
+       concat(macs, "88a8 0001 9100 e002 8100 0003 8100 0004 8100 0005 0800", v4),
+       merged({of_v4, type(0x88a8), {{"vlan.id", 2}}})},
+      {"a priority tag", ethernet, concat(macs, "8100 e000 8100 0003 86dd", v6),
+       merged({of_v6, type(0x8100)})},
+      {"MPLS", ethernet, concat(macs, "8847 00064040 000c8140", v4), merged({of_v4, type(0x8847)})},
+      {"cooked", LinkType::linux_cooked, concat("0000 0001 0006 0200000000010000 0800", v4), of_v4},
+      {"cooked v2", LinkType::linux_cooked_v2,
+       concat("86dd 0000 00000002 0001 00 06 0200000000010000", v6), of_v6},
+      {"little-endian loopback", LinkType::loopback, concat("02000000", v4), of_v4},
+      {"big-endian loopback", LinkType::loopback, concat("0000001e", v6), of_v6},
+      {"options", raw, concat(ipv4("47 b8 0064"), "01010101 01010101", tcp),
+       merged({of_v4, {{"ip.hdr_len", 28}}})},
+      {"segmentation offload", raw, concat(ipv4("45 b8 0000"), tcp),
+       merged({of_v4, {{"ip.len", 0}}})},
+      {"a first fragment", raw, concat(ipv4("45 b8 0064", "6000"), tcp),
+       merged({of_v4, {{"ip.flags.mf", 1}}})},
+      {"extension headers", raw,
+       concat(ipv6("0064 00"), "2b00 000000000000", "3c01 000000000000 0000000000000000",
+              "2c00 000000000000", "33ff 0001 00000001", "1101 000000000000 00000000", udp),
+       of_v6},
+      {"a jumbogram", raw, concat(ipv6("0000 00"), "1100 c204 00010000", udp),
+       merged({of_v6, {{"ip.len", 40}}})},
+  };
+}
+
+}  // namespace
+
+TEST_CASE("each encapsulation gives its fields") {
+  for (const auto& [name, link, hex, values] : cases()) {
+    INFO(name);
+    const Bytes bytes = from_hex(hex);
+    const Packet packet(link, bytes, 70'000);
+    CHECK(values_of(packet) == values);
+    CHECK(packet.read(HeaderField("frame.len")) == 70'000);
+    CHECK_FALSE(packet.headers_cut_short());
+  }
+}
+
+TEST_CASE("a truncated packet gives each field's value or 0") {
+  for (const auto& test : cases()) {
+    const Bytes whole = from_hex(test.hex);
+    for (std::ptrdiff_t size = 0; size < std::ssize(whole); ++size) {
+      CAPTURE(test.name, size);
+      const Bytes bytes(whole.begin(), whole.begin() + size);
+      const Packet packet(test.link, bytes, whole.size());
+      auto values = values_of(packet);
+      values.erase("ip.proto");  // It may be that of an extension header.
+      REQUIRE(std::includes(test.values.begin(), test.values.end(), values.begin(), values.end()));
+      REQUIRE(packet.headers_cut_short());
+      REQUIRE_FALSE(Packet(test.link, bytes, bytes.size()).headers_cut_short());
+    }
+  }
+}
+
+TEST_CASE("what only looks like a transport header is not read") {
+  for (const auto& hex : {
+           concat(ipv4("45 b8 0064", "0001"), tcp),  // Later fragments.
+           concat(ipv6("0064 2c"), "1100 0008 00000001", udp),
+           concat(ipv4("45 b8 0014"), tcp),  // Trailers.
+           concat(ipv6("0008 3c"), "1100 000000000000", udp),
+           concat(ipv4("44 b8 0064"), tcp),  // Bad lengths.
+           concat(ipv4("45 b8 0008"), tcp),
+           concat(ipv4("4f b8 0064"), tcp),
+           concat(ipv6("0064 3c"), "11ff 000000000000", udp),
+       }) {
+    CAPTURE(hex);
+    const Bytes bytes = from_hex(hex);
+    const Packet packet(LinkType::raw_ip, bytes, bytes.size());
+    CHECK(packet.protocol() == (packet.ip_version() == 4 ? 6 : 17));
+    CHECK(packet.source_port() == 0);
+    CHECK(packet.read(HeaderField("tcp.flags")) == 0);
+    CHECK_FALSE(packet.headers_cut_short());
+  }
+}
+
+TEST_CASE("a header of the wrong version is not IP") {
+  for (const auto& hex : {concat(macs, "0800", ipv6()), concat(macs, "86dd", ipv4(), tcp, udp)}) {
+    const Bytes bytes = from_hex(hex);
+    CHECK(values_of(Packet(LinkType::ethernet, bytes, bytes.size())).size() == 1);
+  }
+}
+
+TEST_CASE("a packet is a view that does not allocate") {
+  const Bytes v4 = from_hex(concat(ipv4(), tcp));
+  const Bytes v6 = from_hex(concat(ipv6(), udp));
+  const auto before = support::allocations();
+  const Packet four(LinkType::raw_ip, v4, v4.size());
+  const Packet six(LinkType::raw_ip, v6, v6.size());
+  const auto window = four.read(HeaderField("tcp.window_size_value"));
+  const auto after = support::allocations();
+  CHECK(after == before);
+  CHECK(window == 512);
+  CHECK(four.source_address().data() == &v4[12]);
+  CHECK(four.destination_address().data() == &v4[16]);
+  CHECK(six.source_address().data() == &v6[8]);
+  CHECK(six.destination_address().data() == &v6[24]);
+}
+
+TEST_CASE("random bytes give consistent fields") {
+  std::mt19937 random(1);
+  const auto seeds = cases();
+  for (int round = 0; round < 20'000; ++round) {
+    const Case& seed = seeds[random() % seeds.size()];
+    Bytes changed = from_hex(seed.hex);
+    for (auto changes = round % 4 == 0 ? 200 : random() % 6; changes > 0; --changes) {
+      changed[random() % changed.size()] = static_cast<std::uint8_t>(random());
+    }
+    changed.resize(changed.size() - 8 + random() % 32);
+    const Bytes bytes = changed;  // With no spare capacity, for the sanitizer.
+    const Packet packet(seed.link, bytes, random() % 200);
+    auto values = values_of(packet);
+    const auto version = packet.ip_version();
+    const std::size_t address_size = version == 4 ? 4 : version == 6 ? 16 : 0;
+    CAPTURE(round);
+    REQUIRE((version == values["ip.version"] && packet.protocol() == values["ip.proto"] &&
+             packet.source_port() == values["l4.srcport"] &&
+             packet.destination_port() == values["l4.dstport"] &&
+             packet.source_address().size() == address_size &&
+             packet.destination_address().size() == address_size));
+  }
+}
+
+TEST_CASE("an unknown field is refused") {
+  CHECK_THROWS_WITH(HeaderField("ip.size"), says("\"ip.size\"") && says("udp.length"));
+}
