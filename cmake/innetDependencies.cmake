@@ -12,4 +12,13 @@ function(innet_link_dependencies target)
       target_link_libraries(${target} INTERFACE $<BUILD_INTERFACE:${dependency}>)
     endif()
   endforeach()
+
+  # libpcap has no CMake package.
+  find_path(INNET_PCAP_INCLUDE_DIR pcap/pcap.h)
+  find_library(INNET_PCAP_LIBRARY pcap)
+  if(INNET_PCAP_INCLUDE_DIR AND INNET_PCAP_LIBRARY)
+    target_include_directories(${target} SYSTEM INTERFACE
+      $<BUILD_INTERFACE:${INNET_PCAP_INCLUDE_DIR}>)
+    target_link_libraries(${target} INTERFACE $<BUILD_INTERFACE:${INNET_PCAP_LIBRARY}>)
+  endif()
 endfunction()

@@ -29,7 +29,8 @@ install_python_packages() {
 
 # Configures the build directory $1 with the CMake options that follow.
 configure() {
-  install_packages g++ cmake ninja-build ccache libboost-dev nlohmann-json3-dev libcli11-dev
+  install_packages g++ cmake ninja-build ccache libboost-dev nlohmann-json3-dev libcli11-dev \
+    libpcap-dev
   local fresh=()
   if [[ ! -f $1/CMakeCache.txt ]]; then
     command -v ninja >/dev/null && fresh+=(-G Ninja)

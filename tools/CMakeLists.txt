@@ -1,11 +1,13 @@
 find_package(CLI11 2.1 QUIET)
-if(NOT TARGET CLI11::CLI11 OR NOT TARGET Boost::headers OR NOT TARGET nlohmann_json::nlohmann_json)
-  message(FATAL_ERROR "The innet command needs CLI11, Boost and nlohmann/json. On Debian or Ubuntu: "
-    "apt-get install libcli11-dev libboost-dev nlohmann-json3-dev. "
+if(NOT TARGET CLI11::CLI11 OR NOT TARGET Boost::headers OR NOT TARGET nlohmann_json::nlohmann_json
+    OR NOT INNET_PCAP_INCLUDE_DIR OR NOT INNET_PCAP_LIBRARY)
+  message(FATAL_ERROR "The innet command needs CLI11, Boost, nlohmann/json and libpcap. "
+    "On Debian or Ubuntu: apt-get install libcli11-dev libboost-dev nlohmann-json3-dev libpcap-dev. "
     "For the headers alone, configure with -DINNET_BUILD_COMMAND=OFF -DBUILD_TESTING=OFF.")
 endif()
 
-add_executable(innet_command innet/main.cpp innet/load.cpp innet/predict.cpp innet/compile.cpp)
+add_executable(innet_command
+  innet/main.cpp innet/load.cpp innet/predict.cpp innet/compile.cpp innet/features.cpp)
 target_link_libraries(innet_command PRIVATE innet::innet CLI11::CLI11)
 target_compile_definitions(innet_command PRIVATE INNET_VERSION="${PROJECT_VERSION}")
 set_target_properties(innet_command PROPERTIES

@@ -61,3 +61,53 @@ def read_pcap(data):
             packets.append(data[at + 16 : end])
         at = end
     return packets
+
+
+def pcapng(packets, order="<", block_type=6, snap_length=0):
+    """A section of (link type, bytes) pairs. An interface is described just before its first."""
+
+    def block(kind, layout, *values, data=b""):
+        body = struct.pack(order + layout, *values) + data + bytes(-len(data) % 4)
+        size = struct.pack(order + "I", len(body) + 12)
+        return struct.pack(order + "I", kind) + size + body + size
+
+    blocks, links = [block(0x0A0D0D0A, "IHHq", 0x1A2B3C4D, 1, 0, -1)], []
+    for link, packet in packets:
+        if link not in links:
+            blocks.append(block(1, "HHI", link, 0, snap_length or 100_000 + link))
+            links.append(link)
+        data = packet[: snap_length or None]
+        head = {2: "H10xII", 3: "I", 6: "I8xII"}[block_type]
+        values = [] if block_type == 3 else [links.index(link), len(data)]
+        blocks.append(block(block_type, head, *values, len(packet), data=data))
+    return b"".join(blocks)
+
+
+def varied_frames():
+    """Ethernet frames on which the host, the switch and tshark all agree."""
+    segment, datagram = tcp(1234, 80, 0xD2), udp(40000, 40001, b"data")
+    v4, v6 = ipv4(6, segment, fragment=0x4000), ipv6(17, datagram, ttl=3)
+    label, bottom = struct.pack("!I", 100 << 12), struct.pack("!I", 200 << 12 | 0x100)
+    chain = [(0, 8), (60, 264), (43, 24), (44, 8), (51, 24), (60, 8)]
+    return [
+        *(ethernet(0x0800, ipv4(6, tcp(1, 2, 1 << bit))) for bit in range(8)),
+        ethernet(0x0800, v4[:1] + b"\xb9" + v4[2:] + b"trailer"),
+        ethernet(0x86DD, b"\x6b\x9f" + v6[2:] + b"trailer"),
+        ethernet(0x0800, v4, (0x88A8,)),
+        ethernet(0x86DD, v6, (0x88A8, 0x9100, 0x8100)),
+        ethernet(0x8847, label + label + bottom + v4, (0x8100,)),
+        ethernet(0x8848, bottom + v6),
+        ethernet(0x0800, ipv4(17, datagram, options=b"\1" * 40)),
+        ethernet(0x0800, ipv4(17, datagram, fragment=0x2000)),
+        ethernet(0x0800, ipv4(17, datagram, fragment=0x2001)),
+        ethernet(0x86DD, ipv6(6, segment, extensions=chain)),
+        ethernet(0x86DD, ipv6(44, struct.pack("!BxHI", 17, 8, 1) + datagram)),
+        ethernet(0x0800, ipv4(1, b"\3\3" + bytes(6) + v4)),  # An ICMP error.
+        ethernet(0x86DD, ipv6(58, b"\1\4" + bytes(6) + v6)),
+        ethernet(0x0800, ipv4(41, v6)),  # Tunnels.
+        ethernet(0x86DD, ipv6(4, v4)),
+        ethernet(0x0800, ipv4(47, b"\0\0\x08\0" + v4)),
+        ethernet(0x0800, ipv4(17, udp(1, 4789, b"\x08" + bytes(7) + ethernet(0x0800, v4)))),
+        ethernet(0x0806, bytes(28)),
+        ethernet(38, b"\x42\x42\3" + bytes(35)),  # 802.3, with a length for a type.
+    ]

@@ -26,6 +26,13 @@ def innet(*arguments, status=0, **options):
     return done
 
 
+def refusal(*arguments, **options):
+    done = innet(*arguments, status=2, **options)
+    assert done.stdout == ""
+    assert done.stderr.count("\n") == 1
+    return done.stderr
+
+
 def table(text):
     """The header and the rows of a CSV."""
     header, *rows = csv.reader(io.StringIO(text))

@@ -7,14 +7,24 @@ import subprocess
 
 import numpy as np
 import pytest
-from packets import ethernet, ipv4, ipv6, read_pcap, reply, request, tcp, udp
+from packets import (
+    ethernet,
+    ipv4,
+    ipv6,
+    pcap_records,
+    read_pcap,
+    reply,
+    request,
+    tcp,
+    udp,
+    varied_frames,
+)
 from support import BUILD, EXAMPLE, ROOT, SHARED, innet, labels_of, shared_case, table, write_schema
 from switch import run_switch, why_unavailable
+from tshark import FIELDS, FLAG_BITS, tshark_rows
 
 UNAVAILABLE = why_unavailable()
 pytestmark = pytest.mark.skipif(UNAVAILABLE is not None, reason=str(UNAVAILABLE))
-
-FLAG_BITS = {"fin": 0, "syn": 1, "reset": 2, "push": 3, "ack": 4, "urg": 5, "ece": 6, "cwr": 7}
 
 
 def compile_p4(arguments, folder):
@@ -130,45 +140,6 @@ def test_two_controls_embed_in_a_program_of_ones_own(tmp_path):
     assert [tuple(packet[-2:]) for packet in forwarded] == [(int(row[-1]),) * 2 for row in rows]
 
 
-TSHARK_FIELDS = {
-    "frame.len": ["frame.cap_len"],
-    "ip.dsfield": ["ip.dsfield", "ipv6.tclass"],
-    "ip.ttl": ["ip.ttl", "ipv6.hlim"],
-    "ip.len": ["ip.len", "ipv6.plen"],
-    "ip.dst": ["ip.cur_rt", "ip.dst"],  # With a source route, tshark's ip.dst is its end.
-    "l4.srcport": ["tcp.srcport", "udp.srcport"],
-    "l4.dstport": ["tcp.dstport", "udp.dstport"],
-} | {
-    name: [name]
-    for name in [
-        *["eth.type", "vlan.id", "ip.version", "ip.hdr_len", "ip.id", "ip.flags.df", "ip.flags.mf"],
-        *["ip.src", "tcp.srcport", "tcp.dstport", "tcp.hdr_len", "tcp.flags"],
-        *["tcp.window_size_value", "udp.srcport", "udp.dstport", "udp.length"],
-        *[f"tcp.flags.{flag}" for flag in FLAG_BITS],
-    ]
-}
-
-
-def tshark_rows(capture):
-    names = sorted({name for sources in TSHARK_FIELDS.values() for name in sources})
-    options = ["-o", "ip.defragment:FALSE", "-o", "ipv6.defragment:FALSE", "-E", "occurrence=f"]
-    # Without these, tshark goes on to the headers that errors quote and that tunnels carry.
-    for protocol in ("icmp", "icmpv6", "gre", "pwethcw", "pwethheuristic", "esp"):
-        options += ["--disable-protocol", protocol]
-    command = ["tshark", "-r", capture, "-T", "fields", *options, *(f"-e{name}" for name in names)]
-    for line in subprocess.run(command, capture_output=True, text=True).stdout.splitlines():
-        cells = dict(zip(names, line.split("\t"), strict=True))
-        if cells["ipv6.plen"]:
-            cells["ipv6.plen"] = str(int(cells["ipv6.plen"]) + 40)
-        row = [next((cells[s] for s in own if cells[s]), "0") for own in TSHARK_FIELDS.values()]
-        yield [
-            int.from_bytes(bytes(map(int, cell.split("."))), "big")
-            if "." in cell
-            else int({"True": "1", "False": "0"}.get(cell, cell), 0)
-            for cell in row
-        ]
-
-
 def fingerprint_model(rows, path):
     """A regressor that adds a random weight for the exact value of each field."""
     random = np.random.default_rng(0)
@@ -196,10 +167,14 @@ def test_the_parser_reads_real_captures_as_tshark_does(tmp_path):
     captures = [next((SHARED / "captures").glob(f"{name}.pcap*")) for name in names.split()]
     merged = tmp_path / "all.pcap"
     subprocess.run(["mergecap", "-a", "-F", "pcap", "-w", merged, *captures], check=True)
-    packets, rows = read_pcap(merged.read_bytes()), list(tshark_rows(merged))
-    assert len(packets) == len(rows) > 50
+    merged.write_bytes(merged.read_bytes() + pcap_records(varied_frames()))
+    packets, fields = read_pcap(merged.read_bytes()), list(FIELDS)
+    rows = [
+        list((row | {"frame.len": len(packet)}).values())  # The switch gets what was captured.
+        for row, packet in zip(tshark_rows(merged), packets, strict=True)
+    ]
+    assert len(rows) > 50
 
-    fields = list(TSHARK_FIELDS)
     schema = write_schema(tmp_path / "schema.json", fields, ["u32"] * len(fields), fields)
     model = fingerprint_model(rows, tmp_path / "model.json")
     output = compile_p4([model, "--schema", schema], tmp_path)["outputs"][0]

@@ -6,17 +6,10 @@ import resource
 import signal
 
 import pytest
-from support import EXAMPLE, innet, labels_of, table
+from support import EXAMPLE, innet, labels_of, refusal, table
 
 MODEL, ROWS, SCHEMA = (EXAMPLE / name for name in ("model.json", "rows.csv", "schema.json"))
 P4 = ["--target", "p4-v1model"]
-
-
-def refusal(*arguments, **options):
-    done = innet(*arguments, status=2, **options)
-    assert done.stdout == ""
-    assert done.stderr.count("\n") == 1
-    return done.stderr
 
 
 @pytest.mark.parametrize(
@@ -39,7 +32,7 @@ def test_compile_writes_a_program_its_entries_and_a_report(tmp_path):
     assert 0 < report["verdict"]["epsilon"] <= 5e-6
 
 
-@pytest.mark.parametrize("command", [[], ["predict"], ["compile"], ["verify"]])
+@pytest.mark.parametrize("command", [[], ["predict"], ["compile"], ["verify"], ["features"]])
 def test_help_has_examples(command):
     assert "Examples:\n  innet " in innet(*command, "--help").stdout
 

@@ -25,6 +25,7 @@ def test_a_folder_includes_only_lower_floors():
         for other in re.findall(r"#include <innet/(\w+)/", text):
             assert other == own or FLOOR_OF[other] < FLOOR_OF[own], header
         assert own == "io" or "<nlohmann/" not in text, header
+        assert header.name == "capture.hpp" or "<pcap/" not in text, header
 
 
 def test_the_readme_shows_the_example_that_is_built():

@@ -36,6 +36,11 @@ struct CompileArguments {
   bool skip_verify = false;
 };
 
+struct FeaturesArguments {
+  std::string capture;
+  std::optional<std::string> fields;
+};
+
 struct Mapped {
   Model model;
   Pipeline pipeline;
@@ -50,5 +55,6 @@ int predict(const MappingArguments& mapping, const PredictArguments& arguments);
 int compile(const MappingArguments& mapping, const CompileArguments& arguments,
             std::optional<double> effort);
 int verify(const MappingArguments& mapping, std::optional<double> effort);
+int features(const FeaturesArguments& arguments);
 
 }  // namespace innet::cli

@@ -48,18 +48,21 @@ int run(int argc, char** argv) {
       "Examples:\n"
       "  innet verify model.json --schema schema.json\n"
       "  innet compile model.json --schema schema.json --target p4-v1model -o out\n"
-      "  innet predict model.json rows.csv --schema schema.json\n\n"
+      "  innet predict model.json rows.csv --schema schema.json\n"
+      "  innet features traffic.pcap --fields ip.len,l4.dstport\n\n"
       "The exit status is 0 on success, 1 if the tables are not proved right, and 2 for bad "
       "input.");
   MappingArguments mapping;
 
   PredictArguments predicting;
   auto* predict_command =
-      add_command(app, "predict", "Run the mapped tables on rows, and print CSV",
+      add_command(app, "predict", "Run the mapped tables on rows or packets, and print CSV",
                   "  innet predict model.json rows.csv --schema schema.json\n"
+                  "  innet predict model.json traffic.pcap --schema schema.json\n"
                   "  xz -dc rows.csv.xz | innet predict model.txt - > labels.csv",
                   mapping);
-  predict_command->add_option("ROWS", predicting.rows, "CSV with a header, or - for standard input")
+  predict_command
+      ->add_option("ROWS", predicting.rows, "CSV with a header, a capture, or - for standard input")
       ->required();
   predict_command->add_option("--threads", predicting.threads, "Threads for the tables")
       ->check(CLI::Range(1, 1024))
@@ -95,6 +98,18 @@ int run(int argc, char** argv) {
         ->check(CLI::PositiveNumber);
   }
 
+  FeaturesArguments extracting;
+  auto* features_command = app.add_subcommand("features", "Print each packet's fields as CSV");
+  features_command->footer(
+      "Examples:\n"
+      "  innet features traffic.pcap --fields ip.len,ip.proto,l4.dstport\n"
+      "  gzip -dc traffic.pcapng.gz | innet features - > rows.csv");
+  features_command
+      ->add_option("CAPTURE", extracting.capture, "pcap or pcapng, or - for standard input")
+      ->required();
+  features_command->add_option("--fields", extracting.fields,
+                               "Wireshark's names, with commas between (default all)");
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -103,7 +118,8 @@ int run(int argc, char** argv) {
   if (*predict_command) return predict(mapping, predicting);
   if (*compile_command) return compile(mapping, compiling, effort);
   if (*verify_command) return verify(mapping, effort);
-  throw Error("give a command: predict, compile or verify; --help has examples");
+  if (*features_command) return features(extracting);
+  throw Error("give a command: predict, compile, verify or features; --help has examples");
 }
 
 }  // namespace

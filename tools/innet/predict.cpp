@@ -1,7 +1,9 @@
 #include <innet/engine/engine.hpp>
+#include <innet/io/detail/capture_rows.hpp>
 #include <innet/io/rows.hpp>
 
 #include "commands.hpp"
+#include "input.hpp"
 #include "output.hpp"
 
 namespace innet::cli {
@@ -9,8 +11,8 @@ namespace {
 
 constexpr std::size_t values_at_a_time = std::size_t{1} << 19U;
 
-void write_labels(const Pipeline& pipeline, const Engine& engine, RowReader& reader,
-                  HeldOutput& out) {
+template <class Reader>
+void write_labels(const Pipeline& pipeline, const Engine& engine, Reader& reader, HeldOutput& out) {
   std::vector<std::string> lines;
   for (const auto& name : pipeline.classes) lines.push_back(detail::csv_cell(name) + '\n');
   out.write("label\n");
@@ -23,8 +25,8 @@ void write_labels(const Pipeline& pipeline, const Engine& engine, RowReader& rea
   }
 }
 
-void write_values(const Pipeline& pipeline, const Engine& engine, RowReader& reader,
-                  HeldOutput& out) {
+template <class Reader>
+void write_values(const Pipeline& pipeline, const Engine& engine, Reader& reader, HeldOutput& out) {
   const auto outputs = pipeline.outputs.size();
   const auto after = [&](std::size_t i) { return (i + 1) % outputs == 0 ? '\n' : ','; };
   for (std::size_t i = 0; i < outputs; ++i) out.write(detail::concat('y', i, after(i)));
@@ -48,19 +50,22 @@ int predict(const MappingArguments& mapping, const PredictArguments& arguments) 
   if (arguments.kernel == "avx2") options.kernel = Kernel::avx2;
   const Engine engine(pipeline, options);
 
+  Input input(arguments.rows);
   HeldOutput out;
-  const bool from_stdin = arguments.rows == "-";
-  const auto source = from_stdin ? "standard input" : arguments.rows;
-  std::vector<std::string> notes;
-  detail::at_place(source, [&] {
-    auto file = from_stdin ? std::ifstream() : detail::open_input(arguments.rows);
-    RowReader reader(from_stdin ? std::cin : file, pipeline.schema);
-
-    (pipeline.classes.empty() ? write_values : write_labels)(pipeline, engine, reader, out);
-    notes = reader.notes();
+  const auto write = [&](auto reader) {
+    if (pipeline.classes.empty()) {
+      write_values(pipeline, engine, reader, out);
+    } else {
+      write_labels(pipeline, engine, reader, out);
+    }
+    return reader.notes();
+  };
+  const auto notes = detail::at_place(input.name(), [&] {
+    return input.is_capture() ? write(detail::CaptureRows(input.stream(), pipeline.schema))
+                              : write(RowReader(input.stream(), pipeline.schema));
   });
   print_notes(mapping.model, mapped.model.notes());
-  print_notes(source, notes);
+  print_notes(input.name(), notes);
   out.release();
   return 0;
 }

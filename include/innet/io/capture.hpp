@@ -1,0 +1,109 @@
+#pragma once
+
+#include <pcap/pcap.h>
+
+#include <array>
+#include <istream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <innet/io/detail/capture_source.hpp>
+#include <innet/net/packet.hpp>
+
+namespace innet {
+namespace detail {
+
+/// From the number in a capture file, or libpcap's own for it.
+inline LinkType link_type(int number) {
+  constexpr int raw_in_files = 101;
+  switch (number) {
+    case DLT_EN10MB:
+      return LinkType::ethernet;
+    case DLT_LINUX_SLL:
+      return LinkType::linux_cooked;
+    case DLT_LINUX_SLL2:
+      return LinkType::linux_cooked_v2;
+    case DLT_NULL:
+    case DLT_LOOP:
+      return LinkType::loopback;
+    case raw_in_files:
+    case DLT_RAW:
+    case DLT_IPV4:
+    case DLT_IPV6:
+      return LinkType::raw_ip;
+    default:
+      break;
+  }
+  const char* const name = pcap_datalink_val_to_name(number);
+  fail("link type ", number, name == nullptr ? "" : concat(" (", name, ")"),
+       " is not supported; use Ethernet, Linux cooked, loopback or raw IP");
+}
+
+}  // namespace detail
+
+/// Streams the packets of a pcap or pcapng file, with libpcap.
+/// An Error from `next` names the packet, counting from 1, and the cause.
+class CaptureReader {
+ public:
+  /// Reads the file's header. `in` must be binary and outlive the reader. It need not seek.
+  explicit CaptureReader(std::istream& in)
+      : source_(std::make_unique<detail::CaptureSource>(*in.rdbuf())) {
+    std::array<char, PCAP_ERRBUF_SIZE> cause{};
+    std::FILE* const file = source_->open();
+    pcap_.reset(pcap_fopen_offline(file, cause.data()));
+    if (!pcap_) {
+      static_cast<void>(std::fclose(file));
+      detail::fail("the capture's header: ", cause.data());
+    }
+    link_ = detail::link_type(pcap_datalink(pcap_.get()));
+  }
+
+  /// Nothing at the end of the capture. The packet is valid until the next call.
+  std::optional<Packet> next() {
+    try {
+      return read_packet();
+    } catch (const Error& error) {
+      detail::fail("packet ", packets_ + 1, ": ", error.what());
+    }
+  }
+
+  /// What a user should be told of how the packets so far were read.
+  std::vector<std::string> notes() const {
+    if (first_cut_ == 0) return {};
+    return {detail::concat("the snap length cut into the headers, first in packet ", first_cut_,
+                           "; the fields that were not captured are taken as 0")};
+  }
+
+ private:
+  struct Close {
+    void operator()(pcap_t* pcap) const { pcap_close(pcap); }
+  };
+
+  std::optional<Packet> read_packet() {
+    pcap_pkthdr* record = nullptr;
+    const std::uint8_t* bytes = nullptr;
+    const int status = pcap_next_ex(pcap_.get(), &record, &bytes);
+    if (status == PCAP_ERROR_BREAK) return std::nullopt;
+    if (status != 1) detail::fail(pcap_geterr(pcap_.get()));
+    auto wire_length = record->len;
+    if (source_->is_pcapng()) {
+      const auto origin = source_->next_origin();
+      link_ = detail::link_type(origin.link_type);
+      wire_length = origin.wire_length.value_or(wire_length);
+    }
+    const Packet packet(link_, {bytes, record->caplen}, wire_length);
+    ++packets_;
+    if (first_cut_ == 0 && packet.headers_cut_short()) first_cut_ = packets_;
+    return packet;
+  }
+
+  std::unique_ptr<detail::CaptureSource> source_;
+  std::unique_ptr<pcap_t, Close> pcap_;
+  LinkType link_ = LinkType::ethernet;
+  std::size_t packets_ = 0;
+  std::size_t first_cut_ = 0;
+};
+
+}  // namespace innet
