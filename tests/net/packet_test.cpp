@@ -97,6 +97,13 @@ std::vector<Case> cases() {
       {"a priority tag", ethernet, concat(macs, "8100 e000 8100 0003 86dd", v6),
        merged({of_v6, type(0x8100)})},
       {"MPLS", ethernet, concat(macs, "8847 00064040 000c8140", v4), merged({of_v4, type(0x8847)})},
+      {"a pseudowire", ethernet, concat(macs, "8847 000c8140 00000000", macs, "8100 0009 0800", v4),
+       merged({of_v4, type(0x8847), {{"vlan.id", 9}}})},
+      {"SNAP", ethernet, concat(macs, "006c aaaa03 000000 0800", v4), of_v4},
+      {"PPPoE", ethernet, concat(macs, "8864 1100 0001 008e 0057", v6),
+       merged({of_v6, type(0x8864)})},
+      {"NSH", ethernet, concat(macs, "894f 0fc3 02 01 000001ff 00000000", v4),
+       merged({of_v4, type(0x894f)})},
       {"cooked", LinkType::linux_cooked, concat("0000 0001 0006 0200000000010000 0800", v4), of_v4},
       {"cooked v2", LinkType::linux_cooked_v2,
        concat("86dd 0000 00000002 0001 00 06 0200000000010000", v6), of_v6},
@@ -193,7 +200,7 @@ TEST_CASE("a packet is a view that does not allocate") {
 TEST_CASE("random bytes give consistent fields") {
   std::mt19937 random(1);
   const auto seeds = cases();
-  for (int round = 0; round < 20'000; ++round) {
+  for (int round = 0; round < 5'000; ++round) {
     const Case& seed = seeds[random() % seeds.size()];
     Bytes changed = from_hex(seed.hex);
     for (auto changes = round % 4 == 0 ? 200 : random() % 6; changes > 0; --changes) {

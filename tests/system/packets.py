@@ -89,6 +89,7 @@ def varied_frames():
     v4, v6 = ipv4(6, segment, fragment=0x4000), ipv6(17, datagram, ttl=3)
     label, bottom = struct.pack("!I", 100 << 12), struct.pack("!I", 200 << 12 | 0x100)
     chain = [(0, 8), (60, 264), (43, 24), (44, 8), (51, 24), (60, 8)]
+    macs = b"\2" * 12  # tshark takes a control word for an address if zeros follow it.
     return [
         *(ethernet(0x0800, ipv4(6, tcp(1, 2, 1 << bit))) for bit in range(8)),
         ethernet(0x0800, v4[:1] + b"\xb9" + v4[2:] + b"trailer"),
@@ -97,6 +98,14 @@ def varied_frames():
         ethernet(0x86DD, v6, (0x88A8, 0x9100, 0x8100)),
         ethernet(0x8847, label + label + bottom + v4, (0x8100,)),
         ethernet(0x8848, bottom + v6),
+        ethernet(0x8847, bottom + bytes(4) + ethernet(0x0800, v4, (0x88A8, 0x8100), macs)),
+        ethernet(8 + len(v4), b"\xaa\xaa\3\0\0\0\x08\0" + v4, (0x8100,)),
+        ethernet(8 + len(v4), b"\xaa\xaa\3\0\0\x0c\x08\0" + v4),  # Cisco's own protocol.
+        ethernet(0x8864, struct.pack("!4H", 0x1100, 1, 2 + len(v4), 0x21) + v4),
+        ethernet(0x8864, struct.pack("!4H", 0x1100, 1, 2 + len(v6), 0x57) + v6),
+        ethernet(0x894F, struct.pack("!HBBI16x", 0xFC6, 1, 1, 255) + v4),
+        ethernet(0x894F, struct.pack("!HBBI", 0xFC2, 2, 2, 255) + v6),
+        ethernet(0x894F, struct.pack("!HBBI", 0xFC2, 2, 3, 255) + ethernet(0x86DD, v6)),
         ethernet(0x0800, ipv4(17, datagram, options=b"\1" * 40)),
         ethernet(0x0800, ipv4(17, datagram, fragment=0x2000)),
         ethernet(0x0800, ipv4(17, datagram, fragment=0x2001)),

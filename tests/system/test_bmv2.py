@@ -163,7 +163,7 @@ def test_the_parser_reads_real_captures_as_tshark_does(tmp_path):
     if not shutil.which("tshark") or not (SHARED / "captures").is_dir():
         pytest.skip("it needs tshark on PATH, and ../shared/captures")
     names = "VlanPackets QinQ_802.1_AD ipv6_options ipv4-options IPv4Frag ip6_fragments"
-    names += " MplsPackets pptp packet_trailer nanosecs_big_endian"
+    names += " MplsPackets nsh nsh-over-vxlan-gpe pptp packet_trailer nanosecs_big_endian"
     captures = [next((SHARED / "captures").glob(f"{name}.pcap*")) for name in names.split()]
     merged = tmp_path / "all.pcap"
     subprocess.run(["mergecap", "-a", "-F", "pcap", "-w", merged, *captures], check=True)

@@ -58,8 +58,6 @@ def tshark_rows(capture):
     """A dictionary of every field, for each packet."""
     names = sorted({"frame.protocols", *NEXT_HEADER.values(), *itertools.chain(*FIELDS.values())})
     options = ["-o", "ip.defragment:FALSE", "-o", "ipv6.defragment:FALSE"]
-    for protocol in ("nsh", "pwethcw", "pwethheuristic"):
-        options += ["--disable-protocol", protocol]
     command = ["tshark", "-nr", capture, "-T", "fields", *options, *(f"-e{name}" for name in names)]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     return [outermost(dict(zip(names, line.split("\t"), strict=True))) for line in lines]

@@ -164,6 +164,28 @@ header mpls_t {
     bit<8> ttl;
 }
 
+// LLC with SNAP, or PPPoE with PPP.
+header shim_t {
+    bit<48> start;
+    bit<16> protocol;
+}
+
+header control_word_t {
+    bit<32> word;
+}
+
+header nsh_t {
+    bit<10> flags_and_ttl;
+    bit<6> length;
+    bit<8> metadata_type;
+    bit<8> next_protocol;
+    bit<32> path;
+}
+
+header nsh_context_t {
+    varbit<1952> context;
+}
+
 header ipv4_t {
     bit<4> version;
     bit<4> ihl;
@@ -224,7 +246,13 @@ header udp_t {
 struct headers_t {
     ethernet_t ethernet;
     vlan_t[4] vlan;
+    shim_t shim;
     mpls_t[8] mpls;
+    control_word_t control_word;
+    nsh_t nsh;
+    nsh_context_t nsh_context;
+    ethernet_t inner_ethernet;
+    vlan_t[4] inner_vlan;
     ipv4_t ipv4;
     ipv4_options_t ipv4_options;
     ipv6_t ipv6;
@@ -238,6 +266,7 @@ struct headers_t {
 
 struct metadata_t {
     bit<16> ether_type;  // After the VLAN tags.
+    bit<16> inner_type;  // After SNAP or an inner Ethernet header.
     bit<12> vlan_id;     // Of the first tag that is not 802.1ad's.
     bit<1> has_vlan_id;
     bit<8> protocol;     // After the extension headers.
@@ -247,7 +276,7 @@ struct metadata_t {
 parser PacketParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
                     inout standard_metadata_t std) {
     state start {
-        meta = { 0, 0, 0, 0, 0 };
+        meta = { 0, 0, 0, 0, 0, 0 };
         packet.extract(hdr.ethernet);
         meta.ether_type = hdr.ethernet.ether_type;
         transition network;
@@ -262,6 +291,9 @@ parser PacketParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
             0x0800: ipv4;
             REQUEST: ipv4;
             0x86dd: ipv6;
+            0x8864: pppoe;
+            0x894f: nsh;
+            0 .. 0x05ff: llc;
             default: accept;
         }
     }
@@ -292,8 +324,80 @@ parser PacketParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
         transition select(packet.lookahead<bit<4>>()) {
             4: ipv4;
             6: ipv6;
+            0: pseudowire;
             default: accept;
         }
+    }
+    state pseudowire {
+        packet.extract(hdr.control_word);
+        transition inner_ethernet;
+    }
+    state llc {
+        packet.extract(hdr.shim);
+        meta.inner_type = hdr.shim.protocol;
+        transition select(hdr.shim.start) {
+            0xaaaa03000000: inner_network;
+            default: accept;
+        }
+    }
+    state pppoe {
+        packet.extract(hdr.shim);
+        transition select(hdr.shim.protocol) {
+            0x21: ipv4;
+            0x57: ipv6;
+            default: accept;
+        }
+    }
+    state nsh {
+        packet.extract(hdr.nsh);
+        transition select(hdr.nsh.length) {
+            0 .. 1: accept;
+            2: nsh_payload;
+            default: nsh_context;
+        }
+    }
+    state nsh_context {
+        packet.extract(hdr.nsh_context, ((bit<32>) hdr.nsh.length - 2) << 5);
+        transition nsh_payload;
+    }
+    state nsh_payload {
+        transition select(hdr.nsh.next_protocol) {
+            1: ipv4;
+            2: ipv6;
+            3: inner_ethernet;
+            default: accept;
+        }
+    }
+    state inner_ethernet {
+        packet.extract(hdr.inner_ethernet);
+        meta.inner_type = hdr.inner_ethernet.ether_type;
+        transition inner_network;
+    }
+    state inner_network {
+        transition select(meta.inner_type) {
+            0x8100: inner_dot1q;
+            0x9100: inner_dot1q;
+            0x88a8: inner_vlan;
+            0x0800: ipv4;
+            0x86dd: ipv6;
+            default: accept;
+        }
+    }
+    state inner_dot1q {
+        transition select(meta.has_vlan_id) {
+            0: first_inner_dot1q;
+            default: inner_vlan;
+        }
+    }
+    state first_inner_dot1q {
+        meta.vlan_id = packet.lookahead<bit<16>>()[11:0];
+        meta.has_vlan_id = 1;
+        transition inner_vlan;
+    }
+    state inner_vlan {
+        packet.extract(hdr.inner_vlan.next);
+        meta.inner_type = hdr.inner_vlan.last.ether_type;
+        transition inner_network;
     }
     state ipv4 {
         packet.extract(hdr.ipv4);

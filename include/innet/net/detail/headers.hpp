@@ -88,23 +88,72 @@ class HeaderParser {
     on_wire_ = std::min(size, on_wire_);
   }
 
-  void network(std::uint32_t type) {
-    for (bool has_id = false; type == 0x8100 || type == 0x9100 || type == 0x88a8;) {
-      if (!has_id && type != 0x88a8) {
+  /// Gives the EtherType that follows them.
+  std::uint32_t skip_vlan_tags(std::uint32_t type) {
+    while (type == 0x8100 || type == 0x9100 || type == 0x88a8) {
+      if (!has_vlan_id_ && type != 0x88a8) {
         found_.vlan_id = number_at(peek(2), 0, 2) & 0xfffU;
-        has_id = true;
+        has_vlan_id_ = true;
       }
       type = number_at(take(4), 2, 2);
     }
-    if (type == 0x8847 || type == 0x8848) mpls();
-    if (type == 0x0800 || type == 0x4d49) ipv4();  // The second is a request for a label.
+    return type;
+  }
+
+  void network(std::uint32_t type) {
+    switch (type = skip_vlan_tags(type)) {
+      case 0x8847:
+      case 0x8848:
+        return mpls();
+      case 0x8864:
+        return pppoe();
+      case 0x894f:
+        return nsh();
+      case 0x4d49:
+        return ipv4();  // A request for a label.
+      default:
+        return type < 0x0600 ? llc() : tags_and_ip(type);
+    }
+  }
+
+  void tags_and_ip(std::uint32_t type) {
+    type = skip_vlan_tags(type);
+    if (type == 0x0800) ipv4();
     if (type == 0x86dd) ipv6();
   }
 
-  void mpls() {
-    for (auto label = take(4); !label.empty(); label = take(4)) {
-      if ((label[2] & 1U) != 0) return raw_ip();
+  void inner_ethernet() { tags_and_ip(number_at(take(14), 12, 2)); }
+
+  /// Only SNAP with no organisation's code holds an EtherType.
+  void llc() {
+    const auto header = take(8);
+    if (number_at(header, 0, 3) == 0xaaaa03 && number_at(header, 3, 3) == 0) {
+      tags_and_ip(number_at(header, 6, 2));
     }
+  }
+
+  void pppoe() {
+    const auto protocol = number_at(take(8), 6, 2);
+    if (protocol == 0x21) ipv4();
+    if (protocol == 0x57) ipv6();
+  }
+
+  void mpls() {
+    auto label = take(4);
+    while (!label.empty() && (label[2] & 1U) == 0) label = take(4);
+    if (number_at(peek(1), 0, 1) >> 4U != 0) return raw_ip();
+    take(4);  // A pseudowire's control word.
+    inner_ethernet();
+  }
+
+  void nsh() {
+    const auto header = take(8);
+    const std::size_t words = number_at(header, 1, 1) & 63U;
+    if (words < 2) return;
+    take((words - 2) * 4);
+    if (header[3] == 1) ipv4();
+    if (header[3] == 2) ipv6();
+    if (header[3] == 3) inner_ethernet();
   }
 
   void ipv4() {
@@ -163,6 +212,7 @@ class HeaderParser {
   Octets rest_;
   std::size_t on_wire_;  ///< The size that `rest_` would have, had all been captured.
   PacketHeaders& found_;
+  bool has_vlan_id_ = false;
 };
 
 }  // namespace innet::detail
