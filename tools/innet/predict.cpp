@@ -28,14 +28,17 @@ void write_labels(const Pipeline& pipeline, const Engine& engine, Reader& reader
 template <class Reader>
 void write_values(const Pipeline& pipeline, const Engine& engine, Reader& reader, HeldOutput& out) {
   const auto outputs = pipeline.outputs.size();
-  const auto after = [&](std::size_t i) { return (i + 1) % outputs == 0 ? '\n' : ','; };
+  const auto after = [&](std::size_t i) { return i + 1 == outputs ? '\n' : ','; };
   for (std::size_t i = 0; i < outputs; ++i) out.write(detail::concat('y', i, after(i)));
   const auto features = pipeline.schema.features.size();
   std::vector<double> values;
   for (std::vector<double> rows; reader.read(rows, values_at_a_time / (features + outputs));) {
     values.resize(rows.size() / features * outputs);
     engine.regress(rows, values);
-    for (std::size_t i = 0; i < values.size(); ++i) out.write(detail::concat(values[i], after(i)));
+    for (std::size_t row = 0; row < values.size(); row += outputs) {
+      for (std::size_t i = 0; i < outputs; ++i)
+        out.write(detail::concat(values[row + i], after(i)));
+    }
   }
 }
 
