@@ -1,6 +1,11 @@
 # shellcheck shell=bash
 # Sourced by the other scripts, from the project's root.
 
+build_packages=(g++ cmake ninja-build ccache libboost-dev nlohmann-json3-dev libcli11-dev)
+# Catch2 2 and 3 are packaged under different names, and `catch2` brings either.
+test_packages=(catch2 iproute2)
+python_packages=(python3 python3-venv libgomp1)
+
 # Installs those of the Debian or Ubuntu packages that are missing.
 install_packages() {
   command -v dpkg-query >/dev/null || return 0 # Elsewhere, CMake names what it lacks.
@@ -20,7 +25,7 @@ install_packages() {
 # Makes the virtual environment $1 hold the requirements in the file $2.
 install_python_packages() {
   cmp -s "$2" "$1/installed-$(basename "$2")" && return 0
-  install_packages python3 python3-venv libgomp1
+  install_packages "${python_packages[@]}"
   echo "Installing $2 into $1"
   [[ -x $1/bin/pip ]] || python3 -m venv "$1"
   "$1/bin/pip" install --quiet --disable-pip-version-check -r "$2"
@@ -29,7 +34,7 @@ install_python_packages() {
 
 # Configures the build directory $1 with the CMake options that follow.
 configure() {
-  install_packages g++ cmake ninja-build ccache libboost-dev nlohmann-json3-dev libcli11-dev
+  install_packages "${build_packages[@]}"
   local fresh=()
   if [[ ! -f $1/CMakeCache.txt ]]; then
     command -v ninja >/dev/null && fresh+=(-G Ninja)

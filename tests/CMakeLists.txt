@@ -19,6 +19,8 @@ add_executable(unit_tests
 target_link_libraries(unit_tests PRIVATE innet::innet ${catch})
 target_include_directories(unit_tests PRIVATE .)
 target_compile_definitions(unit_tests PRIVATE INNET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# The tests must call the replaced operator new, and not have it inlined.
+set_source_files_properties(support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_test(NAME unit COMMAND unit_tests)
 
 # Writes a pipeline with every ALU step and match kind, for the system tests to run on BMv2.
@@ -36,7 +38,9 @@ if(INNET_TEST_PYTHON)
     COMMAND ${INNET_TEST_PYTHON} -m pytest -q -rfEs -p no:cacheprovider "-k=${INNET_TEST_FILTER}"
       tests/system
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(system PROPERTIES ENVIRONMENT INNET_BUILD_DIR=${PROJECT_BINARY_DIR})
+  # The models are small, and OpenMP's threads spin while they wait for a busy core.
+  set_tests_properties(system PROPERTIES
+    ENVIRONMENT "INNET_BUILD_DIR=${PROJECT_BINARY_DIR};OMP_NUM_THREADS=1")
 else()
   add_test(NAME system COMMAND ${CMAKE_COMMAND} -E echo
     "Skipped: the system tests need INNET_TEST_PYTHON, which scripts/test sets up")

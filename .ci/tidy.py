@@ -1,0 +1,99 @@
+"""Usage: tidy.py BUILD_DIR. Runs clang-tidy on every tracked .cpp file.
+
+Nearly all of clang-tidy's time goes on headers, so sources that can share a translation unit are
+pasted into one. Including them would not do: the path analyzer, and the checks for unused
+declarations, look at the main file only.
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+# By default the analyzer does not start from a function that it has entered from another.
+ANALYZE_EVERY_FUNCTION = ["-Xclang", "-analyzer-inlining-mode=all"]
+
+
+@dataclass
+class Unit:
+    """Pasted sources. `origins` has the file and line number of each of `lines`."""
+
+    flags: list[str] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+    origins: list[str] = field(default_factory=list)
+
+    def add(self, source: Path) -> None:
+        # Under a name of its own, a program's main may still leave out `return 0`.
+        allow = '_Pragma("clang diagnostic ignored \\"-Wreturn-type\\"")'
+        text = source.read_text().replace("\nint main(", f"\n{allow} int main_{len(self.lines)}(")
+        text = f'_Pragma("clang diagnostic push")\n{text}\n_Pragma("clang diagnostic pop")'
+        for number, line in enumerate(text.split("\n")):
+            header = re.match(r'#include "(.+?)"', line)
+            if header and (source.parent / header[1]).exists():
+                line = line.replace(header[1], str(source.parent / header[1]), 1)
+            self.lines.append(line)
+            self.origins.append(f"{source}:{number}")
+
+
+def split_flags(command: str) -> tuple[tuple[str, ...], list[str]]:
+    """The flags that must agree within a unit, and those that a unit pools."""
+    words = shlex.split(command)
+    flags = [word for word in words[1 : words.index("-o")] if not re.match("-O|-fPIC", word)]
+    pooled = [flag for flag in flags if flag.startswith(("-D", f"-I{ROOT}"))]
+    return tuple(flag for flag in flags if flag not in pooled), pooled
+
+
+def tidy(*arguments: str | Path) -> tuple[bool, str]:
+    done = subprocess.run(
+        ["clang-tidy", "--quiet", *arguments],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    return done.returncode == 0, re.sub(r".* warnings? generated\.\n", "", done.stdout)
+
+
+def tidy_unit(unit: Unit, path: Path, config: Path, flags: tuple[str, ...]) -> tuple[bool, str]:
+    path.write_text("\n".join(unit.lines) + "\n")
+    passed, output = tidy(
+        f"--config-file={config}", path, "--", *flags, *unit.flags, *ANALYZE_EVERY_FUNCTION
+    )
+    place = re.escape(str(path)) + r":(\d+)"
+    return passed, re.sub(place, lambda match: unit.origins[int(match[1]) - 1], output)
+
+
+def main(build: Path) -> int:
+    database = json.loads((build / "compile_commands.json").read_text())
+    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in database}
+    listing = ["git", "ls-files", "*.cpp", ":!tests/support/catch_main.cpp"]
+    names = subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()
+    sources = [ROOT / name for name in names]
+
+    units: dict[tuple[Path, tuple[str, ...]], Unit] = defaultdict(Unit)
+    for source in filter(commands.__contains__, sources):
+        config = next(path for folder in source.parents for path in folder.glob(".clang-tidy"))
+        flags, pooled = split_flags(commands[source])
+        units[config, flags].add(source)
+        units[config, flags].flags += pooled
+
+    with ThreadPoolExecutor(int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "2"))) as pool:
+        jobs = [
+            pool.submit(tidy_unit, unit, build / f"unit_{number}.cpp", *key)
+            for number, (key, unit) in enumerate(units.items())
+        ]
+        # clang-tidy guesses the flags of a source that this configuration does not build.
+        jobs += [pool.submit(tidy, "-p", build, path) for path in sources if path not in commands]
+    results = [job.result() for job in jobs]
+    print("".join(output for _, output in results), end="")
+    return 0 if all(passed for passed, _ in results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]).resolve()))
