@@ -1,8 +1,9 @@
 """Usage: tidy.py BUILD_DIR. Runs clang-tidy on every tracked .cpp file.
 
-Nearly all of clang-tidy's time goes on headers, so sources that can share a translation unit are
-pasted into one. Including them would not do: the path analyzer, and the checks for unused
-declarations, look at the main file only.
+Most of clang-tidy's time goes on headers, so sources that can share a translation unit are
+pasted into one. Including them would not do: the checks for unused declarations look at the main
+file only. The path analyzer gets each source alone, or it would spend a function's budget inside
+the other sources' functions, and miss faults that come after a call to one.
 """
 
 import json
@@ -17,8 +18,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-# By default the analyzer does not start from a function that it has entered from another.
-ANALYZE_EVERY_FUNCTION = ["-Xclang", "-analyzer-inlining-mode=all"]
+# A third of the analyzer's default budget for each function.
+BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=75000"]
 
 
 @dataclass
@@ -62,11 +63,19 @@ def tidy(*arguments: str | Path) -> tuple[bool, str]:
 
 def tidy_unit(unit: Unit, path: Path, config: Path, flags: tuple[str, ...]) -> tuple[bool, str]:
     path.write_text("\n".join(unit.lines) + "\n")
-    passed, output = tidy(
-        f"--config-file={config}", path, "--", *flags, *unit.flags, *ANALYZE_EVERY_FUNCTION
-    )
+    options = [f"--config-file={config}", "--checks=-clang-analyzer-*"]
+    passed, output = tidy(*options, path, "--", *flags, *unit.flags)
     place = re.escape(str(path)) + r":(\d+)"
     return passed, re.sub(place, lambda match: unit.origins[int(match[1]) - 1], output)
+
+
+def analyze(source: Path, build: Path) -> tuple[bool, str]:
+    """Runs those of the analyzer's checks that apply to `source`."""
+    checks = re.findall(r"clang-analyzer-\S+", tidy("--list-checks", "-p", build, source)[1])
+    if not checks:
+        return True, ""
+    budget = [f"--extra-arg={word}" for word in BUDGET]
+    return tidy("--checks=-*," + ",".join(checks), *budget, "-p", build, source)
 
 
 def main(build: Path) -> int:
@@ -88,6 +97,7 @@ def main(build: Path) -> int:
             pool.submit(tidy_unit, unit, build / f"unit_{number}.cpp", *key)
             for number, (key, unit) in enumerate(units.items())
         ]
+        jobs += [pool.submit(analyze, path, build) for path in sources if path in commands]
         # clang-tidy guesses the flags of a source that this configuration does not build.
         jobs += [pool.submit(tidy, "-p", build, path) for path in sources if path not in commands]
     results = [job.result() for job in jobs]
