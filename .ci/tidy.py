@@ -2,8 +2,8 @@
 
 Most of clang-tidy's time goes on headers, so sources that can share a translation unit are
 pasted into one. Including them would not do: the checks for unused declarations look at the main
-file only. The path analyzer gets each source alone, or it would spend a function's budget inside
-the other sources' functions, and miss faults that come after a call to one.
+file only. The path analyzer gets each source alone, so that it does not spend a function's budget
+inside the other sources' functions. A lower max-nodes makes it miss plain faults.
 """
 
 import json
@@ -18,8 +18,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-# A third of the analyzer's default budget for each function.
-BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=75000"]
 
 
 @dataclass
@@ -74,8 +72,7 @@ def analyze(source: Path, build: Path) -> tuple[bool, str]:
     checks = re.findall(r"clang-analyzer-\S+", tidy("--list-checks", "-p", build, source)[1])
     if not checks:
         return True, ""
-    budget = [f"--extra-arg={word}" for word in BUDGET]
-    return tidy("--checks=-*," + ",".join(checks), *budget, "-p", build, source)
+    return tidy("--checks=-*," + ",".join(checks), "-p", build, source)
 
 
 def main(build: Path) -> int:
