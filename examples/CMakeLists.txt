@@ -1,5 +1,10 @@
-add_executable(tree_to_p4 tree_to_p4.cpp)
-target_link_libraries(tree_to_p4 PRIVATE innet::innet)
-target_compile_options(tree_to_p4 PRIVATE -O0) # It runs for a moment, and includes everything.
-add_test(NAME example.tree_to_p4 COMMAND tree_to_p4 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(example.tree_to_p4 PROPERTIES PASS_REGULAR_EXPRESSION "a DNS query is class 1")
+function(add_example name expected_output)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE innet::innet)
+  target_compile_options(${name} PRIVATE -O0) # It runs for a moment, and includes much.
+  add_test(NAME example.${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(example.${name} PROPERTIES PASS_REGULAR_EXPRESSION ${expected_output})
+endfunction()
+
+add_example(tree_to_p4 "a DNS query is class 1")
+add_example(classify_packets "rule 20, and then rule 15")

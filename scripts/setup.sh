@@ -4,7 +4,8 @@
 build_packages=(g++ cmake ninja-build ccache libboost-dev nlohmann-json3-dev libcli11-dev
   libpcap-dev)
 # Catch2 2 and 3 are packaged under different names, and `catch2` brings either.
-test_packages=(catch2 iproute2)
+test_packages=(catch2 iproute2 libthrust-dev)
+peer_packages=(libdpdk-dev pkg-config xz-utils)
 python_packages=(python3 python3-venv libgomp1)
 
 # Installs those of the Debian or Ubuntu packages that are missing.
@@ -42,6 +43,12 @@ configure() {
     command -v ccache >/dev/null && fresh+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
   fi
   cmake -B "$1" "${fresh[@]}" "${@:2}" --log-level=WARNING >/dev/null
+}
+
+# Prints the path $1 or, if that is an .xz file, that of its content in the directory $2.
+unpacked() {
+  [[ $1 == *.xz ]] || { echo "$1"; return; }
+  xz -dc "$1" >"$2/$(basename "$1" .xz)" && echo "$2/$(basename "$1" .xz)"
 }
 
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}

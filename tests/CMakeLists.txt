@@ -8,18 +8,26 @@ else()
 endif()
 
 add_executable(unit_tests
+  classify/abv_test.cpp
+  classify/classifier_test.cpp
+  classify/device_test.cpp
+  classify/shadowed_test.cpp
+  classify/update_test.cpp
   codegen/p4_test.cpp
   core/core_test.cpp
   engine/engine_test.cpp
   io/model_test.cpp
   io/rows_test.cpp
+  io/rules_test.cpp
   mapping/planter_test.cpp
+  mapping/rules_test.cpp
   net/packet_test.cpp
   support/allocations.cpp
   verify/verify_test.cpp)
 target_link_libraries(unit_tests PRIVATE innet::innet ${catch})
-target_include_directories(unit_tests PRIVATE .)
-target_compile_definitions(unit_tests PRIVATE INNET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(unit_tests PRIVATE INNET_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
 # The tests must call the replaced operator new, and not have it inlined.
 set_source_files_properties(support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_test(NAME unit COMMAND unit_tests)
@@ -27,7 +35,7 @@ add_test(NAME unit COMMAND unit_tests)
 # Writes a pipeline with every ALU step and match kind, for the system tests to run on BMv2.
 add_executable(emit_every_step support/emit_every_step.cpp)
 target_link_libraries(emit_every_step PRIVATE innet::innet)
-target_include_directories(emit_every_step PRIVATE .)
+target_include_directories(emit_every_step PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
 set_source_files_properties(net/packet_test.cpp support/catch_main.cpp support/emit_every_step.cpp
   PROPERTIES COMPILE_OPTIONS -O0)

@@ -7,7 +7,13 @@ if(NOT TARGET CLI11::CLI11 OR NOT TARGET Boost::headers OR NOT TARGET nlohmann_j
 endif()
 
 add_executable(innet_command
-  innet/main.cpp innet/load.cpp innet/predict.cpp innet/compile.cpp innet/features.cpp)
+  innet/classify.cpp
+  innet/compile.cpp
+  innet/compile_rules.cpp
+  innet/features.cpp
+  innet/load.cpp
+  innet/main.cpp
+  innet/predict.cpp)
 target_link_libraries(innet_command PRIVATE innet::innet CLI11::CLI11)
 target_compile_definitions(innet_command PRIVATE INNET_VERSION="${PROJECT_VERSION}")
 set_target_properties(innet_command PROPERTIES

@@ -23,7 +23,10 @@ void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
   return allocate(size, alignof(std::max_align_t));
 }
 void* operator new(std::size_t size, std::align_val_t alignment) {
-  return or_throw(allocate(size, static_cast<std::size_t>(alignment)));
+  return or_throw(allocate(size, std::max(static_cast<std::size_t>(alignment), sizeof(void*))));
+}
+void operator delete(void* memory, std::size_t /*size*/, std::align_val_t /*alignment*/) noexcept {
+  std::free(memory);
 }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }

@@ -151,7 +151,8 @@ std::vector<Row> hard_rows(const innet::detail::TreeEnsemble<Scalar>& model, std
   std::vector<Row> values;
   for (const auto& [name, type, field] : features) {
     values.push_back({type.value(0), type.value(type.last_key()), 0});
-    if (type.is_float()) values.back() = {NAN, -NAN, INFINITY, -INFINITY, 0.0, -0.0};
+    if (type.is_float())
+      values.back() = {std::nan(""), -std::nan(""), HUGE_VAL, -HUGE_VAL, 0.0, -0.0};
   }
   for (const auto& tree : model.trees) {
     for (const auto& node : tree.nodes) {

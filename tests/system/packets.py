@@ -21,14 +21,14 @@ def ipv4(protocol, payload, *, length=None, ttl=64, options=b"", fragment=0, add
     return header + struct.pack("!H", -total % 0xFFFF) + rest + payload
 
 
-def ipv6(protocol, payload, *, length=None, ttl=64, extensions=()):
+def ipv6(protocol, payload, *, length=None, ttl=64, extensions=(), addresses=bytes(32)):
     """`extensions` has a type and a size in bytes for each header."""
     for kind, size in reversed(extensions):
         stated = size // 4 - 2 if kind == 51 else size // 8 - 1
         payload = bytes([protocol, stated]).ljust(size, b"\0") + payload
         protocol = kind
     length = len(payload) if length is None else length - 40
-    return struct.pack("!IHBB", 6 << 28, length, protocol, ttl) + bytes(32) + payload
+    return struct.pack("!IHBB", 6 << 28, length, protocol, ttl) + addresses + payload
 
 
 def tcp(source, destination, flags):

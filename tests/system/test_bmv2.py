@@ -7,6 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from acl import EXAMPLE_RULES, Rules, shared_rules
 from packets import (
     ethernet,
     ipv4,
@@ -185,3 +186,25 @@ def test_the_parser_reads_real_captures_as_tshark_does(tmp_path):
     assert [p[:6] + p[12:] for p in forwarded] == [p[:6] + p[12:] for p in packets]
     got = [output["offset"] + output["scale"] * int.from_bytes(p[6:12], "big") for p in forwarded]
     assert got == [float(row[0]) for row in expected]
+
+
+@pytest.mark.parametrize(
+    ("name", "match"),
+    [(None, "ternary"), ("classbench/fw1_1k", "range"), ("forms/ipv6.rules", "range")],
+)
+def test_the_switch_finds_the_first_rule(name, match, tmp_path):
+    path = shared_rules(name, tmp_path) if name else EXAMPLE_RULES
+    report = compile_p4([path, "--match", match], tmp_path)
+    rules = Rules(path)
+    headers = [h if h[4] in (6, 17) else [*h[:2], 0, 0, h[4]] for h in rules.probes(600)]
+    headers = [h for h in headers if not rules.ipv6 or h[4] not in (0, 43, 44, 51, 60)]
+    packets = [ethernet(0x0806, bytes(28))]
+    for source, destination, *ports, protocol in headers:
+        transport = udp(*ports) if protocol == 17 else tcp(*ports, 0)
+        size = 16 if rules.ipv6 else 4
+        addresses = source.to_bytes(size, "big") + destination.to_bytes(size, "big")
+        ether_type, network = (0x86DD, ipv6) if rules.ipv6 else (0x0800, ipv4)
+        packets.append(ethernet(ether_type, network(protocol, transport, addresses=addresses)))
+    _, forwarded = run_switch(tmp_path, packets, len(packets))
+    expected = [rule % (report["rules"] + 1) for rule in [-1, *rules.first_matches(headers)]]
+    assert [int.from_bytes(packet[10:12], "big") for packet in forwarded] == expected

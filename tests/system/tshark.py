@@ -25,14 +25,15 @@ FIELDS = {
         *[f"tcp.flags.{flag}" for flag in FLAG_BITS],
     ]
 }
+FIELDS |= {f"ipv6.{end}.{word}": [f"ipv6.{end}"] for end in ("src", "dst") for word in range(4)}
 NEXT_HEADER = {"ah": "ah.next_header"} | {
     f"ipv6.{name}": f"ipv6.{name}.nxt" for name in ("hopopts", "dstopts", "routing", "fraghdr")
 }
 
 
 def number(cell):
-    if "." in cell:
-        return int(ipaddress.IPv4Address(cell))
+    if "." in cell or ":" in cell:
+        return int(ipaddress.ip_address(cell))
     return int({"True": "1", "False": "0"}.get(cell, cell), 0)
 
 
@@ -48,10 +49,12 @@ def outermost(cells):
             found["ipv6.nxt"] = [found[NEXT_HEADER[inner.pop(0)]].pop(0)]
     found["tcp.flags"] = [flags & 0xFF for flags in found["tcp.flags"]]
     own = {"frame", *link, network, *{"tcp", "udp"}.intersection(inner[:1])}
-    return {
+    row = {
         field: next((found[s][0] for s in sources if s.split(".")[0] in own and found[s]), 0)
         for field, sources in FIELDS.items()
     }
+    words = [field for field in row if field.startswith("ipv6.")]
+    return row | {word: row[word] >> 32 * (3 - int(word[-1])) & 0xFFFFFFFF for word in words}
 
 
 def tshark_rows(capture):

@@ -2,8 +2,11 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include <innet/core/cpu.hpp>
+#include <innet/io/rules.hpp>
 #include <innet/models/model.hpp>
 #include <innet/pipeline/pipeline.hpp>
 
@@ -41,12 +44,36 @@ struct FeaturesArguments {
   std::optional<std::string> fields;
 };
 
+struct ClassifyArguments {
+  std::string rules;
+  std::string trace;
+  std::string kernel = "best";
+  std::optional<std::uint32_t> aggregation;  ///< Asks for the paper's classifier.
+  bool all = false;
+};
+
+inline MatchKind match_named(const std::string& name) {
+  return name == "ternary" ? MatchKind::ternary : MatchKind::range;
+}
+
+inline std::optional<Kernel> kernel_named(const std::string& name) {
+  if (name == "best") return std::nullopt;
+  return name == "avx2" ? Kernel::avx2 : Kernel::portable;
+}
+
 struct Mapped {
   Model model;
   Pipeline pipeline;
 };
 
+/// A model and its tables, or rules if that is what the file holds.
+std::variant<Mapped, RuleFile> load_either(const MappingArguments& arguments);
+/// Refuses rules.
 Mapped load_and_map(const MappingArguments& arguments);
+
+class StagedDirectory;
+void add_p4(StagedDirectory& directory, const Pipeline& pipeline, const std::string& source,
+            const std::string& name);
 
 /// Notes go to standard error once a command has succeeded, so that a failure is one line.
 void print_notes(const std::string& file, const std::vector<std::string>& notes);
@@ -54,6 +81,9 @@ void print_notes(const std::string& file, const std::vector<std::string>& notes)
 int predict(const MappingArguments& mapping, const PredictArguments& arguments);
 int compile(const MappingArguments& mapping, const CompileArguments& arguments,
             std::optional<double> effort);
+int compile_rules(const RuleFile& file, const MappingArguments& mapping,
+                  const CompileArguments& arguments);
+int classify(const ClassifyArguments& arguments);
 int verify(const MappingArguments& mapping, std::optional<double> effort);
 int features(const FeaturesArguments& arguments);
 

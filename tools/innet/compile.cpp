@@ -22,6 +22,17 @@ void print_summary(const Pipeline& pipeline, const std::optional<Verdict>& verdi
 
 }  // namespace
 
+void add_p4(StagedDirectory& directory, const Pipeline& pipeline, const std::string& source,
+            const std::string& name) {
+  const P4Options options{name};
+  directory.add("main.p4", [&](std::ostream& out) {
+    detail::at_place(source, [&] { emit_p4(out, pipeline, options); });
+  });
+  directory.add("model.p4", [&](std::ostream& out) { emit_p4_control(out, pipeline, options); });
+  directory.add("commands.txt",
+                [&](std::ostream& out) { emit_bmv2_commands(out, pipeline, options); });
+}
+
 int verify(const MappingArguments& mapping, std::optional<double> effort) {
   const Mapped mapped = load_and_map(mapping);
   const Verdict verdict = check(mapped, effort);
@@ -32,7 +43,12 @@ int verify(const MappingArguments& mapping, std::optional<double> effort) {
 
 int compile(const MappingArguments& mapping, const CompileArguments& arguments,
             std::optional<double> effort) {
-  const Mapped mapped = load_and_map(mapping);
+  const auto loaded = load_either(mapping);
+  if (const auto* rules = std::get_if<RuleFile>(&loaded)) {
+    return compile_rules(*rules, mapping, arguments);
+  }
+  if (arguments.target == "cuda") detail::fail(mapping.model, ": only rules compile to CUDA");
+  const auto& mapped = std::get<Mapped>(loaded);
   const Pipeline& pipeline = mapped.pipeline;
   std::optional<Verdict> verdict;
   if (!arguments.skip_verify) verdict = check(mapped, effort);
@@ -43,22 +59,15 @@ int compile(const MappingArguments& mapping, const CompileArguments& arguments,
     return exit_different;
   }
 
-  const P4Options options{arguments.name};
   StagedDirectory directory(arguments.directory);
-  directory.add("main.p4", [&](std::ostream& out) {
-    detail::at_place(mapping.model, [&] { emit_p4(out, pipeline, options); });
-  });
-  directory.add("model.p4", [&](std::ostream& out) { emit_p4_control(out, pipeline, options); });
-  directory.add("commands.txt",
-                [&](std::ostream& out) { emit_bmv2_commands(out, pipeline, options); });
+  add_p4(directory, pipeline, mapping.model, arguments.name);
   directory.add("report.json",
                 [&](std::ostream& out) { write_report(out, mapped.model, pipeline, verdict); });
-  directory.commit();
+  const auto written = directory.commit();
 
   print_notes(mapping.model, mapped.model.notes());
   print_summary(pipeline, verdict);
-  std::cout << "wrote main.p4, model.p4, commands.txt and report.json to " << arguments.directory
-            << '\n';
+  std::cout << written << '\n';
   return 0;
 }
 

@@ -38,9 +38,38 @@ CLI::App* add_command(CLI::App& app, const std::string& name, const std::string&
   return command;
 }
 
+void add_kernel_option(CLI::App& command, std::string& kernel) {
+  command.add_option("--kernel", kernel, "The instruction set")
+      ->check(CLI::IsMember({"best", "portable", "avx2"}))
+      ->capture_default_str();
+}
+
+CLI::App* add_classify(CLI::App& app, ClassifyArguments& arguments) {
+  auto* command = app.add_subcommand("classify", "Print the first rule that each header matches");
+  command->footer(
+      "Examples:\n"
+      "  innet classify acl.rules acl.trace\n"
+      "  innet classify acl.rules traffic.pcap --all");
+  command->add_option("RULES", arguments.rules, "IPv4 or IPv6 rules, in ClassBench's format")
+      ->required();
+  command
+      ->add_option("TRACE", arguments.trace,
+                   "A ClassBench trace, a capture, or - for standard input")
+      ->required();
+  auto* all = command->add_flag("--all", arguments.all, "Print every rule that matches");
+  add_kernel_option(*command, arguments.kernel);
+  command
+      ->add_option("--abv", arguments.aggregation,
+                   "Use the ABV paper's classifier, with this aggregation size (the paper's is 10)")
+      ->check(CLI::PositiveNumber)
+      ->excludes(all);
+  return command;
+}
+
 int run(int argc, char** argv) {
   CLI::App app(
-      "Maps trained models to match-action tables, proves them right, runs them and writes P4.",
+      "Maps trained models and rule sets to match-action tables, runs them, and writes P4 and "
+      "CUDA.",
       "innet");
   app.set_version_flag("--version", "innet " INNET_VERSION);
   app.require_subcommand(0, 1);
@@ -49,6 +78,7 @@ int run(int argc, char** argv) {
       "  innet verify model.json --schema schema.json\n"
       "  innet compile model.json --schema schema.json --target p4-v1model -o out\n"
       "  innet predict model.json rows.csv --schema schema.json\n"
+      "  innet classify acl.rules traffic.pcap\n"
       "  innet features traffic.pcap --fields ip.len,l4.dstport\n\n"
       "The exit status is 0 on success, 1 if the tables are not proved right, and 2 for bad "
       "input.");
@@ -67,22 +97,23 @@ int run(int argc, char** argv) {
   predict_command->add_option("--threads", predicting.threads, "Threads for the tables")
       ->check(CLI::Range(1, 1024))
       ->capture_default_str();
-  predict_command->add_option("--kernel", predicting.kernel, "The instruction set")
-      ->check(CLI::IsMember({"best", "portable", "avx2"}))
-      ->capture_default_str();
+  add_kernel_option(*predict_command, predicting.kernel);
 
   CompileArguments compiling;
   auto* compile_command = add_command(
       app, "compile", "Verify the tables, and write a program, its entries and a report",
       "  innet compile model.json --schema schema.json --target p4-v1model -o out\n"
-      "  innet compile model.ubj --target p4-v1model --match ternary --name ids -o out",
+      "  innet compile model.ubj --target p4-v1model --match ternary --name ids -o out\n"
+      "  innet compile acl.rules --target cuda -o out",
       mapping);
+  compile_command->get_option("MODEL")->description(
+      "A model as for predict, or rules in ClassBench's format");
   compile_command->add_option("--target", compiling.target, "The language and architecture")
-      ->check(CLI::IsMember({"p4-v1model"}))
+      ->check(CLI::IsMember({"p4-v1model", "cuda"}))
       ->required();
   compile_command->add_option("-o,--output", compiling.directory, "The directory to write to")
       ->required();
-  compile_command->add_option("--name", compiling.name, "What the names in the P4 begin with")
+  compile_command->add_option("--name", compiling.name, "What the names in the program begin with")
       ->capture_default_str();
   compile_command->add_flag("--no-verify", compiling.skip_verify, "Write the tables unchecked");
 
@@ -97,6 +128,9 @@ int run(int argc, char** argv) {
         ->add_option("--effort", effort, "How far to enumerate for labels or votes (default 4e9)")
         ->check(CLI::PositiveNumber);
   }
+
+  ClassifyArguments classifying;
+  auto* classify_command = add_classify(app, classifying);
 
   FeaturesArguments extracting;
   auto* features_command = app.add_subcommand("features", "Print each packet's fields as CSV");
@@ -118,8 +152,10 @@ int run(int argc, char** argv) {
   if (*predict_command) return predict(mapping, predicting);
   if (*compile_command) return compile(mapping, compiling, effort);
   if (*verify_command) return verify(mapping, effort);
+  if (*classify_command) return classify(classifying);
   if (*features_command) return features(extracting);
-  throw Error("give a command: predict, compile, verify or features; --help has examples");
+  throw Error(
+      "give a command: predict, compile, verify, classify or features; --help has examples");
 }
 
 }  // namespace

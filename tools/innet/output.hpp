@@ -80,10 +80,17 @@ class StagedDirectory {
     if (!out) detail::fail(target.string(), ": cannot be written: ", detail::last_system_error());
   }
 
-  void commit() {
-    for (const auto& [staged, target] : files_) std::filesystem::rename(staged, target);
+  /// Returns a line that says what was written.
+  std::string commit() {
+    std::string written = "wrote ";
+    for (const File& file : files_) {
+      std::filesystem::rename(file.staged, file.target);
+      if (&file != &files_.front()) written += &file == &files_.back() ? " and " : ", ";
+      written += file.target.filename().string();
+    }
     files_.clear();
     made_.clear();
+    return detail::concat(written, " to ", directory_.string());
   }
 
  private:

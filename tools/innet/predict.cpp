@@ -49,8 +49,7 @@ int predict(const MappingArguments& mapping, const PredictArguments& arguments) 
   const Pipeline& pipeline = mapped.pipeline;
   EngineOptions options;
   options.threads = arguments.threads;
-  if (arguments.kernel == "portable") options.kernel = Kernel::portable;
-  if (arguments.kernel == "avx2") options.kernel = Kernel::avx2;
+  options.kernel = kernel_named(arguments.kernel);
   const Engine engine(pipeline, options);
 
   Input input(arguments.rows);

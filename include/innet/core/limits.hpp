@@ -21,7 +21,7 @@ namespace limits {
 inline constexpr Limit file_bytes{std::size_t{256} << 20U, "bytes in a model or schema file"};
 inline constexpr Limit json_depth{32, "levels of nesting"};
 inline constexpr Limit json_values{std::size_t{1} << 25U, "values in a JSON file"};
-inline constexpr Limit record_bytes{std::size_t{4} << 20U, "bytes in a CSV record"};
+inline constexpr Limit record_bytes{std::size_t{4} << 20U, "bytes in a CSV record or a line"};
 inline constexpr Limit features{16'384, "features"};
 inline constexpr Limit scores{4'096, "classes or outputs"};
 inline constexpr Limit trees{50'000, "trees"};
@@ -30,6 +30,10 @@ inline constexpr Limit tree_nodes{131'071, "nodes in one tree"};
 inline constexpr Limit depth{2'048, "levels in one tree"};
 inline constexpr Limit entries{std::size_t{1} << 23U, "table entries"};
 inline constexpr Limit action_values{std::size_t{1} << 27U, "action parameters in all tables"};
+inline constexpr Limit header_words{64, "32-bit words in a header"};
+inline constexpr Limit rules{std::size_t{1} << 21U, "rules"};
+inline constexpr Limit boxes{std::size_t{1} << 22U, "pieces of rules with ranges on wide fields"};
+inline constexpr Limit classifier_bytes{0xffff'0000, "bytes in a classifier"};
 }  // namespace limits
 
 }  // namespace innet::detail

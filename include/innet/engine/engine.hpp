@@ -40,11 +40,7 @@ class Engine {
  public:
   explicit Engine(const Pipeline& pipeline, const EngineOptions& options = {})
       : threads_(std::max(1U, options.threads)) {
-    const auto supported = supported_kernels();
-    const Kernel kernel = options.kernel.value_or(supported.back());
-    if (std::find(supported.begin(), supported.end(), kernel) == supported.end()) {
-      detail::fail("this processor cannot run the kernel that was asked for");
-    }
+    const Kernel kernel = detail::choose_kernel(options.kernel);
     detail::validate(pipeline);
     plan_ = std::make_shared<const Plan>(detail::engine::make_plan(pipeline, options.memory));
     entry_ = detail::engine::entry_points(kernel, *plan_);

@@ -6,24 +6,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include <innet/io/detail/table_report.hpp>
 #include <innet/models/model.hpp>
 #include <innet/pipeline/pipeline.hpp>
 #include <innet/verify/describe.hpp>
 
 namespace innet {
 namespace detail {
-
-inline nlohmann::ordered_json report_on(const Pipeline& pipeline, const Table& table) {
-  constexpr std::array kinds{"exact", "prefix", "ternary", "range"};
-  unsigned action_bits = 0;
-  for (const FieldId field : table.outputs) action_bits += pipeline.fields[field].width;
-  return {
-      {"name", table.name},
-      {"match", table.keys.empty() ? "none" : kinds[static_cast<std::size_t>(table.keys[0].kind)]},
-      {"entries", table.entries.size()},
-      {"key_bits", key_width(pipeline, table)},
-      {"action_bits", action_bits}};
-}
 
 inline nlohmann::ordered_json report_on(const Pipeline& pipeline, const Verdict& verdict) {
   constexpr std::array statuses{"exact", "within_epsilon", "differs", "unproved"};
@@ -45,10 +34,7 @@ inline void write_report(std::ostream& out, const Model& model, const Pipeline& 
   Json json{{"entries", entry_count(pipeline)}, {"widest_key_bits", widest_key(pipeline)}};
   json["verdict"] = verdict ? detail::report_on(pipeline, *verdict) : Json();
   json["notes"] = model.notes();
-  for (const auto& [name, type, field] : pipeline.schema.features) {
-    json["features"].push_back({{"name", name}, {"type", type.name()}});
-    if (!field.empty()) json["features"].back()["field"] = field;
-  }
+  json["features"] = detail::report_on(pipeline.schema);
   if (pipeline.classes.empty()) {
     json["link"] = detail::link_names[static_cast<std::size_t>(pipeline.link)];
     for (const Output& output : pipeline.outputs) {
@@ -57,11 +43,8 @@ inline void write_report(std::ostream& out, const Model& model, const Pipeline& 
   } else {
     json["classes"] = pipeline.classes;
   }
-  json["tables"] = Json::array();
-  for (const Table* table : detail::tables_of(pipeline)) {
-    json["tables"].push_back(detail::report_on(pipeline, *table));
-  }
-  out << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+  json["tables"] = detail::report_on_tables(pipeline);
+  detail::write_json(out, json);
 }
 
 }  // namespace innet

@@ -8,7 +8,7 @@ namespace innet::detail {
 
 /// An unsigned value that a data plane reads from a packet's headers.
 struct PacketField {
-  std::string_view name;  ///< Wireshark's, but for `l4.*`, which is TCP's or UDP's.
+  std::string_view name;  ///< Wireshark's, but for `l4.*` and the words of IPv6 addresses.
   unsigned width;
 };
 
@@ -45,6 +45,14 @@ inline constexpr auto packet_fields = std::to_array<PacketField>({
     {"udp.srcport", 16},
     {"udp.dstport", 16},
     {"udp.length", 16},
+    {"ipv6.src.0", 32},
+    {"ipv6.src.1", 32},
+    {"ipv6.src.2", 32},
+    {"ipv6.src.3", 32},
+    {"ipv6.dst.0", 32},
+    {"ipv6.dst.1", 32},
+    {"ipv6.dst.2", 32},
+    {"ipv6.dst.3", 32},
 });
 
 /// Null if there is no such field.

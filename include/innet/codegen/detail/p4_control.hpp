@@ -34,10 +34,7 @@ inline std::string_view kind_name(MatchKind kind) {
 
 inline void check_emittable(const Pipeline& pipeline, std::string_view name) {
   validate(pipeline);
-  if (name.empty() || name != identifier_part(name) || name[0] < 'a') {
-    fail("the name ", quote(name),
-         " must be at most 40 of a-z, 0-9 and _, and begin with a letter");
-  }
+  check_name_prefix(name);
 }
 
 /// Writes a pipeline as a control, with the structs of its two parameters.
@@ -91,7 +88,8 @@ class ControlWriter {
     out_.line();
     out_.open("struct ", name_, "_result_t");
     for (std::size_t k = 0; k < pipeline_.classes.size(); ++k) {
-      out_.line("// ", k, ": ", quote(pipeline_.classes[k]));
+      const auto& name = pipeline_.classes[k];
+      if (name != concat(k)) out_.line("// ", k, ": ", quote(name));
     }
     for (std::size_t i = 0; i < pipeline_.outputs.size(); ++i) {
       const auto member = result_member(pipeline_, i);

@@ -102,8 +102,10 @@ class ProgramWriter {
     out_.line("model.apply(features, result);");
     if (from_headers) {
       out_.open("if (meta.ether_type != REQUEST)");
+      const auto last_bit = pipeline_.classes.size() > 65'536 ? 31 : 15;
       out_.line(pipeline_.classes.empty() ? "hdr.ethernet.source = result.y0[47:0];"
-                                          : "hdr.ethernet.source[15:0] = result.label[15:0];");
+                                          : concat("hdr.ethernet.source[", last_bit,
+                                                   ":0] = result.label[", last_bit, ":0];"));
       out_.line("std.egress_spec = 1;");
       out_.line("exit;");
       out_.close();

@@ -17,6 +17,7 @@ struct FieldSource {
 };
 
 inline constexpr std::string_view has_ipv4 = "hdr.ipv4.isValid()";
+inline constexpr std::string_view has_ipv6 = "hdr.ipv6.isValid()";
 inline constexpr std::string_view has_ports = "hdr.ports.isValid()";
 inline constexpr std::string_view has_tcp_ports = "hdr.ports.isValid() && meta.protocol == TCP";
 inline constexpr std::string_view has_udp_ports = "hdr.ports.isValid() && meta.protocol == UDP";
@@ -55,6 +56,14 @@ inline constexpr auto field_sources = std::to_array<FieldSource>({
     {"udp.srcport", has_udp_ports, "hdr.ports.source"},
     {"udp.dstport", has_udp_ports, "hdr.ports.destination"},
     {"udp.length", "hdr.udp.isValid()", "hdr.udp.length"},
+    {"ipv6.src.0", has_ipv6, "hdr.ipv6.addresses[255:224]"},
+    {"ipv6.src.1", has_ipv6, "hdr.ipv6.addresses[223:192]"},
+    {"ipv6.src.2", has_ipv6, "hdr.ipv6.addresses[191:160]"},
+    {"ipv6.src.3", has_ipv6, "hdr.ipv6.addresses[159:128]"},
+    {"ipv6.dst.0", has_ipv6, "hdr.ipv6.addresses[127:96]"},
+    {"ipv6.dst.1", has_ipv6, "hdr.ipv6.addresses[95:64]"},
+    {"ipv6.dst.2", has_ipv6, "hdr.ipv6.addresses[63:32]"},
+    {"ipv6.dst.3", has_ipv6, "hdr.ipv6.addresses[31:0]"},
 });
 
 static_assert(std::equal(field_sources.begin(), field_sources.end(), packet_fields.begin(),

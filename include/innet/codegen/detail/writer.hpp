@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include <innet/core/text.hpp>
+#include <innet/core/error.hpp>
 
 namespace innet::detail {
 
@@ -39,9 +39,9 @@ class Writer {
     open("} ", between);
   }
 
-  void close() {
+  void close(std::string_view after = "") {
     --depth_;
-    line("}");
+    line("}", after);
   }
 
   /// `start`, the items with commas between them, and `end`, wrapped where the line grows long.
@@ -73,6 +73,14 @@ inline std::string identifier_part(std::string_view text) {
     if (plain || !out.ends_with('_')) out += plain ? c : '_';
   }
   return out;
+}
+
+/// Checks what a user wants generated names to begin with.
+inline void check_name_prefix(std::string_view name) {
+  if (name.empty() || name != identifier_part(name) || name[0] < 'a') {
+    fail("the name ", quote(name),
+         " must be at most 40 of a-z, 0-9 and _, and begin with a letter");
+  }
 }
 
 }  // namespace innet::detail

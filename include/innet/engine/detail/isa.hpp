@@ -1,38 +1,14 @@
 #pragma once
 
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
-
 #include <cstring>
 
+#include <innet/core/isa.hpp>
 #include <innet/engine/detail/plan.hpp>
 
-/// Marks a lambda that Isa::run is to compile for its own instruction set.
-#define INNET_DETAIL_INLINE __attribute__((always_inline))
-
-/// All that differs between instruction sets. The kernel is written once, over these.
+/// What the engine alone needs of each instruction set.
 namespace innet::detail::engine {
 
-/// One AVX2 register, or two of SSE2 or NEON. It may alias any memory.
-template <class Word>
-struct Chunk;
-template <>
-struct Chunk<std::uint32_t> {
-  using Lanes = std::uint32_t __attribute__((vector_size(chunk_bytes), may_alias));
-};
-template <>
-struct Chunk<std::uint64_t> {
-  using Lanes = std::uint64_t __attribute__((vector_size(chunk_bytes), may_alias));
-};
-
-struct Portable {
-  /// Each loop gets a function, and so the registers, to itself.
-  template <class Loop>
-  [[gnu::noinline]] static void run(Loop loop) {
-    loop();
-  }
-
+struct Portable : PortableIsa {
   /// The leading zeros of the 64 bits before `end`, which are not all 0.
   static std::size_t zeros_before(const std::uint8_t* end) {
     std::uint64_t bits = 0;
@@ -53,13 +29,6 @@ struct Portable {
     return bits;
   }
 
-  /// How many of a node's eight ascending keys are below `key`.
-  static std::uint32_t count_below(const std::uint32_t* node, std::uint32_t key) {
-    std::uint32_t count = 0;
-    for (std::uint32_t i = 0; i < Ranker::fan_out; ++i) count += node[i] < key ? 1U : 0U;
-    return count;
-  }
-
   /// Turns floats into keys at once, where there is a way. False if they need a look one by one.
   static bool float_keys(const KeyPattern& /*pattern*/, const float* /*values*/,
                          std::size_t /*count*/, std::uint32_t* /*keys*/) {
@@ -68,12 +37,7 @@ struct Portable {
 };
 
 #if defined(__x86_64__)
-struct Avx2 {
-  template <class Loop>
-  [[gnu::target("avx2"), gnu::noinline, gnu::flatten]] static void run(Loop loop) {
-    loop();
-  }
-
+struct Avx2 : Avx2Isa {
   /// Every processor with AVX2 has lzcnt. From the intrinsic, compilers add an instruction that
   /// clears the result first, and that is a third of the scan.
   static std::size_t zeros_before(const std::uint8_t* end) {
@@ -90,13 +54,6 @@ struct Avx2 {
       const Chunk<std::uint64_t>::Lanes& chunk) {
     const __m256i zeros = _mm256_cmpeq_epi8(__m256i(chunk), _mm256_setzero_si256());
     return ~static_cast<std::uint32_t>(_mm256_movemask_epi8(zeros));
-  }
-
-  [[gnu::target("avx2")]] static std::uint32_t count_below(const std::uint32_t* node,
-                                                           std::uint32_t key) {
-    const auto not_below = *reinterpret_cast<const Chunk<std::uint32_t>::Lanes*>(node) >= key;
-    return static_cast<std::uint32_t>(
-        __builtin_ctz(static_cast<unsigned>(_mm256_movemask_ps(__m256(not_below)))));
   }
 
   static bool float_keys(const KeyPattern& pattern, const float* values, std::size_t count,

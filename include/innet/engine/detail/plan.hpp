@@ -7,6 +7,7 @@
 
 #include <boost/align/aligned_allocator.hpp>
 
+#include <innet/core/isa.hpp>
 #include <innet/pipeline/pipeline.hpp>
 
 /// The form in which the engine runs a pipeline. docs/engine.md explains it.
@@ -14,7 +15,7 @@ namespace innet::detail::engine {
 
 inline constexpr std::size_t block_rows = 128;  ///< Rows that pass through each stage together.
 inline constexpr std::size_t tile_rows = 8;     ///< Rows whose bit vectors are scanned together.
-inline constexpr std::size_t chunk_bytes = 32;  ///< Bit vectors are whole chunks.
+
 inline constexpr std::size_t max_terms = 6;
 
 /// Vectors grow with a bank's entries and so does their number, so banks stay small.

@@ -21,7 +21,7 @@ class LineReader {
     if (c == end) return false;
     ++line_;
     for (; c != end && c != '\n' && c != '\r'; c = in_->sbumpc()) {
-      if (c == 0) fail("this is not UTF-8 text; save the rows as CSV in UTF-8");
+      if (c == 0) fail("this is not UTF-8 text; save it in UTF-8");
       text += static_cast<char>(c);
       limits::record_bytes.check(text.size());
     }

@@ -77,6 +77,14 @@ inline constexpr auto field_values = std::to_array<FieldValue>({
     {"udp.srcport", port_of<udp_protocol, 0>},
     {"udp.dstport", port_of<udp_protocol, 16>},
     {"udp.length", bits<&Headers::udp, 0, 16>},
+    {"ipv6.src.0", ipv6<64, 32>},
+    {"ipv6.src.1", ipv6<96, 32>},
+    {"ipv6.src.2", ipv6<128, 32>},
+    {"ipv6.src.3", ipv6<160, 32>},
+    {"ipv6.dst.0", ipv6<192, 32>},
+    {"ipv6.dst.1", ipv6<224, 32>},
+    {"ipv6.dst.2", ipv6<256, 32>},
+    {"ipv6.dst.3", ipv6<288, 32>},
 });
 
 static_assert(

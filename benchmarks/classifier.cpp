@@ -1,0 +1,226 @@
+// Usage: classifier RULES... Times the classifiers against rte_acl, and prints Markdown tables.
+// Every answer on every trace is compared with rte_acl's. docs/performance.md has the method.
+#include <cmath>
+#include <cstdio>
+#include <filesystem>
+#include <future>
+#include <map>
+
+#include <innet/classify/abv.hpp>
+#include <innet/classify/classifier.hpp>
+#include <innet/classify/cost_model.hpp>
+#include <innet/core/live.hpp>
+#include <innet/io/rules.hpp>
+
+#include "dpdk_acl.hpp"
+#include "support/rules.hpp"
+#include "timing.hpp"
+
+namespace benchmark {
+namespace {
+
+using innet::Classifier;
+using innet::RuleSet;
+using innet::detail::concat;
+using innet::detail::rounded;
+using support::Words;
+using Answers = std::vector<std::int32_t>;
+
+constexpr std::size_t trace_length = 131'072;
+constexpr int rounds = 9;
+
+double nanoseconds_each(const std::vector<double>& seconds) {
+  return median(seconds) * 1e9 / trace_length;
+}
+
+double median_ratio(std::vector<double> above, const std::vector<double>& below) {
+  for (std::size_t i = 0; i < above.size(); ++i) above[i] /= below[i];
+  return median(above);
+}
+
+template <class AnyClassifier>
+std::function<void()> pass_of(const AnyClassifier& classifier, const Words& trace,
+                              Answers& answers) {
+  answers.resize(trace_length);
+  return [&] {
+    for (std::size_t i = 0; i < trace_length; i += batch) {
+      classifier.classify(std::span(trace).subspan(5 * i, 5 * batch),
+                          std::span(answers).subspan(i, batch));
+    }
+  };
+}
+
+struct Race {
+  double ours;
+  double portable;
+  double theirs;
+  double ratio;
+  const AclSetting* fastest;
+  Answers answers;
+};
+
+Race race(const RuleSet& rules, const std::vector<AclSetting>& settings, const Words& trace) {
+  const Classifier best(rules);
+  const Classifier portable(rules, {innet::Kernel::portable});
+  std::array<Answers, 2> ours;
+  std::vector passes{pass_of(best, trace, ours[0]), pass_of(portable, trace, ours[1])};
+  AclTrace acl_trace(trace);
+  Words theirs(trace_length);
+  for (const AclSetting& setting : settings) {
+    passes.emplace_back([&] { setting.classify(acl_trace, theirs.data()); });
+  }
+  const auto seconds = take_turns(passes, rounds);
+  for (std::size_t i = 0; i < trace_length; ++i) {
+    if (ours[0][i] != static_cast<std::int32_t>(theirs[i]) - 1 || ours[1][i] != ours[0][i]) {
+      innet::detail::fail("the classifiers differ on header ", i);
+    }
+  }
+  const auto fastest = std::min_element(seconds.begin() + 2, seconds.end(),
+                                        [](auto& a, auto& b) { return median(a) < median(b); });
+  return {nanoseconds_each(seconds[0]),
+          nanoseconds_each(seconds[1]),
+          nanoseconds_each(*fastest),
+          median_ratio(*fastest, seconds[0]),
+          &settings[static_cast<std::size_t>(fastest - seconds.begin() - 2)],
+          ours[0]};
+}
+
+/// Erases a random rule and inserts it again, through Live, as often as there are rules.
+/// Returns the changes a second.
+double churn(const RuleSet& rules, innet::Live<Classifier>& live, std::mt19937_64& random) {
+  const double seconds = seconds_for([&] {
+    for (std::size_t turn = 0; turn < rules.size(); ++turn) {
+      const auto number = static_cast<std::int32_t>(random() % rules.size());
+      RuleSet::Rule rule;
+      for (const auto [low, high] : rules[static_cast<std::size_t>(number)]) {
+        rule.push_back(innet::Condition::range(low, high));
+      }
+      live.update([&](Classifier& classifier) { classifier.erase(number); });
+      live.update([&](Classifier& classifier) { classifier.insert(number, rule); });
+    }
+  });
+  return 2 * static_cast<double>(rules.size()) / seconds;
+}
+
+class Report {
+ public:
+  void measure(const std::filesystem::path& path) {
+    const RuleSet rules = innet::load_rules(path).rules;
+    const auto name = path.filename().string();
+    std::mt19937_64 random(1);
+    const Words corners = support::corner_trace(rules, trace_length, random);
+    const auto settings = acl_settings(rules);
+    const Race on_corners = race(rules, settings, corners);
+    const Race on_uniform =
+        race(rules, settings, support::uniform_headers(rules, trace_length, random));
+    row(0, name, on_corners.ours, on_corners.portable, on_corners.theirs, on_corners.fastest->name,
+        on_corners.ratio, on_uniform.ours, on_uniform.theirs, on_uniform.ratio);
+
+    std::vector<double> builds(5);
+    for (double& seconds : builds) seconds = seconds_for([&] { Classifier{rules}; });
+    const auto quickest = std::min_element(settings.begin(), settings.end(), [](auto& a, auto& b) {
+      return a.build_seconds < b.build_seconds;
+    });
+    const Classifier classifier(rules);
+    const double build_ratio = quickest->build_seconds / median(builds);
+    row(1, name, 1e3 * median(builds), 1e3 * quickest->build_seconds, build_ratio,
+        static_cast<double>(classifier.memory()) / 1e6,
+        static_cast<double>(on_corners.fastest->bytes) / 1e6);
+
+    const bool is_stress = name.starts_with("onefield") || name.starts_with("ranges");
+    const auto size = static_cast<int>(std::lround(std::log10(rules.size())));
+    if (!is_stress) ratios_[concat("Speed, about 1e", size, " rules")].push_back(on_corners.ratio);
+    if (!is_stress) ratios_[concat("Building, about 1e", size, " rules")].push_back(build_ratio);
+    ratios_["Building, all sets"].push_back(build_ratio);
+    measure_uses(name, rules, corners, on_corners.answers);
+    measure_paper(name, rules, corners, on_corners.answers);
+  }
+
+  void print() const {
+    std::printf("%s\n\n", dpdk_version().c_str());
+    for (const auto& table : tables_) std::printf("%s\n", table.c_str());
+    for (const auto& [name, ratios] : ratios_) {
+      double sum = 0;
+      for (const double ratio : ratios) sum += std::log(ratio);
+      std::printf("%s: %.1f times rte_acl, in geometric mean\n", name.c_str(),
+                  std::exp(sum / static_cast<double>(ratios.size())));
+    }
+  }
+
+ private:
+  static std::string cell(const std::string& text) { return text; }
+  static std::string cell(double value) {
+    return value >= 100 ? concat(std::lround(value)) : rounded(value);
+  }
+
+  template <class... Cells>
+  void row(std::size_t table, const Cells&... cells) {
+    const auto line = concat(concat("| ", cell(cells), " ")..., "|\n");
+    std::fputs(line.c_str(), stderr);
+    tables_.at(table) += line;
+  }
+
+  void measure_uses(const std::string& name, const RuleSet& rules, const Words& trace,
+                    const Answers& expected) {
+    const Classifier fresh(rules);
+    innet::Live<Classifier> live(fresh);
+    std::mt19937_64 random(2);
+    const double changes = churn(rules, live, random);
+    const auto changed = live.snapshot();
+    std::array<Answers, 4> answers;
+    const auto one = pass_of(fresh, trace, answers[0]);
+    const auto other = pass_of(fresh, trace, answers[1]);
+    constexpr int repeats = 8;  // So that starting a thread counts for little.
+    const auto repeated = [](const std::function<void()>& pass) {
+      for (int i = 0; i < repeats; ++i) pass();
+    };
+    const auto two_threads = [&] {
+      const auto second = std::async(std::launch::async, repeated, other);
+      repeated(one);
+    };
+    answers[3].resize(trace_length);
+    const auto singly = [&] {
+      for (std::size_t i = 0; i < trace_length; ++i) {
+        answers[3][i] = fresh.classify(std::span(trace).subspan(5 * i, 5));
+      }
+    };
+    const auto seconds =
+        take_turns({one, two_threads, pass_of(*changed, trace, answers[2]), singly}, rounds);
+    for (const Answers& some : answers) {
+      if (some != expected) innet::detail::fail("an answer changed");
+    }
+    row(2, name, nanoseconds_each(seconds[0]), nanoseconds_each(seconds[3]),
+        2 * repeats * median_ratio(seconds[0], seconds[1]), changes, nanoseconds_each(seconds[2]));
+  }
+
+  void measure_paper(const std::string& name, const RuleSet& rules, const Words& trace,
+                     const Answers& expected) {
+    const innet::abv::Classifier paper(rules, {.memory = std::size_t{4} << 30U});
+    Answers answers;
+    const auto seconds = take_turns({pass_of(paper, trace, answers)}, 3);
+    if (answers != expected) innet::detail::fail("the paper's classifier differs");
+    const auto cost = innet::abv::cost({static_cast<double>(rules.size()), trace_length});
+    row(3, name, nanoseconds_each(seconds[0]), static_cast<double>(paper.memory()) / 1e6,
+        cost.sequential / trace_length, cost.speedup);
+  }
+
+  std::array<std::string, 4> tables_{
+      "| Rules | Corners: ns | Portable | rte_acl | Its best | Ratio | Uniform: ns | rte_acl | "
+      "Ratio |\n"
+      "|---|--:|--:|--:|---|--:|--:|--:|--:|\n",
+      "| Rules | Build: ms | rte_acl | Ratio | MB | rte_acl |\n|---|--:|--:|--:|--:|--:|\n",
+      "| Rules | Batch: ns | Singly: ns | Two threads | Changes a second | After them: ns |\n"
+      "|---|--:|--:|--:|--:|--:|\n",
+      "| Rules | The paper's: ns | MB | Model: steps a packet | Model: GT 730's speedup |\n"
+      "|---|--:|--:|--:|--:|\n"};
+  std::map<std::string, std::vector<double>> ratios_;
+};
+
+}  // namespace
+}  // namespace benchmark
+
+int main(int argc, char** argv) {
+  benchmark::Report report;
+  for (int i = 1; i < argc; ++i) report.measure(argv[i]);
+  report.print();
+}

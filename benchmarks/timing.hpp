@@ -1,0 +1,39 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+#include <vector>
+
+namespace benchmark {
+
+template <class Work>
+double seconds_for(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+inline double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+/// The seconds of one pass, once at least one pass and 20 ms have warmed the caches.
+inline double warm_seconds(const std::function<void()>& pass) {
+  for (double spent = 0; spent < 0.02;) spent += seconds_for(pass);
+  return seconds_for(pass);
+}
+
+/// For each of the passes, its seconds in each round. They take turns, so that all see the same
+/// changes in the machine's speed.
+inline std::vector<std::vector<double>> take_turns(const std::vector<std::function<void()>>& passes,
+                                                   int rounds) {
+  std::vector<std::vector<double>> seconds(passes.size());
+  while (rounds-- > 0) {
+    for (std::size_t p = 0; p < passes.size(); ++p) seconds[p].push_back(warm_seconds(passes[p]));
+  }
+  return seconds;
+}
+
+}  // namespace benchmark

@@ -1,0 +1,199 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <innet/classify/detail/part.hpp>
+#include <innet/classify/rules.hpp>
+#include <innet/core/cpu.hpp>
+
+namespace innet {
+
+struct ClassifierOptions {
+  std::optional<Kernel> kernel{};  ///< By default the fastest that the processor has.
+  /// Rule i of the set gets the number `i * spacing`. Above 1, that leaves room to insert.
+  std::int32_t spacing = 1;
+};
+
+/// Finds the first rule that matches a header. See docs/classifier.md.
+///
+/// Every rule has a number, which is both its name and its priority: the lowest wins. Bits of a
+/// header above a field's width are ignored. Many threads may classify at once, and classifying
+/// allocates nothing. A copy is cheap and independent, so `Live<Classifier>` changes rules under
+/// running threads.
+class Classifier {
+ public:
+  explicit Classifier(const RuleSet& rules, const ClassifierOptions& options = {})
+      : no_rules_(std::make_shared<const RuleSet>(rules.fields())),
+        kernel_(detail::choose_kernel(options.kernel)) {
+    const auto last = (static_cast<std::int64_t>(rules.size()) - 1) * options.spacing;
+    if (options.spacing < 1 || last > std::numeric_limits<std::int32_t>::max()) {
+      detail::fail("a spacing of ", options.spacing, " cannot number ", rules.size(), " rules");
+    }
+    std::vector<std::int32_t> numbers(rules.size());
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      numbers[i] = static_cast<std::int32_t>(i) * options.spacing;
+    }
+    parts_.emplace_back(detail::classify::boxes_of(rules), std::move(numbers), Effort::most);
+  }
+
+  const std::vector<RuleField>& fields() const { return no_rules_->fields(); }
+  std::size_t header_words() const { return no_rules_->header_words(); }
+
+  /// How many rules there are.
+  std::size_t size() const { return total(&Part::size); }
+  /// The bytes of its tables, and of its own copy of the rules.
+  std::size_t memory() const { return total(&Part::memory); }
+
+  /// The number of the first rule that matches, or `no_rule`.
+  std::int32_t classify(std::span<const std::uint32_t> header) const {
+    detail::check_batch(header.size(), header_words(), 1);
+    auto first = ~0U;
+    for (const Part& part : parts_) first = std::min(first, part.first_match(header.data()));
+    return static_cast<std::int32_t>(first);
+  }
+
+  /// The same for headers that lie one after another. This is several times faster.
+  void classify(std::span<const std::uint32_t> headers, std::span<std::int32_t> rules) const {
+    detail::check_batch(headers.size(), header_words(), rules.size());
+    const detail::classify::Headers all{headers.data(), header_words(), rules.size()};
+    auto* const answers = reinterpret_cast<std::uint32_t*>(rules.data());
+#if defined(__x86_64__)
+    if (kernel_ == Kernel::avx2) return classify_with<detail::Avx2Isa>(all, answers);
+#endif
+    classify_with<detail::PortableIsa>(all, answers);
+  }
+
+  /// The numbers of all the rules that match, ascending.
+  std::vector<std::int32_t> all_matches(std::span<const std::uint32_t> header) const {
+    detail::check_batch(header.size(), header_words(), 1);
+    std::vector<std::int32_t> matches;
+    for (const Part& part : parts_) {
+      part.visit_matches(header.data(), [&](std::uint32_t number) {
+        matches.push_back(static_cast<std::int32_t>(number));
+        return false;
+      });
+    }
+    std::sort(matches.begin(), matches.end());
+    return matches;
+  }
+
+  bool contains(std::int32_t number) const { return part_with(number) < parts_.size(); }
+
+  /// Throws Error, and changes nothing, if the number is negative or taken, or the rule malformed.
+  void insert(std::int32_t number, const RuleSet::Rule& rule) {
+    if (number < 0) detail::fail("rule number ", number, " is negative");
+    if (contains(number)) detail::fail("there is already a rule ", number);
+    detail::limits::rules.check(size() + 1);
+    RuleSet alone = *no_rules_;
+    alone.add(rule);
+    const auto boxes = detail::classify::boxes_of(alone);
+    NumberedBoxes list;
+    for (std::size_t box = 0; box < boxes.size(); ++box) list.add(number, boxes[box]);
+    // The newest parts, which are the smallest, merge until one is of a greater order.
+    auto first = parts_.size();
+    while (first > 0 && order_of(parts_[first - 1].size()) <= order_of(list.size())) {
+      parts_[--first].list_boxes(list);
+    }
+    replace(first, parts_.size(), list);
+  }
+
+  /// Throws Error, and changes nothing, if there is no such rule.
+  void erase(std::int32_t number) {
+    const auto p = part_with(number);
+    if (p == parts_.size()) detail::fail("there is no rule ", number);
+    if (parts_[p].erased_count() < parts_[p].size()) return parts_[p].erase(number);
+    Part rest = parts_[p];
+    rest.erase(number);
+    NumberedBoxes list;
+    rest.list_boxes(list);
+    replace(p, p + 1, list);
+  }
+
+  /// Builds one set of tables for all the rules, which is the fastest form. No number changes.
+  void rebuild() {
+    NumberedBoxes list;
+    for (const Part& part : parts_) part.list_boxes(list);
+    replace(0, parts_.size(), list, Effort::most);
+  }
+
+ private:
+  friend struct detail::classify::Exported<Classifier>;
+  using Effort = detail::classify::Effort;
+  using Part = detail::classify::Part;
+  using NumberedBoxes = detail::classify::NumberedBoxes;
+
+  /// 0 for up to 64 rules, and one more for each factor of 16.
+  static unsigned order_of(std::size_t rules) {
+    unsigned order = 0;
+    for (std::size_t most = 64; rules > most; most *= 16) ++order;
+    return order;
+  }
+
+  std::size_t total(std::size_t (Part::*of_part)() const) const {
+    std::size_t sum = 0;
+    for (const Part& part : parts_) sum += (part.*of_part)();
+    return sum;
+  }
+
+  std::size_t part_with(std::int32_t number) const {
+    std::size_t p = 0;
+    while (p < parts_.size() && !parts_[p].holds(number)) ++p;
+    return p;
+  }
+
+  /// Puts one part, of `list`, in the place of those from `first` to before `end`.
+  void replace(std::size_t first, std::size_t end, NumberedBoxes& list,
+               std::optional<Effort> effort = std::nullopt) {
+    std::vector<std::int32_t> numbers;
+    auto boxes = list.sorted(detail::classify::word_widths(fields()), numbers);
+    Part part(std::move(boxes), std::move(numbers),
+              effort.value_or(order_of(list.size()) == 0 ? Effort::least : Effort::usual));
+    parts_.reserve(parts_.size() + 1);
+    const auto at = parts_.erase(parts_.begin() + static_cast<std::ptrdiff_t>(first),
+                                 parts_.begin() + static_cast<std::ptrdiff_t>(end));
+    if (part.size() > 0 || parts_.empty()) parts_.insert(at, std::move(part));
+  }
+
+  template <class Isa>
+  void classify_with(const detail::classify::Headers& all, std::uint32_t* answers) const {
+    using detail::classify::burst_size;
+    std::array<std::uint32_t, burst_size> others;
+    for (std::size_t first = 0; first < all.count; first += burst_size, answers += burst_size) {
+      const detail::classify::Headers burst{all[first], all.words,
+                                            std::min(burst_size, all.count - first)};
+      parts_[0].first_matches<Isa>(burst, answers);
+      for (std::size_t p = 1; p < parts_.size(); ++p) {
+        parts_[p].first_matches<Isa>(burst, others.data());
+        detail::classify::keep_lower<Isa>(answers, others.data(), burst.count);
+      }
+    }
+  }
+
+  std::shared_ptr<const RuleSet> no_rules_;  ///< It has the fields.
+  Kernel kernel_;
+  std::vector<Part> parts_;  ///< At least one.
+};
+
+template <>
+struct detail::classify::Exported<Classifier> {
+  using View = ImageView;
+
+  /// One image for all the parts, which answers with the rules' numbers.
+  static std::shared_ptr<const Image> image(const Classifier& classifier) {
+    NumberedBoxes list;
+    for (const Part& part : classifier.parts_) part.list_boxes(list);
+    std::vector<std::int32_t> numbers;
+    Boxes boxes = list.sorted(word_widths(classifier.fields()), numbers);
+    for (auto& rule : boxes.rule) rule = numbers[static_cast<std::size_t>(rule)];
+    return std::make_shared<const Image>(build_image(boxes, Effort::most));
+  }
+};
+
+}  // namespace innet

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <thrust/device_vector.h>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/transform.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <type_traits>
+
+#include <innet/classify/detail/image.hpp>
+#include <innet/classify/detail/queue.hpp>
+#include <innet/classify/rules.hpp>
+
+namespace innet {
+namespace detail::classify {
+
+template <class View>
+struct ClassifyHeader {
+  View view;
+  const std::uint32_t* headers;
+  std::size_t words;
+
+  INNET_DETAIL_HOST_DEVICE std::int32_t operator()(std::size_t i) const {
+    return view.classify(headers + i * words);
+  }
+};
+
+}  // namespace detail::classify
+
+/// A copy of an innet::Classifier or an abv::Classifier on Thrust's device: a GPU under nvcc, or
+/// the host with THRUST_DEVICE_SYSTEM set to OpenMP or serial C++. Later changes to the source do
+/// not reach it. One thread may use it at a time. See docs/gpu.md.
+template <class Source>
+class DeviceClassifier {
+ public:
+  /// For kernels of your own, which call `view.classify(const std::uint32_t* header)`.
+  using View = typename detail::classify::Exported<Source>::View;
+  static_assert(std::is_trivially_copyable_v<View>);
+
+  /// Headers from the host travel `chunk` at a time.
+  explicit DeviceClassifier(const Source& source, std::size_t chunk = std::size_t{1} << 18U)
+      : words_(source.header_words()), chunk_(chunk) {
+    if (chunk == 0) detail::fail("a chunk must hold a header");
+    const auto image = detail::classify::Exported<Source>::image(source);
+    const auto* const first = reinterpret_cast<const Piece*>(image->data());
+    image_.assign(first, first + image->size() / sizeof(Piece));
+  }
+
+  /// Good as long as this classifier is.
+  View view() const { return {{reinterpret_cast<const std::byte*>(raw(image_))}}; }
+
+  /// Classifies headers that are on the device already, and leaves the answers there.
+  void classify(const thrust::device_vector<std::uint32_t>& headers,
+                thrust::device_vector<std::int32_t>& rules) const {
+    detail::check_batch(headers.size(), words_, rules.size());
+    run(thrust::device, raw(headers), rules.size(), rules.data());
+  }
+
+  /// Classifies headers on the host. While one chunk is classified, the next arrives and the last
+  /// leaves. Both spans should be pinned memory, for which copies are fastest.
+  void classify(std::span<const std::uint32_t> headers, std::span<std::int32_t> rules) {
+    detail::check_batch(headers.size(), words_, rules.size());
+    const auto chunks = (rules.size() + chunk_ - 1) / chunk_;
+    const auto size = [&](std::size_t c) { return std::min(chunk_, rules.size() - c * chunk_); };
+    // A copy to memory that is not pinned blocks the host, so it is asked for one chunk late.
+    for (std::size_t c = 0; c <= chunks; ++c) {
+      if (c < chunks) {
+        Lane& lane = lanes_[c % lanes_.size()];
+        if (lane.rules.size() < size(c)) {
+          lane.headers.resize(size(c) * words_);
+          lane.rules.resize(size(c));
+        }
+        lane.queue.copy(headers.data() + c * chunk_ * words_, size(c) * words_, raw(lane.headers));
+        run(lane.queue.policy(), raw(lane.headers), size(c), lane.rules.data());
+      }
+      if (c > 0) {
+        Lane& lane = lanes_[(c - 1) % lanes_.size()];
+        lane.queue.copy(raw(lane.rules), size(c - 1), rules.data() + (c - 1) * chunk_);
+      }
+    }
+    for (const Lane& lane : lanes_) lane.queue.wait();
+  }
+
+ private:
+  using Piece = detail::classify::Vector;  // It has the alignment that an image needs.
+
+  struct Lane {
+    thrust::device_vector<std::uint32_t> headers;
+    thrust::device_vector<std::int32_t> rules;
+    detail::classify::Queue queue;  // Last, so that its work ends before the buffers do.
+  };
+
+  template <class Vector>
+  static auto raw(Vector& vector) -> decltype(thrust::raw_pointer_cast(vector.data())) {
+    return thrust::raw_pointer_cast(vector.data());
+  }
+
+  template <class Policy>
+  void run(const Policy& policy, const std::uint32_t* headers, std::size_t count,
+           thrust::device_ptr<std::int32_t> rules) const {
+    using Counter = thrust::counting_iterator<std::size_t>;
+    thrust::transform(policy, Counter(0), Counter(count), rules,
+                      detail::classify::ClassifyHeader<View>{view(), headers, words_});
+  }
+
+  std::size_t words_;
+  std::size_t chunk_;
+  thrust::device_vector<Piece> image_;
+  std::array<Lane, 3> lanes_;
+};
+
+}  // namespace innet

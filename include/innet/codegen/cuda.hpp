@@ -1,0 +1,26 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+
+#include <innet/classify/classifier.hpp>
+#include <innet/codegen/detail/cuda_classifier.hpp>
+
+namespace innet {
+
+struct CudaOptions {
+  /// Begins the name of every function, so that one program can link two classifiers.
+  std::string name = "innet";
+};
+
+/// One CUDA source that holds the classifier's tables, a kernel and its launcher, and needs nothing
+/// of innet. See docs/gpu.md.
+inline void emit_cuda(std::ostream& out, const Classifier& classifier,
+                      const CudaOptions& options = {}) {
+  detail::check_name_prefix(options.name);
+  const auto image = detail::classify::Exported<Classifier>::image(classifier);
+  detail::Writer writer(out);
+  detail::cuda::ClassifierWriter(writer, *image, classifier.header_words()).run(options.name);
+}
+
+}  // namespace innet

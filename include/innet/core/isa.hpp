@@ -1,0 +1,89 @@
+#pragma once
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+/// Marks a lambda that Isa::run is to compile for its own instruction set.
+#define INNET_DETAIL_INLINE __attribute__((always_inline))
+
+/// Stands before a short loop. nvcc does not know GCC's pragma.
+#if defined(__CUDACC__)
+#define INNET_DETAIL_UNROLL
+#else
+#define INNET_DETAIL_UNROLL _Pragma("GCC unroll 4")
+#endif
+
+/// What differs between instruction sets. A kernel is written once, over these.
+namespace innet::detail {
+
+inline constexpr std::size_t chunk_bytes = 32;
+
+/// One AVX2 register, or two of SSE2 or NEON. It may alias any memory.
+template <class Word>
+struct Chunk;
+template <>
+struct Chunk<std::uint32_t> {
+  using Lanes = std::uint32_t __attribute__((vector_size(chunk_bytes), may_alias));
+};
+template <>
+struct Chunk<std::uint64_t> {
+  using Lanes = std::uint64_t __attribute__((vector_size(chunk_bytes), may_alias));
+};
+
+struct PortableIsa {
+  /// Each loop gets a function, and so the registers, to itself.
+  template <class Loop>
+  [[gnu::noinline]] static void run(Loop loop) {
+    loop();
+  }
+
+  /// How many of eight ascending keys are below `key`.
+  static std::uint32_t count_below(const std::uint32_t* keys, std::uint32_t key) {
+    std::uint32_t count = 0;
+    for (std::uint32_t i = 0; i < 8; ++i) count += keys[i] < key ? 1U : 0U;
+    return count;
+  }
+
+  /// The position of the lowest bit set. There is one.
+  static std::uint32_t first_bit(const Chunk<std::uint32_t>::Lanes& chunk) {
+    const auto pair = [&](unsigned i) {
+      return chunk[2 * i] | std::uint64_t{chunk[2 * i + 1]} << 32U;
+    };
+    const unsigned filled =
+        (pair(0) != 0 ? 1U : 0U) | (pair(1) != 0 ? 2U : 0U) | (pair(2) != 0 ? 4U : 0U) | 8U;
+    const auto first = static_cast<unsigned>(__builtin_ctz(filled));
+    return 64 * first + static_cast<unsigned>(__builtin_ctzll(pair(first)));
+  }
+};
+
+#if defined(__x86_64__)
+struct Avx2Isa {
+  template <class Loop>
+  [[gnu::target("avx2,bmi"), gnu::noinline, gnu::flatten]] static void run(Loop loop) {
+    loop();
+  }
+
+  [[gnu::target("avx2,bmi")]] static std::uint32_t count_below(const std::uint32_t* keys,
+                                                               std::uint32_t key) {
+    using Lanes = Chunk<std::uint32_t>::Lanes;
+    const auto not_below = Lanes(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(keys))) >= key;
+    return _tzcnt_u32(static_cast<unsigned>(_mm256_movemask_ps(__m256(not_below))) | 256U);
+  }
+
+  [[gnu::target("avx2,bmi")]] static std::size_t first_bit(
+      const Chunk<std::uint32_t>::Lanes& chunk) {
+    const auto empty = static_cast<unsigned>(_mm256_movemask_epi8(__m256i(chunk == 0)));
+    const std::size_t byte = _tzcnt_u32(~empty);
+    std::uint32_t lane = 0;
+    std::memcpy(&lane, reinterpret_cast<const std::byte*>(&chunk) + byte, sizeof lane);
+    return 8 * byte + _tzcnt_u32(lane);
+  }
+};
+#endif
+
+}  // namespace innet::detail

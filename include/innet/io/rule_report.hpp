@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <ostream>
+
+#include <innet/classify/shadowed.hpp>
+#include <innet/io/detail/table_report.hpp>
+#include <innet/io/rules.hpp>
+
+namespace innet {
+
+/// Writes the JSON report on a rule file: which rules can never win, and the table of `map_rules`.
+inline void write_report(std::ostream& out, const RuleFile& file, const ShadowedRules& shadows,
+                         const std::optional<Pipeline>& pipeline = std::nullopt) {
+  using Json = nlohmann::ordered_json;
+  const auto with_lines = [&](const std::vector<std::int32_t>& rules) {
+    auto list = Json::array();
+    for (const auto rule : rules) {
+      list.push_back({{"rule", rule}, {"line", file.lines.at(static_cast<std::size_t>(rule))}});
+    }
+    return list;
+  };
+  Json json{{"entries", pipeline ? entry_count(*pipeline) : file.rules.size()},
+            {"rules", file.rules.size()}};
+  json["notes"] = file.notes;
+  if (pipeline) {
+    json["widest_key_bits"] = widest_key(*pipeline);
+    json["features"] = detail::report_on(pipeline->schema);
+    json["tables"] = detail::report_on_tables(*pipeline);
+  }
+  json["shadowed"] = with_lines(shadows.shadowed);
+  json["undecided"] = with_lines(shadows.undecided);
+  detail::write_json(out, json);
+}
+
+}  // namespace innet

@@ -1,0 +1,123 @@
+#include <atomic>
+#include <future>
+#include <map>
+
+#include <innet/classify/classifier.hpp>
+#include <innet/core/live.hpp>
+
+#include "support/agreement.hpp"
+
+using namespace innet;
+using namespace support;
+
+namespace {
+
+using NumberedRules = std::map<std::int32_t, RuleSet::Rule>;
+
+void check_against(const NumberedRules& numbered, const Classifier& classifier,
+                   std::uint64_t seed) {
+  RuleSet rules(classifier.fields());
+  Answers numbers;
+  for (const auto& [number, rule] : numbered) {
+    rules.add(rule);
+    numbers.push_back(number);
+  }
+  const auto headers = probes(rules, 300, seed);
+  auto expected = linear_scan(rules, headers);
+  for (auto& rule : expected) rule = rule < 0 ? rule : numbers[static_cast<std::size_t>(rule)];
+  REQUIRE(classifier.size() == numbered.size());
+  REQUIRE(batch_answers(classifier, rules, headers) == expected);
+  REQUIRE(single_answers(classifier, headers) == expected);
+
+  const auto header = std::span(headers).first(rules.header_words());
+  Answers all;
+  for (std::size_t r = 0; r < rules.size(); ++r) {
+    if (accepts(rules[r], field_values(rules, header))) all.push_back(numbers[r]);
+  }
+  REQUIRE(classifier.all_matches(header) == all);
+}
+
+}  // namespace
+
+TEST_CASE("Long runs of updates agree with a linear scan") {
+  const auto kernels = supported_kernels();
+  for (const std::uint64_t seed : {0U, 1U, 2U, 7U}) {
+    CAPTURE(seed);
+    auto maker = some_maker(seed + 4);
+    std::mt19937_64 random(seed);
+    RuleSet rules(some_fields(seed + 4));
+    NumberedRules numbered;
+    for (std::int32_t i = 0; i < (seed == 0 ? 1'100 : 40); ++i) {
+      rules.add(numbered[8 * i] = maker.rule());
+    }
+    Classifier classifier(rules, {kernels[seed % kernels.size()], 8});
+    const auto first_rules = numbered;
+    const Classifier first_copy = classifier;
+    // It grows, and then shrinks to nothing.
+    for (std::uint64_t step = 0; step < 700 || !numbered.empty(); ++step) {
+      const auto number = static_cast<std::int32_t>(random() % 10'000);
+      if (random() % 8 < (step < 700 ? 6U : 1U) && !classifier.contains(number)) {
+        classifier.insert(number, numbered[number] = maker.rule());
+      } else if (!numbered.empty()) {
+        const auto after = numbered.lower_bound(number);
+        const auto victim = after == numbered.end() ? numbered.begin() : after;
+        classifier.erase(victim->first);
+        numbered.erase(victim);
+      }
+      if (step == 800) classifier.rebuild();
+      if (step % 100 == 0) check_against(numbered, classifier, step);
+    }
+    check_against({}, classifier, 0);
+    check_against(first_rules, first_copy, 0);
+  }
+}
+
+TEST_CASE("A refused update changes nothing") {
+  RuleSet rules({{"port", 16}});
+  rules.add({Condition::exactly(80)});
+  Live live{Classifier(rules)};
+  const auto change = [&](const auto& last_step) {
+    live.update([&](Classifier& classifier) {
+      classifier.insert(5, {Condition::any()});
+      last_step(classifier);
+    });
+  };
+  CHECK_THROWS_WITH(change([](auto& c) { c.insert(0, {Condition::any()}); }), says("already"));
+  CHECK_THROWS_WITH(change([](auto& c) { c.insert(-1, {Condition::any()}); }), says("negative"));
+  CHECK_THROWS_WITH(change([](auto& c) { c.insert(1, {Condition::range(2, 1)}); }),
+                    says("inverted"));
+  CHECK_THROWS_WITH(change([](auto& c) { c.erase(1); }), says("no rule 1"));
+  CHECK(live.snapshot()->all_matches(Words{80}) == Answers{0});
+  change([](auto& c) { c.erase(0); });
+  CHECK(live.snapshot()->all_matches(Words{80}) == Answers{5});
+}
+
+TEST_CASE("Readers see whole updates, in order") {
+  // Each update moves two rules together, so a torn one would give two different answers.
+  constexpr std::int32_t updates = 400;
+  RuleSet rules({{"side", 8}});
+  for (const unsigned side : {0U, 1U}) rules.add({Condition::exactly(side)});
+  Live live{Classifier(rules)};
+  std::atomic<bool> done = false;
+  const auto read = [&] {
+    std::int32_t last = 0;
+    for (bool ending = false; !ending;) {
+      ending = done;
+      const auto answers = batch_answers(*live.snapshot(), rules, {0, 1});
+      if (answers[0] < last || answers[1] != answers[0] + 1) return -1;
+      last = answers[0];
+    }
+    return last;
+  };
+  std::array readers{std::async(std::launch::async, read), std::async(std::launch::async, read)};
+  for (std::int32_t number = 0; number < 2 * updates; number += 2) {
+    live.update([&](Classifier& classifier) {
+      for (const std::int32_t side : {0, 1}) {
+        classifier.erase(number + side);
+        classifier.insert(number + side + 2, {Condition::exactly(static_cast<unsigned>(side))});
+      }
+    });
+  }
+  done = true;
+  for (auto& reader : readers) CHECK(reader.get() == 2 * updates);
+}

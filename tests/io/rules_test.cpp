@@ -1,0 +1,130 @@
+#include <sstream>
+
+#include <innet/io/rules.hpp>
+#include <innet/io/trace.hpp>
+
+#include "support/catch.hpp"
+
+using namespace innet;
+
+namespace {
+
+RuleFile rules_in(const std::string& text) {
+  std::istringstream in(text);
+  return read_rules(in);
+}
+
+std::vector<std::uint32_t> headers_in(const std::string& text) {
+  std::istringstream in(text);
+  TraceReader reader(in);
+  std::vector<std::uint32_t> words;
+  while (const auto header = reader.next()) header->append_to(words);
+  return words;
+}
+
+bool holds(const RuleFile& file, const std::vector<ValueRange>& expected) {
+  return file.rules.size() == 1 &&
+         std::equal(expected.begin(), expected.end(), file.rules[0].begin(), file.rules[0].end());
+}
+
+}  // namespace
+
+TEST_CASE("A rule reads the same in every spelling") {
+  for (const auto* text : {
+           "@10.1.0.0/16\t192.0.2.7/32\t0 : 65535\t80 : 88\t0x06/0xFF\n",
+           "@10.1.0.0/16\t192.0.2.7/32\t0 : 65535\t80 : 88\t0x06/0xFF\t0x0000/0x0000\t\r\n",
+           "\xEF\xBB\xBF# A comment\r\r  @10.1.0.0/16  192.0.2.7/32 0:65535 80 :88 6/255 # web",
+           "10.1.0.0/16,192.0.2.7/32,0: 0xffff,80 : 88,0X6/0xff,,\n,,,\n",
+           "\"@10.1.0.0/16\";\"192.0.2.7/32\";\"0 : 65535\";\"80 : 88\";\"0x06/0xFF\"\n",
+           "@ 10.1.0.0/16 192.0.2.7/32 0 : 65535 80 : 88 0x06/0xFF",
+       }) {
+    CAPTURE(text);
+    const auto file = rules_in(text);
+    CHECK(holds(
+        file, {{0x0a010000, 0x0a01ffff}, {0xc0000207, 0xc0000207}, {0, 65'535}, {80, 88}, {6, 6}}));
+    CHECK(file.notes.empty());
+    CHECK(detail::classbench::looks_like_rules(
+        std::string_view(text).substr(*text == '\xEF' ? 3 : 0)));
+  }
+  CHECK(rules_in("# Nothing\n\n").rules.size() == 0);
+  CHECK(rules_in("").rules.size() == 0);
+}
+
+TEST_CASE("IPv6 rules are read, and stray bits and flags are each noted once") {
+  const auto file = rules_in("\n@2001:db8::1/32 ::/0 1 : 1 2 : 2 0/0 0x1000/0x1000\n");
+  const Uint128 start = Uint128{0x20010db8} << 96U;
+  CHECK(holds(file,
+              {{start, start | ~Uint128{0} >> 32U}, {0, ~Uint128{0}}, {1, 1}, {2, 2}, {0, 255}}));
+  CHECK(file.lines == std::vector<std::size_t>{2});
+  CHECK(file.notes == std::vector<std::string>{
+                          "line 2: bits beyond a prefix or mask are set, and were taken as 0",
+                          "line 2: the flags column is not matched"});
+
+  const std::string flagged = "@1.0.0.0/8 2.0.0.0/8 1 : 1 2 : 2 0/0 0x0000/0x0200\n";
+  CHECK(rules_in(flagged + flagged).notes ==
+        std::vector<std::string>{"line 1 and 1 more: the flags column is not matched"});
+}
+
+TEST_CASE("A bad rule is refused with its line") {
+  for (const auto& [line, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"@1.0.0.0/8 2.0.0.0/8 9 : 8 2 : 2 0/0", "the port range 9 : 8 is inverted"},
+           {"@1.0.0.0/33 2.0.0.0/8 1 : 1 2 : 2 0/0",
+            "the prefix \"1.0.0.0/33\" is longer than its 32"},
+           {"@::/0 ::/129 1 : 1 2 : 2 0/0", "the prefix \"::/129\" is longer than its 128"},
+           {"@1.0.0.0/-1 2.0.0.0/8 1 : 1 2 : 2 0/0", "the prefix length \"-1\""},
+           {"@1.0.0.0 2.0.0.0/8 1 : 1 2 : 2 0/0", "\"1.0.0.0\" is not of the form"},
+           {"@10/8 2.0.0.0/8 1 : 1 2 : 2 0/0", "\"10\" is not an IPv4 or IPv6 address"},
+           {"@1.0.0.256/8 2.0.0.0/8 1 : 1 2 : 2 0/0", "\"1.0.0.256\" is not an IPv4 address"},
+           {"@1.0.0.0/8 ::/0 1 : 1 2 : 2 0/0", "one address is IPv4"},
+           {"@::/0 ::/0 1 : 1 2 : 2 0/0", "this rule is for IPv6"},
+           {"@1.0.0.0/8 2.0.0.0/8 1 : 65536 2 : 2 0/0", "the port \"65536\""},
+           {"@1.0.0.0/8 2.0.0.0/8 1 : 1 2 : 2 0x100/0xFF", "the protocol \"0x100\""},
+           {"@1.0.0.0/8 2.0.0.0/8 1 : 1 2 : 2 6/8", "the mask in \"6/8\" is not a prefix"},
+           {"@1.0.0.0/8 2.0.0.0/8 1 : 1 2 : 2 6/255 7", "\"7\" is not of the form"},
+           {"@1.0.0.0/8 2.0.0.0/8 1 : 1,024 2 : 2 0/0", "a rule is @SOURCE"},
+           {"@1.0.0.0/8 2.0.0.0/8 1 : 1 2 : 2", "a rule is @SOURCE"},
+           {std::string("@\0", 2), "this is not UTF-8"},
+       }) {
+    CHECK_THROWS_WITH(rules_in(detail::concat("@0.0.0.0/0 0.0.0.0/0 0 : 0 0 : 0 0/0\n\n", line)),
+                      says(detail::concat("line 3: ", cause)));
+  }
+}
+
+TEST_CASE("A header reads the same in every spelling") {
+  for (const auto* text : {
+           "167772161\t3221225991\t1024\t80\t6\t4294967295\t17\n",
+           "# DPDK's\n\n0x0a000001 0xC0000207 1024 80 6 0\r\n",
+           "\xEF\xBB\xBF 10.0.0.1 , 192.0.2.7,\"1024\",80,6,\n",
+           "10.0.0.1;192.0.2.7;1024;80;0x06",
+           "IP.proto,l4.dstport,note,l4.srcport,ip.dst,ip.src\n6,80,,1024,192.0.2.7,167772161\n",
+           "ip.src\tnote\tip.dst\tl4.srcport\tl4.dstport\tip.proto\n10.0.0.1\ta "
+           "b\t192.0.2.7\t1024\t80\t6",
+           "ip.src ip.dst l4.srcport l4.dstport ip.proto\n10.0.0.1 192.0.2.7 1024 80 6",
+       }) {
+    CAPTURE(text);
+    CHECK(headers_in(text) == std::vector<std::uint32_t>{0x0a000001, 0xc0000207, 1'024, 80, 6});
+  }
+  CHECK(headers_in("fe80::1 ::2 3 4 5 0") ==
+        std::vector<std::uint32_t>{0xfe800000, 0, 0, 1, 0, 0, 0, 2, 3, 4, 5});
+}
+
+TEST_CASE("A bad header is refused with its line") {
+  for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"1 2 3 4", "line 1: a header is"},
+           {"1 2 3 4 5 6 7 8", "line 1: a header is"},
+           {"1 2 3 4 5\n1 2 3 4 5 6", "line 2: there are 6 columns"},
+           {"4294967296 2 3 4 5", "line 1: the address"},
+           {"1 2 65536 4 5", "line 1: the port"},
+           {"1 2 3 4 256", "line 1: the protocol"},
+           {"1 ::2 3 4 5", "line 1: one address is IPv4"},
+           {"1,2,,4,5,6", "line 1: the port \"\""},
+           {"1\t2\t\t4\t5\t6", "line 1: a tab at the start"},
+           {"\t2\t3\t4\t5\t6", "line 1: a tab at the start"},
+           {"1\t2\t1,024\t4\t5", "line 1: the port \"1,024\""},
+           {"1 2 1,024 4 5", "line 1: a header is"},
+           {"src,dst,sport,dport,proto\n1,2,3,4,5", "line 1: it begins with no address"},
+       }) {
+    CAPTURE(text);
+    CHECK_THROWS_WITH(headers_in(text), says(cause));
+  }
+}

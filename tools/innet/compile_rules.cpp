@@ -1,0 +1,59 @@
+#include <innet/classify/shadowed.hpp>
+#include <innet/codegen/cuda.hpp>
+#include <innet/io/rule_report.hpp>
+#include <innet/mapping/rules.hpp>
+
+#include "commands.hpp"
+#include "output.hpp"
+
+namespace innet::cli {
+namespace {
+
+/// The lines of the first few of some rules.
+std::string on_lines(const RuleFile& file, const std::vector<std::int32_t>& rules) {
+  constexpr std::size_t most = 8;
+  std::vector<std::size_t> lines;
+  for (const auto rule : std::span(rules).first(std::min(most, rules.size()))) {
+    lines.push_back(file.lines[static_cast<std::size_t>(rule)]);
+  }
+  return detail::concat(
+      rules.size() == 1 ? "line " : "lines ", detail::join(lines, ", "),
+      rules.size() > most ? detail::concat(" and ", rules.size() - most, " more") : "");
+}
+
+}  // namespace
+
+int compile_rules(const RuleFile& file, const MappingArguments& mapping,
+                  const CompileArguments& arguments) {
+  StagedDirectory directory(arguments.directory);
+  std::optional<Pipeline> pipeline;
+  const auto shadows = detail::at_place(mapping.model, [&] {
+    if (mapping.schema) detail::fail("rules name their own fields, and take no --schema");
+    if (arguments.target == "p4-v1model") {
+      pipeline = map_rules(file.rules, {match_named(mapping.match)});
+    }
+    return find_shadowed(file.rules);
+  });
+  if (pipeline) {
+    add_p4(directory, *pipeline, mapping.model, arguments.name);
+  } else {
+    const auto classifier = detail::at_place(mapping.model, [&] { return Classifier(file.rules); });
+    directory.add("main.cu",
+                  [&](std::ostream& out) { emit_cuda(out, classifier, {arguments.name}); });
+  }
+  directory.add("report.json",
+                [&](std::ostream& out) { write_report(out, file, shadows, pipeline); });
+  const auto written = directory.commit();
+
+  print_notes(mapping.model, file.notes);
+  std::cout << file.rules.size() << " rules";
+  if (pipeline) std::cout << " in " << entry_count(*pipeline) << " entries";
+  std::cout << "; " << shadows.shadowed.size() << " shadowed by earlier ones";
+  if (!shadows.shadowed.empty()) std::cout << ", on " << on_lines(file, shadows.shadowed);
+  if (!shadows.undecided.empty())
+    std::cout << "; undecided on " << on_lines(file, shadows.undecided);
+  std::cout << '\n' << written << '\n';
+  return 0;
+}
+
+}  // namespace innet::cli
