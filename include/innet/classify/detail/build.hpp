@@ -25,8 +25,8 @@ class IndexBuilder {
     for (const Share& share : *shares) {
       const LayerBuilder& layer = layers_.emplace_back(boxes_, dimensions_, share);
       layer_bytes_ += layer.bytes();
-      if (!layer.is_writable() || layer_bytes_ > free_bytes + bytes_a_box * boxes_.size())
-        return false;
+      const auto most_bytes = free_bytes + bytes_a_span * boxes_.spans.size();
+      if (!layer.is_writable() || layer_bytes_ > most_bytes) return false;
     }
     return true;
   }
@@ -64,7 +64,7 @@ class IndexBuilder {
   /// Of a block's boxes, those that one class may be in. The rest let it take in more classes.
   static constexpr std::uint32_t most_depth = 192;
   static constexpr std::size_t free_bytes = std::size_t{16} << 20U;
-  static constexpr std::size_t bytes_a_box = 1'000;
+  static constexpr std::size_t bytes_a_span = 200;
 
   static std::vector<const CutWord*> pointers_to(const std::vector<CutWord>& cuts) {
     std::vector<const CutWord*> pointers;
