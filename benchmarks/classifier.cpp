@@ -170,8 +170,9 @@ class Report {
     std::array<Answers, 4> answers;
     const auto one = pass_of(fresh, trace, answers[0]);
     const auto other = pass_of(fresh, trace, answers[1]);
-    constexpr int repeats = 8;  // So that starting a thread counts for little.
-    const auto repeated = [](const std::function<void()>& pass) {
+    // For a tenth of a second, so that starting a thread and finding it a core count for little.
+    const int repeats = 1 + static_cast<int>(0.1 / warm_seconds(one));
+    const auto repeated = [repeats](const std::function<void()>& pass) {
       for (int i = 0; i < repeats; ++i) pass();
     };
     const auto two_threads = [&] {

@@ -12,20 +12,15 @@ namespace innet::detail::classify {
 
 class AxisWriter {
  public:
-  /// Without `large_tables` every word is searched: slower to use, but made in microseconds.
-  AxisWriter(Image& image, const std::vector<unsigned>& widths, bool large_tables)
-      : image_(image), widths_(widths), large_tables_(large_tables) {}
-
-  bool indexes_directly(const CutWord& cut) const {
-    return large_tables_ && widths_[cut.word] <= 16;
-  }
+  AxisWriter(Image& image, const std::vector<unsigned>& widths, Effort effort)
+      : image_(image), widths_(widths), effort_(effort) {}
 
   Axis write(const CutWord& cut) {
     Axis axis{};
     axis.words[0] = cut.word;
     if (indexes_directly(cut)) {
       axis.tables[0] = add_direct_table<std::uint16_t>({values(cut), cut.runs});
-    } else if (!large_tables_ || !write_strides(axis, cut)) {
+    } else if (effort_ == Effort::least || !write_strides(axis, cut)) {
       write_search(axis, cut);
     }
     return axis;
@@ -62,6 +57,8 @@ class AxisWriter {
   }
 
  private:
+  bool indexes_directly(const CutWord& cut) const { return widths_[cut.word] <= 16; }
+
   double empty_share(const CutWord& cut) const {
     std::uint64_t empty = 0;
     auto end = values(cut);
@@ -146,7 +143,7 @@ class AxisWriter {
 
   Image& image_;
   const std::vector<unsigned>& widths_;
-  bool large_tables_;
+  Effort effort_;
 };
 
 }  // namespace innet::detail::classify

@@ -34,7 +34,7 @@ class IndexBuilder {
   Offset write(Image& image) {
     const Offset start = image.add<Index>(1);
     std::vector<Axis> axes;
-    AxisWriter writer(image, boxes_.widths, effort_ != Effort::least);
+    AxisWriter writer(image, boxes_.widths, effort_);
     for (const CutWord& cut : cuts_) axes.push_back(writer.write(cut));
     if (joined_) axes.push_back(writer.write(pointers_to(joined_cuts_), *joined_));
     auto words = pointers_to(cuts_);
@@ -78,7 +78,7 @@ class IndexBuilder {
       const bool is_last_chance = cuts_.empty() && word + 1 == boxes_.widths.size();
       if (cut.dimension.classes > 1 || is_last_chance) cuts_.push_back(std::move(cut));
     }
-    if (effort_ != Effort::least) join_narrow_words();
+    join_narrow_words();
     for (const CutWord& cut : cuts_) dimensions_.push_back(cut.dimension);
     if (joined_) dimensions_.push_back(joined_->dimension);
   }

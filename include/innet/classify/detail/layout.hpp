@@ -31,9 +31,9 @@ inline constexpr std::uint32_t fold_size = 16;
 
 /// How much time building may take, for the sake of classifying faster.
 enum class Effort {
-  least,  ///< Every word is searched, so no table is larger than the rules.
-  usual,  ///< Tables by 16 bits, and joined words.
-  most,   ///< And a shortcut.
+  least,  ///< Wide words are searched.
+  usual,  ///< They get strides, where those are small.
+  most,   ///< And there may be a shortcut.
 };
 
 /// How the class of a header in one dimension is found.

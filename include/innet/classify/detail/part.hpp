@@ -89,15 +89,7 @@ class Part {
 
   /// Answers are unsigned here, so that no rule comes after every rule.
   std::uint32_t first_match(const std::uint32_t* header) const {
-    auto first = static_cast<std::uint32_t>(view().classify(header));
-    if (first == ~0U) return first;
-    if (!is_erased(first)) return static_cast<std::uint32_t>(numbers()[first]);
-    first = ~0U;
-    visit_matches(header, [&](std::uint32_t number) {
-      first = std::min(first, number);
-      return true;
-    });
-    return first;
+    return answer(static_cast<std::uint32_t>(view().classify(header)), header);
   }
 
   template <class Isa>
@@ -106,12 +98,7 @@ class Part {
     const auto& all = numbers();
     const bool numbered_from_zero = all.empty() || all.back() == std::ssize(all) - 1;
     if (numbered_from_zero && erased_count_ == 0) return;
-    for (std::size_t i = 0; i < headers.count; ++i) {
-      const auto rule = answers[i];
-      if (rule == ~0U) continue;
-      answers[i] =
-          is_erased(rule) ? first_match(headers[i]) : static_cast<std::uint32_t>(all[rule]);
-    }
+    for (std::size_t i = 0; i < headers.count; ++i) answers[i] = answer(answers[i], headers[i]);
   }
 
  private:
@@ -124,6 +111,18 @@ class Part {
   ImageView view() const { return {{built_->image.data()}}; }
   const std::vector<std::int32_t>& numbers() const { return built_->numbers; }
   bool is_erased(std::size_t rule) const { return erased_count_ != 0 && erased_[rule]; }
+
+  /// The number for a header whose first match in the tables is `rule`.
+  std::uint32_t answer(std::uint32_t rule, const std::uint32_t* header) const {
+    if (rule == ~0U) return rule;
+    if (!is_erased(rule)) return static_cast<std::uint32_t>(numbers()[rule]);
+    auto first = ~0U;
+    visit_matches(header, [&](std::uint32_t number) {
+      first = std::min(first, number);
+      return true;
+    });
+    return first;
+  }
 
   std::optional<std::size_t> find(std::int32_t number) const {
     const auto found = std::lower_bound(numbers().begin(), numbers().end(), number);
