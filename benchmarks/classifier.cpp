@@ -1,5 +1,7 @@
 // Usage: classifier RULES... Times the classifiers against rte_acl, and prints Markdown tables.
 // Every answer on every trace is compared with rte_acl's. docs/performance.md has the method.
+#include <arpa/inet.h>
+
 #include <cmath>
 #include <cstdio>
 #include <filesystem>
@@ -26,11 +28,13 @@ using innet::detail::rounded;
 using support::Words;
 using Answers = std::vector<std::int32_t>;
 
-constexpr std::size_t trace_length = 131'072;
+constexpr std::size_t longest_trace = 131'072;
 constexpr int rounds = 9;
 
-double nanoseconds_each(const std::vector<double>& seconds) {
-  return median(seconds) * 1e9 / trace_length;
+std::size_t length_of(const Words& trace) { return trace.size() / 5; }
+
+double nanoseconds_each(const std::vector<double>& seconds, const Words& trace) {
+  return median(seconds) * 1e9 / static_cast<double>(length_of(trace));
 }
 
 double median_ratio(std::vector<double> above, const std::vector<double>& below) {
@@ -41,11 +45,33 @@ double median_ratio(std::vector<double> above, const std::vector<double>& below)
 template <class AnyClassifier>
 std::function<void()> pass_of(const AnyClassifier& classifier, const Words& trace,
                               Answers& answers) {
-  answers.resize(trace_length);
+  answers.resize(length_of(trace));
   return [&] {
-    for (std::size_t i = 0; i < trace_length; i += batch) {
+    for (std::size_t i = 0; i < length_of(trace); i += batch) {
       classifier.classify(std::span(trace).subspan(5 * i, 5 * batch),
                           std::span(answers).subspan(i, batch));
+    }
+  };
+}
+
+/// The same from rte_acl's own input, which it must first gather and put in the host's byte order.
+std::function<void()> gathering_pass(const Classifier& classifier, AclTrace& trace,
+                                     Answers& answers) {
+  answers.resize(trace.size());
+  return [&] {
+    std::array<std::uint32_t, 5 * batch> headers;
+    for (std::size_t first = 0; first < trace.size(); first += batch) {
+      const auto* const* const packets = trace.at(first);
+      for (std::size_t i = 0; i < batch; ++i) {
+        const auto* const words = reinterpret_cast<const std::uint32_t*>(packets[i]);
+        const auto ports = ntohl(words[3]);
+        headers[5 * i] = ntohl(words[1]);
+        headers[5 * i + 1] = ntohl(words[2]);
+        headers[5 * i + 2] = ports >> 16U;
+        headers[5 * i + 3] = ports & 0xffffU;
+        headers[5 * i + 4] = packets[i][0];
+      }
+      classifier.classify(headers, std::span(answers).subspan(first, batch));
     }
   };
 }
@@ -55,6 +81,7 @@ struct Race {
   double portable;
   double theirs;
   double ratio;
+  double gathering_ratio;
   const AclSetting* fastest;
   Answers answers;
 };
@@ -62,26 +89,29 @@ struct Race {
 Race race(const RuleSet& rules, const std::vector<AclSetting>& settings, const Words& trace) {
   const Classifier best(rules);
   const Classifier portable(rules, {innet::Kernel::portable});
-  std::array<Answers, 2> ours;
-  std::vector passes{pass_of(best, trace, ours[0]), pass_of(portable, trace, ours[1])};
+  std::array<Answers, 3> ours;
   AclTrace acl_trace(trace);
-  Words theirs(trace_length);
+  std::vector passes{pass_of(best, trace, ours[0]), pass_of(portable, trace, ours[1]),
+                     gathering_pass(best, acl_trace, ours[2])};
+  Words theirs(length_of(trace));
   for (const AclSetting& setting : settings) {
     passes.emplace_back([&] { setting.classify(acl_trace, theirs.data()); });
   }
   const auto seconds = take_turns(passes, rounds);
-  for (std::size_t i = 0; i < trace_length; ++i) {
-    if (ours[0][i] != static_cast<std::int32_t>(theirs[i]) - 1 || ours[1][i] != ours[0][i]) {
+  for (std::size_t i = 0; i < length_of(trace); ++i) {
+    if (ours[0][i] != static_cast<std::int32_t>(theirs[i]) - 1 || ours[1][i] != ours[0][i] ||
+        ours[2][i] != ours[0][i]) {
       innet::detail::fail("the classifiers differ on header ", i);
     }
   }
-  const auto fastest = std::min_element(seconds.begin() + 2, seconds.end(),
+  const auto fastest = std::min_element(seconds.begin() + 3, seconds.end(),
                                         [](auto& a, auto& b) { return median(a) < median(b); });
-  return {nanoseconds_each(seconds[0]),
-          nanoseconds_each(seconds[1]),
-          nanoseconds_each(*fastest),
+  return {nanoseconds_each(seconds[0], trace),
+          nanoseconds_each(seconds[1], trace),
+          nanoseconds_each(*fastest, trace),
           median_ratio(*fastest, seconds[0]),
-          &settings[static_cast<std::size_t>(fastest - seconds.begin() - 2)],
+          median_ratio(*fastest, seconds[2]),
+          &settings[static_cast<std::size_t>(fastest - seconds.begin() - 3)],
           ours[0]};
 }
 
@@ -108,13 +138,16 @@ class Report {
     const RuleSet rules = innet::load_rules(path).rules;
     const auto name = path.filename().string();
     std::mt19937_64 random(1);
-    const Words corners = support::corner_trace(rules, trace_length, random);
+    Words corners = support::corner_trace(rules, longest_trace, random);
+    corners.resize(length_of(corners) / batch * batch * 5);
+    if (corners.empty()) innet::detail::fail(name, ": too few corners for one batch");
     const auto settings = acl_settings(rules);
     const Race on_corners = race(rules, settings, corners);
     const Race on_uniform =
-        race(rules, settings, support::uniform_headers(rules, trace_length, random));
+        race(rules, settings, support::uniform_headers(rules, longest_trace, random));
     row(0, name, on_corners.ours, on_corners.portable, on_corners.theirs, on_corners.fastest->name,
-        on_corners.ratio, on_uniform.ours, on_uniform.theirs, on_uniform.ratio);
+        on_corners.ratio, on_corners.gathering_ratio, on_uniform.ours, on_uniform.theirs,
+        on_uniform.ratio, on_uniform.gathering_ratio);
 
     std::vector<double> builds(5);
     for (double& seconds : builds) seconds = seconds_for([&] { Classifier{rules}; });
@@ -129,8 +162,12 @@ class Report {
 
     const bool is_stress = name.starts_with("onefield") || name.starts_with("ranges");
     const auto size = static_cast<int>(std::lround(std::log10(rules.size())));
-    if (!is_stress) ratios_[concat("Speed, about 1e", size, " rules")].push_back(on_corners.ratio);
-    if (!is_stress) ratios_[concat("Building, about 1e", size, " rules")].push_back(build_ratio);
+    if (!is_stress) {
+      const auto group = concat(", about 1e", size, " rules");
+      ratios_[concat("Speed", group)].push_back(on_corners.ratio);
+      ratios_[concat("Speed when gathering", group)].push_back(on_corners.gathering_ratio);
+      ratios_[concat("Building", group)].push_back(build_ratio);
+    }
     ratios_["Building, all sets"].push_back(build_ratio);
     measure_uses(name, rules, corners, on_corners.answers);
     measure_paper(name, rules, corners, on_corners.answers);
@@ -179,9 +216,9 @@ class Report {
       const auto second = std::async(std::launch::async, repeated, other);
       repeated(one);
     };
-    answers[3].resize(trace_length);
+    answers[3].resize(length_of(trace));
     const auto singly = [&] {
-      for (std::size_t i = 0; i < trace_length; ++i) {
+      for (std::size_t i = 0; i < length_of(trace); ++i) {
         answers[3][i] = fresh.classify(std::span(trace).subspan(5 * i, 5));
       }
     };
@@ -190,8 +227,9 @@ class Report {
     for (const Answers& some : answers) {
       if (some != expected) innet::detail::fail("an answer changed");
     }
-    row(2, name, nanoseconds_each(seconds[0]), nanoseconds_each(seconds[3]),
-        2 * repeats * median_ratio(seconds[0], seconds[1]), changes, nanoseconds_each(seconds[2]));
+    row(2, name, nanoseconds_each(seconds[0], trace), nanoseconds_each(seconds[3], trace),
+        2 * repeats * median_ratio(seconds[0], seconds[1]), changes,
+        nanoseconds_each(seconds[2], trace));
   }
 
   void measure_paper(const std::string& name, const RuleSet& rules, const Words& trace,
@@ -200,15 +238,15 @@ class Report {
     Answers answers;
     const auto seconds = take_turns({pass_of(paper, trace, answers)}, 3);
     if (answers != expected) innet::detail::fail("the paper's classifier differs");
-    const auto cost = innet::abv::cost({static_cast<double>(rules.size()), trace_length});
-    row(3, name, nanoseconds_each(seconds[0]), static_cast<double>(paper.memory()) / 1e6,
-        cost.sequential / trace_length, cost.speedup);
+    const auto cost = innet::abv::cost({static_cast<double>(rules.size()), longest_trace});
+    row(3, name, nanoseconds_each(seconds[0], trace), static_cast<double>(paper.memory()) / 1e6,
+        cost.sequential / longest_trace, cost.speedup);
   }
 
   std::array<std::string, 4> tables_{
-      "| Rules | Corners: ns | Portable | rte_acl | Its best | Ratio | Uniform: ns | rte_acl | "
-      "Ratio |\n"
-      "|---|--:|--:|--:|---|--:|--:|--:|--:|\n",
+      ("| Rules | Corners: ns | Portable | rte_acl | Its best | Ratio | Gathering "
+       "| Uniform: ns | rte_acl | Ratio | Gathering "
+       "|\n|---|--:|--:|--:|---|--:|--:|--:|--:|--:|--:|\n"),
       "| Rules | Build: ms | rte_acl | Ratio | MB | rte_acl |\n|---|--:|--:|--:|--:|--:|\n",
       "| Rules | Batch: ns | Singly: ns | Two threads | Changes a second | After them: ns |\n"
       "|---|--:|--:|--:|--:|--:|\n",

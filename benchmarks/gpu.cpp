@@ -38,7 +38,10 @@ auto pinned(std::vector<T>& values) {
 /// The GPU, for the cost model, with the paper's latency. Nothing if there is none.
 std::optional<innet::abv::Device> find_device() {
   cudaDeviceProp gpu{};
-  if (cudaGetDeviceProperties(&gpu, 0) != cudaSuccess) return std::nullopt;
+  if (const auto status = cudaGetDeviceProperties(&gpu, 0); status != cudaSuccess) {
+    std::printf("  CUDA: %s\n", cudaGetErrorString(status));
+    return std::nullopt;
+  }
   std::printf("  on %s\n", gpu.name);
   constexpr double cores_each = 128;  // From compute capability 8.6 on.
   return innet::abv::Device{gpu.multiProcessorCount * cores_each,
@@ -81,7 +84,7 @@ class Trial {
     headers_ = support::corners_and_neighbours(rules, scanned, random);
     expected_ = support::linear_scan(rules, headers_);
     // The host's classifier gives the answers for the rest.
-    const Words rest = support::corner_trace(rules, count - scanned, random);
+    const Words rest = support::corners_and_neighbours(rules, count - scanned, random);
     headers_.insert(headers_.end(), rest.begin(), rest.end());
     expected_.resize(count);
     tuned_.classify(rest, std::span(expected_).subspan(scanned));
@@ -102,7 +105,7 @@ class Trial {
 
     const auto device = find_device();
     if (!device) {
-      std::printf("  Skipped: there is no GPU, so the kernels were compiled and not run\n");
+      std::printf("  Skipped: there is no GPU to use, so the kernels were compiled and not run\n");
       return;
     }
     const auto cost = innet::abv::cost(
@@ -140,6 +143,7 @@ class Trial {
   template <class Source>
   void time_on_device(const std::string& name, const Source& source) {
     innet::DeviceClassifier device(source);
+    device = innet::DeviceClassifier(source);  // As after an update.
     const auto with_transfers = [&] { device.classify(headers_, answers_); };
     time(name + ", with transfers", answers_.size(), with_transfers);
     const auto pins = std::pair(pinned(headers_), pinned(answers_));

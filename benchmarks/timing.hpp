@@ -19,10 +19,18 @@ inline double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-/// The seconds of one pass, once at least one pass and 20 ms have warmed the caches.
+/// The mean seconds of the passes in 10 ms, and of at least one.
+inline double mean_seconds(const std::function<void()>& pass) {
+  double spent = 0;
+  int passes = 0;
+  for (; spent < 0.01; ++passes) spent += seconds_for(pass);
+  return spent / passes;
+}
+
+/// The same, once as many passes have warmed the caches.
 inline double warm_seconds(const std::function<void()>& pass) {
-  for (double spent = 0; spent < 0.02;) spent += seconds_for(pass);
-  return seconds_for(pass);
+  mean_seconds(pass);
+  return mean_seconds(pass);
 }
 
 /// For each of the passes, its seconds in each round. They take turns, so that all see the same

@@ -13,7 +13,7 @@ TEST_CASE("The device's classifiers agree with a linear scan, in chunks of any s
     const auto rules = some_rules(seed, 400);
     const auto headers = probes(rules, 400, seed);
     const auto expected = linear_scan(rules, headers);
-    DeviceClassifier tuned(Classifier(rules), std::size_t{1} << seed);
+    DeviceClassifier tuned(Classifier(rules), seed == 9 ? SIZE_MAX : std::size_t{1} << seed);
     CHECK(batch_answers(tuned, rules, headers) == expected);
     CHECK(batch_answers(tuned, rules, {}).empty());
     CHECK(tuned.view().classify(headers.data()) == expected[0]);

@@ -23,6 +23,12 @@ TEST_CASE("A rule is shadowed by one earlier rule, or by several together") {
   CHECK(hasty.undecided == Answers{3, 4});
 }
 
+TEST_CASE("Every copy of a rule after the first is shadowed") {
+  RuleSet rules({{"port", 16}});
+  for (int i = 0; i < 2'000; ++i) rules.add({Condition::range(5, 9)});
+  CHECK(find_shadowed(rules).shadowed.size() == 1'999);
+}
+
 TEST_CASE("The shadowed rules are those that win for no header") {
   Words every_header;
   for (std::uint32_t i = 0; i < 4'096; ++i) {

@@ -48,6 +48,8 @@ TEST_CASE("A rule reads the same in every spelling") {
   }
   CHECK(rules_in("# Nothing\n\n").rules.size() == 0);
   CHECK(rules_in("").rules.size() == 0);
+  CHECK(detail::classbench::looks_like_rules("Our rules\n::/0 ::/0 0 : 1 0 : 1 0/0"));
+  CHECK_FALSE(detail::classbench::looks_like_rules("tree\nversion=v4\n"));
 }
 
 TEST_CASE("IPv6 rules are read, and stray bits and flags are each noted once") {
@@ -83,6 +85,8 @@ TEST_CASE("A bad rule is refused with its line") {
            {"@1.0.0.0/8 2.0.0.0/8 1 : 1 2 : 2 6/255 7", "\"7\" is not of the form"},
            {"@1.0.0.0/8 2.0.0.0/8 1 : 1,024 2 : 2 0/0", "a rule is @SOURCE"},
            {"@1.0.0.0/8 2.0.0.0/8 1 : 1 2 : 2", "a rule is @SOURCE"},
+           {"#REF!,2.0.0.0/8,1 : 1,2 : 2,0/0", "\"#REF!\" is not of the form"},
+           {"@1.0.0.0/8,2.0.0.0/8,1:1,2:2,,0x0000/0x0000", "\"0x0000/0x0000\" has the four digits"},
            {std::string("@\0", 2), "this is not UTF-8"},
        }) {
     CHECK_THROWS_WITH(rules_in(detail::concat("@0.0.0.0/0 0.0.0.0/0 0 : 0 0 : 0 0/0\n\n", line)),
@@ -97,8 +101,9 @@ TEST_CASE("A header reads the same in every spelling") {
            "\xEF\xBB\xBF 10.0.0.1 , 192.0.2.7,\"1024\",80,6,\n",
            "10.0.0.1;192.0.2.7;1024;80;0x06",
            "IP.proto,l4.dstport,note,l4.srcport,ip.dst,ip.src\n6,80,,1024,192.0.2.7,167772161\n",
-           "ip.src\tnote\tip.dst\tl4.srcport\tl4.dstport\tip.proto\n10.0.0.1\ta "
-           "b\t192.0.2.7\t1024\t80\t6",
+           ("\tip.src\tmy id\tip.dst\tl4.srcport\tl4.dstport\tip.proto\n"
+            "0\t167772161\t#1\t3221225991\t1024\t80\t6"),
+           "id,ip.src,ip.dst,l4.srcport,l4.dstport,ip.proto,\n#1,10.0.0.1,192.0.2.7,1024,80,6,\n",
            "ip.src ip.dst l4.srcport l4.dstport ip.proto\n10.0.0.1 192.0.2.7 1024 80 6",
        }) {
     CAPTURE(text);
@@ -111,6 +116,10 @@ TEST_CASE("A header reads the same in every spelling") {
 TEST_CASE("A bad header is refused with its line") {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"1 2 3 4", "line 1: a header is"},
+           {"1,2,3,4,5\n#N/A,2,3,4,5", "line 2: the address \"#N/A\""},
+           {"ip.src,ip.dst,l4.srcport,l4.dstport,ip.proto\n0,0,1,2,6",
+            "line 2: both addresses are 0"},
+           {"ip.src,ip.dst,l4.srcport,l4.dstport,ip.proto,ip.version\n0,0,1,2,6,6", "ipv6.src.0"},
            {"1 2 3 4 5 6 7 8", "line 1: a header is"},
            {"1 2 3 4 5\n1 2 3 4 5 6", "line 2: there are 6 columns"},
            {"4294967296 2 3 4 5", "line 1: the address"},

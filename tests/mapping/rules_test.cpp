@@ -32,7 +32,7 @@ TEST_CASE("A range is one entry, or its prefixes, and matches one IP version") {
   rules.add({any, any, Condition::range(1'024, 65'535), Condition::range(1, 65'534), any});
   const auto pipeline = map_rules(rules);
   CHECK(entry_count(pipeline) == 1);
-  CHECK(entry_count(map_rules(rules, {MatchKind::ternary})) == 6 * 30);
+  CHECK(entry_count(map_rules(rules, {MatchKind::ternary})) == 180);
   CHECK(interpret(pipeline, std::vector<double>{0, 0, 1'024, 1, 0, 4}).label == 0);
   CHECK(interpret(pipeline, std::vector<double>{0, 0, 1'024, 1, 0, 6}).label == 1);
   CHECK_THROWS_WITH(map_rules(rules, {MatchKind::exact}), says("range or ternary"));

@@ -9,7 +9,7 @@
 using namespace innet;
 using detail::concat;
 using Bytes = std::vector<std::uint8_t>;
-using Values = std::map<std::string_view, std::uint32_t>;
+using NamedValues = std::map<std::string_view, std::uint32_t>;
 
 namespace {
 
@@ -23,8 +23,8 @@ Bytes from_hex(std::string text) {
 }
 
 /// The fields that are not 0, but for frame.len.
-Values values_of(const Packet& packet) {
-  Values values;
+NamedValues values_of(const Packet& packet) {
+  NamedValues values;
   for (const auto& field : detail::packet_fields) {
     if (const auto value = packet.read(HeaderField(field.name))) values[field.name] = value;
   }
@@ -33,8 +33,8 @@ Values values_of(const Packet& packet) {
 }
 
 /// Of two values for a field, the later counts.
-Values merged(std::initializer_list<Values> parts) {
-  Values all;
+NamedValues merged(std::initializer_list<NamedValues> parts) {
+  NamedValues all;
   for (const auto& part : parts) {
     for (const auto& [name, value] : part) all[name] = value;
   }
@@ -60,30 +60,31 @@ struct Case {
   const char* name;
   LinkType link;
   std::string hex;
-  Values values;
+  NamedValues values;
 };
 
 std::vector<Case> cases() {
-  const Values in_ipv4{{"ip.version", 4},     {"ip.hdr_len", 20}, {"ip.dsfield", 0xb8},
-                       {"ip.len", 100},       {"ip.id", 0x1234},  {"ip.flags.df", 1},
-                       {"ip.ttl", 64},        {"ip.proto", 6},    {"ip.src", 0xc0000201},
-                       {"ip.dst", 0xc6336402}};
-  const Values in_ipv6{
+  const NamedValues in_ipv4{{"ip.version", 4},     {"ip.hdr_len", 20}, {"ip.dsfield", 0xb8},
+                            {"ip.len", 100},       {"ip.id", 0x1234},  {"ip.flags.df", 1},
+                            {"ip.ttl", 64},        {"ip.proto", 6},    {"ip.src", 0xc0000201},
+                            {"ip.dst", 0xc6336402}};
+  const NamedValues in_ipv6{
       {"ip.version", 6}, {"ip.dsfield", 0xb8}, {"ip.len", 140}, {"ip.ttl", 3}, {"ip.proto", 17}};
-  const Values in_tcp{{"l4.srcport", 1234},          {"l4.dstport", 80},   {"tcp.srcport", 1234},
-                      {"tcp.dstport", 80},           {"tcp.hdr_len", 20},  {"tcp.flags", 0x92},
-                      {"tcp.flags.syn", 1},          {"tcp.flags.ack", 1}, {"tcp.flags.cwr", 1},
-                      {"tcp.window_size_value", 512}};
-  const Values in_udp{{"l4.srcport", 53},
-                      {"l4.dstport", 5353},
-                      {"udp.srcport", 53},
-                      {"udp.dstport", 5353},
-                      {"udp.length", 8}};
+  const NamedValues in_tcp{{"l4.srcport", 1234},  {"l4.dstport", 80},
+                           {"tcp.srcport", 1234}, {"tcp.dstport", 80},
+                           {"tcp.hdr_len", 20},   {"tcp.flags", 0x92},
+                           {"tcp.flags.syn", 1},  {"tcp.flags.ack", 1},
+                           {"tcp.flags.cwr", 1},  {"tcp.window_size_value", 512}};
+  const NamedValues in_udp{{"l4.srcport", 53},
+                           {"l4.dstport", 5353},
+                           {"udp.srcport", 53},
+                           {"udp.dstport", 5353},
+                           {"udp.length", 8}};
   const auto v4 = concat(ipv4(), tcp);
   const auto v6 = concat(ipv6(), udp);
   const auto of_v4 = merged({in_ipv4, in_tcp});
   const auto of_v6 = merged({in_ipv6, in_udp});
-  const auto type = [](std::uint32_t value) { return Values{{"eth.type", value}}; };
+  const auto type = [](std::uint32_t value) { return NamedValues{{"eth.type", value}}; };
   constexpr auto ethernet = LinkType::ethernet;
   constexpr auto raw = LinkType::raw_ip;
   return {

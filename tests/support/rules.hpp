@@ -86,9 +86,8 @@ inline Words corners_and_neighbours(const RuleSet& rules, std::size_t count,
   return headers;
 }
 
-/// Distinct corners of the rules, in random order. If there are fewer than `count`, they come
-/// again, each time in a new order.
-inline Words corner_trace(const RuleSet& rules, std::size_t count, std::mt19937_64& random) {
+/// Up to `most` corners of the rules, in random order, and none twice.
+inline Words corner_trace(const RuleSet& rules, std::size_t most, std::mt19937_64& random) {
   const auto& fields = rules.fields();
   std::vector<Words> corners;
   for (std::size_t r = 0; r < rules.size(); ++r) {
@@ -104,13 +103,10 @@ inline Words corner_trace(const RuleSet& rules, std::size_t count, std::mt19937_
   }
   std::sort(corners.begin(), corners.end());
   corners.erase(std::unique(corners.begin(), corners.end()), corners.end());
-  if (corners.empty()) return uniform_headers(rules, count, random);
+  std::shuffle(corners.begin(), corners.end(), random);
+  corners.resize(std::min(most, corners.size()));
   Words headers;
-  for (std::size_t i = 0; i < count; ++i) {
-    if (i % corners.size() == 0) std::shuffle(corners.begin(), corners.end(), random);
-    const Words& corner = corners[i % corners.size()];
-    headers.insert(headers.end(), corner.begin(), corner.end());
-  }
+  for (const Words& corner : corners) headers.insert(headers.end(), corner.begin(), corner.end());
   return headers;
 }
 

@@ -49,7 +49,10 @@ def scattered(chance):
 
 @pytest.mark.parametrize(
     ("make_rule", "count", "reached"),
-    [(overlapping, 11000, ["if (first == ~0u)", "unfold(left"]), (scattered, 5000, ["advance(tables"])],
+    [
+        (overlapping, 11000, ["if (first == ~0u)", "unfold(left"]),
+        (scattered, 5000, ["advance(tables"]),
+    ],
 )
 def test_the_compiled_source_agrees_with_a_linear_scan(make_rule, count, reached, tmp_path):
     chance = random.Random(1)

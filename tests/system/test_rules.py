@@ -79,9 +79,9 @@ def test_a_capture_is_classified_by_the_fields_that_tshark_sees(tmp_path):
                 for a, b, p, q, protocol in flows
             )
         )
-        assert answers(tmp_path / "rules", capture) == [
-            flows.index(h) if h else -1 for h in headers
-        ]
+        expected = [flows.index(header) if header else -1 for header in headers]
+        assert answers(tmp_path / "rules", capture) == expected
+        assert answers(tmp_path / "rules", "-", input=innet("features", capture).stdout) == expected
 
 
 def test_a_wildcard_matches_only_its_own_ip_version(tmp_path):

@@ -42,7 +42,7 @@ Answerer answerer_for(const RuleSet& rules, const ClassifyArguments& arguments) 
 template <class Next>
 std::size_t answer_all(const RuleSet& rules, const Answerer& answer, Next next, HeldOutput& out) {
   constexpr std::size_t at_a_time = 1'024;
-  const auto ip_version = detail::ip_version_of(rules.fields());
+  const auto ip_version = rules.ip_version();
   std::size_t foreign = 0;
   for (bool more = true; more;) {
     std::vector<std::uint32_t> headers;
@@ -89,7 +89,7 @@ int classify(const ClassifyArguments& arguments) {
     return count;
   });
   if (foreign > 0 && rules.size() > 0) {
-    notes.push_back(detail::concat("the rules are for IPv", detail::ip_version_of(rules.fields()),
+    notes.push_back(detail::concat("the rules are for IPv", rules.ip_version(),
                                    ", and give -1 to the ", foreign, " that ",
                                    foreign == 1 ? "is" : "are", " not"));
   }

@@ -35,8 +35,18 @@ struct ClassifyHeader {
 template <class Source>
 class DeviceClassifier {
  public:
-  /// For kernels of your own, which call `view.classify(const std::uint32_t* header)`.
-  using View = typename detail::classify::Exported<Source>::View;
+  /// For kernels of your own.
+  class View {
+   public:
+    /// The number of the first rule that matches, or -1.
+    INNET_DETAIL_HOST_DEVICE std::int32_t classify(const std::uint32_t* header) const {
+      return tables_.classify(header);
+    }
+
+   private:
+    friend DeviceClassifier;
+    typename detail::classify::Exported<Source>::View tables_;
+  };
   static_assert(std::is_trivially_copyable_v<View>);
 
   /// Headers from the host travel `chunk` at a time.
@@ -49,7 +59,11 @@ class DeviceClassifier {
   }
 
   /// Good as long as this classifier is.
-  View view() const { return {{reinterpret_cast<const std::byte*>(raw(image_))}}; }
+  View view() const {
+    View view;
+    view.tables_.bytes = reinterpret_cast<const std::byte*>(raw(image_));
+    return view;
+  }
 
   /// Classifies headers that are on the device already, and leaves the answers there.
   void classify(const thrust::device_vector<std::uint32_t>& headers,
@@ -62,7 +76,31 @@ class DeviceClassifier {
   /// leaves. Both spans should be pinned memory, for which copies are fastest.
   void classify(std::span<const std::uint32_t> headers, std::span<std::int32_t> rules) {
     detail::check_batch(headers.size(), words_, rules.size());
-    const auto chunks = (rules.size() + chunk_ - 1) / chunk_;
+    try {
+      enqueue(headers, rules);
+      for (const Lane& lane : lanes_) lane.queue.wait();
+    } catch (...) {
+      for (const Lane& lane : lanes_) lane.queue.drain();  // No copy may outlive the spans.
+      throw;
+    }
+  }
+
+ private:
+  using Piece = detail::classify::Vector;  // It has the alignment that an image needs.
+
+  struct Lane {
+    thrust::device_vector<std::uint32_t> headers;
+    thrust::device_vector<std::int32_t> rules;
+    detail::classify::Queue queue;
+  };
+
+  template <class Vector>
+  static auto raw(Vector& vector) -> decltype(thrust::raw_pointer_cast(vector.data())) {
+    return thrust::raw_pointer_cast(vector.data());
+  }
+
+  void enqueue(std::span<const std::uint32_t> headers, std::span<std::int32_t> rules) {
+    const auto chunks = rules.size() / chunk_ + (rules.size() % chunk_ == 0 ? 0 : 1);
     const auto size = [&](std::size_t c) { return std::min(chunk_, rules.size() - c * chunk_); };
     // A copy to memory that is not pinned blocks the host, so it is asked for one chunk late.
     for (std::size_t c = 0; c <= chunks; ++c) {
@@ -80,21 +118,6 @@ class DeviceClassifier {
         lane.queue.copy(raw(lane.rules), size(c - 1), rules.data() + (c - 1) * chunk_);
       }
     }
-    for (const Lane& lane : lanes_) lane.queue.wait();
-  }
-
- private:
-  using Piece = detail::classify::Vector;  // It has the alignment that an image needs.
-
-  struct Lane {
-    thrust::device_vector<std::uint32_t> headers;
-    thrust::device_vector<std::int32_t> rules;
-    detail::classify::Queue queue;  // Last, so that its work ends before the buffers do.
-  };
-
-  template <class Vector>
-  static auto raw(Vector& vector) -> decltype(thrust::raw_pointer_cast(vector.data())) {
-    return thrust::raw_pointer_cast(vector.data());
   }
 
   template <class Policy>

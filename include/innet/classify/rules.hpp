@@ -78,18 +78,6 @@ void for_each_prefix(ValueRange range, unsigned width, const Visit& visit) {
   }
 }
 
-/// 4 or 6 if the fields have addresses of that version alone and no `ip.version`, and otherwise 0.
-inline unsigned ip_version_of(const std::vector<RuleField>& fields) {
-  bool ipv4 = false;
-  bool ipv6 = false;
-  for (const auto& [name, width] : fields) {
-    if (name == "ip.version") return 0;
-    ipv4 = ipv4 || name == "ip.src" || name == "ip.dst";
-    ipv6 = ipv6 || name == "ipv6.src" || name == "ipv6.dst";
-  }
-  return ipv4 == ipv6 ? 0 : ipv4 ? 4 : 6;
-}
-
 }  // namespace detail
 
 /// What a rule asks of one field.
@@ -167,6 +155,19 @@ class RuleSet {
   /// How many 32-bit words a header has: 5 for an IPv4 five-tuple, and 11 for IPv6.
   std::size_t header_words() const { return header_words_; }
   std::size_t size() const { return ranges_.size() / fields_.size(); }
+
+  /// The IP version that the rules are for: 4 if a field is `ip.src` or `ip.dst`, and 6 if one is
+  /// `ipv6.src` or `ipv6.dst`. 0 with both or neither, or with a field `ip.version`.
+  unsigned ip_version() const {
+    bool ipv4 = false;
+    bool ipv6 = false;
+    for (const auto& [name, width] : fields_) {
+      if (name == "ip.version") return 0;
+      ipv4 = ipv4 || name == "ip.src" || name == "ip.dst";
+      ipv6 = ipv6 || name == "ipv6.src" || name == "ipv6.dst";
+    }
+    return ipv4 == ipv6 ? 0 : ipv4 ? 4 : 6;
+  }
 
   /// What rule `index` accepts in each field.
   std::span<const ValueRange> operator[](std::size_t index) const {

@@ -55,14 +55,17 @@ class CoverSearch {
     for (std::size_t w = 0; w < piece_.size(); ++w) corner_[w] = piece_[w].low;
     std::optional<std::uint32_t> best;
     double most = 0;
+    bool is_whole = false;
     ImageView{{image_.data()}}.visit_matches(corner_.data(), [&](std::uint32_t box) {
-      if (box >= before) return true;
+      if (box >= before || is_whole) return true;
       double share = 1;
+      is_whole = true;
       for (std::size_t w = 0; w < piece_.size(); ++w) {
         const auto [low, high] = piece_[w];
+        is_whole = is_whole && boxes_[box][w].high >= high;
         share *= (std::min(boxes_[box][w].high, high) - low + 1.0) / (high - low + 1.0);
       }
-      if (!best || share > most) {
+      if (!best || is_whole || share > most) {
         best = box;
         most = share;
       }

@@ -22,7 +22,7 @@ namespace detail::classbench {
 /// Reads `@source/length destination/length low : high low : high protocol/mask [flags/mask]`.
 class RuleParser {
  public:
-  explicit RuleParser(std::istream& in) : lines_(in) {}
+  explicit RuleParser(std::istream& in) : lines_(in, false) {}
 
   RuleFile run() && {
     while (lines_.next([&](std::string_view line) { read_rule(line); })) {
@@ -110,8 +110,11 @@ class RuleParser {
     const auto [destination, destination_bits] = prefix(tokens[1]);
     check_same_version(source, destination);
     if (file_.lines.empty() && source.ip_version == 6) file_.rules = RuleSet(ipv6_five_tuple());
-    if (source.ip_version != ip_version_of(file_.rules.fields())) {
+    if (source.ip_version != file_.rules.ip_version()) {
       fail("this rule is for IPv", source.ip_version, ", and those before it are not");
+    }
+    if (fold_name(tokens[8]).starts_with("0x") && tokens[8].find('/') == 6) {
+      fail(quote(tokens[8]), " has the four digits of flags, and stands where the protocol should");
     }
     const auto [protocol, mask] = masked(tokens[8], "protocol", 255);
     const auto protocol_bits = static_cast<unsigned>(std::countl_one(mask << 24U));
@@ -137,13 +140,18 @@ class RuleParser {
   Remark flags_;
 };
 
-/// Whether text begins as a rule file does, and as no model file does.
+/// Whether text begins as a rule file does, and as no model file does: with a comment, an @, or
+/// before long a line that starts with a prefix.
 inline bool looks_like_rules(std::string_view text) {
-  const auto first =
-      trim(text.substr(0, text.find_first_of("\r\n", text.find_first_not_of(" \t\r\n"))));
-  const auto after_address = first.find_first_not_of("0123456789abcdefABCDEF.:\"");
-  return after_address != std::string_view::npos &&
-         std::string_view("@#/").find(first[after_address]) != std::string_view::npos;
+  text = trim(text).substr(0, 4'096);
+  const auto starts_with_prefix = [](std::string_view line) {
+    line.remove_prefix(std::min(line.find_first_not_of(" \t\"@"), line.size()));
+    const auto end = std::min(line.find_first_not_of("0123456789abcdefABCDEF.:"), line.size());
+    return line.find_first_of(".:") < end && line.substr(end).starts_with('/');
+  };
+  const auto lines = words_of(text, "\r\n");
+  return text.starts_with('#') || text.starts_with('@') ||
+         (!text.starts_with('{') && std::any_of(lines.begin(), lines.end(), starts_with_prefix));
 }
 
 }  // namespace detail::classbench

@@ -72,7 +72,7 @@ inline Pipeline map_rules(const RuleSet& rules, const RuleMappingOptions& option
   }
   const Boxes boxes = boxes_of(rules);
   const auto words = detail::to_index(boxes.widths.size());
-  const auto version = detail::ip_version_of(rules.fields());
+  const auto version = rules.ip_version();
   Schema schema = schema_of(rules.fields());
   if (version != 0) schema.features.push_back({"ip.version", FeatureType("u4"), "ip.version"});
   detail::validate(schema);

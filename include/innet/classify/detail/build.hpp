@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -67,8 +68,8 @@ class IndexBuilder {
   static constexpr std::size_t bytes_a_span = 200;
 
   static std::vector<const CutWord*> pointers_to(const std::vector<CutWord>& cuts) {
-    std::vector<const CutWord*> pointers;
-    for (const CutWord& cut : cuts) pointers.push_back(&cut);
+    std::vector<const CutWord*> pointers(cuts.size());
+    std::iota(pointers.begin(), pointers.end(), cuts.data());
     return pointers;
   }
 
@@ -122,10 +123,12 @@ inline void add_indexes(Image& image, const Boxes& boxes, Effort effort, Offset&
     return;
   }
   const auto half = to_index(boxes.size() / 2);
+  // Strides for each of many small indexes would take more memory than all their layers.
+  const Effort for_half = half < 16'384 ? Effort::least : std::min(effort, Effort::usual);
   for (const auto [first, end] : {Stretch{0, half}, Stretch{half, to_index(boxes.size())}}) {
     Boxes some{boxes.widths};
     for (auto box = first; box < end; ++box) some.add(boxes[box], boxes.rule[box]);
-    add_indexes(image, some, std::min(effort, Effort::usual), last);
+    add_indexes(image, some, for_half, last);
   }
 }
 

@@ -249,15 +249,15 @@ class Burst {
 /// The first rule that matches each of at most `burst_size` headers, or all ones.
 template <class Isa>
 void classify_burst(ImageView image, const Headers& headers, std::uint32_t* answers) {
-  const Index* index = image.at<Index>(0);
-  Burst<Isa>(image, *index, headers).classify(answers);
   auto* const end = answers + headers.count;
-  while (index->next != 0 && std::find(answers, end, ~0U) != end) {
-    index = image.at<Index>(index->next);
-    std::array<std::uint32_t, burst_size> others;
-    Burst<Isa>(image, *index, headers).classify(others.data());
-    keep_lower<Isa>(answers, others.data(), headers.count);
-  }
+  std::array<std::uint32_t, burst_size> others;
+  Offset at = 0;
+  do {
+    const Index& index = *image.at<Index>(at);
+    Burst<Isa>(image, index, headers).classify(at == 0 ? answers : others.data());
+    if (at != 0) keep_lower<Isa>(answers, others.data(), headers.count);
+    at = index.next;
+  } while (at != 0 && std::find(answers, end, ~0U) != end);
 }
 
 }  // namespace innet::detail::classify

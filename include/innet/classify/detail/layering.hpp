@@ -1,8 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -62,6 +62,12 @@ class Dealer {
     double breadth = 0;  ///< Of the boxes dealt, each in its key.
   };
 
+  /// How many of a layer's boxes each class of its key is in.
+  struct Depths {
+    std::vector<std::uint8_t> of_class;
+    std::set<std::uint32_t> found_full{};  ///< So that a long way to one is gone only once.
+  };
+
   static Order narrowest_first(const Dimension& dimension) {
     Order order{std::vector<Order::Group>(dimension.shapes()), dimension.shape_of};
     for (const auto shape : dimension.shape_of) ++order.groups[shape].end;
@@ -99,10 +105,10 @@ class Dealer {
   }
 
   void deal(std::vector<Share>& shares, Deal& deal) const {
-    std::vector<std::vector<std::uint8_t>> depths;
+    std::vector<Depths> depths;
     for (Share& share : shares) {
       share.boxes.clear();
-      depths.emplace_back(dimensions_[share.key].classes);
+      depths.push_back({std::vector<std::uint8_t>(dimensions_[share.key].classes)});
     }
     std::vector<std::size_t> next(shares.size());
     while (deal.left > 0) {
@@ -123,8 +129,7 @@ class Dealer {
   }
 
   /// Moves as many of a group's boxes into a share as there is room for.
-  void take(const Order::Group& group, Share& share, std::vector<std::uint8_t>& depths,
-            Deal& deal) const {
+  void take(const Order::Group& group, Share& share, Depths& depths, Deal& deal) const {
     const auto* const end = orders_[share.key].boxes.data() + group.end;
     const auto* box = std::find_if(orders_[share.key].boxes.data() + group.first, end,
                                    [&](std::uint32_t b) { return !deal.dealt[b]; });
@@ -132,9 +137,13 @@ class Dealer {
     const auto stretches = dimensions_[share.key].classes_in(group.shape);
     std::uint32_t deepest = 0;
     for (const Stretch& stretch : stretches) {
+      const auto full = depths.found_full.lower_bound(stretch.first);
+      if (full != depths.found_full.end() && *full < stretch.end) return;
       for (auto c = stretch.first; c < stretch.end; ++c) {
-        deepest = std::max<std::uint32_t>(deepest, depths[c]);
-        if (deepest == depth_) return;
+        deepest = std::max<std::uint32_t>(deepest, depths.of_class[c]);
+        if (deepest < depth_) continue;
+        depths.found_full.insert(c);
+        return;
       }
     }
     std::uint8_t taken = 0;
@@ -147,7 +156,7 @@ class Dealer {
     deal.left -= taken;
     deal.breadth += static_cast<double>(group.breadth) * taken;
     for (const Stretch& stretch : stretches) {
-      for (auto c = stretch.first; c < stretch.end; ++c) depths[c] += taken;
+      for (auto c = stretch.first; c < stretch.end; ++c) depths.of_class[c] += taken;
     }
   }
 

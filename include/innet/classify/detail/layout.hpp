@@ -136,13 +136,14 @@ struct ImageView : BytesView {
     Offset next = 0;
     do {
       const Index& index = *at<Index>(next);
+      const auto axes = index.axis_count;
       std::uint32_t classes[most_axes];
-      for (std::uint32_t a = 0; a < index.axis_count; ++a) {
+      for (std::uint32_t a = 0; a < axes; ++a) {
         classes[a] = class_of(at<Axis>(index.axes)[a], header);
       }
       for (std::uint32_t l = 0; l < index.layer_count; ++l) {
         const Layer& layer = at<Layer>(index.layers)[l];
-        satisfied = visit_block(intersect(layer, classes, index.axis_count), visit) || satisfied;
+        satisfied = visit_block(intersect(layer, classes, axes), visit) || satisfied;
       }
       next = index.next;
     } while (next != 0 && !satisfied);

@@ -5,7 +5,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <span>
+#include <memory>
+#include <type_traits>
 
 #include <innet/core/error.hpp>
 
@@ -25,25 +26,29 @@ inline void check_cuda(cudaError_t status) {
 /// Work for the device. It runs in order, and beside that of other queues.
 class Queue {
  public:
-  Queue() { check_cuda(cudaStreamCreate(&stream_)); }
-  Queue(const Queue&) = delete;
-  Queue& operator=(const Queue&) = delete;
-  ~Queue() {
-    cudaStreamSynchronize(stream_);
-    cudaStreamDestroy(stream_);
+  Queue() {
+    cudaStream_t stream = nullptr;
+    check_cuda(cudaStreamCreate(&stream));
+    stream_.reset(stream);
   }
 
-  auto policy() const { return thrust::cuda::par_nosync.on(stream_); }
+  auto policy() const { return thrust::cuda::par_nosync.on(stream_.get()); }
 
   template <class T>
   void copy(const T* from, std::size_t count, T* to) const {
-    check_cuda(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, stream_));
+    check_cuda(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, stream_.get()));
   }
 
-  void wait() const { check_cuda(cudaStreamSynchronize(stream_)); }
+  void wait() const { check_cuda(cudaStreamSynchronize(stream_.get())); }
+  /// The same, when an error is being reported already.
+  void drain() const { cudaStreamSynchronize(stream_.get()); }
 
  private:
-  cudaStream_t stream_{};
+  struct Destroy {
+    void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
+  };
+
+  std::unique_ptr<std::remove_pointer_t<cudaStream_t>, Destroy> stream_;
 };
 
 #else
@@ -51,6 +56,10 @@ class Queue {
 /// The device is the host, and work is done at once.
 class Queue {
  public:
+  Queue() = default;
+  Queue(Queue&&) = default;  // It only moves, as CUDA's does.
+  Queue& operator=(Queue&&) = default;
+
   auto policy() const { return thrust::device; }
 
   template <class T>
@@ -59,6 +68,7 @@ class Queue {
   }
 
   void wait() const {}
+  void drain() const {}
 };
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 
+#include <algorithm>
 #include <array>
 #include <istream>
 #include <optional>
@@ -17,14 +18,15 @@ namespace innet::detail::classbench {
 /// Gives the lines that hold something, without their comments.
 class ContentLines {
  public:
-  explicit ContentLines(std::istream& in) : lines_(in) {}
+  /// Where a cell may hold any text, only a # between blanks begins a comment.
+  ContentLines(std::istream& in, bool has_free_text) : lines_(in), has_free_text_(has_free_text) {}
 
   /// Calls `read` with the next such line, and puts its number before any Error. False at the end.
   template <class Read>
   bool next(const Read& read) {
     try {
       for (text_.clear(); lines_.append_to(text_); text_.clear()) {
-        const auto content = std::string_view(text_).substr(0, text_.find('#'));
+        const auto content = std::string_view(text_).substr(0, comment_start());
         if (content.find_first_not_of(" \t,;\"") == std::string_view::npos) continue;
         read(content);
         return true;
@@ -38,7 +40,29 @@ class ContentLines {
   std::size_t line() const { return lines_.line(); }
 
  private:
+  std::size_t comment_start() const {
+    const auto is_blank = [&](std::size_t i) {
+      return i >= text_.size() || text_[i] == ' ' || text_[i] == '\t';
+    };
+    auto at = text_.find('#');
+    for (; at != std::string::npos; at = text_.find('#', at + 1)) {
+      const auto rest = std::string_view(text_).substr(at + 1);
+      const auto starts = [&](const char* error) { return rest.starts_with(error); };
+      const bool stands_alone = is_blank(at - 1) && is_blank(at + 1);
+      if (has_free_text_
+              ? stands_alone
+              : std::none_of(spreadsheet_errors.begin(), spreadsheet_errors.end(), starts))
+        break;
+    }
+    return at;
+  }
+
+  /// Each comes after a #. As a comment, it would drop its line in silence.
+  static constexpr std::array spreadsheet_errors{"N/A",  "REF!",  "VALUE!", "NAME?",
+                                                 "NUM!", "NULL!", "DIV/0!"};
+
   LineReader lines_;
+  bool has_free_text_;
   std::string text_;
 };
 
