@@ -20,7 +20,7 @@ TEST_CASE("The device's classifiers agree with a linear scan, in chunks of any s
 
     thrust::device_vector<std::int32_t> resident(expected.size());
     tuned.classify(thrust::device_vector<std::uint32_t>(headers.begin(), headers.end()), resident);
-    CHECK(Answers(resident.begin(), resident.end()) == expected);
+    CHECK(std::equal(expected.begin(), expected.end(), resident.data().get()));
     if (rules.fields().size() < 2) continue;
     CHECK(batch_answers(DeviceClassifier(abv::Classifier(rules)), rules, headers) == expected);
   }

@@ -69,7 +69,9 @@ std::vector<Case> cases() {
                             {"ip.ttl", 64},        {"ip.proto", 6},    {"ip.src", 0xc0000201},
                             {"ip.dst", 0xc6336402}};
   const NamedValues in_ipv6{
-      {"ip.version", 6}, {"ip.dsfield", 0xb8}, {"ip.len", 140}, {"ip.ttl", 3}, {"ip.proto", 17}};
+      {"ip.version", 6}, {"ip.dsfield", 0xb8},       {"ip.len", 140},
+      {"ip.ttl", 3},     {"ip.proto", 17},           {"ipv6.src.0", 0x20010db8},
+      {"ipv6.src.3", 1}, {"ipv6.dst.0", 0x20010db8}, {"ipv6.dst.3", 2}};
   const NamedValues in_tcp{{"l4.srcport", 1234},  {"l4.dstport", 80},
                            {"tcp.srcport", 1234}, {"tcp.dstport", 80},
                            {"tcp.hdr_len", 20},   {"tcp.flags", 0x92},

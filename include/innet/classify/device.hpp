@@ -69,7 +69,7 @@ class DeviceClassifier {
   void classify(const thrust::device_vector<std::uint32_t>& headers,
                 thrust::device_vector<std::int32_t>& rules) const {
     detail::check_batch(headers.size(), words_, rules.size());
-    run(thrust::device, raw(headers), rules.size(), rules.data());
+    run(thrust::device, raw(headers), rules.size(), raw(rules));
   }
 
   /// Classifies headers on the host. While one chunk is classified, the next arrives and the last
@@ -107,11 +107,11 @@ class DeviceClassifier {
       if (c < chunks) {
         Lane& lane = lanes_[c % lanes_.size()];
         if (lane.rules.size() < size(c)) {
-          lane.headers.resize(size(c) * words_);
-          lane.rules.resize(size(c));
+          lane.headers = thrust::device_vector<std::uint32_t>(size(c) * words_);
+          lane.rules = thrust::device_vector<std::int32_t>(size(c));
         }
         lane.queue.copy(headers.data() + c * chunk_ * words_, size(c) * words_, raw(lane.headers));
-        run(lane.queue.policy(), raw(lane.headers), size(c), lane.rules.data());
+        run(lane.queue.policy(), raw(lane.headers), size(c), raw(lane.rules));
       }
       if (c > 0) {
         Lane& lane = lanes_[(c - 1) % lanes_.size()];
@@ -122,7 +122,7 @@ class DeviceClassifier {
 
   template <class Policy>
   void run(const Policy& policy, const std::uint32_t* headers, std::size_t count,
-           thrust::device_ptr<std::int32_t> rules) const {
+           std::int32_t* rules) const {
     using Counter = thrust::counting_iterator<std::size_t>;
     thrust::transform(policy, Counter(0), Counter(count), rules,
                       detail::classify::ClassifyHeader<View>{view(), headers, words_});

@@ -10,9 +10,6 @@ struct innet_features_t {
 }
 
 struct innet_result_t {
-    // 0: "0"
-    // 1: "1"
-    // 2: "2"
     bit<32> label;
 }
 
