@@ -1,8 +1,9 @@
 find_package(CLI11 2.1 QUIET)
 if(NOT TARGET CLI11::CLI11 OR NOT TARGET Boost::headers OR NOT TARGET nlohmann_json::nlohmann_json
-    OR NOT INNET_PCAP_INCLUDE_DIR OR NOT INNET_PCAP_LIBRARY)
-  message(FATAL_ERROR "The innet command needs CLI11, Boost, nlohmann/json and libpcap. "
-    "On Debian or Ubuntu: apt-get install libcli11-dev libboost-dev nlohmann-json3-dev libpcap-dev. "
+    OR NOT TARGET Eigen3::Eigen OR NOT INNET_PCAP_INCLUDE_DIR OR NOT INNET_PCAP_LIBRARY)
+  message(FATAL_ERROR "The innet command needs CLI11, Boost, Eigen, nlohmann/json and libpcap. "
+    "On Debian or Ubuntu: apt-get install libcli11-dev libboost-dev libeigen3-dev "
+    "nlohmann-json3-dev libpcap-dev. "
     "For the headers alone, configure with -DINNET_BUILD_COMMAND=OFF -DBUILD_TESTING=OFF.")
 endif()
 

@@ -28,6 +28,7 @@ inline constexpr Limit trees{50'000, "trees"};
 inline constexpr Limit nodes{4'000'000, "nodes in a model"};
 inline constexpr Limit tree_nodes{131'071, "nodes in one tree"};
 inline constexpr Limit depth{2'048, "levels in one tree"};
+inline constexpr Limit binary_weights{std::size_t{1} << 22U, "weights in a binary neural network"};
 inline constexpr Limit entries{std::size_t{1} << 23U, "table entries"};
 inline constexpr Limit action_values{std::size_t{1} << 27U, "action parameters in all tables"};
 inline constexpr Limit header_words{64, "32-bit words in a header"};

@@ -15,7 +15,7 @@ struct Prediction {
 };
 
 /// The function from a regressor's score to its value. It runs on the host, after the tables.
-enum class Link { identity, exp, sigmoid, softplus, signed_square };
+enum class Link { identity, exp, sigmoid, softplus, signed_square, relu, tanh };
 
 namespace detail {
 
@@ -29,6 +29,10 @@ inline double apply_link(Link link, double score) {
       return std::log1p(std::exp(score));
     case Link::signed_square:
       return score * std::abs(score);
+    case Link::relu:
+      return score > 0 ? score : 0;
+    case Link::tanh:
+      return std::tanh(score);
     case Link::identity:
       break;
   }
@@ -36,8 +40,8 @@ inline double apply_link(Link link, double score) {
 }
 
 /// By the value of Link.
-inline constexpr std::array<std::string_view, 5> link_names{"identity", "exp", "sigmoid",
-                                                            "softplus", "signed_square"};
+inline constexpr std::array<std::string_view, 7> link_names{
+    "identity", "exp", "sigmoid", "softplus", "signed_square", "relu", "tanh"};
 
 }  // namespace detail
 }  // namespace innet

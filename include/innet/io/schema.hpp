@@ -24,7 +24,10 @@ inline Schema load_schema(const std::filesystem::path& path) {
                                  detail::at_place(detail::concat("feature ", detail::quote(name)),
                                                   [&] { return FeatureType(type); }),
                                  field ? detail::fold_name(field->as<std::string>()) : ""});
-      json.allow_only({"name", "type", "field", "description"});
+      json.allow_only({"name", "type", "field", "min", "max", "description"});
+      if (json.find("min") || json.find("max")) {
+        schema.features.back().range = {json["min"].as<double>(), json["max"].as<double>()};
+      }
     }
     detail::validate(schema);
     return schema;

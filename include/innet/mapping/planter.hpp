@@ -89,10 +89,14 @@ inline Pipeline encode_based(const Model& model, const EncodeOptions& options = 
     detail::fail("feature tables match by range or ternary");
   }
   if (options.epsilon && !(*options.epsilon >= 0)) detail::fail("epsilon must be 0 or more");
-  return detail::ModelAccess::visit(model, [&](const auto& ensemble) {
-    return options.decision == Decision::votes
-               ? detail::encode_trees(detail::with_votes(ensemble), options)
-               : detail::encode_trees(ensemble, options);
+  return detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) -> Pipeline {
+    if constexpr (detail::TreeForm<Form>) {
+      return options.decision == Decision::votes
+                 ? detail::encode_trees(detail::with_votes(form), options)
+                 : detail::encode_trees(form, options);
+    } else {
+      detail::fail("the encode-based mapping cannot take ", Form::name);
+    }
   });
 }
 

@@ -6,10 +6,8 @@
 #include <vector>
 
 #include <innet/core/bits.hpp>
-#include <innet/core/prediction.hpp>
+#include <innet/models/detail/base.hpp>
 #include <innet/models/tree.hpp>
-#include <innet/schema/scaling.hpp>
-#include <innet/schema/schema.hpp>
 
 namespace innet::detail {
 
@@ -24,21 +22,15 @@ enum class Rule {
 /// Any model whose scores are `(bias + one leaf of each tree) / divisor`.
 /// `Scalar` is the type that the source library adds in.
 template <std::floating_point Scalar>
-struct TreeEnsemble {
-  Schema schema;
-  std::vector<InputSteps> input_steps;  ///< For each feature.
+struct TreeEnsemble : ModelBase {
+  static constexpr std::string_view name = "a tree model";
+
   std::vector<Tree<Scalar>> trees;
   std::vector<Scalar> bias;  ///< For each score.
   Scalar divisor = 1;
   Rule rule = Rule::values;
   Scalar threshold = 0;
   Link link = Link::identity;
-  std::vector<std::string> classes;
-
-  /// What the trees see of a feature's key.
-  double input(std::size_t feature, std::uint32_t key) const {
-    return apply_steps(input_steps[feature], schema.features[feature].type.value(key));
-  }
 
   static void add_leaf(std::vector<Scalar>& sums, std::size_t first_score,
                        const std::vector<Scalar>& values) {
@@ -46,13 +38,10 @@ struct TreeEnsemble {
   }
 
   std::vector<Scalar> sums(std::span<const double> row) const {
-    check_row_size(schema, row.size());
-    std::vector<double> inputs(row.size());
-    for (std::size_t f = 0; f < row.size(); ++f) {
-      inputs[f] = input(f, checked_key(schema.features[f], row[f]));
-    }
+    const auto seen = inputs(row);
+
     auto totals = bias;
-    for (const auto& tree : trees) add_leaf(totals, tree.first_score, tree.leaf(inputs).values);
+    for (const auto& tree : trees) add_leaf(totals, tree.first_score, tree.leaf(seen).values);
     return totals;
   }
 
@@ -73,6 +62,8 @@ struct TreeEnsemble {
     for (const Scalar sum : sums) prediction.values.push_back(apply_link(link, sum / divisor));
     return prediction;
   }
+
+  Prediction predict(std::span<const double> row) const { return answer(sums(row)); }
 };
 
 template <class Scalar>
@@ -93,15 +84,10 @@ void validate_scores(const TreeEnsemble<Scalar>& model) {
   }
 }
 
-/// Every ensemble passes through here on its way to becoming a Model.
 template <class Scalar>
-void validate_and_prune(TreeEnsemble<Scalar>& model) {
-  validate(model.schema);
-  const auto& features = model.schema.features;
-  model.input_steps.resize(features.size());
-  for (std::size_t f = 0; f < features.size(); ++f) {
-    at_place(concat("feature ", quote(features[f].name)), [&] { validate(model.input_steps[f]); });
-  }
+void prepare(TreeEnsemble<Scalar>& model) {
+  prepare_base(model);
+
   validate_scores(model);
 
   limits::trees.check(model.trees.size());
@@ -109,7 +95,7 @@ void validate_and_prune(TreeEnsemble<Scalar>& model) {
   for (std::size_t t = 0; t < model.trees.size(); ++t) {
     limits::nodes.check(nodes += model.trees[t].nodes.size());
     at_place(concat("tree ", t),
-             [&] { validate_and_prune(model.trees[t], features.size(), model.bias.size()); });
+             [&] { validate_and_prune(model.trees[t], model.features(), model.bias.size()); });
   }
 }
 

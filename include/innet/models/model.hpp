@@ -1,12 +1,18 @@
 #pragma once
 
+#include <concepts>
 #include <span>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include <innet/models/bayes.hpp>
 #include <innet/models/ensemble.hpp>
+#include <innet/models/kmeans.hpp>
+#include <innet/models/linear.hpp>
+#include <innet/models/neighbours.hpp>
+#include <innet/models/network.hpp>
 
 namespace innet {
 
@@ -17,39 +23,47 @@ struct ModelAccess;
 /// A trained model that is known to be well formed. It predicts as its source library does.
 class Model {
  public:
-  /// For loaders and trainers. Throws Error if `ensemble` is malformed or past a limit.
-  template <class Scalar>
-  explicit Model(detail::TreeEnsemble<Scalar> ensemble, std::vector<std::string> notes = {})
-      : form_(std::move(ensemble)), notes_(std::move(notes)) {
-    detail::validate_and_prune(std::get<detail::TreeEnsemble<Scalar>>(form_));
+  /// For loaders and trainers. Throws Error if `form` is malformed or past a limit.
+  template <std::derived_from<detail::ModelBase> Form>
+  explicit Model(Form form, std::vector<std::string> notes = {})
+      : form_(std::move(form)), notes_(std::move(notes)) {
+    detail::prepare(std::get<Form>(form_));
   }
 
-  const Schema& schema() const {
-    return std::visit([](const auto& form) -> const Schema& { return form.schema; }, form_);
-  }
+  const Schema& schema() const { return base().schema; }
 
   /// The names of the classes, by label. Empty for a regressor.
-  const std::vector<std::string>& classes() const {
-    return std::visit(
-        [](const auto& form) -> const std::vector<std::string>& { return form.classes; }, form_);
-  }
+  const std::vector<std::string>& classes() const { return base().classes; }
 
   /// What a user should be told of how the file was read, such as a best iteration.
   const std::vector<std::string>& notes() const { return notes_; }
 
-  /// `row` has a value for each feature, NaN if missing. Throws Error for one outside its type.
+  /// `row` has a value for each feature, NaN if missing. Throws Error for one outside its type,
+  /// and for a missing one unless the model is of trees or a binary neural network.
   Prediction predict(std::span<const double> row) const {
-    return std::visit([&](const auto& form) { return form.answer(form.sums(row)); }, form_);
+    return std::visit([&](const auto& form) { return form.predict(row); }, form_);
   }
 
  private:
   friend detail::ModelAccess;
 
-  std::variant<detail::TreeEnsemble<float>, detail::TreeEnsemble<double>> form_;
+  const detail::ModelBase& base() const {
+    return std::visit(
+        [](const detail::ModelBase& form) -> const detail::ModelBase& { return form; }, form_);
+  }
+
+  std::variant<detail::TreeEnsemble<float>, detail::TreeEnsemble<double>, detail::LinearModel,
+               detail::GaussianBayes, detail::KMeans, detail::Neighbours, detail::BinaryNetwork>
+      form_;
   std::vector<std::string> notes_;
 };
 
 namespace detail {
+
+template <class Form>
+concept TreeForm = requires(const Form& form) {
+  form.trees;
+};
 
 struct ModelAccess {
   /// Calls `visitor` with the model's own type.

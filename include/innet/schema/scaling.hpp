@@ -11,7 +11,7 @@ namespace innet::detail {
 /// One operation that a library does to a feature's value before its model sees it.
 /// None reverses the order of two values, and all leave NaN as NaN.
 struct InputStep {
-  enum class Op { add, multiply, divide, at_least, at_most, round_to_f32, zero_within };
+  enum class Op { add, multiply, divide, at_least, at_most, round_to_f32, zero_within, above };
   Op op;
   double operand = 0;
 };
@@ -43,6 +43,9 @@ inline double apply_steps(const InputSteps& steps, double x) {
         break;
       case Op::zero_within:
         x = std::abs(x) <= operand ? 0 : x;
+        break;
+      case Op::above:
+        if (!std::isnan(x)) x = x > operand ? 1 : 0;
         break;
     }
   }

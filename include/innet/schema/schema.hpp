@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -12,9 +13,17 @@
 namespace innet {
 
 struct Feature {
+  /// The least and the greatest value.
+  struct Range {
+    double min;
+    double max;
+  };
+
   std::string name;
   FeatureType type{};
   std::string field{};  ///< The packet field that it is read from, or empty.
+  /// Narrows the type. A value outside it, or a missing one, is refused.
+  std::optional<Range> range{};
 };
 
 /// A model's features, in the model's order.
@@ -25,16 +34,42 @@ struct Schema {
 
 namespace detail {
 
+/// The keys from `first` to `last`, both included.
+struct KeyRange {
+  std::uint32_t first;
+  std::uint32_t last;
+};
+
+/// The keys that a feature may have.
+inline KeyRange key_range(const Feature& feature) {
+  const FeatureType& type = feature.type;
+  if (!feature.range) return {0, type.last_key()};
+  const auto [min, max] = *feature.range;
+  return {*type.key(min == 0 ? -0.0 : min), *type.key(max == 0 ? 0.0 : max)};
+}
+
+inline void validate_range(const Feature& feature) {
+  const auto [min, max] = *feature.range;
+  for (const double end : {min, max}) {
+    if (std::isfinite(end) && feature.type.key(end)) continue;
+    fail("feature ", quote(feature.name), ": its range ends at ", end, ", which is no finite ",
+         feature.type.name());
+  }
+  if (min > max) fail("feature ", quote(feature.name), ": its min is above its max");
+}
+
 inline void validate(const Schema& schema) {
   if (schema.features.empty()) fail("there are no features");
   limits::features.check(schema.features.size());
   std::set<std::string_view> names;
-  for (const auto& [name, type, field] : schema.features) {
+  for (const Feature& feature : schema.features) {
+    const auto& [name, type, field, range] = feature;
     if (trim(name).empty()) fail("feature ", names.size(), " has no name");
     if (!names.insert(name).second) fail("two features are named ", quote(name));
     if (!field.empty() && find_packet_field(field) == nullptr) {
       fail("feature ", quote(name), ": ", quote(field), " is not a known packet field");
     }
+    if (range) validate_range(feature);
   }
 }
 
@@ -50,11 +85,21 @@ inline Schema schema_from_names(const std::vector<std::string>& names) {
   return schema;
 }
 
-/// The key of `value`. Throws if the feature's type lacks it.
+/// The key of `value`. Throws if the feature's type or range lacks it.
 inline std::uint32_t checked_key(const Feature& feature, double value) {
   const FeatureType& type = feature.type;
-  if (const auto key = type.key(value)) return *key;
+  const auto key = type.key(value);
+  const auto [first, last] = key_range(feature);
+  if (key && *key >= first && *key <= last) return *key;
   const auto subject = concat("feature ", quote(feature.name), ": ");
+  if (key && !std::isfinite(value)) {
+    fail(subject, "the value is missing or infinite, which these tables cannot take");
+  }
+  if (key) {
+    fail(subject, value, " is outside its range, ", feature.range->min, " to ", feature.range->max,
+         "; give it a wider \"min\" and \"max\" in a schema");
+  }
+
   if (type.is_float()) fail(subject, value, " is outside its type, f32");
   if (std::isnan(value)) fail(subject, "the value is missing, which only an f32 may be");
   const auto whole = [](double number) { return concat(static_cast<std::int64_t>(number)); };

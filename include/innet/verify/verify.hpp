@@ -112,10 +112,13 @@ inline Verdict verify(const Model& model, const Pipeline& pipeline,
   detail::validate(pipeline);
   auto layers = detail::find_layers(pipeline);
   if (!layers) detail::fail("the verifier needs feature tables, then code tables, then a decision");
-  return detail::ModelAccess::visit(model, [&](const auto& ensemble) {
-    detail::check_comparable(ensemble, pipeline);
-    return detail::verify_ensemble(detail::Subject(ensemble, pipeline, *std::move(layers)),
-                                   options);
+  return detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) -> Verdict {
+    if constexpr (detail::TreeForm<Form>) {
+      detail::check_comparable(form, pipeline);
+      return detail::verify_ensemble(detail::Subject(form, pipeline, *std::move(layers)), options);
+    } else {
+      detail::fail("the verifier cannot take ", Form::name);
+    }
   });
 }
 

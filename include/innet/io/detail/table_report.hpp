@@ -13,9 +13,10 @@ namespace innet::detail {
 
 inline nlohmann::ordered_json report_on(const Schema& schema) {
   nlohmann::ordered_json json;
-  for (const auto& [name, type, field] : schema.features) {
+  for (const auto& [name, type, field, range] : schema.features) {
     json.push_back({{"name", name}, {"type", type.name()}});
     if (!field.empty()) json.back()["field"] = field;
+    if (range) json.back().update({{"min", range->min}, {"max", range->max}});
   }
   return json;
 }

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <innet/core/prediction.hpp>
+#include <innet/schema/scaling.hpp>
+#include <innet/schema/schema.hpp>
+
+namespace innet::detail {
+
+/// What every kind of model has. Each kind adds its `name`, `predict(row)`, and an overload of
+/// `prepare` that checks it on its way to becoming a Model.
+struct ModelBase {
+  Schema schema;
+  std::vector<InputSteps> input_steps;  ///< For each feature.
+  std::vector<std::string> classes;     ///< Empty for a regressor.
+
+  std::size_t features() const { return schema.features.size(); }
+
+  /// What the model sees of a feature's key.
+  double input(std::size_t feature, std::uint32_t key) const {
+    return apply_steps(input_steps[feature], schema.features[feature].type.value(key));
+  }
+
+  std::vector<double> inputs(std::span<const double> row) const {
+    check_row_size(schema, row.size());
+    std::vector<double> seen(row.size());
+    for (std::size_t f = 0; f < row.size(); ++f) {
+      seen[f] = input(f, checked_key(schema.features[f], row[f]));
+    }
+    return seen;
+  }
+
+  /// For the models that do arithmetic on their inputs, and so have no answer for NaN or infinity.
+  std::vector<double> finite_inputs(std::span<const double> row) const {
+    auto seen = inputs(row);
+    for (std::size_t f = 0; f < row.size(); ++f) {
+      if (std::isfinite(row[f])) continue;
+      fail("feature ", quote(schema.features[f].name),
+           ": the value is missing or infinite, which this model cannot take");
+    }
+    return seen;
+  }
+};
+
+inline void prepare_base(ModelBase& model) {
+  validate(model.schema);
+  limits::scores.check(model.classes.size());
+  model.input_steps.resize(model.features());
+  for (std::size_t f = 0; f < model.features(); ++f) {
+    at_place(concat("feature ", quote(model.schema.features[f].name)),
+             [&] { validate(model.input_steps[f]); });
+  }
+}
+
+/// The position of the greatest score; of several, the first.
+template <class Scores>
+std::uint32_t first_greatest(const Scores& scores) {
+  return static_cast<std::uint32_t>(std::max_element(scores.begin(), scores.end()) -
+                                    scores.begin());
+}
+
+}  // namespace innet::detail
