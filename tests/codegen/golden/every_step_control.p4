@@ -51,6 +51,16 @@ control own_model(in own_features_t features, out own_result_t result) {
     bit<13> v_shift_left;
     bit<5> v_shift_right;
 
+    bit<64> ones;
+    action popcount() {
+        ones = ones - ((ones >> 1) & 0x5555555555555555);
+        ones = (ones & 0x3333333333333333) + ((ones >> 2) & 0x3333333333333333);
+        ones = (ones + (ones >> 4)) & 0x0f0f0f0f0f0f0f0f;
+        ones = ones + (ones >> 8);
+        ones = ones + (ones >> 16);
+        ones = (ones + (ones >> 32)) & 0x7f;
+    }
+
     action set_own_exact(bit<2> p0) {
         v_exact = p0;
     }
@@ -100,7 +110,9 @@ control own_model(in own_features_t features, out own_result_t result) {
         v_select = v_key_f0 != 0 ? v_key_f2 : 32w3;
         v_bit_and = v_key_f0 & (bit<12>) v_key_f1;
         v_xnor = ~((bit<14>) v_key_f0 ^ (bit<14>) v_key_f1);
-        v_popcount = (bit<4>) v_key_f0[0:0] + (bit<4>) v_key_f0[1:1] + (bit<4>) v_key_f0[2:2] + (bit<4>) v_key_f0[3:3] + (bit<4>) v_key_f0[4:4] + (bit<4>) v_key_f0[5:5] + (bit<4>) v_key_f0[6:6] + (bit<4>) v_key_f0[7:7] + (bit<4>) v_key_f0[8:8] + (bit<4>) v_key_f0[9:9] + (bit<4>) v_key_f0[10:10] + (bit<4>) v_key_f0[11:11];
+        ones = (bit<64>) v_key_f0;
+        popcount();
+        v_popcount = (bit<4>) ones;
         v_first_set = (v_key_f1[0:0] == 1 ? 4w0 : (v_key_f1[1:1] == 1 ? 4w1 : (v_key_f1[2:2] == 1 ? 4w2 : (v_key_f1[3:3] == 1 ? 4w3 : (v_key_f1[4:4] == 1 ? 4w4 : (v_key_f1[5:5] == 1 ? 4w5 : (v_key_f1[6:6] == 1 ? 4w6 : 4w15)))))));
         v_shift_left = (bit<13>) v_key_f0 << 3;
         v_shift_right = (bit<5>) (v_key_f0 >> 3);

@@ -522,7 +522,7 @@ control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_m
     apply {
         innet_features_t features;
         innet_result_t result;
-        // A packet is dropped, not misread, if a value is outside its feature's type.
+        // A packet is dropped, not misread, if a value is outside its type or range.
         bool usable;
         if (meta.ether_type == REQUEST) {
             usable = hdr.request.isValid() && hdr.udp.length >= 8 + REQUEST_BYTES &&

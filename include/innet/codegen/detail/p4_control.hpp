@@ -27,6 +27,38 @@ inline unsigned result_width(const Pipeline& pipeline) {
   return pipeline.classes.empty() ? 64 : 32;
 }
 
+/// The key of `value`, which is as wide as its type. A key is unsigned, and sorts as the value
+/// does.
+inline std::string key_of(const FeatureType& type, const std::string& value) {
+  if (type.is_float()) {
+    return concat(value, " ^ ((bit<32>) ((int<32>) ", value, " >> 31) | 32w0x80000000)");
+  }
+  return type.is_signed() ? concat(value, " ^ ", constant(type.width(), *type.key(0))) : value;
+}
+
+/// The comparisons that hold `value`, which is at most `largest`, between `first` and `last`.
+/// Those that cannot fail are left out.
+inline std::vector<std::string> bounds_on(const std::string& value, std::uint64_t first,
+                                          std::uint64_t last, std::uint64_t largest) {
+  std::vector<std::string> bounds;
+  if (first > 0) bounds.push_back(concat(value, " >= ", first));
+  if (last < largest) bounds.push_back(concat(value, " <= ", last));
+  return bounds;
+}
+
+/// As an action, since p4c folds statements into one expression, which would double at each step.
+inline constexpr std::string_view popcount_action = R"(
+    bit<64> ones;
+    action popcount() {
+        ones = ones - ((ones >> 1) & 0x5555555555555555);
+        ones = (ones & 0x3333333333333333) + ((ones >> 2) & 0x3333333333333333);
+        ones = (ones + (ones >> 4)) & 0x0f0f0f0f0f0f0f0f;
+        ones = ones + (ones >> 8);
+        ones = ones + (ones >> 16);
+        ones = (ones + (ones >> 32)) & 0x7f;
+    }
+)";
+
 /// A prefix is written as ternary, since an lpm key has neither priorities nor odd widths.
 inline std::string_view kind_name(MatchKind kind) {
   return kind == MatchKind::exact ? "exact" : kind == MatchKind::range ? "range" : "ternary";
@@ -50,6 +82,8 @@ class ControlWriter {
     for (FieldId field = 0; field < pipeline_.fields.size(); ++field) {
       out_.line(bits(width(field)), " ", variable(field), ";");
     }
+    const auto steps = steps_of(pipeline_);
+    if (std::any_of(steps.begin(), steps.end(), is_popcount)) out_.raw(popcount_action);
     for (const Table* table : tables_of(pipeline_)) write_table(*table);
     out_.line();
     write_apply();
@@ -57,6 +91,11 @@ class ControlWriter {
   }
 
  private:
+  static bool is_popcount(const Step* step) {
+    const auto* alu = std::get_if<Alu>(step);
+    return alu != nullptr && alu->op == Alu::Op::popcount;
+  }
+
   unsigned width(std::uint64_t field) const { return pipeline_.fields[field].width; }
 
   std::string variable(std::uint64_t field) const {
@@ -134,20 +173,18 @@ class ControlWriter {
   void write_apply() {
     out_.open("apply");
     for (FieldId f = 0; f < pipeline_.schema.features.size(); ++f) {
-      const FeatureType& type = pipeline_.schema.features[f].type;
       const auto value = concat("features.", feature_member(pipeline_.schema, f));
-      // A key is unsigned, and sorts as the value does.
-      const auto flip = type.is_float()
-                            ? concat(" ^ ((bit<32>) ((int<32>) ", value, " >> 31) | 32w0x80000000)")
-                        : type.is_signed() ? concat(" ^ ", constant(type.width(), *type.key(0)))
-                                           : "";
-      out_.line(variable(f), " = ", value, flip, ";");
+      out_.line(variable(f), " = ", key_of(pipeline_.schema.features[f].type, value), ";");
     }
     for (const Step* step : steps_of(pipeline_)) {
       if (const auto* table = std::get_if<Table>(step)) {
         out_.line(name_, "_", table->name, ".apply();");
       } else {
         const auto& alu = std::get<Alu>(*step);
+        if (is_popcount(step)) {
+          out_.line("ones = ", as(alu.a, 64), ";");
+          out_.line("popcount();");
+        }
         out_.line(variable(alu.target), " = ", expression(alu), ";");
       }
     }
@@ -186,9 +223,7 @@ class ControlWriter {
         if (b.value >= width(a)) return constant(to, 0);
         return cast(concat("(", own, " >> ", b.value, ")"), width(a), to);
       case Alu::Op::popcount:
-        for (unsigned i = 0; i < width(a); ++i)
-          parts.push_back(cast(concat(own, "[", i, ":", i, "]"), 1, to));
-        return join(parts, " + ");
+        return cast("ones", 64, to);
       case Alu::Op::first_set:
         for (unsigned i = 0; i < width(a); ++i) {  // P4's ?: groups to the left.
           parts.push_back(concat("(", own, "[", i, ":", i, "] == 1 ? ", constant(to, i), " : "));

@@ -86,7 +86,7 @@ class ProgramWriter {
     out_.open("apply");
     out_.line(name_, "_features_t features;");
     out_.line(name_, "_result_t result;");
-    out_.line("// A packet is dropped, not misread, if a value is outside its feature's type.");
+    out_.line("// A packet is dropped, not misread, if a value is outside its type or range.");
     out_.line("bool usable;");
     if (from_headers) out_.open("if (meta.ether_type == REQUEST)");
     read_request();
@@ -120,6 +120,8 @@ class ProgramWriter {
     out_.close();
   }
 
+  void require(const std::string& condition) { out_.line("usable = usable && ", condition, ";"); }
+
   void read_request() {
     out_.line("usable = hdr.request.isValid() && hdr.udp.length >= 8 + REQUEST_BYTES &&");
     out_.line("         hdr.ipv4.more_fragments == 0;");
@@ -128,11 +130,14 @@ class ProgramWriter {
       const auto value = concat("hdr.request.", member(f));
       if (type.width() == request_width(features_[f])) {
         out_.line("features.", member(f), " = ", value, ";");
-        continue;
+      } else {
+        out_.line("features.", member(f), " = ", value, "[", type.width() - 1, ":0];");
+        require(concat(value, type.is_signed() ? concat(" + ", *type.key(0)) : "",
+                       " <= ", type.last_key()));
       }
-      out_.line("features.", member(f), " = ", value, "[", type.width() - 1, ":0];");
-      out_.line("usable = usable && ", value, type.is_signed() ? concat(" + ", *type.key(0)) : "",
-                " <= ", type.last_key(), ";");
+      const auto [first, last] = key_range(features_[f]);
+      const auto key = concat("(", key_of(type, concat("features.", member(f))), ")");
+      for (const auto& bound : bounds_on(key, first, last, type.last_key())) require(bound);
     }
   }
 
@@ -153,9 +158,16 @@ class ProgramWriter {
       out_.line("features.", member(f), " = value[", type.width() - 1, ":0];");
       // Both lengths can pass 16 bits.
       const bool is_length = name == "frame.len" || name == "ip.len";
-      const auto largest = type.last_key() - *type.key(0);
-      if (largest < low_bits(is_length ? 32 : field->width)) {
-        out_.line("usable = usable && value <= ", largest, ";");
+      const auto largest = low_bits(is_length ? 32 : field->width);
+      const auto [first, last] = key_range(features_[f]);
+      const auto zero = *type.key(0);  // No field is negative.
+      if (last < zero) {
+        require("false");
+        continue;
+      }
+      for (const auto& bound :
+           bounds_on("value", std::max(first, zero) - zero, last - zero, largest)) {
+        require(bound);
       }
     }
   }
