@@ -2,9 +2,11 @@
 
 #include <filesystem>
 #include <optional>
+#include <ostream>
 
 #include <innet/io/detail/lightgbm.hpp>
 #include <innet/io/detail/native.hpp>
+#include <innet/io/detail/whole_file.hpp>
 #include <innet/io/detail/xgboost.hpp>
 #include <innet/io/schema.hpp>
 
@@ -25,7 +27,7 @@ inline Model parse_model(std::string bytes, const std::optional<Schema>& schema)
       binary ? parse_ubjson(bytes) : parse_json(xgboost::as_strict_json(std::move(bytes)));
   const JsonView json(document);
   if (json.find("learner")) return finish(xgboost::read(json), schema);
-  if (json.find("format")) return finish(native::read(json), schema);
+  if (json.find("format")) return native::read(json, schema);
   if (json.find("tree_info")) fail("this is LightGBM's dump_model; use its save_model");
   fail("not a model: it has neither XGBoost's \"learner\" nor innet's \"format\"");
 }
@@ -34,13 +36,26 @@ inline Model parse_model(std::string bytes, const std::optional<Schema>& schema)
 
 /// Loads an XGBoost JSON or UBJSON file, a LightGBM text file, or innet's own model file.
 ///
-/// With no schema, a feature named like a packet field gets that field's type, and the others f32.
+/// With no schema, it takes the one in the file. If that has none, a feature named like a packet
+/// field gets that field's type, and the others f32.
 /// Throws Error, naming the file, the place and the cause, for a file that is malformed, that does
 /// not fit the schema, or that uses anything which innet would not reproduce.
 inline Model load_model(const std::filesystem::path& path,
                         const std::optional<Schema>& schema = std::nullopt) {
   return detail::at_place(path.string(),
                           [&] { return detail::parse_model(detail::read_file(path), schema); });
+}
+
+/// Writes innet's own model file, with the model's schema. It loads as a model that predicts the
+/// same. Throws Error if the stream fails, or if the file would be past a limit of `load_model`.
+inline void save_model(std::ostream& out, const Model& model) {
+  if (!(out << detail::native::write(model)).flush()) detail::fail("the model cannot be written");
+}
+
+/// The file appears whole or not at all.
+inline void save_model(const std::filesystem::path& path, const Model& model) {
+  detail::at_place(path.string(),
+                   [&] { detail::write_whole_file(path, detail::native::write(model)); });
 }
 
 }  // namespace innet

@@ -9,32 +9,43 @@
 
 namespace innet::detail {
 
+/// These two notes are about a schema. Saved files hold them, and a new schema replaces them.
+inline constexpr std::string_view renaming_note =
+    "the schema's names differ from the model's and go by position: ";
+inline constexpr std::string_view precision_note =
+    "the library reads doubles, and f32 features are rounded first, which can take a decimal or an "
+    "integer above 16777216 across a threshold; an integer type in a schema is exact";
+
 /// A model as a loader read it. `finish` gives it a schema and has it validated.
-template <class Scalar>
+template <class Form>
 struct Draft {
-  TreeEnsemble<Scalar> ensemble;
+  Form model;
   std::size_t features = 0;
   std::vector<std::string> names;  ///< Of the features, or empty if the file has none.
   std::vector<std::string> notes;
+  std::optional<Schema> stored;  ///< The file's own schema.
 
   /// Sets the number of features, and what the library does to each first.
   void set_features(std::size_t count, const InputSteps& steps) {
     limits::features.check(count);
     features = count;
-    ensemble.input_steps.assign(count, steps);
+    model.input_steps.assign(count, steps);
   }
 
-  /// Makes it a classifier whose classes are 0, 1, ...
+  /// Makes a tree model a classifier whose classes are 0, 1, ...
   void set_classifier(Rule rule) {
-    ensemble.rule = rule;
-    const auto classes = rule == Rule::argmax ? ensemble.bias.size() : 2;
-    for (std::size_t k = 0; k < classes; ++k) ensemble.classes.push_back(concat(k));
+    model.rule = rule;
+    const auto classes = rule == Rule::argmax ? model.bias.size() : 2;
+    for (std::size_t k = 0; k < classes; ++k) model.classes.push_back(concat(k));
   }
 
   std::string describe_feature(std::size_t f) const {
     return f < names.size() ? concat("feature ", quote(names[f])) : concat("feature ", f);
   }
 };
+
+template <class Scalar>
+using TreeDraft = Draft<TreeEnsemble<Scalar>>;
 
 /// Refuses a schema that is for another model, or that lists this one's features in another order.
 inline void check_schema_fits(const Schema& schema, std::size_t features,
@@ -54,8 +65,7 @@ inline void check_schema_fits(const Schema& schema, std::size_t features,
 }
 
 /// Whether a feature's values are rounded to f32 where its library would not round them.
-template <class Scalar>
-bool loses_precision(const TreeEnsemble<Scalar>& model, std::size_t feature) {
+inline bool loses_precision(const ModelBase& model, std::size_t feature) {
   const auto& steps = model.input_steps[feature];
   return model.schema.features[feature].type.is_float() &&
          (steps.empty() || steps[0].op != InputStep::Op::round_to_f32);
@@ -79,38 +89,59 @@ void check_categories_fit(const TreeEnsemble<Scalar>& model) {
   }
 }
 
-template <class Scalar>
-Model finish(Draft<Scalar> draft, const std::optional<Schema>& given) {
-  auto& [ensemble, features, names, notes] = draft;
-  if (!names.empty() && names.size() != features) {
-    fail("the model has ", features, " features, but ", names.size(), " feature names");
+/// Checks that `schema` fits, and notes if its names are not the model's.
+template <class Form>
+void take_schema(Draft<Form>& draft, const Schema& schema) {
+  check_schema_fits(schema, draft.features, draft.names);
+  draft.model.schema = schema;
+  for (std::size_t f = 0; f < draft.names.size(); ++f) {
+    const auto& name = schema.features[f].name;
+    if (fold_name(name) == fold_name(draft.names[f])) continue;
+    draft.notes.push_back(
+        concat(renaming_note, quote(name), " stands for ", quote(draft.names[f])));
+    return;
+  }
+}
+
+/// Notes that rounding to f32 can change an answer. A model that was saved with f32 features and
+/// without the note was trained on rounded values.
+template <class Form>
+void note_precision(Draft<Form>& draft) {
+  const bool noted = std::erase(draft.notes, precision_note) > 0;
+  for (std::size_t f = 0; f < draft.features; ++f) {
+    if (!loses_precision(draft.model, f)) continue;
+    if (!noted && draft.stored && draft.stored->features[f].type.is_float()) continue;
+    if constexpr (TreeForm<Form>) check_categories_fit(draft.model);
+    draft.notes.emplace_back(precision_note);
+    return;
+  }
+}
+
+/// The schema is the one given, or else the one stored, or else the one that the names imply.
+template <class Form>
+Model finish(Draft<Form> draft, const std::optional<Schema>& given) {
+  auto& names = draft.names;
+  if (!names.empty() && names.size() != draft.features) {
+    fail("the model has ", draft.features, " features, but ", names.size(), " feature names");
+  }
+  if (draft.stored) {
+    at_place("schema", [&] { take_schema(draft, *draft.stored); });
+    if (draft.stored->named) {
+      names.clear();
+      for (const Feature& feature : draft.stored->features) names.push_back(feature.name);
+    }
   }
   if (given) {
-    check_schema_fits(*given, features, names);
-    ensemble.schema = *given;
-    for (std::size_t f = 0; f < names.size(); ++f) {
-      if (fold_name(names[f]) == fold_name(given->features[f].name)) continue;
-      notes.push_back(concat("the schema's names differ from the model's and go by position: ",
-                             quote(given->features[f].name), " stands for ", quote(names[f])));
-      break;
-    }
-  } else {
+    std::erase_if(draft.notes, [](const auto& note) { return note.starts_with(renaming_note); });
+    take_schema(draft, *given);
+  } else if (!draft.stored) {
     const bool named = !names.empty();
-    while (names.size() < features) names.push_back(concat("f", names.size()));
-    ensemble.schema = schema_from_names(names);
-    ensemble.schema.named = named;
+    while (names.size() < draft.features) names.push_back(concat("f", names.size()));
+    draft.model.schema = schema_from_names(names);
+    draft.model.schema.named = named;
   }
-
-  for (std::size_t f = 0; f < features; ++f) {
-    if (!loses_precision(ensemble, f)) continue;
-    check_categories_fit(ensemble);
-    notes.emplace_back(
-        "the library reads doubles, and f32 features are rounded first, which can take a decimal "
-        "or an "
-        "integer above 16777216 across a threshold; an integer type in a schema is exact");
-    break;
-  }
-  return Model(std::move(ensemble), std::move(notes));
+  note_precision(draft);
+  return Model(std::move(draft.model), std::move(draft.notes));
 }
 
 }  // namespace innet::detail

@@ -106,6 +106,8 @@ class JsonView {
     return JsonView((*value_)[index], concat(path_, "[", index, "]"));
   }
 
+  bool is_list() const { return value_->is_array(); }
+
   std::size_t size() const {
     if (!value_->is_array()) refuse("must be a list");
     return value_->size();
@@ -127,7 +129,7 @@ class JsonView {
   }
 
   /// For our own formats, where a member that is misspelt or newer must not pass unnoticed.
-  void allow_only(std::initializer_list<std::string_view> known) const {
+  void allow_only(const std::vector<std::string_view>& known) const {
     if (!value_->is_object()) refuse("must be an object");
     for (const auto& member : value_->items()) {
       if (std::find(known.begin(), known.end(), member.key()) == known.end()) {
@@ -180,5 +182,23 @@ class JsonView {
   const nlohmann::json* value_;
   std::string path_;
 };
+
+/// Users' text, for a file of our own. JSON has no string for what is not UTF-8, and mending it
+/// could make two names one, so it becomes a list of its bytes.
+inline nlohmann::ordered_json text_json(const std::string& text) {
+  nlohmann::ordered_json json = text;
+  try {
+    static_cast<void>(json.dump());
+  } catch (const nlohmann::json::type_error&) {
+    json = std::vector<std::uint8_t>(text.begin(), text.end());
+  }
+  return json;
+}
+
+inline std::string read_text(const JsonView& json) {
+  if (!json.is_list()) return json.as<std::string>();
+  const auto bytes = json.as<std::vector<std::uint8_t>>();
+  return {bytes.begin(), bytes.end()};
+}
 
 }  // namespace innet::detail

@@ -94,13 +94,13 @@ inline File split_sections(std::string_view text) {
   return file;
 }
 
-inline void read_objective(const Section& header, Draft<double>& draft) {
+inline void read_objective(const Section& header, TreeDraft<double>& draft) {
   const auto words =
       header.has("objective") ? header.words("objective") : std::vector<std::string_view>{};
   const auto is = [&](std::initializer_list<std::string_view> names) {
     return std::find(names.begin(), names.end(), words[0]) != names.end();
   };
-  auto& link = draft.ensemble.link;
+  auto& link = draft.model.link;
   if (words.empty() || is({"custom"})) {
     draft.notes.emplace_back("the objective is custom, so the outputs are raw scores");
   } else if (is({"binary"})) {
@@ -151,7 +151,7 @@ inline bool fits_column(const std::vector<std::string_view>& infos, std::size_t 
 
 /// The file lists the categories of each pandas column, but not which feature that column is.
 /// They pair up in order if every such column, and no other, was trained as categorical.
-inline std::vector<Categories> read_categories(const File& file, Draft<double>& draft) {
+inline std::vector<Categories> read_categories(const File& file, TreeDraft<double>& draft) {
   std::vector<Categories> all(draft.features);
   if (file.pandas_categories.empty()) return all;
   const auto json = at_place("pandas_categorical",
@@ -254,14 +254,14 @@ inline Tree<double> read_tree(const Section& section, const std::vector<Categori
   return tree;
 }
 
-inline Draft<double> read(std::string_view text) {
+inline TreeDraft<double> read(std::string_view text) {
   const File file = split_sections(text);
   const Section& header = file.header;
   const auto version = join(header.words("version"), " ");
   if (version != "v2" && version != "v3" && version != "v4") {
     fail("version ", quote(version), " of LightGBM's format is not supported");
   }
-  Draft<double> draft;
+  TreeDraft<double> draft;
   draft.set_features(header.count("max_feature_idx") + 1,
                      {{InputStep::Op::zero_within, zero_threshold}});
   const auto names = header.words("feature_names");
@@ -272,7 +272,7 @@ inline Draft<double> read(std::string_view text) {
   if (scores == 0 || file.trees.size() % scores != 0) {
     fail(file.trees.size(), " trees do not make whole iterations of ", scores);
   }
-  auto& model = draft.ensemble;
+  auto& model = draft.model;
   model.bias.resize(scores);
   if (header.has("average_output")) {
     model.divisor = static_cast<double>(std::max<std::size_t>(1, file.trees.size() / scores));

@@ -68,7 +68,7 @@ inline nlohmann::json wrapper_settings(const JsonView& learner) {
   return settings;
 }
 
-inline void read_objective(const JsonView& learner, Draft<float>& draft) {
+inline void read_objective(const JsonView& learner, TreeDraft<float>& draft) {
   struct Objective {
     std::string_view name;
     Rule rule = Rule::values;
@@ -102,7 +102,7 @@ inline void read_objective(const JsonView& learner, Draft<float>& draft) {
                                              [&](const auto& known) { return known.name == name; });
   if (objective == objectives.end()) fail("the objective ", quote(name), " is not supported");
 
-  auto& model = draft.ensemble;
+  auto& model = draft.model;
   for (float& bias : model.bias) {  // The base score is stored after the link.
     if (objective->link == Link::sigmoid) bias = -std::log(1.0F / bias - 1.0F);
     if (objective->link == Link::exp) bias = std::log(bias);
@@ -154,7 +154,7 @@ inline std::vector<std::string> category_names(const JsonView& column) {
 
 /// From 3.1 on, the categories of pandas columns are saved.
 inline std::vector<Categories> read_categories(const JsonView& learner, const JsonView& forest,
-                                               Draft<float>& draft) {
+                                               TreeDraft<float>& draft) {
   std::vector<Categories> all(draft.features);
   const auto saved = forest.find("cats");
   if (const auto types = learner.find("feature_types"); !saved && types) {
@@ -167,7 +167,7 @@ inline std::vector<Categories> read_categories(const JsonView& learner, const Js
   }
   for (std::size_t f = 0; saved && f < std::min(all.size(), (*saved)["enc"].size()); ++f) {
     all[f] = Categories(category_names((*saved)["enc"][f]));
-    if (!all[f].values().empty()) draft.ensemble.input_steps[f].clear();  // Looked up unrounded.
+    if (!all[f].values().empty()) draft.model.input_steps[f].clear();  // Looked up unrounded.
     if (all[f].size() > 0) draft.notes.push_back(draft.describe_feature(f) + all[f].note());
   }
   return all;
@@ -245,7 +245,7 @@ inline Tree<float> read_tree(const JsonView& json, float weight,
 
 /// How many trees to use: all, or those up to the best iteration.
 inline std::size_t trees_in_use(const JsonView& learner, const JsonView& forest,
-                                Draft<float>& draft) {
+                                TreeDraft<float>& draft) {
   const auto trees = forest["trees"].size();
   const auto parameters = forest["gbtree_model_param"];
   if (const auto stated = count_in(parameters, "num_trees"); stated != trees) {
@@ -261,7 +261,7 @@ inline std::size_t trees_in_use(const JsonView& learner, const JsonView& forest,
   }
   const auto used =
       ends ? (*ends)[std::min(best + 1, ends->size() - 1)].as<std::uint32_t>()
-           : (best + 1) * count_in(parameters, "num_parallel_tree") * draft.ensemble.bias.size();
+           : (best + 1) * count_in(parameters, "num_parallel_tree") * draft.model.bias.size();
   if (used > trees || (ends && best + 1 >= ends->size())) {
     fail("best_iteration is ", best, ", past the last of the trees");
   }
@@ -272,10 +272,10 @@ inline std::size_t trees_in_use(const JsonView& learner, const JsonView& forest,
   return used;
 }
 
-inline Draft<float> read(const JsonView& document) {
+inline TreeDraft<float> read(const JsonView& document) {
   const auto learner = document["learner"];
   const auto parameters = learner["learner_model_param"];
-  Draft<float> draft;
+  TreeDraft<float> draft;
   draft.set_features(count_in(parameters, "num_feature"), {{InputStep::Op::round_to_f32}});
   if (const auto names = learner.find("feature_names")) {
     draft.names = names->as<std::vector<std::string>>();
@@ -283,7 +283,7 @@ inline Draft<float> read(const JsonView& document) {
   const auto scores =
       std::max(count_in(parameters, "num_class"), count_in(parameters, "num_target", 1));
   limits::scores.check(scores);
-  draft.ensemble.bias = base_scores(parameters["base_score"], scores);
+  draft.model.bias = base_scores(parameters["base_score"], scores);
   read_objective(learner, draft);
 
   const auto booster = learner["gradient_booster"];
@@ -298,8 +298,8 @@ inline Draft<float> read(const JsonView& document) {
                                                       : std::vector<double>(trees.size(), 1);
   const auto categories = read_categories(learner, forest, draft);
   for (std::size_t t = 0; t < used; ++t) {
-    draft.ensemble.trees.push_back(read_tree(trees[t], static_cast<float>(weights[t]), categories));
-    draft.ensemble.trees.back().first_score = first_scores[t];
+    draft.model.trees.push_back(read_tree(trees[t], static_cast<float>(weights[t]), categories));
+    draft.model.trees.back().first_score = first_scores[t];
   }
   return draft;
 }

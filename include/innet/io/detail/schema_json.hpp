@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+
+#include <innet/io/detail/json.hpp>
+#include <innet/schema/schema.hpp>
+
+/// A schema as JSON, in a file of its own or in a model file. docs/models.md defines it.
+namespace innet::detail {
+
+inline Feature read_feature(const JsonView& json) {
+  Feature feature{read_text(json["name"])};
+  const auto type = json["type"].as<std::string>();
+  feature.type =
+      at_place(concat("feature ", quote(feature.name)), [&] { return FeatureType(type); });
+  json.allow_only({"name", "type", "field", "min", "max", "description"});
+  if (const auto field = json.find("field")) feature.field = fold_name(field->as<std::string>());
+  if (json.find("min") || json.find("max")) {
+    feature.range = {json["min"].as<double>(), json["max"].as<double>()};
+  }
+  return feature;
+}
+
+inline nlohmann::ordered_json feature_json(const Feature& feature) {
+  nlohmann::ordered_json json{{"name", text_json(feature.name)}, {"type", feature.type.name()}};
+  if (!feature.field.empty()) json["field"] = feature.field;
+  if (feature.range) {
+    json["min"] = feature.range->min;
+    json["max"] = feature.range->max;
+  }
+  return json;
+}
+
+inline Schema read_schema(const JsonView& json) {
+  const auto features = json["features"];
+  Schema schema;
+  for (std::size_t f = 0; f < features.size(); ++f) {
+    schema.features.push_back(read_feature(features[f]));
+  }
+  if (const auto named = json.find("named")) schema.named = named->as<bool>();
+  validate(schema);
+  return schema;
+}
+
+inline nlohmann::ordered_json schema_json(const Schema& schema) {
+  nlohmann::ordered_json json;
+  for (const Feature& feature : schema.features) json["features"].push_back(feature_json(feature));
+  if (!schema.named) json["named"] = false;
+  return json;
+}
+
+}  // namespace innet::detail
