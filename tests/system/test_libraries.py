@@ -282,9 +282,9 @@ def test_lightgbm_categories_are_not_given_to_the_wrong_feature(tmp_path):
     assert "which features" in innet("verify", tmp_path / "model", status=2).stderr
 
 
-def run_exporter(model, output):
+def run_exporter(model, output, *flags):
     command = [sys.executable, ROOT / "tools" / "export_sklearn.py", model, "-o", output]
-    return subprocess.run(command, capture_output=True, text=True)
+    return subprocess.run([*command, *flags], capture_output=True, text=True)
 
 
 def test_the_exporter_reads_joblib_and_pickle_and_refuses_half_a_file(tmp_path):
