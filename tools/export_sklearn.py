@@ -618,9 +618,8 @@ _MATRICES: dict[str, Callable[[Any], _Members]] = {
     name: read
     for read, names in {
         _linear_classifier: """LinearSVC LogisticRegression LogisticRegressionCV SGDClassifier
-            Perceptron PassiveAggressiveClassifier RidgeClassifier RidgeClassifierCV
-            LinearDiscriminantAnalysis""",
-        _linear_regressor: """LinearRegression LinearSVR SGDRegressor PassiveAggressiveRegressor
+            Perceptron RidgeClassifier RidgeClassifierCV LinearDiscriminantAnalysis""",
+        _linear_regressor: """LinearRegression LinearSVR SGDRegressor
             Ridge RidgeCV Lasso LassoCV ElasticNet ElasticNetCV Lars LarsCV LassoLars LassoLarsCV
             BayesianRidge ARDRegression HuberRegressor QuantileRegressor TheilSenRegressor
             PoissonRegressor GammaRegressor TweedieRegressor""",
