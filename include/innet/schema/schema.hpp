@@ -22,7 +22,7 @@ struct Feature {
   std::string name;
   FeatureType type{};
   std::string field{};  ///< The packet field that it is read from, or empty.
-  /// Narrows the type. A value outside it, or a missing one, is refused.
+  /// Narrows any type but q3.13. A value outside it, or a missing one, is refused.
   std::optional<Range> range{};
 };
 
@@ -43,12 +43,24 @@ struct KeyRange {
 /// The keys that a feature may have.
 inline KeyRange key_range(const Feature& feature) {
   const FeatureType& type = feature.type;
+  if (type.is_q3_13()) return {0, *type.key(HUGE_VAL)};
   if (!feature.range) return {0, type.last_key()};
   const auto [min, max] = *feature.range;
   return {*type.key(min == 0 ? -0.0 : min), *type.key(max == 0 ? 0.0 : max)};
 }
 
+/// The "min" and "max" of a schema file: a q3.13's own, or else any range.
+inline std::optional<Feature::Range> stated_range(const Feature& feature) {
+  const FeatureType& type = feature.type;
+  if (!type.is_q3_13()) return feature.range;
+  return Feature::Range{type.value(0), type.value(type.last_key())};
+}
+
 inline void validate_range(const Feature& feature) {
+  if (feature.type.is_q3_13()) {
+    fail("feature ", quote(feature.name),
+         ": a q3.13 clips to its own min and max, and takes no range");
+  }
   const auto [min, max] = *feature.range;
   for (const double end : {min, max}) {
     if (std::isfinite(end) && feature.type.key(end)) continue;

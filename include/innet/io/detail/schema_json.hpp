@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include <innet/io/detail/json.hpp>
@@ -11,22 +12,25 @@ namespace innet::detail {
 inline Feature read_feature(const JsonView& json) {
   Feature feature{read_text(json["name"])};
   const auto type = json["type"].as<std::string>();
-  feature.type =
-      at_place(concat("feature ", quote(feature.name)), [&] { return FeatureType(type); });
+  std::optional<Feature::Range> ends;
+  if (json.find("min") || json.find("max"))
+    ends = {json["min"].as<double>(), json["max"].as<double>()};
+  feature.type = at_place(concat("feature ", quote(feature.name)), [&] {
+    return ends && fold_name(type) == "q3.13" ? FeatureType::q3_13(ends->min, ends->max)
+                                              : FeatureType(type);
+  });
+  if (!feature.type.is_q3_13()) feature.range = ends;
   json.allow_only({"name", "type", "field", "min", "max", "description"});
   if (const auto field = json.find("field")) feature.field = fold_name(field->as<std::string>());
-  if (json.find("min") || json.find("max")) {
-    feature.range = {json["min"].as<double>(), json["max"].as<double>()};
-  }
   return feature;
 }
 
 inline nlohmann::ordered_json feature_json(const Feature& feature) {
   nlohmann::ordered_json json{{"name", text_json(feature.name)}, {"type", feature.type.name()}};
   if (!feature.field.empty()) json["field"] = feature.field;
-  if (feature.range) {
-    json["min"] = feature.range->min;
-    json["max"] = feature.range->max;
+  if (const auto ends = stated_range(feature)) {
+    json["min"] = ends->min;
+    json["max"] = ends->max;
   }
   return json;
 }

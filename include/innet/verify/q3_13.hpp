@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include <innet/models/model.hpp>
+
+namespace innet {
+
+/// How many of `rows`, which lie one after another, get another label or value than they would if
+/// every q3.13 feature were an f32. `verify` cannot say: to it, the rounding is part of the model.
+/// Throws Error for a row that the model refuses either way. Each call copies the model.
+inline std::size_t rows_changed_by_q3_13(const Model& model, std::span<const double> rows) {
+  const auto width = model.schema().features.size();
+  if (rows.size() % width != 0) {
+    detail::fail(rows.size(), " values are not whole rows of ", width, " features");
+  }
+  return detail::ModelAccess::visit(model, [&](const auto& form) {
+    auto unrounded = form;
+    for (Feature& feature : unrounded.schema.features) {
+      if (feature.type.is_q3_13()) feature.type = FeatureType("f32");
+    }
+    std::size_t changed = 0;
+    for (std::size_t first = 0; first < rows.size(); first += width) {
+      const Prediction before = unrounded.predict(rows.subspan(first, width));
+      const Prediction after = form.predict(rows.subspan(first, width));
+      if (before.label != after.label || before.values != after.values) ++changed;
+    }
+    return changed;
+  });
+}
+
+}  // namespace innet
