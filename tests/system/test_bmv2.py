@@ -33,15 +33,17 @@ def compile_p4(arguments, folder):
     return json.loads((folder / "report.json").read_text())
 
 
+def bytes_for(feature, cell):
+    if feature["type"] == "f32":
+        return struct.pack("!f", float(cell or "nan"))
+    if feature["type"] == "q3.13":
+        scaled = (float(cell) - feature["min"]) / (feature["max"] - feature["min"])
+        return struct.pack("!H", round(min(max(scaled, 0), 1) * 8192))
+    return int(cell).to_bytes((int(feature["type"][1:]) + 7) // 8, "big")
+
+
 def request_for(features, row):
-    return request(
-        b"".join(
-            struct.pack("!f", float(cell or "nan"))
-            if feature["type"] == "f32"
-            else int(cell).to_bytes((int(feature["type"][1:]) + 7) // 8, "big")
-            for feature, cell in zip(features, row, strict=False)
-        )
-    )
+    return request(b"".join(map(bytes_for, features, row)))
 
 
 def packet_for(features, row, variant):
@@ -64,9 +66,9 @@ def packet_for(features, row, variant):
     return ethernet(0x0800, packet, tags)
 
 
-def check_labels(arguments, rows_file, folder):
+def check_labels(arguments, rows_file, folder, *compile_options):
     """Sends every row as a request and, where a packet can hold it, as headers too."""
-    report = compile_p4(arguments, folder)
+    report = compile_p4([*arguments, *compile_options], folder)
     host = labels_of(innet("predict", arguments[0], rows_file, *arguments[1:]))
     labels = [report["classes"].index(name) for name in host]
     features, rows = report["features"], table(rows_file.read_text())[1]
