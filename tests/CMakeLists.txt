@@ -19,7 +19,10 @@ add_executable(unit_tests
   io/model_test.cpp
   io/rows_test.cpp
   io/rules_test.cpp
+  mapping/direct_test.cpp
+  mapping/lookup_test.cpp
   mapping/planter_test.cpp
+  mapping/quadtree_test.cpp
   mapping/rules_test.cpp
   net/packet_test.cpp
   support/allocations.cpp

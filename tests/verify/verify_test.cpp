@@ -3,7 +3,6 @@
 #include <innet/verify/verify.hpp>
 
 #include "support/catch.hpp"
-#include "support/every_step.hpp"
 #include "support/models.hpp"
 
 using namespace innet;
@@ -229,7 +228,6 @@ TEST_CASE("another model's tables differ, and what cannot be compared is refused
           Status::differs);
   REQUIRE_THROWS_WITH(verify(model, planter::encode_based(random_model(1, {.types = {"u8"}}))),
                       says("different features"));
-  REQUIRE_THROWS_WITH(verify(model, every_step()), says("needs feature tables"));
   auto pipeline = planter::encode_based(model);
   table_named(pipeline, "tree_0").default_action = 1000;
   REQUIRE_THROWS_WITH(verify(model, pipeline), says("malformed pipeline: table tree_0"));

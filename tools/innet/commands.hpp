@@ -19,11 +19,15 @@ inline constexpr int exit_bad_input = 2;
 struct MappingArguments {
   std::string model;
   std::optional<std::string> schema;
-  std::string mapping = "encode";
+  std::optional<std::string> mapping;  ///< By default the model's best.
   std::string match = "range";
   std::string decision = "sum";
   std::optional<double> epsilon;
   std::optional<double> max_combinations;
+  std::optional<std::size_t> max_entries;
+  std::optional<unsigned> action_bits;
+  std::optional<unsigned> slice_bits;
+  std::optional<std::string> sample;
 };
 
 struct PredictArguments {
@@ -64,6 +68,7 @@ inline std::optional<Kernel> kernel_named(const std::string& name) {
 struct Mapped {
   Model model;
   Pipeline pipeline;
+  std::vector<double> sample{};
 };
 
 /// A model and its tables, or rules if that is what the file holds.
@@ -77,6 +82,9 @@ void add_p4(StagedDirectory& directory, const Pipeline& pipeline, const std::str
 
 /// Notes go to standard error once a command has succeeded, so that a failure is one line.
 void print_notes(const std::string& file, const std::vector<std::string>& notes);
+
+/// The model's notes and, for a quadtree, how often it differs from the model.
+std::vector<std::string> notes_on(const Mapped& mapped, const MappingArguments& arguments);
 
 int predict(const MappingArguments& mapping, const PredictArguments& arguments);
 int compile(const MappingArguments& mapping, const CompileArguments& arguments,

@@ -11,6 +11,7 @@ namespace {
 Verdict check(const Mapped& mapped, std::optional<double> effort) {
   VerifyOptions options;
   options.effort = effort.value_or(options.effort);
+  options.sample = mapped.sample;
   return innet::verify(mapped.model, mapped.pipeline, options);
 }
 
@@ -33,6 +34,16 @@ void add_p4(StagedDirectory& directory, const Pipeline& pipeline, const std::str
                 [&](std::ostream& out) { emit_bmv2_commands(out, pipeline, options); });
 }
 
+std::vector<std::string> notes_on(const Mapped& mapped, const MappingArguments& arguments) {
+  auto notes = mapped.model.notes();
+  // Votes are asked for by name, and counting what they change can take long.
+  if (!mapped.pipeline.approximate || arguments.decision == "votes") return notes;
+  Verdict verdict = check(mapped, std::nullopt);
+  notes.push_back(detail::headline(verdict, mapped.pipeline));
+  if (verdict.sample) notes.push_back(detail::sample_line(*verdict.sample));
+  return notes;
+}
+
 int verify(const MappingArguments& mapping, std::optional<double> effort) {
   const Mapped mapped = load_and_map(mapping);
   const Verdict verdict = check(mapped, effort);
@@ -52,8 +63,7 @@ int compile(const MappingArguments& mapping, const CompileArguments& arguments,
   const Pipeline& pipeline = mapped.pipeline;
   std::optional<Verdict> verdict;
   if (!arguments.skip_verify) verdict = check(mapped, effort);
-  // Votes are asked for in the knowledge that they change answers.
-  if (verdict && !verdict->equivalent() && mapping.decision != "votes") {
+  if (verdict && !verdict->equivalent() && !pipeline.approximate) {
     print_summary(pipeline, verdict);
     std::cerr << "innet: nothing was written, since the tables are not proved right\n";
     return exit_different;

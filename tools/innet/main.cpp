@@ -18,9 +18,9 @@ CLI::App* add_command(CLI::App& app, const std::string& name, const std::string&
       ->required();
   command->add_option("--schema", mapping.schema,
                       "The features' names, types and packet fields, as JSON");
-  command->add_option("--mapping", mapping.mapping, "How the model becomes tables")
-      ->check(CLI::IsMember({"encode"}))
-      ->capture_default_str();
+  command
+      ->add_option("--mapping", mapping.mapping, "How the model becomes tables (default: its best)")
+      ->check(CLI::IsMember({"encode", "lookup", "direct"}));
   command->add_option("--match", mapping.match, "The match kind of the feature tables")
       ->check(CLI::IsMember({"range", "ternary"}))
       ->capture_default_str();
@@ -35,6 +35,20 @@ CLI::App* add_command(CLI::App& app, const std::string& name, const std::string&
       ->add_option("--max-combinations", mapping.max_combinations,
                    "The most that labels or votes may enumerate (default 1e6)")
       ->check(CLI::PositiveNumber);
+  command
+      ->add_option("--max-entries", mapping.max_entries,
+                   "The most entries to make; a quadtree refines up to them (default 16384)")
+      ->check(CLI::Range(0, 1 << 23));
+  command->add_option("--sample", mapping.sample,
+                      "Rows or a capture, to guide a quadtree and to compare answers on");
+  command
+      ->add_option("--action-bits", mapping.action_bits,
+                   "For lookup: the bits of an addend, in place of an epsilon")
+      ->check(CLI::Range(1, 60));
+  command
+      ->add_option("--slice-bits", mapping.slice_bits,
+                   "For lookup: the widest slice of a feature (default 8)")
+      ->check(CLI::Range(2, 16));
   return command;
 }
 

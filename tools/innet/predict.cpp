@@ -66,7 +66,7 @@ int predict(const MappingArguments& mapping, const PredictArguments& arguments) 
     return input.is_capture() ? write(detail::CaptureRows(input.stream(), pipeline.schema))
                               : write(RowReader(input.stream(), pipeline.schema));
   });
-  print_notes(mapping.model, mapped.model.notes());
+  print_notes(mapping.model, notes_on(mapped, mapping));
   print_notes(input.name(), notes);
   out.release();
   return 0;

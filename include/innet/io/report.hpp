@@ -8,7 +8,7 @@
 
 #include <innet/io/detail/table_report.hpp>
 #include <innet/models/model.hpp>
-#include <innet/pipeline/pipeline.hpp>
+#include <innet/pipeline/stages.hpp>
 #include <innet/verify/describe.hpp>
 
 namespace innet {
@@ -22,6 +22,10 @@ inline nlohmann::ordered_json report_on(const Pipeline& pipeline, const Verdict&
     json["epsilon"] = verdict.epsilon;
     json["source_rounding"] = verdict.source_rounding;
   }
+  for (const auto& [name, share] :
+       {std::pair("drawn", verdict.drawn), {"sample", verdict.sample}}) {
+    if (share) json[name] = {{"different", share->different}, {"tried", share->tried}};
+  }
   return json;
 }
 
@@ -31,7 +35,9 @@ inline nlohmann::ordered_json report_on(const Pipeline& pipeline, const Verdict&
 inline void write_report(std::ostream& out, const Model& model, const Pipeline& pipeline,
                          const std::optional<Verdict>& verdict = std::nullopt) {
   using Json = nlohmann::ordered_json;
-  Json json{{"entries", entry_count(pipeline)}, {"widest_key_bits", widest_key(pipeline)}};
+  Json json{{"entries", entry_count(pipeline)},
+            {"widest_key_bits", widest_key(pipeline)},
+            {"stages", stage_count(pipeline)}};
   json["verdict"] = verdict ? detail::report_on(pipeline, *verdict) : Json();
   json["notes"] = model.notes();
   json["features"] = detail::report_on(pipeline.schema);

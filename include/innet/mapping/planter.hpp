@@ -1,101 +1,113 @@
 #pragma once
 
-#include <optional>
+#include <string_view>
 
-#include <innet/mapping/detail/feature_tables.hpp>
-#include <innet/mapping/detail/fixed_sums.hpp>
-#include <innet/mapping/detail/label_table.hpp>
+#include <innet/mapping/detail/level_tables.hpp>
+#include <innet/mapping/detail/lookup.hpp>
+#include <innet/mapping/detail/planter_options.hpp>
+#include <innet/mapping/detail/quadtree.hpp>
+#include <innet/mapping/detail/trees.hpp>
+#include <innet/mapping/detail/xnor_layers.hpp>
 #include <innet/models/model.hpp>
-
-/// The mappings of Planter ("Automating In-Network Machine Learning").
-namespace innet::planter {
-
-/// How the trees' results become the answer.
-enum class Decision {
-  sum,     ///< Fixed-point sums and an argmax. Right within epsilon, and linear in the trees.
-  labels,  ///< One table from every tree's leaf to the label. Exact, but it can be huge.
-  votes,   ///< One table from every tree's vote to the majority. It changes some answers.
-};
-
-struct EncodeOptions {
-  MatchKind match = MatchKind::range;  ///< Of the feature tables: range or ternary.
-  Decision decision = Decision::sum;
-  std::optional<double> epsilon{};  ///< For sums: the error allowed in scores.
-  double max_combinations = 1e6;    ///< For labels and votes: more are refused.
-};
-
-}  // namespace innet::planter
 
 namespace innet::detail {
 
-/// A lone tree needs no decision: its table writes the label.
-template <class Scalar>
-TreeResults add_label_results(Pipeline& pipeline, const TreeEnsemble<Scalar>& model,
-                              const KeyTree& tree) {
-  const auto label = add_field(pipeline, "label", width_for(model.classes.size() - 1));
-  pipeline.outputs.push_back({label});
-  TreeResults results{{label}, std::vector<std::vector<std::uint64_t>>(tree.size())};
-  for_each_leaf(model.trees[0], tree, [&](std::uint32_t node, const auto& values) {
-    auto sums = model.bias;
-    model.add_leaf(sums, model.trees[0].first_score, values);
-    results.of_node[node] = {model.label(sums)};
+/// The name of the mapping that suits a model best: an exact one, wherever there is one.
+inline std::string_view best_mapping(const Model& model) {
+  return ModelAccess::visit(model, []<class Form>(const Form& /*form*/) -> std::string_view {
+    return AdditiveForm<Form> ? "lookup" : std::same_as<Form, BinaryNetwork> ? "direct" : "encode";
   });
-  return results;
 }
 
-template <class Scalar>
-Pipeline encode_trees(const TreeEnsemble<Scalar>& model, const planter::EncodeOptions& options) {
-  Pipeline pipeline = start_pipeline(model.schema);
-  pipeline.classes = model.classes;
-  pipeline.link = model.link;
-  const auto trees = key_trees(model);
-  const auto add_tree_tables = [&](std::vector<TreeResults> results) {
-    std::vector<CodeTable> tables;
-    for (std::size_t t = 0; t < trees.size(); ++t) {
-      tables.push_back(make_code_table(pipeline, concat("tree_", t), trees[t], results[t]));
-      results[t] = {};
-    }
-    add_tables(pipeline, std::move(tables), options.match);
-  };
+[[noreturn]] inline void refuse_mapping(const Model& model, std::string_view mapping) {
+  fail("the mapping \"", mapping, "\" cannot take ",
+       ModelAccess::visit(model, [](const auto& form) { return form.name; }), "; use \"",
+       best_mapping(model), '"');
+}
 
-  if (trees.size() == 1 && model.rule != Rule::values) {
-    add_tree_tables({add_label_results(pipeline, model, trees[0])});
-  } else if (options.decision == planter::Decision::sum) {
-    FixedSums sums(model, trees, options.epsilon);
-    add_tree_tables(sums.add_results(pipeline));
-    sums.add_decision(pipeline);
-  } else {
-    LabelTable table(model, trees);
-    if (table.combinations() > options.max_combinations) {
-      fail("the decision table would enumerate up to ", rounded(table.combinations()),
-           " combinations, past the limit of ", rounded(options.max_combinations),
-           "; decide by sum, or raise the limit");
-    }
-    add_tree_tables(table.add_results(pipeline));
-    table.add_decision(pipeline, options.max_combinations);
+template <class Options>
+void check_options(const Options& options) {
+  if (options.match != MatchKind::range && options.match != MatchKind::ternary) {
+    fail("feature tables match by range or ternary");
+  }
+  if (options.epsilon && !(*options.epsilon >= 0)) fail("epsilon must be 0 or more");
+}
+
+template <class Options>
+void check_no_sums(const Options& options, std::string_view subject) {
+  if (options.epsilon || options.decision != planter::Decision::sum) {
+    fail(subject, " has no epsilon and no choice of decision");
+  }
+}
+
+inline Pipeline within_entries(Pipeline pipeline, std::optional<std::size_t> most,
+                               std::string_view alternative) {
+  if (const auto entries = entry_count(pipeline); most && entries > *most) {
+    fail("the tables would take ", entries, " entries, past the limit of ", *most, "; ",
+         alternative);
   }
   return pipeline;
 }
 
 }  // namespace innet::detail
 
+/// The mappings of Planter ("Automating In-Network Machine Learning"). Each throws Error if it or
+/// its options do not suit the model, or if the tables would pass a limit.
 namespace innet::planter {
 
-/// The encode-based mapping: a table for each feature gives every tree a code, a table for each
-/// tree turns its codes into its leaf, and the decision combines the leaves.
-/// Throws Error if the options do not suit the model, or if the tables would pass a limit.
+/// For trees, a table for each feature gives every tree a code, a table for each tree turns its
+/// codes into its leaf, and the decision combines the leaves.
+/// For k-means and k-nearest neighbours, one ternary table holds a quadtree, which is approximate.
 inline Pipeline encode_based(const Model& model, const EncodeOptions& options = {}) {
-  if (options.match != MatchKind::range && options.match != MatchKind::ternary) {
-    detail::fail("feature tables match by range or ternary");
-  }
-  if (options.epsilon && !(*options.epsilon >= 0)) detail::fail("epsilon must be 0 or more");
+  detail::check_options(options);
   return detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) -> Pipeline {
     if constexpr (detail::TreeForm<Form>) {
-      return options.decision == Decision::votes
-                 ? detail::encode_trees(detail::with_votes(form), options)
-                 : detail::encode_trees(form, options);
+      return detail::within_entries(detail::map_trees(form, options, detail::add_code_tables),
+                                    options.max_entries, "train fewer or shallower trees");
+    } else if constexpr (detail::QuadtreeForm<Form>) {
+      detail::check_no_sums(options, "a quadtree");
+      return detail::map_quadtree(form, options);
     } else {
-      detail::fail("the encode-based mapping cannot take ", Form::name);
+      detail::refuse_mapping(model, "encode");
+    }
+  });
+}
+
+/// For linear models, naive Bayes and k-means: tables on each feature hold its part of every score,
+/// and the parts are added. The pipeline's schema gives every f32 a range.
+inline Pipeline lookup_based(const Model& model, const LookupOptions& options = {}) {
+  detail::check_options(options);
+  if (options.epsilon && options.action_bits)
+    detail::fail("give an epsilon or action bits, not both");
+  if (const auto bits = options.action_bits.value_or(1); bits < 1 || bits > 60) {
+    detail::fail("action bits must be from 1 to 60");
+  }
+  if (options.slice_bits < 2 || options.slice_bits > 16)
+    detail::fail("slice bits must be from 2 to 16");
+  return detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) -> Pipeline {
+    if constexpr (detail::AdditiveForm<Form>) {
+      return detail::look_up_terms(detail::additive(form), options);
+    } else {
+      detail::refuse_mapping(model, "lookup");
+    }
+  });
+}
+
+/// The model's own steps: a table and a comparison for each level of a tree, or XNOR, popcount and
+/// sign for each neuron of a binary neural network.
+inline Pipeline direct(const Model& model, const DirectOptions& options = {}) {
+  detail::check_options(options);
+  return detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) -> Pipeline {
+    if constexpr (detail::TreeForm<Form>) {
+      return detail::within_entries(detail::map_trees(form, options, detail::add_level_tables),
+                                    options.max_entries,
+                                    "try the mapping \"encode\", or smaller trees");
+    } else if constexpr (std::same_as<Form, detail::BinaryNetwork>) {
+      detail::check_no_sums(options, form.name);
+      return detail::within_entries(detail::map_network(form, options.match), options.max_entries,
+                                    "match by range, or train with fewer input bits");
+    } else {
+      detail::refuse_mapping(model, "direct");
     }
   });
 }

@@ -44,6 +44,10 @@ struct Pipeline {
   double epsilon = 0;
   /// How much of a model's sum one unit of a fixed-point sum stands for; 0 if there are none.
   double sum_unit = 0;
+  /// Whether it claims that scores which tie exactly go as in the model, however they are rounded.
+  bool keeps_ties = true;
+  /// Whether the mapping changes some answers by its nature, as a quadtree or a majority vote does.
+  bool approximate = false;
 };
 
 namespace detail {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include <innet/pipeline/pipeline.hpp>
+#include <innet/schema/domain.hpp>
 #include <innet/verify/verdict.hpp>
 
 namespace innet {
@@ -35,31 +36,56 @@ inline double share_of(const boost::multiprecision::cpp_int& count, unsigned bit
   return std::ldexp(kept.convert_to<double>(), -static_cast<int>(bits - dropped));
 }
 
-}  // namespace detail
+inline std::string describe(const Share& share, std::string_view inputs) {
+  const double part = static_cast<double>(share.different) /
+                      static_cast<double>(std::max<std::size_t>(share.tried, 1));
+  return concat(share.different, " of ", share.tried, " ", inputs, " (", rounded(100 * part), "%)");
+}
 
-/// The verdict on `pipeline` in words: one line if it is equivalent, and a few if it is not.
-inline std::string describe(const Verdict& verdict, const Pipeline& pipeline) {
-  using detail::concat;
-  using detail::rounded;
+inline std::string sample_line(const Share& sample) {
+  return concat("sample: the answer differs on ", describe(sample, "rows"));
+}
+
+/// The verdict's first line.
+inline std::string headline(const Verdict& verdict, const Pipeline& pipeline) {
   const auto domain = concat("2^", verdict.domain_bits, " inputs");
-  if (verdict.status == Verdict::Status::exact) return "equivalent: exact on all " + domain;
+  const auto all = has_ranges(pipeline.schema) ? "inputs within the features' ranges" : domain;
+  if (verdict.status == Verdict::Status::exact) return concat("equivalent: exact on all ", all);
   if (verdict.equivalent()) {
-    return concat("equivalent: within epsilon ", rounded(verdict.epsilon), " on all ", domain,
+    return concat("equivalent: within epsilon ", rounded(verdict.epsilon), " on all ", all,
                   " (the library's own rounding adds at most ", rounded(verdict.source_rounding),
                   ")");
   }
-  if (!verdict.counterexample) return "not proved: " + verdict.reason;
+  const auto reason = verdict.reason.empty() ? "" : concat("; ", verdict.reason);
+  if (verdict.drawn) {
+    return concat(verdict.counterexample ? "different" : "not proved", ": the answer differs on ",
+                  describe(*verdict.drawn, "inputs drawn from the whole domain"), reason);
+  }
+  if (!verdict.counterexample) return concat("not proved: ", verdict.reason);
 
   using Counted = Counterexample::Counted;
   const auto& [row, model, tables, count, counted] = *verdict.counterexample;
   return concat(
       "different: ", counted == Counted::table_scores ? verdict.reason : "the answer differs",
       " on ", counted == Counted::some_answers ? "at least " : "exactly ", count.str(), " of ",
-      domain, " (", rounded(100 * detail::share_of(count, verdict.domain_bits)), "%)",
-      counted == Counted::table_scores || verdict.reason.empty() ? "" : "; " + verdict.reason,
-      "\ncounterexample: ", detail::describe_row(row, pipeline.schema),
-      "\nmodel: ", detail::describe(model, pipeline),
-      "\ntables: ", detail::describe(tables, pipeline));
+      domain, " (", rounded(100 * share_of(count, verdict.domain_bits)), "%)",
+      counted == Counted::table_scores ? "" : reason);
+}
+
+}  // namespace detail
+
+/// The verdict on `pipeline` in words: a line, another for any sample, and a few for any
+/// counterexample.
+inline std::string describe(const Verdict& verdict, const Pipeline& pipeline) {
+  using detail::concat;
+  auto text = detail::headline(verdict, pipeline);
+  if (verdict.sample) text += concat("\n", detail::sample_line(*verdict.sample));
+  if (const auto& example = verdict.counterexample) {
+    text += concat("\ncounterexample: ", detail::describe_row(example->row, pipeline.schema),
+                   "\nmodel: ", detail::describe(example->model, pipeline),
+                   "\ntables: ", detail::describe(example->pipeline, pipeline));
+  }
+  return text;
 }
 
 }  // namespace innet

@@ -26,6 +26,12 @@ struct Counterexample {
   Counted counted = Counted::answers;
 };
 
+/// How many of some inputs get another answer from the tables than from the model.
+struct Share {
+  std::size_t different = 0;
+  std::size_t tried = 0;
+};
+
 struct Verdict {
   enum class Status {
     exact,           ///< The same answer on every input.
@@ -42,6 +48,9 @@ struct Verdict {
   std::optional<Counterexample> counterexample{};
   std::string reason{};      ///< Why the proof failed, where more is known than the counterexample.
   unsigned domain_bits = 0;  ///< There are 2 to this power inputs in all.
+  /// Of inputs drawn evenly from the domain, where neither a proof nor a count could be had.
+  std::optional<Share> drawn{};
+  std::optional<Share> sample{};  ///< Of the rows that were given, if any.
 
   bool equivalent() const { return status == Status::exact || status == Status::within_epsilon; }
 };

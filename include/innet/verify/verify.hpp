@@ -1,125 +1,157 @@
 #pragma once
 
+#include <random>
+#include <span>
+
 #include <innet/models/model.hpp>
 #include <innet/pipeline/detail/validate.hpp>
-#include <innet/verify/detail/search.hpp>
-#include <innet/verify/detail/sum_proof.hpp>
+#include <innet/verify/detail/network_proof.hpp>
+#include <innet/verify/detail/term_proof.hpp>
+#include <innet/verify/detail/tree_proof.hpp>
 #include <innet/verify/verdict.hpp>
 
 namespace innet {
 
 struct VerifyOptions {
-  /// How far to enumerate where no proof by sums holds, in regions times the pipeline's entries.
-  /// The default takes some seconds.
+  /// How far to enumerate where no proof by sums holds, in regions or inputs times the pipeline's
+  /// entries. The default takes some seconds.
   double effort = 4e9;
+  /// Rows, one after another. The verdict says how many of them get another answer.
+  std::span<const double> sample{};
 };
 
 namespace detail {
 
-template <class Scalar>
-void check_comparable(const TreeEnsemble<Scalar>& model, const Pipeline& pipeline) {
+template <class Form>
+void check_comparable(const Form& model, const Pipeline& pipeline) {
   const auto& ours = model.schema.features;
   const auto& theirs = pipeline.schema.features;
-  if (!std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(),
-                  [](const Feature& a, const Feature& b) {
-                    return a.type == b.type && a.field == b.field;
-                  })) {
+  const auto alike = [](const Feature& a, const Feature& b) {
+    if (a.type != b.type || a.field != b.field) return false;
+    // Tables that add may narrow a feature that has no range, and must if it is an f32.
+    if (!a.range && !TreeForm<Form> && !std::same_as<Form, BinaryNetwork>) {
+      return b.range || !b.type.is_float();
+    }
+    return key_range(a).first == key_range(b).first && key_range(a).last == key_range(b).last;
+  };
+  if (!std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), alike)) {
     fail("the model and the pipeline have different features");
   }
-  const bool regressor = model.rule == Rule::values;
-  if (model.classes != pipeline.classes ||
-      (regressor &&
-       (model.link != pipeline.link || model.bias.size() != pipeline.outputs.size()))) {
-    fail("the model and the pipeline have different classes or outputs");
+  bool same = model.classes == pipeline.classes;
+  if constexpr (requires { model.link; }) {
+    same = same &&
+           (!model.classes.empty() || (model.link == pipeline.link &&
+                                       std::cmp_equal(model.bias.size(), pipeline.outputs.size())));
   }
+  if (!same) fail("the model and the pipeline have different classes or outputs");
 }
 
-/// Fills in `verdict` if the sums are within the pipeline's claim. Otherwise it gives the reason,
-/// and returns a table's fault if that is what is wrong.
-template <class Scalar>
-std::optional<typename SumProof<Scalar>::Fault> prove_sums(const Subject<Scalar>& subject,
-                                                           Verdict& verdict) {
-  std::optional<SumProof<Scalar>> proof;
-  try {
-    const double epsilon = proof.emplace(subject).epsilon();
-    if (epsilon <= subject.pipeline.epsilon) {
-      verdict.status = Verdict::Status::within_epsilon;
-      verdict.epsilon = epsilon;
-      return std::nullopt;
+/// Tries every input if there are at most `tries`, and otherwise some, drawn at random.
+inline void try_inputs(const Schema& schema, Judge& judge, std::size_t tries, Verdict& verdict) {
+  const auto& features = schema.features;
+  const double size = domain_size(features);
+  const bool all = size <= static_cast<double>(tries);
+  Share share{0, all ? static_cast<std::size_t>(size) : std::min<std::size_t>(tries, 10'000)};
+  std::mt19937_64 random(1);
+  std::set<std::vector<std::uint32_t>> wrong;  // An input may be drawn twice.
+  std::vector<std::uint32_t> keys(features.size());
+  for (std::size_t n = 0; n < share.tried; ++n) {
+    auto row = nth_row(features, n);
+    for (std::size_t f = 0; !all && f < row.size(); ++f) {
+      const auto [first, last] = key_range(features[f]);
+      keys[f] = to_index(first + random() % (last - first + std::uint64_t{1}));
+      row[f] = features[f].type.value(keys[f]);
     }
-    verdict.reason = concat("scores can be off by ", rounded(epsilon), ", not the stated ",
-                            rounded(subject.pipeline.epsilon));
-  } catch (const NoProof& no_proof) {
-    verdict.reason = no_proof.reason;
+    if (!judge.is_wrong(row)) continue;
+    if (share.different++ == 0) verdict.counterexample = judge.example(row);
+    if (all || wrong.insert(keys).second) ++verdict.counterexample->count;
   }
-  auto fault = proof ? proof->find_fault() : std::nullopt;
-  if (fault) verdict.reason = concat("table ", fault->table, " differs from its tree");
-  return fault;
+  if (all && share.different == 0) return judge.acquit(verdict);
+  verdict.status = share.different > 0 ? Verdict::Status::differs : Verdict::Status::unproved;
+  if (all) return;
+  verdict.drawn = share;
+  if (verdict.counterexample)
+    verdict.counterexample->counted = Counterexample::Counted::some_answers;
 }
 
+/// Each of these settles `verdict`, or throws NoProof.
 template <class Scalar>
-Verdict verify_ensemble(const Subject<Scalar>& subject, const VerifyOptions& options) {
-  using Status = Verdict::Status;
-  using Counted = Counterexample::Counted;
-  const Pipeline& pipeline = subject.pipeline;
-  Verdict verdict;
-  for (const Feature& feature : pipeline.schema.features)
-    verdict.domain_bits += feature.type.width();
-
-  const bool sums = pipeline.sum_unit > 0;
-  if (sums) verdict.source_rounding = source_rounding(subject.model);
-  const auto fault = sums ? prove_sums(subject, verdict) : std::nullopt;
-  if (verdict.equivalent()) return verdict;
-
-  // One tree has no more regions than leaves, so it needs no limit.
-  const double cost = static_cast<double>(entry_count(pipeline) + pipeline.fields.size() + 500);
-  const auto tries = static_cast<std::size_t>(std::clamp(options.effort / cost, 0.0, 1e18));
-  const auto most =
-      subject.model.trees.size() == 1 ? std::max(tries, limits::tree_nodes.most) : tries;
-  Search<Scalar> search(subject, pipeline.epsilon + verdict.source_rounding);
-  const bool complete = search.try_everything(most);
-  if (complete && !search.found()) {
-    verdict.status = search.exact() ? Status::exact : Status::within_epsilon;
-    verdict.epsilon = search.exact() ? 0 : pipeline.epsilon + verdict.source_rounding;
-    verdict.reason.clear();
-    return verdict;
+void prove(const TreeEnsemble<Scalar>& form, const Pipeline& pipeline, Judge& judge,
+           std::size_t tries, Verdict& verdict) {
+  if (has_ranges(form.schema)) {  // Regions take in the whole of every type.
+    auto wide_form = form;
+    Pipeline wide = pipeline;
+    for (Feature& feature : wide.schema.features) feature.range.reset();
+    wide_form.schema = wide.schema;
+    const Model model(wide_form);
+    Judge own(model, wide, pipeline.epsilon + verdict.source_rounding);
+    return prove(wide_form, wide, own, tries, verdict);
   }
-
-  if (!complete && fault) {
-    const auto wrong = std::find_if(fault->rows.begin(), fault->rows.end(),
-                                    [&](const auto& row) { return search.is_wrong(row); });
-    verdict.counterexample = search.example(wrong == fault->rows.end() ? fault->rows[0] : *wrong);
-    verdict.counterexample->count = fault->count;
-    verdict.counterexample->counted = Counted::table_scores;
-  } else {
-    search.try_at_random(std::min<std::size_t>(tries, 100'000));
-    verdict.counterexample = search.found();
-    if (verdict.counterexample && !complete)
-      verdict.counterexample->counted = Counted::some_answers;
+  const Dataflow flow(pipeline);
+  if (auto layers = find_layers(pipeline)) {
+    return verify_trees(LayeredTrees(form, pipeline, *std::move(layers), flow), judge, tries,
+                        verdict);
   }
-  verdict.status = verdict.counterexample ? Status::differs : Status::unproved;
-  if (!verdict.counterexample && !sums)
-    verdict.reason = "there are too many regions; raise the effort";
-  return verdict;
+  verify_trees(WalkedTrees<Scalar>{form, pipeline, flow}, judge, tries, verdict);
+}
+
+template <class Form>
+void prove(const Form& form, const Pipeline& pipeline, Judge& judge, std::size_t /*tries*/,
+           Verdict& verdict) {
+  const Dataflow flow(pipeline);
+  if constexpr (std::same_as<Form, BinaryNetwork>) {
+    NetworkProof(form, flow).run();
+    return judge.acquit(verdict);
+  } else if constexpr (AdditiveForm<Form>) {
+    if (pipeline.sum_unit > 0) {
+      const auto terms = additive(form);
+      if (accept_bound(TermProof(terms, pipeline, flow).epsilon(), pipeline, verdict)) return;
+      throw NoProof{verdict.reason};
+    }
+  }
+  throw NoProof{pipeline.approximate ? "the mapping is approximate"
+                                     : "there are too many inputs to try"};
 }
 
 }  // namespace detail
 
-/// Checks the pipeline's entries and steps against the model, on every input of the schema.
-/// It shares no logic with the mappers. Throws Error if the two cannot be compared at all.
+/// Checks the pipeline's entries and steps against the model, on every input of the pipeline's
+/// schema. It shares no logic with the mappers. Throws Error if the two cannot be compared at all.
 inline Verdict verify(const Model& model, const Pipeline& pipeline,
                       const VerifyOptions& options = {}) {
   detail::validate(pipeline);
-  auto layers = detail::find_layers(pipeline);
-  if (!layers) detail::fail("the verifier needs feature tables, then code tables, then a decision");
-  return detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) -> Verdict {
+  Verdict verdict;
+  for (const Feature& feature : pipeline.schema.features)
+    verdict.domain_bits += feature.type.width();
+  const double cost = static_cast<double>(entry_count(pipeline) + pipeline.fields.size() + 500);
+  const auto tries = static_cast<std::size_t>(std::clamp(options.effort / cost, 0.0, 1e18));
+
+  detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) {
+    detail::check_comparable(form, pipeline);
     if constexpr (detail::TreeForm<Form>) {
-      detail::check_comparable(form, pipeline);
-      return detail::verify_ensemble(detail::Subject(form, pipeline, *std::move(layers)), options);
-    } else {
-      detail::fail("the verifier cannot take ", Form::name);
+      if (pipeline.sum_unit > 0) verdict.source_rounding = detail::source_rounding(form);
+    } else if constexpr (detail::AdditiveForm<Form>) {
+      if (pipeline.sum_unit > 0)
+        verdict.source_rounding = detail::source_rounding(form, pipeline.schema);
+    }
+    detail::Judge judge(model, pipeline, pipeline.epsilon + verdict.source_rounding);
+    try {
+      detail::prove(form, pipeline, judge, tries, verdict);
+    } catch (const detail::NoProof& no_proof) {
+      if (verdict.reason.empty()) verdict.reason = no_proof.reason;
+      detail::try_inputs(pipeline.schema, judge, tries, verdict);
     }
   });
+
+  // A classifier's label counts however close the scores were.
+  detail::Judge strict(model, pipeline,
+                       model.classes().empty() ? pipeline.epsilon + verdict.source_rounding : 0);
+  detail::for_each_row(pipeline.schema, options.sample, [&](std::span<const double> row) {
+    if (!verdict.sample) verdict.sample.emplace();
+    ++verdict.sample->tried;
+    if (strict.is_wrong(row)) ++verdict.sample->different;
+  });
+  return verdict;
 }
 
 }  // namespace innet

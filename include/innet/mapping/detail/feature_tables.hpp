@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include <innet/core/covers.hpp>
 #include <innet/mapping/detail/code_table.hpp>
+#include <innet/mapping/detail/step_table.hpp>
 
 namespace innet::detail {
 
@@ -18,40 +18,28 @@ inline Table make_feature_table(std::string name, Key key, unsigned width,
     std::uint32_t output;
     std::uint32_t bit;
   };
-  Table table{std::move(name), {key}};
+  std::vector<FieldId> outputs;
   std::vector<Flip> flips;
   for (const CodeField* code : codes) {
     for (std::uint32_t bit = 0; bit < code->bits.size(); ++bit) {
       for (const auto edge : code->bits[bit].edges()) {
-        flips.push_back({edge, to_index(table.outputs.size()), bit});
+        flips.push_back({edge, to_index(outputs.size()), bit});
       }
     }
-    table.outputs.push_back(code->field);
+    outputs.push_back(code->field);
   }
   std::sort(flips.begin(), flips.end(), [](const Flip& a, const Flip& b) { return a.key < b.key; });
 
-  const auto all = low_bits(width);
-  Interner<std::vector<std::uint64_t>> actions;
+  StepTable table;
   std::vector<std::uint64_t> values(codes.size());
-  std::vector<Run> runs;
   std::uint64_t first = 0;
   for (const Flip& flip : flips) {
-    if (flip.key != first) runs.push_back({first, actions.id(values)});
+    if (flip.key != first) table.add(first, values);
     first = flip.key;
     values[flip.output] ^= std::uint64_t{1} << flip.bit;
   }
-  if (first <= all) runs.push_back({first, actions.id(values)});
-  table.actions = actions.take();
-
-  const bool ranges = key.kind == MatchKind::range;
-  const Cover cover = ranges ? range_cover(runs, width) : prefix_cover(runs, width);
-  table.default_action = cover.otherwise;
-  table.entries.reserve(cover.ranges.size());
-  for (const auto& [low, high, action] : cover.ranges) {
-    const auto match = ranges ? Match{0, all, low, high} : Match{0, all ^ (high - low), low, low};
-    table.entries.push_back({{match}, action});
-  }
-  return table;
+  if (first <= low_bits(width)) table.add(first, values);
+  return table.finish(std::move(name), key, width, std::move(outputs));
 }
 
 /// A run of trees that share feature tables.

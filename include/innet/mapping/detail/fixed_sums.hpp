@@ -1,30 +1,17 @@
 #pragma once
 
 #include <cmath>
-#include <limits>
 #include <optional>
 #include <vector>
 
 #include <innet/mapping/detail/code_table.hpp>
+#include <innet/mapping/detail/decision.hpp>
 
 namespace innet::detail {
-
-/// The least and the greatest of some numbers.
-struct Spread {
-  double low = std::numeric_limits<double>::infinity();
-  double high = -std::numeric_limits<double>::infinity();
-
-  void include(double x) {
-    low = std::min(low, x);
-    high = std::max(high, x);
-  }
-};
 
 /// Decides by adding fixed-point scores, in unsigned fields that cannot overflow.
 ///
 /// Each leaf value is rounded to a power of two, the unit, and stored above its tree's least.
-/// Rounding could turn an exact tie either way, so each class starts ahead of the next by the
-/// most that rounding can move them. That costs no step, and is counted in epsilon.
 template <class Scalar>
 class FixedSums {
  public:
@@ -73,7 +60,7 @@ class FixedSums {
     for (std::size_t k = 0; k < scores_.size(); ++k) {
       sums.push_back(add_sum(pipeline, k, static_cast<std::uint64_t>(plan_.starts[k] - lowest)));
     }
-    add_argmax(pipeline, sums);
+    add_argmax(pipeline, sums, tie_order());
   }
 
  private:
@@ -81,7 +68,7 @@ class FixedSums {
   struct Addend {
     std::uint32_t tree;
     std::size_t position;  ///< In each leaf's values.
-    Spread spread{};
+    Spread<double> spread{};
     FieldId field = 0;
   };
 
@@ -121,8 +108,7 @@ class FixedSums {
 
   /// The classes from the one that wins a tie to the one that loses it.
   std::vector<std::uint32_t> tie_order() const {
-    std::vector<std::uint32_t> order(scores_.size());
-    for (std::uint32_t k = 0; k < order.size(); ++k) order[k] = k;
+    auto order = class_order(scores_.size());
     if (model_.rule == Rule::at_least) std::swap(order[0], order[1]);
     return order;
   }
@@ -161,30 +147,34 @@ class FixedSums {
 
   Plan make_plan(double unit) const {
     Plan plan{unit, 0, std::vector<double>(scores_.size())};
-    std::vector<Spread> errors(scores_.size(), Spread{0, 0});  // Rounded less true, in units.
+    std::vector<Spread<double>> errors(scores_.size(),
+                                       Spread<double>{0, 0});  // Rounded less true, in units.
+    std::vector<double> biases;
     bool exact = true;
     for (std::size_t k = 0; k < scores_.size(); ++k) {
       for (const Addend& addend : scores_[k].addends) {
-        Spread error;
+        Spread<double> error;
         for_each_value(addend, [&](std::uint32_t, double value) {
           error.include(std::round(value / unit) - value / unit);
         });
-        errors[k] = {errors[k].low + error.low, errors[k].high + error.high};
+        errors[k] += error;
         plan.starts[k] += std::round(addend.spread.low / unit);
         exact = exact && error.low == 0 && error.high == 0;
       }
+      biases.push_back(scores_[k].bias / unit);
       exact = exact && std::fmod(scores_[k].bias, unit) == 0;
     }
     // Room for the rounding in the sums above, and in a library's own sums of doubles.
     const double slack = exact ? 0 : 0x1p-8;
-    const double worst =
-        model_.rule == Rule::values ? center(plan, errors, slack) : stagger(plan, errors, slack);
+    const double worst = model_.rule == Rule::values
+                             ? center(plan, errors, slack)
+                             : stagger(tie_order(), biases, errors, slack, plan.starts);
     plan.epsilon = worst * unit / model_.divisor * (1 + 0x1p-40);
     return plan;
   }
 
   /// Starts each score of a regressor so as to halve its error. Returns the worst, in units.
-  double center(Plan& plan, const std::vector<Spread>& errors, double slack) const {
+  double center(Plan& plan, const std::vector<Spread<double>>& errors, double slack) const {
     double worst = 0;
     for (std::size_t k = 0; k < scores_.size(); ++k) {
       const auto [low, high] = errors[k];
@@ -193,23 +183,6 @@ class FixedSums {
     }
     // An output's scale and offset are doubles, and round too.
     return worst + slack + magnitude_ / plan.unit * 0x1p-49;
-  }
-
-  /// Starts each class where its least error is above the greatest of any that loses a tie to it.
-  /// Returns the spread of all the errors, in units.
-  double stagger(Plan& plan, const std::vector<Spread>& errors, double slack) const {
-    const auto order = tie_order();
-    Spread all;
-    for (auto k = order.rbegin(); k != order.rend(); ++k) {
-      const double bias = scores_[*k].bias / plan.unit;
-      const double whole = std::round(bias);
-      const double low = errors[*k].low + (whole - bias);
-      const double lead = k == order.rbegin() ? 0 : std::ceil(all.high + slack - low);
-      plan.starts[*k] += whole + lead;
-      all.include(lead + low);
-      all.include(lead + errors[*k].high + (whole - bias));
-    }
-    return all.high - all.low + slack;
   }
 
   FieldId add_sum(Pipeline& pipeline, std::size_t k, std::uint64_t start) const {
@@ -224,33 +197,6 @@ class FixedSums {
       so_far = Operand::field(sum);
     }
     return sum;
-  }
-
-  void add_argmax(Pipeline& pipeline, const std::vector<FieldId>& sums) const {
-    const auto order = tie_order();
-    const auto label = add_field(pipeline, "label", width_for(sums.size() - 1));
-    pipeline.outputs.push_back({label});
-    auto winner = Operand::constant(order[0]);
-    if (sums.size() == 1) {
-      pipeline.ingress.emplace_back(Alu{Alu::Op::add, label, winner});
-      return;
-    }
-
-    unsigned width = 1;
-    for (const FieldId sum : sums) width = std::max(width, pipeline.fields[sum].width);
-    const auto wins = add_field(pipeline, "wins", 1);
-    const auto best = sums.size() > 2 ? add_field(pipeline, "best", width) : 0;
-    auto leader = Operand::field(sums[order[0]]);
-    for (std::size_t i = 1; i < order.size(); ++i) {
-      const auto sum = Operand::field(sums[order[i]]);
-      const auto won = Operand::field(wins);
-      auto& steps = pipeline.ingress;
-      steps.emplace_back(Alu{Alu::Op::less, wins, leader, sum});
-      steps.emplace_back(Alu{Alu::Op::select, label, won, Operand::constant(order[i]), winner});
-      if (i + 1 < order.size()) steps.emplace_back(Alu{Alu::Op::select, best, won, sum, leader});
-      winner = Operand::field(label);
-      leader = Operand::field(best);
-    }
   }
 
   const TreeEnsemble<Scalar>& model_;

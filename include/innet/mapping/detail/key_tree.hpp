@@ -1,6 +1,5 @@
 #pragma once
 
-#include <limits>
 #include <optional>
 #include <vector>
 
@@ -36,28 +35,21 @@ inline KeyBox whole_domain(const Schema& schema) {
 /// comparison, casts and scaler included, since no formula for it is right at every magnitude.
 template <class Scalar>
 IntervalSet left_keys(const TreeEnsemble<Scalar>& model, const Split& split) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   const FeatureType& type = model.schema.features[split.feature].type;
   const std::uint64_t all_end = std::uint64_t{type.last_key()} + 1;
-  const std::uint64_t numbers = type.is_float() ? *type.key(-infinity) : 0;
-  const std::uint64_t numbers_end = type.is_float() ? *type.key(infinity) + 1 : all_end;
+  const std::uint64_t numbers = number_keys(type).first;
+  const std::uint64_t numbers_end = number_keys(type).last + std::uint64_t{1};
 
   IntervalSet keys;
   if (split.missing_left) keys.append(0, numbers);
   bool left = true;
   auto first = numbers;
   for (const double threshold : split.thresholds) {
-    auto low = first;
-    for (auto high = numbers_end; low < high;) {
-      const auto middle = low + (high - low) / 2;
-      if (model.input(split.feature, static_cast<std::uint32_t>(middle)) <= threshold) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
-    if (left) keys.append(first, low);
-    first = low;
+    const auto edge = first_key_where(first, numbers_end, [&](std::uint32_t key) {
+      return model.input(split.feature, key) > threshold;
+    });
+    if (left) keys.append(first, edge);
+    first = edge;
     left = !left;
   }
   if (left) keys.append(first, numbers_end);

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include <innet/core/prediction.hpp>
+#include <innet/schema/domain.hpp>
 #include <innet/schema/scaling.hpp>
-#include <innet/schema/schema.hpp>
 
 namespace innet::detail {
 

@@ -17,10 +17,20 @@ using BigInt = boost::multiprecision::number<boost::multiprecision::cpp_int_back
 class Dyadic {
  public:
   Dyadic() = default;
+  Dyadic(BigInt numerator, int exponent) : numerator_(std::move(numerator)), exponent_(exponent) {}
   explicit Dyadic(std::uint64_t whole) : numerator_(whole) {}
   explicit Dyadic(double finite) {
     numerator_ = static_cast<std::int64_t>(std::ldexp(std::frexp(finite, &exponent_), 53));
     exponent_ -= 53;
+  }
+
+  explicit Dyadic(long double finite) {
+    for (long double rest = std::frexp(finite, &exponent_); rest != 0; exponent_ -= 32) {
+      rest = std::ldexp(rest, 32);
+      const auto piece = static_cast<std::int64_t>(rest);
+      numerator_ = numerator_ * power_of_two(32) + piece;
+      rest -= static_cast<long double>(piece);
+    }
   }
 
   friend Dyadic operator+(const Dyadic& a, const Dyadic& b) {
@@ -49,8 +59,6 @@ class Dyadic {
   }
 
  private:
-  Dyadic(BigInt numerator, int exponent) : numerator_(std::move(numerator)), exponent_(exponent) {}
-
   static BigInt power_of_two(int exponent) { return BigInt(1) << exponent; }
 
   BigInt in_units(int exponent) const {
@@ -59,6 +67,38 @@ class Dyadic {
 
   BigInt numerator_;
   int exponent_ = 0;
+};
+
+/// The least and the greatest that a number can be.
+struct Bounds {
+  Dyadic low;
+  Dyadic high;
+
+  static Bounds point(const Dyadic& x) { return {x, x}; }
+  static Bounds between(const Dyadic& a, const Dyadic& b) {
+    return b < a ? Bounds{b, a} : Bounds{a, b};
+  }
+
+  void include(const Dyadic& x) {
+    if (x < low) low = x;
+    if (high < x) high = x;
+  }
+
+  friend Bounds operator+(const Bounds& a, const Bounds& b) {
+    return {a.low + b.low, a.high + b.high};
+  }
+  friend Bounds operator-(const Bounds& a, const Bounds& b) {
+    return {a.low - b.high, a.high - b.low};
+  }
+  friend Bounds operator*(const Dyadic& a, const Bounds& b) {
+    return between(a * b.low, a * b.high);
+  }
+  friend Bounds operator*(const Bounds& a, const Bounds& b) {
+    Bounds product = a.low * b;
+    product.include(a.high * b.low);
+    product.include(a.high * b.high);
+    return product;
+  }
 };
 
 }  // namespace innet::detail

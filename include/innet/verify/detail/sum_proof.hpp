@@ -2,32 +2,31 @@
 
 #include <map>
 #include <optional>
+#include <random>
 #include <vector>
 
-#include <innet/verify/detail/regions.hpp>
-#include <innet/verify/detail/symbolic.hpp>
+#include <innet/models/ensemble.hpp>
+#include <innet/verify/detail/dataflow.hpp>
+#include <innet/verify/detail/dyadic.hpp>
 
 namespace innet::detail {
 
-/// Bounds the error of a pipeline that adds one code table for each tree, in exact arithmetic.
+/// Inputs on which one table is further from its tree than rounding explains.
+struct TableFault {
+  std::string table;
+  BigInt count;
+  std::vector<std::vector<double>> rows;  ///< Some of them.
+};
+
+/// Bounds the error of a pipeline that adds one table for each tree, in exact arithmetic.
 ///
 /// Each table is compared with its tree over the whole domain, which bounds the error of each
 /// addend. The bounds add up, so the work is linear in the trees. Members throw NoProof.
-template <class Scalar>
+template <class Trees>
 class SumProof {
  public:
-  /// Inputs on which one table is further from its tree than rounding explains.
-  struct Fault {
-    std::string table;
-    BigInt count;
-    std::vector<std::vector<double>> rows;  ///< Some of them.
-  };
-
-  explicit SumProof(const Subject<Scalar>& subject)
+  explicit SumProof(const Trees& subject)
       : subject_(subject), model_(subject.model), terms_(model_.trees.size()) {
-    if (subject.layers.code_tables.size() != model_.trees.size()) {
-      throw NoProof{"there is not one code table for each tree"};
-    }
     read_scores();
     for (std::size_t t = 0; t < model_.trees.size(); ++t) add_errors(t);
   }
@@ -49,11 +48,11 @@ class SumProof {
   }
 
   /// The fault of the first table that has one.
-  std::optional<Fault> find_fault() const {
+  std::optional<TableFault> find_fault() const {
     if (!faulty_tree_) return std::nullopt;
     const auto t = *faulty_tree_;
-    auto regions = regions_of(t);
-    std::vector<typename Regions<Scalar>::Region> all;
+    auto regions = subject_.regions(t, lookups_[t]);
+    std::vector<typename decltype(regions)::Region> all;
     regions.for_each([&](const auto& region) { return all.push_back(region), true; });
 
     // A table may store its values above any base, so go by the error that most leaves have.
@@ -78,7 +77,7 @@ class SumProof {
       }
     }
 
-    Fault fault{subject_.layers.code_tables[t]->name, 0, {}};
+    TableFault fault{table(t).name, 0, {}};
     const auto count = static_cast<std::size_t>(std::count(faulty.begin(), faulty.end(), true));
     std::mt19937 random(1);
     for (std::size_t i = 0; i < all.size(); ++i) {
@@ -91,11 +90,6 @@ class SumProof {
   }
 
  private:
-  struct Bounds {
-    Dyadic low;
-    Dyadic high;
-  };
-
   /// A sum in the pipeline, and the sum in the model that it should follow.
   struct Score {
     std::uint64_t label;
@@ -106,34 +100,37 @@ class SumProof {
 
   void read_scores() {
     const Pipeline& pipeline = subject_.pipeline;
-    const SymbolicRun run(pipeline, subject_.layers);
+    const Dataflow& flow = subject_.flow;
+    const bool values = model_.rule == Rule::values;
+    const bool reversed = model_.rule == Rule::at_least;
+    const auto sums = flow.score_sums(reversed);
+    lookups_ = flow.lookups_in(sums);
+    if (lookups_.size() != model_.trees.size())
+      throw NoProof{"there is not one table for each tree"};
+
     const Dyadic divisor(double{model_.divisor});
-    if (model_.rule == Rule::values) {
-      for (const auto& [field, scale, offset] : pipeline.outputs) {
-        add_score({0, scores_.size(), Dyadic(scale) * divisor}, Dyadic(offset) * divisor,
-                  run.sum_in(field));
+    for (std::size_t s = 0; s < sums.size(); ++s) {
+      if (values) {
+        const auto& [field, scale, offset] = pipeline.outputs[s];
+        add_score({0, s, Dyadic(scale) * divisor}, Dyadic(offset) * divisor, sums[s]);
+        continue;
       }
-    } else {
-      if (pipeline.sum_unit == 0) throw NoProof{"the pipeline gives no unit for its sums"};
-      const auto candidates = run.argmax_in(pipeline.outputs[0].field);
-      if (candidates.size() != model_.classes.size()) throw NoProof{"a class never competes"};
-      for (const auto& [label, sum] : candidates) {
-        const auto place = scores_.size();
-        if (label != (model_.rule == Rule::at_least ? 1 - place : place)) {
-          throw NoProof{"the classes do not compete in the order that breaks the model's ties"};
-        }
-        std::optional<std::size_t> in_model;
-        if (model_.rule == Rule::argmax || label == 1) in_model = label % model_.bias.size();
-        add_score({label, in_model, Dyadic(pipeline.sum_unit)}, {}, sum);
-      }
+      const auto label = reversed ? 1 - s : s;
+      std::optional<std::size_t> in_model;
+      if (model_.rule == Rule::argmax || label == 1) in_model = label % model_.bias.size();
+      add_score({label, in_model, Dyadic(pipeline.sum_unit)}, {}, sums[label]);
     }
   }
 
-  void add_score(Score score, const Dyadic& offset, const LinearSum& sum) {
+  void add_score(Score score, const Dyadic& offset, const Dataflow::Sum& sum) {
     const double start = score.in_model ? model_.bias[*score.in_model] : model_.threshold;
     const auto error = offset + score.unit * Dyadic(sum.constant) - Dyadic(start);
     score.error = {error, error};
-    for (const auto& [table, output] : sum.terms) terms_[table][scores_.size()].push_back(output);
+    for (const auto id : sum.terms) {
+      const auto& term = subject_.flow[id];
+      const auto place = std::lower_bound(lookups_.begin(), lookups_.end(), term.a);
+      terms_[static_cast<std::size_t>(place - lookups_.begin())][scores_.size()].push_back(term.b);
+    }
     // A tree that the pipeline leaves out of this sum is still compared, with nothing.
     for (std::size_t t = 0; score.in_model && t < model_.trees.size(); ++t) {
       const auto& tree = model_.trees[t];
@@ -144,15 +141,12 @@ class SumProof {
     scores_.push_back(std::move(score));
   }
 
-  Regions<Scalar> regions_of(std::size_t t) const {
-    return {subject_, std::span(model_.trees).subspan(t, 1),
-            std::span(subject_.layers.code_tables).subspan(t, 1)};
-  }
+  const Table& table(std::size_t t) const { return *subject_.flow.lookup(lookups_[t]).table; }
 
   /// What table `t` adds to a score in `region`, less what tree `t` adds.
   template <class Region>
   Dyadic error_in(std::size_t t, std::size_t s, const Region& region) const {
-    const auto& action = subject_.layers.code_tables[t]->actions[region.action(0)];
+    const auto& action = table(t).actions[region.action(0)];
     std::uint64_t stored = 0;
     for (const auto output : terms_[t].at(s)) stored += action[output];
     const auto& tree = model_.trees[t];
@@ -169,19 +163,15 @@ class SumProof {
 
   void add_errors(std::size_t t) {
     std::map<std::size_t, Bounds> errors;
-    regions_of(t).for_each([&](const auto& region) {
+    subject_.regions(t, lookups_[t]).for_each([&](const auto& region) {
       for (const auto& [s, outputs] : terms_[t]) {
         const auto error = error_in(t, s, region);
-        auto& [low, high] = errors.try_emplace(s, Bounds{error, error}).first->second;
-        if (error < low) low = error;
-        if (high < error) high = error;
+        errors.try_emplace(s, Bounds{error, error}).first->second.include(error);
       }
       return true;
     });
     for (const auto& [s, bounds] : errors) {
-      auto& [low, high] = scores_[s].error;
-      low = low + bounds.low;
-      high = high + bounds.high;
+      scores_[s].error = scores_[s].error + bounds;
       if (!faulty_tree_ && beyond_rounding(s, bounds.high - bounds.low)) faulty_tree_ = t;
     }
   }
@@ -196,9 +186,10 @@ class SumProof {
     }
   }
 
-  const Subject<Scalar>& subject_;
-  const TreeEnsemble<Scalar>& model_;
-  std::vector<Score> scores_;  ///< For a classifier, in the order that breaks ties.
+  const Trees& subject_;
+  decltype(Trees::model) model_;
+  std::vector<std::uint32_t> lookups_;  ///< For each tree.
+  std::vector<Score> scores_;           ///< For a classifier, in the order that breaks ties.
   /// For each table and each score that it or its tree adds to, the outputs that it adds.
   std::vector<std::map<std::size_t, std::vector<std::uint32_t>>> terms_;
   std::optional<std::size_t> faulty_tree_;

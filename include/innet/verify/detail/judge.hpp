@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <innet/models/model.hpp>
+#include <innet/pipeline/interpreter.hpp>
+#include <innet/verify/verdict.hpp>
+
+namespace innet::detail {
+
+/// How far the model's own floating-point additions, in any order, can move one score of a
+/// regressor, or two scores of a classifier against each other.
+template <class Scalar>
+double source_rounding(const TreeEnsemble<Scalar>& model) {
+  std::vector<double> magnitudes;
+  for (const double bias : model.bias) magnitudes.push_back(std::abs(bias));
+  std::vector<double> roundings(model.bias.size(), 1);  // The division.
+  for (const auto& tree : model.trees) {
+    std::vector<double> largest;
+    for (const auto& [split, values] : tree.nodes) {
+      largest.resize(std::max(largest.size(), values.size()));
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        largest[i] = std::max(largest[i], std::abs(double{values[i]}));
+      }
+    }
+    for (std::size_t i = 0; i < largest.size(); ++i) {
+      magnitudes[tree.first_score + i] += largest[i];
+      ++roundings[tree.first_score + i];
+    }
+  }
+  constexpr double unit = std::numeric_limits<Scalar>::epsilon() / 2;
+  double worst = 0;
+  for (std::size_t k = 0; k < magnitudes.size(); ++k) {
+    worst = std::max(worst, magnitudes[k] * roundings[k] * unit / (1 - roundings[k] * unit));
+  }
+  // A classifier compares probabilities, which can round to one value for scores a little apart.
+  const double rounding = worst / model.divisor;
+  return model.rule == Rule::values ? rounding
+                                    : (model.rule == Rule::argmax ? 2 : 1) * rounding + 4 * unit;
+}
+
+/// Compares the model's and the interpreter's own answers, one input at a time.
+class Judge {
+ public:
+  /// Differences in scores of up to `allowed` are not counted.
+  Judge(const Model& model, const Pipeline& pipeline, double allowed)
+      : model_(model), pipeline_(pipeline), allowed_(allowed) {}
+
+  bool is_wrong(std::span<const double> row) {
+    const auto fields = final_fields(pipeline_, row);
+    const auto& classes = pipeline_.classes;
+    if (!classes.empty()) {
+      const auto label = fields[pipeline_.outputs[0].field];
+      if (label == model_.predict(row).label) return false;
+      exact_ = false;
+      return label >= classes.size() || allowed_ == 0 ||
+             ModelAccess::visit(model_, [&](const auto& form) { return lead(form, row, label); }) >
+                 allowed_;
+    }
+    const auto own =
+        ModelAccess::visit(model_, [&](const auto& form) { return values(form, row); });
+    double gap = 0;
+    for (std::size_t k = 0; k < own.size(); ++k) {
+      const Output& output = pipeline_.outputs[k];
+      gap = std::max(gap, std::abs(score_of(output, fields[output.field]) - own[k]));
+    }
+    exact_ = exact_ && gap == 0;
+    return gap > allowed_;
+  }
+
+  Counterexample example(const std::vector<double>& row, unsigned count = 0) const {
+    return {row, model_.predict(row), interpret(pipeline_, row), count};
+  }
+
+  /// Sets the status of tables that were right on every input.
+  void acquit(Verdict& verdict) const {
+    verdict.status = exact_ ? Verdict::Status::exact : Verdict::Status::within_epsilon;
+    verdict.epsilon = exact_ ? 0 : allowed_;
+    verdict.reason.clear();
+  }
+
+ private:
+  static constexpr double beyond_doubt = std::numeric_limits<double>::infinity();
+
+  /// How far the model is from giving `label`, which it does not give.
+  template <class Form>
+  static double lead(const Form& form, std::span<const double> row, std::uint64_t label) {
+    if constexpr (TreeForm<Form>) {
+      const auto sums = form.sums(row);
+      const double gap = form.rule == Rule::argmax ? sums[form.label(sums)] - sums[label]
+                                                   : std::abs(sums[0] - form.threshold);
+      return gap == 0 ? beyond_doubt : gap / form.divisor;  // A tie must go as in the model.
+    } else if constexpr (requires { form.scores(row); }) {
+      const Vector scores = form.scores(row);
+      if constexpr (std::same_as<Form, LinearModel>) {
+        if (form.rule != LinearRule::argmax) return scores.cwiseAbs().minCoeff();
+      }
+      return scores.maxCoeff() - scores[signed_index(label)];
+    } else {
+      return beyond_doubt;
+    }
+  }
+
+  /// A regressor's scores, before the link.
+  template <class Form>
+  static std::vector<double> values(const Form& form, std::span<const double> row) {
+    std::vector<double> scores;
+    if constexpr (TreeForm<Form>) {
+      for (const auto sum : form.sums(row)) scores.push_back(sum / form.divisor);
+    } else if constexpr (std::same_as<Form, LinearModel>) {
+      for (const double score : form.scores(row)) scores.push_back(score);
+    }
+    return scores;
+  }
+
+  const Model& model_;
+  const Pipeline& pipeline_;
+  double allowed_;
+  bool exact_ = true;  ///< No input that was tried had even an allowed difference.
+};
+
+}  // namespace innet::detail

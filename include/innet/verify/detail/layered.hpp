@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <random>
+#include <set>
+
+#include <innet/verify/detail/dataflow.hpp>
+#include <innet/verify/detail/regions.hpp>
+
+namespace innet::detail {
+
+/// Trees, and a pipeline of feature tables, code tables and a decision.
+template <class Scalar>
+class LayeredTrees : public Subject<Scalar> {
+ public:
+  LayeredTrees(const TreeEnsemble<Scalar>& ensemble, const Pipeline& tables, Layers layered,
+               const Dataflow& dataflow)
+      : Subject<Scalar>(ensemble, tables, std::move(layered)),
+        flow(dataflow),
+        code_tables_(this->layers.code_tables.begin(), this->layers.code_tables.end()) {}
+
+  Regions<Scalar> regions(std::size_t tree, std::uint32_t lookup) const {
+    const Table* const table = flow.lookup(lookup).table;
+    if (!code_tables_.contains(table)) throw NoProof{"a table decides, not a sum"};
+    return {*this, std::span(this->model.trees).subspan(tree, 1), std::span(&table, 1)};
+  }
+
+  /// Nothing if they would not fit in memory: Regions holds a bit for each cell of a feature, in
+  /// each condition of each entry.
+  std::optional<Regions<Scalar>> all_regions() const {
+    std::size_t bits = 0;
+    for (const Table* table : code_tables_) {
+      for (const Entry& entry : table->entries) {
+        for (const Match& match : entry.matches) {
+          bits += this->cells[this->layers.sources[table->keys[match.key].field]->feature].size();
+        }
+      }
+    }
+    if (bits >= std::size_t{1} << 32U) return std::nullopt;
+    return Regions<Scalar>(*this, this->model.trees, this->layers.code_tables);
+  }
+
+  std::uint32_t random_key(std::size_t feature, std::mt19937& random) const {
+    const auto& own = this->cells[feature];
+    return own[random() % own.size()].key;
+  }
+
+  const Dataflow& flow;
+
+ private:
+  std::set<const Table*> code_tables_;
+};
+
+}  // namespace innet::detail
