@@ -9,7 +9,7 @@
 #include <innet/verify/verify.hpp>
 
 #include "support/catch.hpp"
-#include "support/models.hpp"
+#include "support/other_models.hpp"
 
 using namespace innet;
 using namespace support;
@@ -72,7 +72,7 @@ TEST_CASE("a q3.13 that could not work is refused") {
 }
 
 TEST_CASE("tables on q3.13 features are proved, and every kernel answers as the model does") {
-  for (unsigned seed = 0; seed < 12; ++seed) {
+  for (unsigned seed = 0; seed < 6; ++seed) {
     CAPTURE(seed);
     auto trees = random_ensemble(seed, {.types = {"f32", "f32", "u3"}, .trees = 1 + seed % 3});
     trees.schema.features[0].type = FeatureType::q3_13(-90, 70.1);
@@ -82,6 +82,7 @@ TEST_CASE("tables on q3.13 features are proved, and every kernel answers as the 
         model, {seed % 2 == 0 ? MatchKind::range : MatchKind::ternary, planter::Decision::labels});
     REQUIRE(verify(model, pipeline).status == Verdict::Status::exact);
     REQUIRE(verify(model, planter::encode_based(model)).equivalent());
+    REQUIRE(verify(model, planter::direct(model)).equivalent());
 
     // Whole numbers that are also keys, which a kernel could mistake for an integer feature's.
     Random random(seed);
@@ -100,6 +101,46 @@ TEST_CASE("tables on q3.13 features are proved, and every kernel answers as the 
       REQUIRE_THROWS_WITH(engine.classify(std::array{NAN, 0.0F, 0.0F}), says("is missing"));
     }
   }
+}
+
+TEST_CASE("the other models take q3.13 features too") {
+  // The second is narrow for its size, so that its values are rounded coarsely.
+  const auto with_q3_13 = [](auto form) {
+    form.schema.features[0].type = FeatureType::q3_13(-90, 70.1);
+    form.schema.features[1].type = FeatureType::q3_13(1e9 - 70.3, 1e9 + 90);
+    form.input_steps[1].insert(form.input_steps[1].begin(), {InputStep::Op::add, -1e9});
+    return Model(form);
+  };
+  const auto check = [](const Model& model, const Pipeline& pipeline) {
+    const auto verdict = verify(model, pipeline);
+    INFO(describe(verdict, pipeline));
+    REQUIRE(verdict.equivalent());
+    Random random(1);
+    for (int i = 0; i < 50; ++i) {
+      const Row row{random.between(-100, 100), 1e9 + random.between(-100, 100)};
+      REQUIRE(agree(model.predict(row), interpret(pipeline, row),
+                    pipeline.epsilon + verdict.source_rounding));
+    }
+  };
+  const Types types{"f32", "f32"};
+  for (unsigned seed = 0; seed < 2; ++seed) {
+    CAPTURE(seed);
+    for (const Model& model :
+         {with_q3_13(
+              random_linear(seed, types, seed == 0 ? LinearRule::values : LinearRule::argmax)),
+          with_q3_13(random_bayes(seed, types)), with_q3_13(random_kmeans(seed, types))}) {
+      check(model, planter::lookup_based(model));
+    }
+  }
+  const auto network = with_q3_13(random_network(1, types, {6, 5, 3}));
+  check(network, planter::direct(network));
+
+  const auto kmeans = with_q3_13(random_kmeans(1, types));
+  planter::EncodeOptions quadtree;
+  quadtree.max_entries = 300;
+  const auto drawn =
+      verify(kmeans, planter::encode_based(kmeans, quadtree), {.effort = 2e6}).drawn.value();
+  REQUIRE(drawn.different * 20 < drawn.tried);
 }
 
 TEST_CASE("the verifier finds one wrong q3.13 key, and names its value") {

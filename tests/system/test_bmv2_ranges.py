@@ -21,7 +21,7 @@ def compile_constant(features, folder):
     model.update(input_steps=[[]] * len(features), rule="argmax", classes=["a", "b"], bias=[0, 0])
     (folder / "model.json").write_text(json.dumps(model))
     (folder / "schema.json").write_text(json.dumps({"features": features}))
-    arguments = [folder / "model.json", "--schema", folder / "schema.json", "--no-verify"]
+    arguments = [folder / "model.json", "--schema", folder / "schema.json"]
     innet("compile", *arguments, "--target", "p4-v1model", "-o", folder)
 
 

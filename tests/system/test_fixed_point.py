@@ -52,13 +52,24 @@ def test_a_model_sees_the_value_that_a_key_stands_for(scaled, tmp_path):
 
     changed = np.count_nonzero(expected != model.predict(rows.astype(np.float32).astype(float)))
     assert changed > 0
-    lines = innet("verify", *arguments, "--rows", tmp_path / "rows.csv").stdout.splitlines()
+    lines = innet("verify", *arguments, "--sample", tmp_path / "rows.csv").stdout.splitlines()
     assert lines[1:] == [
         "equivalent: exact on all 2^32 inputs",
-        f"Q3.13 changes the answer on {changed} of 1000 rows ({changed / 10:.3g}%)",
+        "sample: the answer differs on 0 of 1000 rows (0%)",
+        f"sample: Q3.13 changes the model's answer on {changed} of 1000 rows ({changed / 10:.3g}%)",
     ]
-    innet("compile", *arguments, "--target", "p4-v1model", "-o", tmp_path)
+    innet(
+        "compile",
+        *arguments,
+        "--sample",
+        tmp_path / "rows.csv",
+        "--target",
+        "p4-v1model",
+        "-o",
+        tmp_path,
+    )
     report = json.loads((tmp_path / "report.json").read_text())
+    assert report["verdict"]["q3_13"] == {"different": changed, "tried": 1000}
     assert report["features"] == json.loads(schema.read_text())["features"]
     assert "line 2" in refusal("predict", *arguments, "-", input="f0,f1\n1,NaN\n")
 
@@ -71,7 +82,7 @@ def test_a_packet_field_is_scaled_as_any_value(tmp_path):
     (tmp_path / "in.pcap").write_bytes(PCAP_HEADER + pcap_records(packets))
     arguments = [tmp_path / "model.json", "--schema", schema]
     assert labels_of(innet("predict", *arguments, tmp_path / "in.pcap")) == ["0", "1", "1"]
-    assert "on 1 of 3 rows" in innet("verify", *arguments, "--rows", tmp_path / "in.pcap").stdout
+    assert "on 1 of 3 rows" in innet("verify", *arguments, "--sample", tmp_path / "in.pcap").stdout
 
 
 def test_what_a_q3_13_cannot_be(tmp_path):

@@ -10,7 +10,8 @@ namespace innet::cli {
 
 int compile_ifs(const MappingArguments& mapping, const CompileArguments& arguments) {
   if (arguments.target != "p4-v1model") detail::fail("--nested-ifs needs --target p4-v1model");
-  const Model model = load_and_map(mapping).model;
+  const Mapped mapped = load_and_map(mapping);
+  const Model& model = mapped.model;
   const NestedIfs ifs = detail::at_place(mapping.model, [&] { return nested_ifs(model); });
 
   const P4Options options{arguments.name};
@@ -22,7 +23,8 @@ int compile_ifs(const MappingArguments& mapping, const CompileArguments& argumen
   directory.add("commands.txt", [](std::ostream&) {});  // It must not be left from other tables.
 
   std::optional<Verdict> verdict;
-  if (!arguments.skip_verify) verdict = innet::verify(model, as_tables(ifs));
+  if (!arguments.skip_verify)
+    verdict = innet::verify(model, as_tables(ifs), {.sample = mapped.sample});
   const auto summary =
       detail::concat(detail::p4::count_leaves(ifs.root) - 1, " ifs and no tables\n",
                      verdict ? describe(*verdict, ifs.frame) : "not verified", '\n');

@@ -16,7 +16,7 @@ namespace detail::p4 {
 inline constexpr Limit if_leaves{4'096, "leaves as nested ifs; use tables"};
 inline constexpr Limit if_depth{256, "levels of nested ifs; use tables"};
 
-inline std::size_t count_leaves(const Branch& branch, std::size_t depth = 0) {
+inline std::size_t count_leaves(const IfNode& branch, std::size_t depth = 0) {
   if_depth.check(depth);
   if (branch.sides.empty()) return 1;
   return count_leaves(branch.sides[0], depth + 1) + count_leaves(branch.sides[1], depth + 1);
@@ -34,7 +34,7 @@ inline std::string condition(const Field& key, const IntervalSet& keys) {
   return join(parts, " || ");
 }
 
-inline void write_branch(Writer& out, const Pipeline& frame, const Branch& branch) {
+inline void write_branch(Writer& out, const Pipeline& frame, const IfNode& branch) {
   if (branch.sides.empty()) {
     out.line(variable_for(frame.fields[frame.outputs[0].field]), " = ", branch.label, ";");
     return;

@@ -99,7 +99,7 @@ class Fixed {
     using Real = std::common_type_t<Number, double>;
     constexpr auto far = static_cast<Real>(Steps{1} << I);
     const auto real = static_cast<Real>(x);
-    if (real > -far && real < far) return detail::nearest(real * static_cast<Real>(one));
+    if (real > -far && real < far) return detail::round_to_even(real * static_cast<Real>(one));
     assert(real < 0 || real > 0);  // Not NaN.
     return real < 0 ? -2 * end : 2 * end;
   }

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include <innet/mapping/planter.hpp>
+#include <innet/mapping/detail/trees.hpp>
+#include <innet/models/model.hpp>
 #include <innet/pipeline/nested_ifs.hpp>
 
 namespace innet {
@@ -25,12 +26,12 @@ inline IntervalSet separator(const IntervalSet& left, const IntervalSet& right, 
   return keys;
 }
 
-inline Branch branch_at(const Schema& schema, const KeyTree& tree, const TreeResults& labels,
+inline IfNode branch_at(const Schema& schema, const KeyTree& tree, const TreeResults& labels,
                         std::uint32_t id) {
   const KeyNode& node = tree[id];
   if (node.leaf) return {to_index(labels.of_node[id][0])};
   const auto end = std::uint64_t{schema.features[node.feature].type.last_key()} + 1;
-  Branch branch{0, node.feature, separator(tree[id + 1].keys, tree[node.right].keys, end)};
+  IfNode branch{0, node.feature, separator(tree[id + 1].keys, tree[node.right].keys, end)};
   for (const auto side : {id + 1, node.right}) {
     branch.sides.push_back(branch_at(schema, tree, labels, side));
   }
@@ -38,7 +39,7 @@ inline Branch branch_at(const Schema& schema, const KeyTree& tree, const TreeRes
 }
 
 /// Completes the last node of `tree`, and of `labels`, from `branch`.
-inline void restate(const Branch& branch, const KeyBox& domain, KeyTree& tree,
+inline void restate(const IfNode& branch, const KeyBox& domain, KeyTree& tree,
                     TreeResults& labels) {
   const auto self = to_index(tree.size() - 1);
   labels.of_node.push_back({branch.label});
@@ -81,8 +82,7 @@ inline Pipeline as_tables(const NestedIfs& ifs) {
   detail::KeyTree tree(1);
   detail::TreeResults labels{{pipeline.outputs[0].field}, {}};
   detail::restate(ifs.root, detail::whole_domain(pipeline.schema), tree, labels);
-  detail::add_tables(pipeline, {detail::make_code_table(pipeline, "tree", tree, labels)},
-                     MatchKind::range);
+  detail::add_code_tables(pipeline, {tree}, {labels}, MatchKind::range);
   return pipeline;
 }
 

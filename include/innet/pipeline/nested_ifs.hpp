@@ -11,11 +11,11 @@ namespace innet {
 namespace detail {
 
 /// A label, or an `if` on one feature's key.
-struct Branch {
+struct IfNode {
   std::uint32_t label = 0;
   std::uint32_t feature = 0;
   IntervalSet keys{};           ///< Those that take the first side: some, but not all.
-  std::vector<Branch> sides{};  ///< Two, or none if this is a label.
+  std::vector<IfNode> sides{};  ///< Two, or none if this is a label.
 };
 
 }  // namespace detail
@@ -24,7 +24,7 @@ struct Branch {
 struct NestedIfs {
   /// The features, the classes and the label's field, which `root` sets. It has no steps.
   Pipeline frame;
-  detail::Branch root;
+  detail::IfNode root;
 };
 
 }  // namespace innet

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <string>
@@ -47,6 +48,18 @@ inline KeyRange key_range(const Feature& feature) {
   if (!feature.range) return {0, type.last_key()};
   const auto [min, max] = *feature.range;
   return {*type.key(min == 0 ? -0.0 : min), *type.key(max == 0 ? 0.0 : max)};
+}
+
+/// From one key's value to the next, in any type but f32. Two neighbours would give it with their
+/// rounding, which a q3.13 would then multiply by up to 8192.
+inline long double key_spacing(const FeatureType& type) {
+  const auto last = key_range({"", type}).last;
+  return (static_cast<long double>(type.value(last)) - type.value(0)) / last;
+}
+
+inline bool has_q3_13(const Schema& schema) {
+  return std::any_of(schema.features.begin(), schema.features.end(),
+                     [](const Feature& feature) { return feature.type.is_q3_13(); });
 }
 
 /// The "min" and "max" of a schema file: a q3.13's own, or else any range.

@@ -8,7 +8,7 @@
 namespace innet {
 
 /// How many of `rows`, which lie one after another, get another label or value than they would if
-/// every q3.13 feature were an f32. `verify` cannot say: to it, the rounding is part of the model.
+/// every q3.13 feature were an f32. No proof shows this: the rounding is part of the model.
 /// Throws Error for a row that the model refuses either way. Each call copies the model.
 inline std::size_t rows_changed_by_q3_13(const Model& model, std::span<const double> rows) {
   const auto width = model.schema().features.size();

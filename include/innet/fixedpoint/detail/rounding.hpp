@@ -13,7 +13,7 @@ concept Arithmetic = std::is_arithmetic_v<Number>;
 
 /// `x` is below 2^52 in magnitude.
 template <class Real>
-INNET_DETAIL_HOST_DEVICE constexpr std::int64_t nearest(Real x) {
+INNET_DETAIL_HOST_DEVICE constexpr std::int64_t round_to_even(Real x) {
   const Real size = x < 0 ? -x : x;
   auto whole = static_cast<std::int64_t>(size);
   const Real rest = size - static_cast<Real>(whole);

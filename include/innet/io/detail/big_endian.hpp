@@ -13,7 +13,7 @@ inline void append_big_endian(std::vector<std::uint8_t>& out, std::uint64_t valu
   while (bytes-- > 0) out.push_back(static_cast<std::uint8_t>(value >> (8 * bytes)));
 }
 
-inline std::uint64_t big_endian(std::span<const std::uint8_t> bytes) {
+inline std::uint64_t read_big_endian(std::span<const std::uint8_t> bytes) {
   std::uint64_t value = 0;
   for (const auto byte : bytes) value = value << 8U | byte;
   return value;
@@ -23,7 +23,7 @@ inline std::uint64_t big_endian(std::span<const std::uint8_t> bytes) {
 inline std::optional<std::uint64_t> take_big_endian(std::span<const std::uint8_t>& in,
                                                     std::size_t bytes) {
   if (in.size() < bytes) return std::nullopt;
-  const auto value = big_endian(in.first(bytes));
+  const auto value = read_big_endian(in.first(bytes));
   in = in.subspan(bytes);
   return value;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -9,8 +8,8 @@
 namespace innet::detail {
 
 inline constexpr std::string_view q3_13_note =
-    "q3.13 features are clipped and rounded first, which can change answers; innet verify --rows "
-    "counts the rows that it changes";
+    "q3.13 features are clipped and rounded first, which can change answers; innet verify "
+    "--sample ROWS counts them";
 
 /// A key seldom stands for a category exactly, so its rows would silently count as unknown.
 template <class Scalar>
@@ -30,11 +29,7 @@ void refuse_q3_13_categories(const TreeEnsemble<Scalar>& model) {
 template <class Form>
 void note_q3_13(const Form& model, std::vector<std::string>& notes) {
   std::erase(notes, q3_13_note);
-  const auto& features = model.schema.features;
-  if (std::none_of(features.begin(), features.end(),
-                   [](const Feature& feature) { return feature.type.is_q3_13(); })) {
-    return;
-  }
+  if (!has_q3_13(model.schema)) return;
   if constexpr (TreeForm<Form>) refuse_q3_13_categories(model);
   notes.emplace_back(q3_13_note);
 }
