@@ -16,6 +16,7 @@ add_executable(unit_tests
   codegen/p4_test.cpp
   core/core_test.cpp
   engine/engine_test.cpp
+  io/model_file_test.cpp
   io/model_test.cpp
   io/rows_test.cpp
   io/rules_test.cpp
