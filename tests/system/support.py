@@ -73,3 +73,17 @@ def shared_case(name, scratch):
         export_sklearn.export(joblib.load(model), scratch / "model.json")
         model = scratch / "model.json"
     return folder, [model, "--schema", folder / "schema.json"]
+
+
+def shared_data(name):
+    if not (SHARED / "data" / name).exists():
+        pytest.skip("../shared/data is absent")
+    return SHARED / "data" / name
+
+
+def landsat_sample(scratch):
+    """The training rows of the peer-sat4 cases."""
+    _, rows = table(shared_data("landsat-train.csv").read_text())
+    lines = ["f0,f1,f2,f3", *(",".join(row[16:20]) for row in rows)]
+    (scratch / "sample.csv").write_text("\n".join(lines))
+    return scratch / "sample.csv"

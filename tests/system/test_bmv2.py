@@ -20,7 +20,19 @@ from packets import (
     udp,
     varied_frames,
 )
-from support import BUILD, EXAMPLE, ROOT, SHARED, innet, labels_of, shared_case, table, write_schema
+from support import (
+    BUILD,
+    EXAMPLE,
+    ROOT,
+    SHARED,
+    assert_close,
+    innet,
+    labels_of,
+    shared_case,
+    shared_data,
+    table,
+    write_schema,
+)
 from switch import run_switch, why_unavailable
 from tshark import FIELDS, FLAG_BITS, tshark_rows
 
@@ -96,6 +108,48 @@ def check_labels(arguments, rows_file, folder):
 def test_the_switch_labels_every_row_as_the_host_does(case, match, tmp_path):
     folder, arguments = shared_case(case, tmp_path)
     check_labels([*arguments, "--match", match], folder / "rows.csv", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("case", "options"),
+    [
+        ("peer-iot5-svm", ""),
+        ("sk-logistic-iot", ""),
+        ("sk-bayes-iot", ""),
+        ("peer-iot5-km", ""),
+        ("peer-sat4-km", "--mapping encode --max-entries 1000"),
+        ("peer-sat4-knn", "--max-entries 1000"),
+        ("sk-tree-iot", "--mapping direct"),
+        ("peer-iot5-rf-6x4", "--mapping direct"),
+        ("trap-sk-missing", "--mapping direct"),
+    ],
+)
+def test_every_mapping_runs_on_the_switch(case, options, tmp_path):
+    folder, arguments = shared_case(case, tmp_path)
+    check_labels([*arguments, *options.split()], folder / "rows.csv", tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["bnn", "svm"])
+def test_a_model_trained_on_real_features_runs_on_the_switch(kind, tmp_path):
+    innet("train", shared_data("cicids-train.csv"), "--model", kind, "-o", tmp_path / "model.json")
+    lines = shared_data("cicids-test.csv").read_text().splitlines()
+    (tmp_path / "rows.csv").write_text("\n".join(lines[:500]))
+    check_labels([tmp_path / "model.json"], tmp_path / "rows.csv", tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["pca", "autoencoder"])
+def test_a_projection_runs_on_the_switch(kind, tmp_path):
+    model, rows = tmp_path / "model.json", EXAMPLE / "rows.csv"
+    innet("train", rows, "--model", kind, "--schema", EXAMPLE / "schema.json", "-o", model)
+    report = compile_p4([model], tmp_path)
+    requests = [request_for(report["features"], row) for row in table(rows.read_text())[1]]
+    replies, _ = run_switch(tmp_path, requests, len(requests))
+    offsets, scales = np.array([[y["offset"], y["scale"]] for y in report["outputs"]]).T
+    fields = np.array([np.frombuffer(packet[42:], ">u8") for packet in replies])
+    link = {"identity": np.array, "relu": lambda y: np.maximum(y, 0), "tanh": np.tanh}
+    assert_close(
+        innet("predict", model, rows), link[report["link"]](offsets + scales * fields), 1e-12
+    )
 
 
 def test_the_example_with_a_table_of_labels(tmp_path):

@@ -177,7 +177,7 @@ Pipeline map_quadtree(const Form& model, const planter::EncodeOptions& options) 
   const auto room = (std::size_t{1} << 25U) / std::max(model.features(), 4 * model.classes.size());
   const Probes probes =
       ProbeDrawer(model, pipeline.schema, own.empty() ? options.sample : own)
-          .run(std::min(32 * budget + 4096, room), rough ? 1 : 0.25, rough ? 0.6 : 0.9);
+          .run(std::min(32 * budget + 32'768, room), rough ? 1 : 0.25, rough ? 0.6 : 0.9);
 
   const auto label = add_field(pipeline, "label", width_for(model.classes.size() - 1));
   Table table{"quadtree", {}, {label}};
