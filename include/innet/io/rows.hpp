@@ -8,8 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <innet/io/detail/cell.hpp>
-#include <innet/io/detail/csv.hpp>
+#include <innet/io/detail/columns.hpp>
 #include <innet/schema/schema.hpp>
 
 namespace innet {
@@ -19,7 +18,9 @@ namespace innet {
 class RowReader {
  public:
   /// Reads as far as the header. `in` must outlive the reader.
-  RowReader(std::istream& in, Schema schema) : lines_(in), schema_(std::move(schema)) {
+  /// `label` names a column of text that every row must have, which `labels` then gives.
+  RowReader(std::istream& in, Schema schema, std::optional<std::string> label = std::nullopt)
+      : lines_(in), schema_(std::move(schema)), label_(std::move(label)) {
     find_header();
   }
 
@@ -27,6 +28,7 @@ class RowReader {
   /// Every value is within its feature's type. False if there were no more rows.
   bool read(std::vector<double>& values, std::size_t rows = 4096) {
     values.clear();
+    labels_.clear();
     try {
       for (; rows > 0 && next_record(); --rows) append_row(values);
     } catch (const Error& error) {
@@ -34,6 +36,9 @@ class RowReader {
     }
     return !values.empty();
   }
+
+  /// The label of each row that the last `read` gave.
+  const std::vector<std::string>& labels() const { return labels_; }
 
   /// What a user should be told of how the rows so far were read.
   std::vector<std::string> notes() const {
@@ -48,8 +53,6 @@ class RowReader {
   }
 
  private:
-  static constexpr std::size_t header_within = 20;  // Lines, which leaves room for a title.
-
   /// The columns that a line would give the features, were it the header.
   struct Header {
     char separator = ',';
@@ -57,6 +60,9 @@ class RowReader {
     std::vector<std::size_t> columns{};
     std::vector<std::string> absent{};
     std::string repeated{};
+    std::optional<std::size_t> label{};
+
+    std::size_t found() const { return columns.size() + (label ? 1 : 0); }
   };
 
   Header try_header(char separator) {
@@ -69,58 +75,74 @@ class RowReader {
       folded.emplace(detail::fold_name(name), c);
     }
     Header header{separator, cells_.size()};
-    for (const Feature& feature : schema_.features) {
-      const std::string name(detail::trim(feature.name));
+    const auto find = [&](std::string_view given, const std::string& field) {
+      const std::string name(detail::trim(given));
       auto found = exact.equal_range(name);
       if (found.first == found.second) found = folded.equal_range(detail::fold_name(name));
-      if (found.first == found.second) found = folded.equal_range(feature.field);
-      if (found.first == found.second || found.first->first.empty()) {
-        header.absent.push_back(detail::quote(name));
-        continue;
-      }
+      if (found.first == found.second) found = folded.equal_range(field);
+      std::optional<std::size_t> column;
+      if (found.first == found.second || found.first->first.empty()) return column;
       if (std::next(found.first) != found.second) header.repeated = detail::quote(name);
-      header.columns.push_back(found.first->second);
+      return column = found.first->second;
+    };
+    for (const Feature& feature : schema_.features) {
+      if (const auto column = find(feature.name, feature.field)) {
+        header.columns.push_back(*column);
+      } else {
+        header.absent.push_back(detail::quote(detail::trim(feature.name)));
+      }
     }
+    if (label_) header.label = find(*label_, "");
     return header;
   }
 
   void find_header() {
     std::optional<Header> nearest;
-    for (bool first = true; lines_.line() < header_within && lines_.append_to(record_);
+    for (bool first = true; lines_.line() < detail::header_within && lines_.append_to(record_);
          record_.clear()) {
       if (detail::trim(record_).empty()) continue;
-      for (const char separator : {',', ';', '\t', '|'}) {
+      for (const char separator : detail::separators) {
         header_ = try_header(separator);
-        if (header_.absent.empty()) {
-          if (std::set(header_.columns.begin(), header_.columns.end()).size() <
-              header_.columns.size()) {
-            detail::fail(
-                "line ", lines_.line(),
-                ": two features would read one column; give each a column of exactly its name");
-          }
-          if (header_.repeated.empty()) return;
-          detail::fail("line ", lines_.line(), ": two columns are named ", header_.repeated);
-        }
+        if (header_.absent.empty() && has_label(header_)) return check_header();
         if (first && !schema_.named && take_in_order()) return;
-        if (!nearest || header_.columns.size() > nearest->columns.size()) nearest = header_;
+        if (!nearest || header_.found() > nearest->found()) nearest = header_;
       }
       first = false;
     }
     if (!nearest) detail::fail("the file is empty");
     auto& absent = nearest->absent;
+    if (label_ && absent.empty()) detail::fail_without_label(*label_);
     if (absent.size() > 5)
       absent = {absent[0], absent[1], detail::concat(absent.size() - 2, " more")};
     detail::fail("the header has no column for ", detail::join(absent, ", "),
                  schema_.named ? "" : "; the model has no feature names, so give a schema");
   }
 
+  bool has_label(const Header& header) const { return !label_ || header.label; }
+
+  void check_header() const {
+    detail::at_place(detail::concat("line ", lines_.line()), [&] {
+      const std::set columns(header_.columns.begin(), header_.columns.end());
+      if (columns.size() < header_.columns.size()) {
+        detail::fail("two features would read one column; give each a column of exactly its name");
+      }
+      if (!header_.repeated.empty()) detail::fail("two columns are named ", header_.repeated);
+      if (label_ && header_.label && columns.contains(*header_.label)) {
+        detail::fail("column ", detail::quote(*label_), " cannot be both the label and a feature");
+      }
+    });
+  }
+
   /// A model without names takes the columns as they come, if there is one for each feature.
   bool take_in_order() {
-    if (header_.width != schema_.features.size() || !header_.columns.empty()) return false;
+    if (!header_.columns.empty() || !has_label(header_) || !header_.repeated.empty()) return false;
+    if (header_.width != schema_.features.size() + header_.found()) return false;
     for (std::size_t c = 0; c < header_.width; ++c) {
       if (detail::parse_cell(cells_[c])) return false;  // Data, or an index with no name.
     }
-    for (std::size_t c = 0; c < header_.width; ++c) header_.columns.push_back(c);
+    for (std::size_t c = 0; c < header_.width; ++c) {
+      if (c != header_.label) header_.columns.push_back(c);
+    }
     return true;
   }
 
@@ -148,23 +170,14 @@ class RowReader {
       }
       if (!std::all_of(cells_.begin(), cells_.end(), [](auto cell) { return cell.empty(); }))
         return true;
-      if (!all_real()) continue;
+      if (label_ || !all_real()) continue;
       if (first_empty_row_ == 0) first_empty_row_ = line_;
       return true;
     }
   }
 
-  /// Splits the record into cells, and takes in more lines while a quoted one goes on.
   detail::Record split_record(char separator) {
-    auto state = detail::split_cells(record_, separator, cells_);
-    for (; state == detail::Record::open; state = detail::split_cells(record_, separator, cells_)) {
-      // Only a line with a quotation mark can close the cell.
-      for (auto seen = record_.size(); record_.find('"', seen) == std::string::npos;) {
-        seen = record_.size();
-        if (!lines_.append_to(record_ += '\n')) detail::fail("a quotation mark is never closed");
-      }
-    }
-    return state;
+    return detail::split_record(lines_, record_, separator, cells_);
   }
 
   void append_row(std::vector<double>& values) {
@@ -191,10 +204,13 @@ class RowReader {
       detail::checked_key(feature, *value);
       values.push_back(*value);
     }
+    if (header_.label) labels_.push_back(detail::label_text(cells_[*header_.label]));
   }
 
   detail::LineReader lines_;
   Schema schema_;
+  std::optional<std::string> label_;
+  std::vector<std::string> labels_;
   Header header_;
   std::size_t line_ = 0;  ///< Where the current record begins.
   std::size_t row_width_ = 0;
