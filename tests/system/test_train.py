@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import select
 import subprocess
 
 import numpy as np
@@ -238,6 +239,7 @@ def test_progress_shows_on_a_terminal_only(tmp_path):
     try:
         text = b""
         while text.count(b"%") < 3:
+            assert select.select([screen], [], [], 60)[0], "no progress was shown"
             text += os.read(screen, 100)
     finally:
         for process in (piped, shown):

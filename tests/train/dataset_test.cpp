@@ -82,6 +82,12 @@ TEST_CASE("without a schema, no value that an integer type can hold is rounded")
   REQUIRE_THAT(data.notes()[0], says("\"gap\""));
 }
 
+TEST_CASE("points that may separate thousands are noted") {
+  REQUIRE_THAT(dataset_of("port;label\n80;a\n5.353;b\n").notes().at(0), says("thousands"));
+  REQUIRE(dataset_of("rate;label\n0.125;a\n5.353;b\n").notes().empty());
+  REQUIRE(dataset_of("rate,label\n80,a\n5.353,b\n").notes().empty());
+}
+
 TEST_CASE("rows that cannot be trained on are refused with the place and the remedy") {
   const std::string text = "a,group,label\n1,x,p\n2,y,q\n";
   REQUIRE_THROWS_WITH(dataset_of(text), says("line 2: feature \"group\"") && says("--ignore"));

@@ -108,6 +108,10 @@ inline Dataset read_dataset(std::istream& in, const DatasetOptions& options = {}
     fail(error.what(), "; if the column is text, leave it out with --ignore or --features");
   }
 
+  for (const auto& note : reader.notes()) {
+    if (!note.starts_with(empty_rows_note)) notes.push_back(note);
+  }
+
   const auto width = std::ssize(schema.features);
   const Matrix rows = Matrix::Map(values.data(), std::ssize(values) / width, width);
   for (Eigen::Index f = 0; f < width && !options.schema; ++f) {

@@ -46,13 +46,23 @@ class RowReader {
     if (!header_.absent.empty())
       notes.emplace_back("the model has no feature names, so the columns are taken in order");
     if (first_empty_row_ != 0) {
-      notes.push_back(detail::concat("rows of empty cells, first on line ", first_empty_row_,
+      notes.push_back(detail::concat(detail::empty_rows_note, first_empty_row_,
                                      ", are taken as rows of missing values"));
+    }
+    if (const auto f = std::find(points_.begin(), points_.end(), Points::doubtful);
+        f != points_.end()) {
+      notes.push_back(detail::concat(
+          "feature ", detail::quote(schema_.features[std::size_t(f - points_.begin())].name),
+          ": its points are read as decimal points; if they separate thousands, remove them"));
     }
     return notes;
   }
 
  private:
+  /// Where semicolons separate cells, 5.353 often means 5353. It is doubtful until a cell of the
+  /// column has a point that can only be decimal.
+  enum class Points { none, doubtful, decimal };
+
   /// The columns that a line would give the features, were it the header.
   struct Header {
     char separator = ',';
@@ -203,6 +213,10 @@ class RowReader {
       }
       detail::checked_key(feature, *value);
       values.push_back(*value);
+      if (header_.separator == ';' && cell.find('.') != std::string_view::npos) {
+        points_[f] = std::max(
+            points_[f], detail::could_be_thousands(cell) ? Points::doubtful : Points::decimal);
+      }
     }
     if (header_.label) labels_.push_back(detail::label_text(cells_[*header_.label]));
   }
@@ -211,6 +225,7 @@ class RowReader {
   Schema schema_;
   std::optional<std::string> label_;
   std::vector<std::string> labels_;
+  std::vector<Points> points_ = std::vector<Points>(schema_.features.size());
   Header header_;
   std::size_t line_ = 0;  ///< Where the current record begins.
   std::size_t row_width_ = 0;

@@ -1,12 +1,15 @@
 #pragma once
 
-#include <bit>
+#include <algorithm>
 #include <numbers>
+#include <numeric>
+#include <optional>
 #include <set>
 #include <span>
 #include <vector>
 
-#include <innet/train/detail/cart.hpp>
+#include <innet/train/detail/common.hpp>
+#include <innet/train/detail/ranks.hpp>
 
 namespace innet::train {
 
@@ -100,7 +103,6 @@ inline Model isolation_forest(const Dataset& data, const IsolationOptions& optio
   limits::nodes.check(options.trees * (2 * samples - 1));
 
   auto model = start_model<TreeEnsemble<double>>(data);
-  mark_f32_inputs(model);
   model.classes = {"-1", "1"};
   model.rule = Rule::at_least;
   model.bias = {0};

@@ -71,7 +71,6 @@ inline Model grow_trees(const Dataset& data, const train::ForestOptions& options
                         const train::Run& run, std::vector<double>* importance) {
   check_between("the number of trees", options.trees, 1, limits::trees.most);
   auto model = start_classifier<TreeEnsemble<double>>(data);
-  mark_f32_inputs(model);
   model.rule = Rule::argmax;
   model.bias.resize(model.classes.size());
   model.divisor = static_cast<double>(options.trees);

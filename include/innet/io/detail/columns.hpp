@@ -12,6 +12,7 @@
 namespace innet::detail {
 
 inline constexpr std::size_t header_within = 20;  // Lines, which leaves room for a title.
+inline constexpr std::string_view empty_rows_note = "rows of empty cells, first on line ";
 inline constexpr std::array separators{',', ';', '\t', '|'};
 
 /// Splits `record` into cells, and takes in more lines while a quoted one goes on.
@@ -39,6 +40,13 @@ inline std::string label_text(std::string_view cell) {
     fail("the label is missing; give the row one, or remove it");
   }
   return cell_text(cell);
+}
+
+/// Whether `cell`, which has a point, could be a whole number with a point after its thousands.
+inline bool could_be_thousands(std::string_view cell) {
+  if (cell.starts_with('-')) cell.remove_prefix(1);
+  const auto point = cell.find('.');
+  return point >= 1 && point <= 3 && cell.size() == point + 4 && cell[0] != '0';
 }
 
 /// The names in the header, where no schema says what to look for. It is the first line that has

@@ -131,12 +131,4 @@ inline std::vector<Sample> draw_samples(const Dataset& data, Random* random) {
   return samples;
 }
 
-/// The step changes no value. It tells a loader that the thresholds were made for rounded values.
-inline void mark_f32_inputs(ModelBase& model) {
-  for (std::size_t f = 0; f < model.features(); ++f) {
-    if (!model.schema.features[f].type.is_float()) continue;
-    model.input_steps[f] = {{InputStep::Op::round_to_f32}};
-  }
-}
-
 }  // namespace innet::detail::training
