@@ -33,8 +33,7 @@ std::vector<double> cells_of(const Dataset& data) {
 TEST_CASE("labelled rows read the same however they were saved") {
   for (const auto* text : {
            "a,b,label\n1,0.5,y\n2,-2,x\n",
-           "\xEF\xBB\xBF"
-           "a;b;Label\r\n1;0.5;y\r\n;;\r\n\r\n2;-2;x",
+           "\uFEFFa;b;Label\r\n1;0.5;y\r\n;;\r\n\r\n2;-2;x",
            "Flows, March\nExported,2024\n\n label |a|b\n\"y\"|1|0.5\n x |2|-2\n",
            ",a,b,label\n0,1,0.5,y\n1,2,-2,x\n",
            "a\tb\tlabel\t\n1\t0.5\ty\t\n2\t-2\tx\t\n",
@@ -78,6 +77,7 @@ TEST_CASE("without a schema, no value that an integer type can hold is rounded")
   const Dataset data = dataset_of(text, {.integers = true});
   REQUIRE(columns_of(data) == "small:u16 signed:i32 large:u32 real:f32 gap:f32 ip.ttl:u8");
   REQUIRE(data.row(0)[2] == 16777217);
+  REQUIRE(columns_of(dataset_of("time,label\n16777217,a\n")) == "time:i32");
   REQUIRE(data.notes().size() == 1);
   REQUIRE_THAT(data.notes()[0], says("\"gap\""));
 }

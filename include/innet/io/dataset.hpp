@@ -60,7 +60,8 @@ inline FeatureType choose_type(const std::string& name, const Matrix& rows, Eige
     whole = whole && value == std::floor(value);
     rounds = rounds || (value == std::floor(value) && static_cast<float>(value) != value);
   }
-  for (const auto* candidate : {"u16", "i16", "u32", "i32"}) {
+  // Ports need all of 16 bits. Of 32, one can go to a sign, for a later -1 that means unknown.
+  for (const auto* candidate : {"u16", "i16", "i32", "u32"}) {
     const FeatureType type(candidate);
     if (whole && (integers || rounds) && type.key(low) && type.key(high)) return type;
   }
