@@ -27,6 +27,8 @@ add_executable(unit_tests
   mapping/rules_test.cpp
   net/packet_test.cpp
   support/allocations.cpp
+  train/dataset_test.cpp
+  train/train_test.cpp
   verify/verify_test.cpp)
 target_link_libraries(unit_tests PRIVATE innet::innet ${catch})
 target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -11,10 +11,12 @@ add_executable(innet_command
   innet/classify.cpp
   innet/compile.cpp
   innet/compile_rules.cpp
+  innet/evaluate.cpp
   innet/features.cpp
   innet/load.cpp
   innet/main.cpp
-  innet/predict.cpp)
+  innet/predict.cpp
+  innet/train.cpp)
 target_link_libraries(innet_command PRIVATE innet::innet CLI11::CLI11)
 target_compile_definitions(innet_command PRIVATE INNET_VERSION="${PROJECT_VERSION}")
 set_target_properties(innet_command PROPERTIES

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "commands.hpp"
+#include "training_options.hpp"
 
 namespace innet::cli {
 namespace {
@@ -158,6 +159,14 @@ int run(int argc, char** argv) {
   features_command->add_option("--fields", extracting.fields,
                                "Wireshark's names, with commas between (default all)");
 
+  TrainArguments training;
+  auto* train_command = add_train(app, training);
+  EvaluateArguments evaluating;
+  auto* evaluate_command =
+      add_command(app, "evaluate", "Score the mapped tables on labelled rows",
+                  "  innet evaluate model.json test.csv --label device", mapping);
+  add_evaluate_options(*evaluate_command, evaluating);
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -168,8 +177,11 @@ int run(int argc, char** argv) {
   if (*verify_command) return verify(mapping, effort);
   if (*classify_command) return classify(classifying);
   if (*features_command) return features(extracting);
+  if (*train_command) return train_model(training);
+  if (*evaluate_command) return evaluate(mapping, evaluating);
   throw Error(
-      "give a command: predict, compile, verify, classify or features; --help has examples");
+      "give a command: predict, compile, verify, classify, features, train or evaluate; --help has "
+      "examples");
 }
 
 }  // namespace

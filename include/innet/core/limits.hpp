@@ -29,6 +29,8 @@ inline constexpr Limit nodes{4'000'000, "nodes in a model"};
 inline constexpr Limit tree_nodes{131'071, "nodes in one tree"};
 inline constexpr Limit depth{2'048, "levels in one tree"};
 inline constexpr Limit binary_weights{std::size_t{1} << 20U, "weights in a binary neural network"};
+inline constexpr Limit training_rows{std::size_t{1} << 26U, "rows to train on"};
+inline constexpr Limit dense_features{1'024, "features to train a linear SVM or PCA on"};
 inline constexpr Limit entries{std::size_t{1} << 23U, "table entries"};
 inline constexpr Limit action_values{std::size_t{1} << 27U, "action parameters in all tables"};
 inline constexpr Limit sample_values{std::size_t{1} << 26U, "values in a sample"};
