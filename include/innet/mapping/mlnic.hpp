@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include <innet/mapping/detail/path_vectors.hpp>
+#include <innet/mapping/planter.hpp>
+
+/// The mapping of ML-NIC ("accelerating machine learning inference using smart network interface
+/// cards"). See docs/mlnic.md.
+namespace innet::mlnic {
+
+/// As in planter::EncodeOptions.
+struct PathOptions {
+  MatchKind match = MatchKind::range;  ///< Of the feature tables: range or ternary.
+  planter::Decision decision = planter::Decision::sum;
+  std::optional<double> epsilon{};
+  double max_combinations = 1e6;
+  std::optional<std::size_t> max_entries{};
+};
+
+/// The path mapping: a table for each feature gives the paths that its value leaves possible, a bit
+/// for each, and the one path in their intersection gives the leaf. The decision combines the leaves.
+/// Throws Error if the model is not of trees, if the options do not suit it, or if the tables would pass a limit.
+inline Pipeline paths(const Model& model, const PathOptions& options = {}) {
+  detail::check_options(options);
+  return detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) -> Pipeline {
+    if constexpr (detail::TreeForm<Form>) {
+      return detail::within_entries(detail::map_trees(form, options, detail::add_path_tables),
+                                    options.max_entries, "train fewer or shallower trees");
+    } else {
+      detail::refuse_mapping(model, "paths");
+    }
+  });
+}
+
+}  // namespace innet::mlnic
