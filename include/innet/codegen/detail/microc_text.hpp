@@ -226,7 +226,7 @@ int main(void) {
 )";
 
 /// Follows `chip` and `firmware`.
-inline constexpr std::string_view build_text = R"(set -eu
+inline constexpr std::string_view build_text = R"sh(set -eu
 sdk=${SDKHOME:-/opt/netronome}
 me=$(cd "${FLOWENV:?must name a checkout of Netronome/flowenv}/me" && pwd)
 std=$sdk/components/standardlibrary
@@ -251,6 +251,6 @@ while read -r island number source start; do
 done <engines.txt
 "$sdk/bin/nfld" -chip "$chip" -mip -rtsyms -o "$firmware" "$@" \
     -i i8 -e "$std/picocode/nfp6000/catamaran/catamaran.npfw"
-)";
+)sh";
 
 }  // namespace innet::detail::microc
