@@ -39,7 +39,8 @@ std::string request_record(const Schema& schema, const Row& row) {
 }
 
 /// Runs the project on the stand-in, and compares every reply with the interpreter's fields.
-void check_on_standin(const Pipeline& pipeline, const SmartNic& card, const std::vector<Row>& rows) {
+void check_on_standin(const Pipeline& pipeline, const SmartNic& card,
+                      const std::vector<Row>& rows) {
   auto folder = (std::filesystem::temp_directory_path() / "innet-microc-XXXXXX").string();
   REQUIRE(mkdtemp(folder.data()) != nullptr);
   auto files = emit_microc(pipeline, {.card = card});
@@ -82,7 +83,8 @@ Pipeline random_arithmetic(unsigned seed) {
     return (std::uint64_t{random.below(~0U)} << 32U | random.below(~0U)) >> random.below(64);
   };
   const auto append = [&](Op op, unsigned width, Operand a, Operand b, Operand c = {}) {
-    const auto target = detail::add_field(pipeline, detail::concat("v", pipeline.fields.size()), width);
+    const auto target =
+        detail::add_field(pipeline, detail::concat("v", pipeline.fields.size()), width);
     pipeline.ingress.emplace_back(Alu{op, target, a, b, c});
     return Operand::field(target);
   };
@@ -91,7 +93,8 @@ Pipeline random_arithmetic(unsigned seed) {
     // A few steps in a row, each on the last, and on features alone for half of them.
     const auto among = random.below(2) == 0 ? 6 : pipeline.fields.size();
     const auto operand = [&] {
-      return random.below(4) == 0 ? Operand::constant(number()) : Operand::field(random.below(among));
+      return random.below(4) == 0 ? Operand::constant(number())
+                                  : Operand::field(random.below(among));
     };
     auto last = operand();
     for (auto steps = 1 + random.below(3); steps > 0; --steps) {
@@ -105,7 +108,8 @@ Pipeline random_arithmetic(unsigned seed) {
   for (std::size_t i = 6; i < unread.size(); ++i) {
     unread[i % 6] = append(Op::xnor, 64, unread[i % 6], unread[i]);
   }
-  for (std::size_t i = 0; i < 6; ++i) pipeline.outputs.push_back({detail::to_index(unread[i].value)});
+  for (std::size_t i = 0; i < 6; ++i)
+    pipeline.outputs.push_back({detail::to_index(unread[i].value)});
   return pipeline;
 }
 
@@ -128,8 +132,13 @@ TEST_CASE("Micro-C runs every match kind and step") {
 TEST_CASE("Micro-C reaches every leaf of a tree that takes many sends and far memory") {
   const auto tree = wide_tree(1000, 7);
   const auto pipeline = mlnic::paths(Model(tree));
-  const SmartNic card{.first_island = 7, .islands = 2, .engines_per_island = 5, .signals = 3,
-                      .send_words = 5, .local_words = 256, .island_words = 5000};
+  const SmartNic card{.first_island = 7,
+                      .islands = 2,
+                      .engines_per_island = 5,
+                      .signals = 3,
+                      .send_words = 5,
+                      .local_words = 256,
+                      .island_words = 5000};
   const auto placement = place(pipeline, card);
   REQUIRE(placement.sends == 8);
   REQUIRE(placement.threads == 6);

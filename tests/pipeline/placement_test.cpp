@@ -50,7 +50,8 @@ TEST_CASE("A placement keeps within its card, and gives every feature one engine
     const unsigned features = 1 + random.below(50);
     const auto placement = place(wide_paths(features + 1 + random.below(200), features), card);
     const auto& engines = placement.engines;
-    REQUIRE(placement.copies * engines.size() <= std::size_t{card.islands} * card.engines_per_island);
+    REQUIRE(placement.copies * engines.size() <=
+            std::size_t{card.islands} * card.engines_per_island);
 
     std::vector<std::size_t> senders(engines.size());
     std::vector<unsigned> homes(features);

@@ -161,7 +161,12 @@ INCLUDE = '#include "innet.h"\n'
     ("file", "old", "new", "message"),
     [
         ("feature_2.c", "SEND(1, from_2, out, 1);", "", "deadlock: "),
-        ("collect.c", "pkt_ctm_free(meta.pkt_info.isl, meta.pkt_info.pnum);", "", "frame 1 is never"),
+        (
+            "collect.c",
+            "pkt_ctm_free(meta.pkt_info.isl, meta.pkt_info.pnum);",
+            "",
+            "frame 1 is never",
+        ),
         ("feature_2.c", "SEND(1,", "SEND(1, from_2, out, 1); SEND(1,", "signal "),
         ("decide.c", INCLUDE, INCLUDE + "SIGNAL more[14];", "uses 16 signals, and the card has 15"),
         ("decide.c", INCLUDE, INCLUDE + "__xread int more[31];", "uses 33 read transfer registers"),

@@ -37,7 +37,8 @@ std::string describe_placement(const Placement& placement, const SmartNic& card)
   const auto size = placement.engines.size();
   auto scheme = detail::concat(placement.copies, " copies of ", size, ", on every island");
   if (placement.scheme == Placement::Scheme::one_feature) scheme = "one feature an engine";
-  if (placement.scheme == Placement::Scheme::several_features) scheme = "several features an engine";
+  if (placement.scheme == Placement::Scheme::several_features)
+    scheme = "several features an engine";
   return detail::concat(placement.copies * size, " of ", card.islands * card.engines_per_island,
                         " engines: ", scheme, "; ", count(placement.levels, "level"),
                         " of aggregation; ", count(placement.vector_words, "word"), " in ",

@@ -19,8 +19,9 @@ struct PathOptions {
 };
 
 /// The path mapping: a table for each feature gives the paths that its value leaves possible, a bit
-/// for each, and the one path in their intersection gives the leaf. The decision combines the leaves.
-/// Throws Error if the model is not of trees, if the options do not suit it, or if the tables would pass a limit.
+/// for each, and the one path in their intersection gives the leaf. The decision combines the
+/// leaves. Throws Error if the model is not of trees, if the options do not suit it, or if the
+/// tables would pass a limit.
 inline Pipeline paths(const Model& model, const PathOptions& options = {}) {
   detail::check_options(options);
   return detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) -> Pipeline {

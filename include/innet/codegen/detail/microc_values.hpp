@@ -60,7 +60,9 @@ class ValueWriter {
 
   bool is_wide(ValueId id) const { return values_[id].largest > low_bits(32); }
 
-  std::string widened(ValueId id) const { return concat(is_wide(id) ? "" : "(uint64_t)", name(id)); }
+  std::string widened(ValueId id) const {
+    return concat(is_wide(id) ? "" : "(uint64_t)", name(id));
+  }
 
   static std::string column(ValueId row, const Lookup::Column& column) {
     return words_at(concat("table_", row), concat("v", row, " + "), column.offset, column.words);
@@ -78,10 +80,10 @@ class ValueWriter {
         }
       }
     }
-    out_.line("/* ", values_[id].table->name, ": an index of ", lookup.index.size(), " words, then ",
-              lookup.actions.size(), " rows of ", lookup.row_words, " */");
-    out_.open("__shared ", memories[static_cast<std::size_t>(lookup.memory)], " uint32_t table_", id,
-              "[", words.size(), "] =");
+    out_.line("/* ", values_[id].table->name, ": an index of ", lookup.index.size(),
+              " words, then ", lookup.actions.size(), " rows of ", lookup.row_words, " */");
+    out_.open("__shared ", memories[static_cast<std::size_t>(lookup.memory)], " uint32_t table_",
+              id, "[", words.size(), "] =");
     std::string line;
     for (std::size_t i = 0; i < words.size(); ++i) {
       line += concat(i % 7 == 0 ? "" : " ", literal(words[i]), ",");
@@ -160,7 +162,8 @@ class ValueWriter {
     out_.line("uint32_t at = ", row, " * ", entry_words, "u;");
     std::size_t offset = 0;
     for (std::size_t k = 0; k < value.inputs.size(); ++k) {
-      const auto words = nic::words_for(low_bits(pipeline_.fields[value.table->keys[k].field].width));
+      const auto words =
+          nic::words_for(low_bits(pipeline_.fields[value.table->keys[k].field].width));
       const auto part = [&](std::size_t i) {
         return words_at(concat("table_", id), "at + ", offset + i * words, words);
       };

@@ -122,7 +122,8 @@ class Graph {
     Value row = from(Kind::row, std::move(keys));
     if (row.site == Site::anywhere || table.entries.empty()) {
       const auto& action = look_up(table, [&](FieldId key) { return values[holds_[key]].largest; });
-      for (std::size_t i = 0; i < action.size(); ++i) holds_[table.outputs[i]] = constant(action[i]);
+      for (std::size_t i = 0; i < action.size(); ++i)
+        holds_[table.outputs[i]] = constant(action[i]);
       return;
     }
     row.table = &table;

@@ -100,7 +100,9 @@ class Plan {
   void add_engines(const std::vector<std::vector<std::uint32_t>>& tree, std::uint32_t node,
                    std::uint32_t receiver, unsigned level) {
     const auto self = to_index(placement.engines.size());
-    const Role role = node == 0 ? Role::decide : tree[node].empty() ? Role::feature : Role::aggregate;
+    const Role role = node == 0            ? Role::decide
+                      : tree[node].empty() ? Role::feature
+                                           : Role::aggregate;
     placement.engines.push_back({role, receiver});
     placement.levels = std::max(placement.levels, level);
     if (node != 0) senders[receiver].push_back(self);
@@ -154,7 +156,8 @@ class Plan {
     for (ValueId id = 0; id < graph.values.size(); ++id) {
       const Value& value = graph.values[id];
       if (!vector.computed[id] || value.site == Value::Site::anywhere) continue;
-      computes[value.site == Value::Site::last ? last_engine : engine_of[value.feature]].push_back(id);
+      computes[value.site == Value::Site::last ? last_engine : engine_of[value.feature]].push_back(
+          id);
     }
   }
 

@@ -49,7 +49,9 @@ class Vector {
   }
 
   std::size_t words() const { return 2 * slots.size() - (slots.back().bits <= 32 ? 1 : 0); }
-  std::size_t words_in(std::size_t slot) const { return std::min<std::size_t>(2, words() - 2 * slot); }
+  std::size_t words_in(std::size_t slot) const {
+    return std::min<std::size_t>(2, words() - 2 * slot);
+  }
 
   std::map<ValueId, Lane> lanes;  ///< By the value that each brings.
   std::vector<Slot> slots;
@@ -92,7 +94,8 @@ class Vector {
       return std::pair(a->adds, a->width) > std::pair(b->adds, b->width);
     });
     for (Lane* lane : order) {
-      if (slots.empty() || slots.back().adds != lane->adds || slots.back().bits + lane->width > 64) {
+      if (slots.empty() || slots.back().adds != lane->adds ||
+          slots.back().bits + lane->width > 64) {
         slots.push_back({lane->adds});
       }
       lane->slot = to_index(slots.size() - 1);

@@ -109,8 +109,8 @@ class SurvivorRestater {
     } else if (alu.op == Alu::Op::add && held<Choice>(alu.a) != nullptr && !alu.b.is_field) {
       choice = *held<Choice>(alu.a);
       addend = alu.b.value;
-    } else if (alu.op == Alu::Op::select && word != nullptr && is_over(held<Choice>(alu.b), *word) &&
-               held<Choice>(alu.c) != nullptr) {
+    } else if (alu.op == Alu::Op::select && word != nullptr &&
+               is_over(held<Choice>(alu.b), *word) && held<Choice>(alu.c) != nullptr) {
       choice = *held<Choice>(alu.c);
       const auto& first = held<Choice>(alu.b)->cases;
       choice.cases.insert(choice.cases.begin(), first.begin(), first.end());
