@@ -38,7 +38,7 @@ class Plan {
 
   /// The pipeline and the card are well formed. Throws Error if the one does not fit the other.
   Plan(const Pipeline& pipeline, const SmartNic& card)
-      : graph(pipeline), vector(graph), send_words(card.send_words / 2 * 2), card_(card) {
+      : graph(pipeline), vector(graph), send_words(card.send_words & ~1U), card_(card) {
     check_collector(pipeline);
     require(vector.words(), local_room(), "words of local memory for its vector");
     placement.threads = to_index(std::min<std::size_t>(threads, local_room() / vector.words()));
