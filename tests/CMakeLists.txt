@@ -13,6 +13,7 @@ add_executable(unit_tests
   classify/device_test.cpp
   classify/shadowed_test.cpp
   classify/update_test.cpp
+  codegen/microc_test.cpp
   codegen/p4_test.cpp
   core/core_test.cpp
   engine/engine_test.cpp
@@ -22,10 +23,12 @@ add_executable(unit_tests
   io/rules_test.cpp
   mapping/direct_test.cpp
   mapping/lookup_test.cpp
+  mapping/mlnic_test.cpp
   mapping/planter_test.cpp
   mapping/quadtree_test.cpp
   mapping/rules_test.cpp
   net/packet_test.cpp
+  pipeline/placement_test.cpp
   support/allocations.cpp
   train/dataset_test.cpp
   train/train_test.cpp

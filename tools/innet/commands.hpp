@@ -9,6 +9,7 @@
 #include <innet/io/rules.hpp>
 #include <innet/models/model.hpp>
 #include <innet/pipeline/pipeline.hpp>
+#include <innet/verify/verdict.hpp>
 
 namespace innet::cli {
 
@@ -20,6 +21,7 @@ struct MappingArguments {
   std::string model;
   std::optional<std::string> schema;
   std::optional<std::string> mapping;  ///< By default the model's best.
+  bool prefer_paths = false;           ///< Whether that is `paths`, for trees.
   std::string match = "range";
   std::string decision = "sum";
   std::optional<double> epsilon;
@@ -79,6 +81,10 @@ Mapped load_and_map(const MappingArguments& arguments);
 class StagedDirectory;
 void add_p4(StagedDirectory& directory, const Pipeline& pipeline, const std::string& source,
             const std::string& name);
+
+/// Writes the project and its report, and returns the lines that say so.
+std::string write_microc(const Mapped& mapped, const std::optional<Verdict>& verdict,
+                         const std::string& source, const CompileArguments& arguments);
 
 /// Notes go to standard error once a command has succeeded, so that a failure is one line.
 void print_notes(const std::string& file, const std::vector<std::string>& notes);

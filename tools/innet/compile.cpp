@@ -69,11 +69,16 @@ int compile(const MappingArguments& mapping, const CompileArguments& arguments,
     return exit_different;
   }
 
-  StagedDirectory directory(arguments.directory);
-  add_p4(directory, pipeline, mapping.model, arguments.name);
-  directory.add("report.json",
-                [&](std::ostream& out) { write_report(out, mapped.model, pipeline, verdict); });
-  const auto written = directory.commit();
+  std::string written;
+  if (arguments.target == "microc") {
+    written = write_microc(mapped, verdict, mapping.model, arguments);
+  } else {
+    StagedDirectory directory(arguments.directory);
+    add_p4(directory, pipeline, mapping.model, arguments.name);
+    directory.add("report.json",
+                  [&](std::ostream& out) { write_report(out, mapped.model, pipeline, verdict); });
+    written = directory.commit();
+  }
 
   print_notes(mapping.model, mapped.model.notes());
   print_summary(pipeline, verdict);

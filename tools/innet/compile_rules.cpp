@@ -28,6 +28,7 @@ int compile_rules(const RuleFile& file, const MappingArguments& mapping,
   StagedDirectory directory(arguments.directory);
   std::optional<Pipeline> pipeline;
   const auto shadows = detail::at_place(mapping.model, [&] {
+    if (arguments.target == "microc") detail::fail("only models compile to Micro-C");
     if (mapping.schema) detail::fail("rules name their own fields, and take no --schema");
     if (arguments.target == "p4-v1model") {
       pipeline = map_rules(file.rules, {match_named(mapping.match)});

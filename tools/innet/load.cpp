@@ -4,6 +4,7 @@
 #include <innet/io/detail/capture_rows.hpp>
 #include <innet/io/model.hpp>
 #include <innet/io/rows.hpp>
+#include <innet/mapping/mlnic.hpp>
 #include <innet/mapping/planter.hpp>
 
 #include "commands.hpp"
@@ -54,6 +55,10 @@ Options tree_options(const MappingArguments& arguments) {
 Pipeline map_model(const Model& model, const MappingArguments& arguments,
                    std::span<const double> sample) {
   const auto mapping = arguments.mapping.value_or(std::string(detail::best_mapping(model)));
+  const bool of_trees = detail::ModelAccess::visit(
+      model, []<class Form>(const Form& /*form*/) { return detail::TreeForm<Form>; });
+  if (mapping == "paths" || (arguments.prefer_paths && !arguments.mapping && of_trees))
+    return mlnic::paths(model, tree_options<mlnic::PathOptions>(arguments));
   if (mapping == "direct")
     return planter::direct(model, tree_options<planter::DirectOptions>(arguments));
   if (mapping == "encode") {

@@ -21,7 +21,7 @@ CLI::App* add_command(CLI::App& app, const std::string& name, const std::string&
                       "The features' names, types and packet fields, as JSON");
   command
       ->add_option("--mapping", mapping.mapping, "How the model becomes tables (default: its best)")
-      ->check(CLI::IsMember({"encode", "lookup", "direct"}));
+      ->check(CLI::IsMember({"encode", "lookup", "direct", "paths"}));
   command->add_option("--match", mapping.match, "The match kind of the feature tables")
       ->check(CLI::IsMember({"range", "ternary"}))
       ->capture_default_str();
@@ -119,12 +119,13 @@ int run(int argc, char** argv) {
       app, "compile", "Verify the tables, and write a program, its entries and a report",
       "  innet compile model.json --schema schema.json --target p4-v1model -o out\n"
       "  innet compile model.ubj --target p4-v1model --match ternary --name ids -o out\n"
+      "  innet compile model.json --schema schema.json --target microc -o out\n"
       "  innet compile acl.rules --target cuda -o out",
       mapping);
   compile_command->get_option("MODEL")->description(
       "A model as for predict, or rules in ClassBench's format");
   compile_command->add_option("--target", compiling.target, "The language and architecture")
-      ->check(CLI::IsMember({"p4-v1model", "cuda"}))
+      ->check(CLI::IsMember({"p4-v1model", "microc", "cuda"}))
       ->required();
   compile_command->add_option("-o,--output", compiling.directory, "The directory to write to")
       ->required();
@@ -172,6 +173,7 @@ int run(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   }
+  mapping.prefer_paths = compiling.target == "microc";
   if (*predict_command) return predict(mapping, predicting);
   if (*compile_command) return compile(mapping, compiling, effort);
   if (*verify_command) return verify(mapping, effort);

@@ -4,6 +4,7 @@
 #include <span>
 
 #include <innet/models/model.hpp>
+#include <innet/pipeline/detail/survivors.hpp>
 #include <innet/pipeline/detail/validate.hpp>
 #include <innet/verify/detail/network_proof.hpp>
 #include <innet/verify/detail/term_proof.hpp>
@@ -86,6 +87,9 @@ void prove(const TreeEnsemble<Scalar>& form, const Pipeline& pipeline, Judge& ju
     const Model model(wide_form);
     Judge own(model, wide, pipeline.epsilon + verdict.source_rounding);
     return prove(wide_form, wide, own, tries, verdict);
+  }
+  if (const auto restated = restate_survivors(pipeline)) {
+    return prove(form, *restated, judge, tries, verdict);
   }
   const Dataflow flow(pipeline);
   if (auto layers = find_layers(pipeline)) {

@@ -10,6 +10,7 @@
 #include <innet/engine/detail/groups.hpp>
 #include <innet/engine/detail/member.hpp>
 #include <innet/engine/detail/sums.hpp>
+#include <innet/pipeline/detail/survivors.hpp>
 #include <innet/pipeline/interpreter.hpp>
 
 namespace innet::detail::engine {
@@ -195,6 +196,7 @@ class Planner {
 
 /// Any well-formed pipeline gets a plan. One that does not suit bit vectors is interpreted.
 inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
+  if (const auto restated = restate_survivors(pipeline)) return make_plan(*restated, memory);
   const auto layers =
       std::endian::native == std::endian::little ? find_layers(pipeline) : std::nullopt;
   auto planned = layers ? Planner(pipeline, *layers, memory).run() : std::nullopt;
