@@ -2,17 +2,19 @@
 
 import json
 import shutil
+import struct
 import subprocess
 
 import export_sklearn
 import lightgbm
 import numpy as np
 import pytest
-from packets import PCAP_HEADER, ethernet, ipv4, pcap_records, udp
+from packets import PCAP_HEADER, ethernet, ipv4, pcap_records, reply, request, udp
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.tree import DecisionTreeClassifier
 from support import ROOT, innet, labels_of, refusal
+from test_microc import compile_microc, replies_to
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not on PATH")
@@ -72,6 +74,17 @@ def test_a_model_sees_the_value_that_a_key_stands_for(scaled, tmp_path):
     assert report["verdict"]["q3_13"] == {"different": changed, "tried": 1000}
     assert report["features"] == json.loads(schema.read_text())["features"]
     assert "line 2" in refusal("predict", *arguments, "-", input="f0,f1\n1,NaN\n")
+
+
+def test_a_trained_model_keeps_its_q3_13_and_micro_c_takes_the_key(tmp_path):
+    schema, model = q3_13_schema(tmp_path / "schema.json", [10], [20]), tmp_path / "model.json"
+    rows = "f0,label\n12,a\n13,b\n"
+    innet("train", "-", "--model", "tree", "--schema", schema, "-o", model, input=rows)
+    report = compile_microc([model], tmp_path / "out")
+    assert report["features"] == json.loads(schema.read_text())["features"]
+    requests = [request(struct.pack("!H", key)) for key in (8193, 0, 2048, 2049, 8192)]
+    expected = [reply(struct.pack("!I", label)) for label in (0, 0, 1, 1)]
+    assert replies_to(tmp_path / "out", requests) == expected
 
 
 def test_a_packet_field_is_scaled_as_any_value(tmp_path):
