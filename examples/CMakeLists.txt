@@ -8,3 +8,9 @@ endfunction()
 
 add_example(tree_to_p4 "a DNS query is class 1")
 add_example(classify_packets "rule 20, and then rule 15")
+
+# These are timed, and so optimised. tests/system/test_udp.py runs them.
+foreach(side server client)
+  add_executable(udp_${side} udp/${side}.cpp)
+  target_link_libraries(udp_${side} PRIVATE innet::innet)
+endforeach()

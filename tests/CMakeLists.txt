@@ -15,12 +15,15 @@ add_executable(unit_tests
   classify/update_test.cpp
   codegen/microc_test.cpp
   codegen/p4_test.cpp
+  codegen/p4_ifs_test.cpp
   core/core_test.cpp
   engine/engine_test.cpp
+  fixedpoint/fixed_test.cpp
   io/model_file_test.cpp
   io/model_test.cpp
   io/rows_test.cpp
   io/rules_test.cpp
+  io/wire_test.cpp
   mapping/direct_test.cpp
   mapping/lookup_test.cpp
   mapping/mlnic_test.cpp
@@ -29,6 +32,7 @@ add_executable(unit_tests
   mapping/rules_test.cpp
   net/packet_test.cpp
   pipeline/placement_test.cpp
+  schema/q3_13_test.cpp
   support/allocations.cpp
   train/dataset_test.cpp
   train/train_test.cpp
@@ -45,6 +49,11 @@ add_test(NAME unit COMMAND unit_tests)
 add_executable(emit_every_step support/emit_every_step.cpp)
 target_link_libraries(emit_every_step PRIVATE innet::innet)
 target_include_directories(emit_every_step PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+
+# Answers frames on the host, for the system tests to compare with BMv2.
+add_executable(answer_frames support/answer_frames.cpp)
+target_link_libraries(answer_frames PRIVATE innet::innet)
+target_compile_options(answer_frames PRIVATE -O0)
 
 set_source_files_properties(net/packet_test.cpp support/catch_main.cpp support/emit_every_step.cpp
   PROPERTIES COMPILE_OPTIONS -O0)

@@ -10,6 +10,7 @@ endif()
 add_executable(innet_command
   innet/classify.cpp
   innet/compile.cpp
+  innet/compile_ifs.cpp
   innet/compile_microc.cpp
   innet/compile_rules.cpp
   innet/evaluate.cpp

@@ -43,6 +43,7 @@ struct CompileArguments {
   std::string directory;
   std::string name = "innet";
   bool skip_verify = false;
+  bool nested_ifs = false;
 };
 
 struct FeaturesArguments {
@@ -97,6 +98,7 @@ int compile(const MappingArguments& mapping, const CompileArguments& arguments,
             std::optional<double> effort);
 int compile_rules(const RuleFile& file, const MappingArguments& mapping,
                   const CompileArguments& arguments);
+int compile_ifs(const MappingArguments& mapping, const CompileArguments& arguments);
 int classify(const ClassifyArguments& arguments);
 int verify(const MappingArguments& mapping, std::optional<double> effort);
 int features(const FeaturesArguments& arguments);

@@ -132,6 +132,10 @@ int run(int argc, char** argv) {
   compile_command->add_option("--name", compiling.name, "What the names in the program begin with")
       ->capture_default_str();
   compile_command->add_flag("--no-verify", compiling.skip_verify, "Write the tables unchecked");
+  compile_command
+      ->add_flag("--nested-ifs", compiling.nested_ifs,
+                 "Write one tree as ifs in P4, with no tables")
+      ->excludes("--mapping", "--match", "--decision", "--max-entries");
 
   auto* verify_command =
       add_command(app, "verify", "Check the tables against the model on every input",
@@ -175,6 +179,7 @@ int run(int argc, char** argv) {
   }
   mapping.prefer_paths = compiling.target == "microc";
   if (*predict_command) return predict(mapping, predicting);
+  if (compiling.nested_ifs) return compile_ifs(mapping, compiling);
   if (*compile_command) return compile(mapping, compiling, effort);
   if (*verify_command) return verify(mapping, effort);
   if (*classify_command) return classify(classifying);

@@ -44,6 +44,9 @@ class Engine {
     detail::validate(pipeline);
     plan_ = std::make_shared<const Plan>(detail::engine::make_plan(pipeline, options.memory));
     entry_ = detail::engine::entry_points(kernel, *plan_);
+    for (const Feature& feature : features()) {  // No kernel scales floats to Q3.13.
+      if (feature.type.is_q3_13()) entry_.float_keys = detail::engine::Portable::float_keys;
+    }
   }
 
   /// A classifier's label for each row.

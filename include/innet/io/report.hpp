@@ -23,7 +23,7 @@ inline nlohmann::ordered_json report_on(const Pipeline& pipeline, const Verdict&
     json["source_rounding"] = verdict.source_rounding;
   }
   for (const auto& [name, share] :
-       {std::pair("drawn", verdict.drawn), {"sample", verdict.sample}}) {
+       {std::pair("drawn", verdict.drawn), {"sample", verdict.sample}, {"q3_13", verdict.q3_13}}) {
     if (share) json[name] = {{"different", share->different}, {"tried", share->tried}};
   }
   return json;

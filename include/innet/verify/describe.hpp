@@ -23,6 +23,7 @@ inline std::string describe_row(const std::vector<double>& row, const Schema& sc
     const double value = row[parts.size()];
     const auto text = std::isnan(value)         ? "missing"
                       : feature.type.is_float() ? concat(static_cast<float>(value))
+                      : feature.type.is_q3_13() ? concat(value)
                                                 : concat(static_cast<std::int64_t>(value));
     parts.push_back(concat(quote(feature.name), "=", text));
   }
@@ -80,6 +81,10 @@ inline std::string describe(const Verdict& verdict, const Pipeline& pipeline) {
   using detail::concat;
   auto text = detail::headline(verdict, pipeline);
   if (verdict.sample) text += concat("\n", detail::sample_line(*verdict.sample));
+  if (verdict.q3_13) {
+    text += concat("\nsample: Q3.13 changes the model's answer on ",
+                   detail::describe(*verdict.q3_13, "rows"));
+  }
   if (const auto& example = verdict.counterexample) {
     text += concat("\ncounterexample: ", detail::describe_row(example->row, pipeline.schema),
                    "\nmodel: ", detail::describe(example->model, pipeline),

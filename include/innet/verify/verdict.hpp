@@ -51,6 +51,8 @@ struct Verdict {
   /// Of inputs drawn evenly from the domain, where neither a proof nor a count could be had.
   std::optional<Share> drawn{};
   std::optional<Share> sample{};  ///< Of the rows that were given, if any.
+  /// Of the same rows, those whose answer q3.13 features change, if the schema has any.
+  std::optional<Share> q3_13{};
 
   bool equivalent() const { return status == Status::exact || status == Status::within_epsilon; }
 };

@@ -9,6 +9,7 @@
 #include <innet/verify/detail/network_proof.hpp>
 #include <innet/verify/detail/term_proof.hpp>
 #include <innet/verify/detail/tree_proof.hpp>
+#include <innet/verify/q3_13.hpp>
 #include <innet/verify/verdict.hpp>
 
 namespace innet {
@@ -155,6 +156,9 @@ inline Verdict verify(const Model& model, const Pipeline& pipeline,
     ++verdict.sample->tried;
     if (strict.is_wrong(row)) ++verdict.sample->different;
   });
+  if (verdict.sample && detail::has_q3_13(model.schema())) {
+    verdict.q3_13 = {rows_changed_by_q3_13(model, options.sample), verdict.sample->tried};
+  }
   return verdict;
 }
 

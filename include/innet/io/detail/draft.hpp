@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <innet/io/detail/q3_13_features.hpp>
 #include <innet/models/model.hpp>
 
 namespace innet::detail {
@@ -141,6 +142,7 @@ Model finish(Draft<Form> draft, const std::optional<Schema>& given) {
     draft.model.schema.named = named;
   }
   note_precision(draft);
+  note_q3_13(draft.model, draft.notes);
   return Model(std::move(draft.model), std::move(draft.notes));
 }
 

@@ -13,7 +13,9 @@ namespace innet::detail {
 
 inline nlohmann::ordered_json report_on(const Schema& schema) {
   nlohmann::ordered_json json;
-  for (const auto& [name, type, field, range] : schema.features) {
+  for (const Feature& feature : schema.features) {
+    const auto& [name, type, field, narrowed] = feature;
+    const auto range = stated_range(feature);
     json.push_back({{"name", name}, {"type", type.name()}});
     if (!field.empty()) json.back()["field"] = field;
     if (range) json.back().update({{"min", range->min}, {"max", range->max}});

@@ -27,7 +27,9 @@ class FixedValue {
   }
 
   bool exact() const { return exact_; }
-  Real step() const { return type_.is_float() ? std::ldexp(Real{1}, exponent_) : spacing(); }
+  Real step() const {
+    return type_.is_float() ? std::ldexp(Real{1}, exponent_) : key_spacing(type_);
+  }
   Real origin() const {
     return type_.is_float() ? static_cast<Real>(count(first_)) * step() : type_.value(first_);
   }
@@ -76,8 +78,6 @@ class FixedValue {
 
  private:
   static constexpr unsigned mantissa_bits = 23;
-
-  Real spacing() const { return Real{type_.value(1)} - type_.value(0); }
 
   /// The exponent of the distance between neighbouring floats at `key`.
   int last_place(std::uint32_t key) const {

@@ -111,7 +111,8 @@ class FeatureProof {
         [](const Piece& a, const Piece& b) { return a.n.exponent < b.n.exponent; });
     const auto& [outer, exponent, inner] = steepest.n;
     const auto key = steepest.first;
-    const Real spacing = value(key | 1U) - value(key & ~std::uint64_t{1});
+    const Real spacing =
+        type_.is_float() ? value(key | 1U) - value(key & ~std::uint64_t{1}) : key_spacing(type_);
     const Real step = std::ldexp(spacing, -std::clamp(exponent.value_or(0), -64, 64));
     Real origin = value(key) - spacing * (inner + key).convert_to<Real>();
     if (type_.is_float()) origin = std::floor(origin / step) * step;
