@@ -1,3 +1,6 @@
+#include <functional>
+#include <set>
+
 #include <innet/engine/engine.hpp>
 #include <innet/mapping/planter.hpp>
 
@@ -5,6 +8,7 @@
 #include "support/catch.hpp"
 #include "support/every_step.hpp"
 #include "support/models.hpp"
+#include "support/pipelines.hpp"
 
 using namespace innet;
 using namespace support;
@@ -41,7 +45,7 @@ void check_engine(const Engine& engine, const Pipeline& pipeline, const std::vec
   std::vector<std::uint32_t> got(labels.size());
   engine.classify(values, got);
   REQUIRE(got == labels);
-  for (std::size_t r = 0; r < 20; ++r) {
+  for (std::size_t r = 0; r < std::min<std::size_t>(20, rows.size()); ++r) {
     REQUIRE(engine.classify(std::span(values).subspan(r * width, width)) == labels[r]);
   }
 }
@@ -73,7 +77,7 @@ TEST_CASE("the engine answers as the interpreter does, for random models") {
     if (seed % 7 == 0) options.epsilon = 1e-11;  // Sums of more than 32 bits.
     if (seed % 6 == 0 && shape.rule != Rule::values) options.decision = planter::Decision::labels;
     const auto pipeline = planter::encode_based(Model(ensemble), options);
-    REQUIRE_FALSE(plan_of(pipeline).interpreted);
+    REQUIRE(plan_of(pipeline).layered);
     check_every_kernel(pipeline, hard_rows(ensemble, 301));
   }
 }
@@ -104,8 +108,83 @@ TEST_CASE("the engine takes any pipeline") {
   check_every_kernel(pipeline, rows);  // The sum now wraps.
 
   std::get<Table>(pipeline.ingress[0]).entries[0].matches[0] = {0, 0b0101, 1, 1};
-  REQUIRE(plan_of(pipeline).interpreted);
+  REQUIRE_FALSE(plan_of(pipeline).layered);
   check_every_kernel(pipeline, rows);
+}
+
+TEST_CASE("the engine answers as the interpreter does, for random pipelines") {
+  std::set<std::pair<detail::flat::Index, bool>> reached;
+  for (unsigned seed = 0; seed < 150; ++seed) {
+    CAPTURE(seed);
+    const auto pipeline = PipelineMaker(seed).run();
+    const auto rows = probing_rows(pipeline, 139, seed);
+    check_every_kernel(pipeline, rows);
+    check_engine<double>(Engine(pipeline, {.memory = 0}), pipeline, rows);
+    const auto plan = plan_of(pipeline);
+    for (const auto& table : plan.program.tables) reached.emplace(table.index, plan.short_words);
+  }
+  REQUIRE(reached.size() == 6);
+}
+
+TEST_CASE("entries from a trie are found without a scan or a copy") {
+  for (const unsigned features : {2U, 5U, 128U}) {
+    CAPTURE(features);
+    const auto pipeline = trie_pipeline(features, 1000);
+    check_every_kernel(pipeline, probing_rows(pipeline, 200, 1));
+
+    const auto program = detail::engine::make_plan(pipeline, 0).program;
+    const std::function<std::size_t(std::uint32_t)> depth = [&](std::uint32_t link) {
+      if (link >= detail::flat::leaf) return std::size_t{0};
+      const auto& next = program.branches[link].next;
+      return 1 + std::max(depth(next[0]), depth(next[1]));
+    };
+    std::size_t longest = 0;
+    for (const Entry& entry : detail::tables_of(pipeline)[0]->entries) {
+      std::size_t bits = 0;
+      for (const Match& match : entry.matches) bits += unsigned(std::popcount(match.mask));
+      longest = std::max(longest, bits);
+    }
+    REQUIRE(program.branches.size() < 3000);
+    REQUIRE(depth(program.tables[0].first) <= longest);
+  }
+}
+
+TEST_CASE("a table that can only be peeled or copied is answered either way") {
+  auto pipeline = detail::start_pipeline(schema_of({"u12", "u12"}));
+  pipeline.outputs = {{detail::add_field(pipeline, "stair", 12)}};
+  Table table{"stairs", {{0, MatchKind::range}, {1, MatchKind::range}}, {2}, {{4095}}};
+  for (std::uint64_t i = 0; i < 1200; ++i) {
+    const auto at = i / 2;
+    table.entries.push_back(
+        {{{0, 4095, at + i % 2, i % 2 == 0 ? at : 4095}, {1, 4095, at, i % 2 == 0 ? 4095 : at}},
+         detail::to_index(table.actions.size())});
+    table.actions.push_back({i});
+  }
+  pipeline.ingress.emplace_back(table);
+  const auto rows = probing_rows(pipeline, 200, 1);
+  check_engine<int>(Engine(pipeline), pipeline, rows);
+  check_engine<int>(Engine(pipeline, {.memory = 0}), pipeline, rows);
+}
+
+TEST_CASE("fields share storage, and a block shrinks when they cannot") {
+  constexpr unsigned terms = 20'000;
+  for (const bool add_at_once : {true, false}) {
+    auto pipeline = detail::start_pipeline(schema_of({"u16"}));
+    const auto sum = detail::add_field(pipeline, "sum", 40);
+    pipeline.outputs = {{sum}};
+    pipeline.ingress.emplace_back(Alu{Alu::Op::add, sum, Operand::field(0)});
+    for (unsigned i = 0; i < terms; ++i) {
+      const auto term = detail::add_field(pipeline, detail::concat("term", i), 16);
+      pipeline.ingress.emplace_back(
+          Alu{Alu::Op::bit_and, term, Operand::field(0), Operand::constant(i)});
+      (add_at_once ? pipeline.ingress : pipeline.egress)
+          .emplace_back(Alu{Alu::Op::add, sum, Operand::field(sum), Operand::field(term)});
+    }
+    const auto plan = detail::engine::plan_steps(pipeline, 0);
+    REQUIRE(plan.program.slots == (add_at_once ? 3 : terms + 2));
+    REQUIRE(plan.block == (add_at_once ? 128 : 8));
+    check_engine<float>(Engine(pipeline), pipeline, probing_rows(pipeline, 13, 1));
+  }
 }
 
 TEST_CASE("floats at the ends of 32-bit types get their own keys") {
@@ -140,6 +219,8 @@ TEST_CASE("threads change no answer") {
   const auto ensemble = random_ensemble(1, {.types = {"u16", "f32", "u8"}});
   const auto pipeline = planter::encode_based(Model(ensemble));
   check_engine<float>(Engine(pipeline, {.threads = 3}), pipeline, hard_rows(ensemble, 30'011));
+  const auto trie = trie_pipeline(3, 20);
+  check_engine<float>(Engine(trie, {.threads = 3}), trie, probing_rows(trie, 30'011, 1));
 }
 
 TEST_CASE("after its first call the engine allocates nothing") {
@@ -147,9 +228,10 @@ TEST_CASE("after its first call the engine allocates nothing") {
   const auto pipeline = planter::encode_based(Model(ensemble));
   const auto values = flatten<float>(hard_rows(ensemble, 1000));
   std::vector<std::uint32_t> labels(1000);
+  const auto memory = GENERATE(EngineOptions{}.memory, std::size_t{0});  // With banks, and without.
   for (const Kernel kernel : supported_kernels()) {
     const auto at_start = allocations();
-    const Engine engine(pipeline, {kernel});
+    const Engine engine(pipeline, {kernel, 1, memory});
     engine.classify(std::span(values).first(3));
     const auto before = allocations();
     engine.classify(values, labels);

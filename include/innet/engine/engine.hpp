@@ -26,8 +26,9 @@ concept RowValues = requires(const Rows& rows) {
 struct EngineOptions {
   std::optional<Kernel> kernel{};  ///< By default the fastest that the processor has.
   unsigned threads = 1;            ///< Large batches are divided among this many.
-  /// A pipeline whose bit vectors would need more bytes than this is interpreted instead.
-  std::size_t memory = std::size_t{1} << 30U;
+  /// The most bytes for bit vectors, and for indexes that are larger than their tables.
+  /// A pipeline that needs more runs without them, and more slowly.
+  std::size_t memory = detail::flat::default_memory;
 };
 
 /// Runs a pipeline on the host, with exactly the answers of `interpret`.
@@ -49,7 +50,7 @@ class Engine {
   /// A classifier's label for each row.
   template <RowValues Rows>
   void classify(const Rows& rows, std::span<std::uint32_t> labels) const {
-    if (plan_->rest.classes.empty()) detail::fail("this is a regressor; call regress");
+    if (!plan_->classifies) detail::fail("this is a regressor; call regress");
     run(std::data(rows), std::size(rows), labels);
   }
 
@@ -64,21 +65,20 @@ class Engine {
   /// A regressor's outputs for each row, row after row.
   template <RowValues Rows>
   void regress(const Rows& rows, std::span<double> values) const {
-    if (!plan_->rest.classes.empty()) detail::fail("this is a classifier; call classify");
+    if (plan_->classifies) detail::fail("this is a classifier; call classify");
     run(std::data(rows), std::size(rows), values);
   }
 
  private:
   using Plan = detail::engine::Plan;
   using Scratch = detail::engine::Scratch;
-  static constexpr std::size_t block_rows = detail::engine::block_rows;
   static constexpr std::size_t rows_worth_a_thread = 8192;
 
-  const std::vector<Feature>& features() const { return plan_->rest.schema.features; }
+  const std::vector<Feature>& features() const { return plan_->schema.features; }
 
   template <class Value, class Result>
   void run(const Value* values, std::size_t count, std::span<Result> results) const {
-    const auto outputs = plan_->rest.outputs.size();
+    const auto outputs = plan_->program.outputs.size();
     const auto rows = outputs == 1 ? results.size() : results.size() / outputs;
     if (count != rows * features().size() || results.size() != rows * outputs) {
       detail::fail(count, " values and ", results.size(),
@@ -101,24 +101,21 @@ class Engine {
   template <class Value, class Result>
   void run_rows(const Value* values, std::size_t first, std::size_t end, Result* results) const {
     Scratch& scratch = Scratch::for_plan(*plan_);
-    const auto step = plan_->interpreted ? 1 : block_rows;
+    const auto step = plan_->block;
     for (; first < end; first += step) {
       const auto rows = std::min(step, end - first);
       read_keys(values, first, rows, scratch.slots());
-      Result* const out = results + first * plan_->rest.outputs.size();
-      if (plan_->interpreted) {
-        std::copy_n(scratch.slots(), features().size(), scratch.column<std::uint64_t>(0));
-        detail::run_steps(plan_->rest, scratch.column<std::uint64_t>(0));
-      } else if constexpr (std::is_same_v<Result, std::uint32_t>) {
+      Result* const out = results + first * plan_->program.outputs.size();
+      if constexpr (std::is_same_v<Result, std::uint32_t>) {
         entry_.run(*plan_, scratch, rows, out);
         if (plan_->looks_up_label) continue;
       } else {
         entry_.run(*plan_, scratch, rows, nullptr);
       }
       if (plan_->short_words) {
-        write_results(scratch.column<std::uint32_t>(0), step, rows, out);
+        write_results(scratch.columns<std::uint32_t>(), step, rows, out);
       } else {
-        write_results(scratch.column<std::uint64_t>(0), step, rows, out);
+        write_results(scratch.columns<std::uint64_t>(), step, rows, out);
       }
     }
   }
@@ -151,7 +148,7 @@ class Engine {
   template <class Word>
   void write_results(const Word* columns, std::size_t column_size, std::size_t rows,
                      std::uint32_t* labels) const {
-    const Word* const column = columns + plan_->rest.outputs[0].field * column_size;
+    const Word* const column = columns + plan_->program.outputs[0].field * column_size;
     std::transform(column, column + rows, labels,
                    [](Word label) { return detail::to_index(label); });
   }
@@ -160,9 +157,9 @@ class Engine {
   void write_results(const Word* columns, std::size_t column_size, std::size_t rows,
                      double* values) const {
     for (std::size_t r = 0; r < rows; ++r) {
-      for (const Output& output : plan_->rest.outputs) {
+      for (const Output& output : plan_->program.outputs) {
         const Word field = columns[output.field * column_size + r];
-        *values++ = detail::apply_link(plan_->rest.link, detail::score_of(output, field));
+        *values++ = detail::apply_link(plan_->link, detail::score_of(output, field));
       }
     }
   }

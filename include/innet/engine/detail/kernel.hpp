@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <innet/core/cpu.hpp>
+#include <innet/engine/detail/columns.hpp>
 #include <innet/engine/detail/isa.hpp>
 #include <innet/engine/detail/scratch.hpp>
 
@@ -18,7 +19,11 @@ class BlockRunner {
   /// A plan that looks the label up writes it to `labels`. Any other leaves its columns.
   static void run_block(const Plan& plan, Scratch& scratch, std::size_t rows,
                         std::uint32_t* labels) {
-    BlockRunner(plan, scratch, rows).run(plan.looks_up_label ? labels : nullptr);
+    if (plan.layered) BlockRunner(plan, scratch, rows).run(plan.looks_up_label ? labels : nullptr);
+    if (plan.looks_up_label) return;
+    const ColumnRunner<Isa, Word> steps(plan, scratch.columns<Word>(), rows);
+    if (!plan.layered) steps.load(scratch.slots(), plan.schema.features.size());
+    steps.run();
   }
 
  private:
@@ -29,9 +34,9 @@ class BlockRunner {
   BlockRunner(const Plan& plan, Scratch& scratch, std::size_t rows)
       : plan_(plan),
         slots_(scratch.slots()),
-        columns_(scratch.column<Word>(0)),
+        columns_(scratch.columns<Word>()),
         tile_(scratch.tile()),
-        features_(plan.rest.schema.features.size()),
+        features_(plan.schema.features.size()),
         rows_(rows) {}
 
   void run(std::uint32_t* labels) const {
@@ -47,7 +52,7 @@ class BlockRunner {
         score<tile_rows>(bank, row);
       for (; row < rows_; ++row) score<1>(bank, row);
     }
-    decide();
+    cut_sums();
   }
 
   Word* column(std::size_t field) const { return columns_ + field * block_rows; }
@@ -234,70 +239,18 @@ class BlockRunner {
     });
   }
 
-  /// Cuts the sums to their widths, and runs the remaining steps.
-  void decide() const {
+  void cut_sums() const {
     Isa::run([&]() INNET_DETAIL_INLINE {
       // A few rows go one by one, since a chunk cannot be loaded until its words' stores are done.
       const auto chunked = rows_ / lanes * lanes;
-      for (FieldId sum = 0; sum < plan_.starts.size(); ++sum) {
-        const auto mask = mask_of(sum);
+      for (std::size_t sum = 0; sum < plan_.masks.size(); ++sum) {
+        const auto mask = static_cast<Word>(plan_.masks[sum]);
         Word* const words = column(sum);
         for (std::size_t row = 0; row < chunked; row += lanes)
           *reinterpret_cast<Lanes*>(words + row) &= mask;
         for (auto row = chunked; row < rows_; ++row) words[row] &= mask;
       }
-      for (const Step& step : plan_.rest.ingress) {
-        const auto* const alu = std::get_if<Alu>(&step);
-        if (alu == nullptr) {
-          match(std::get<Table>(step));
-          continue;
-        }
-        const bool in_chunks =
-            chunked > 0 && (alu->op == Alu::Op::less || alu->op == Alu::Op::select);
-        if (in_chunks) compare_or_select(*alu, chunked);
-        for (auto row = in_chunks ? chunked : 0; row < rows_; ++row) {
-          const auto read = [&](const Operand& x) {
-            return x.is_field ? column(x.value)[row] : x.value;
-          };
-          column(alu->target)[row] =
-              static_cast<Word>(evaluate(alu->op, read(alu->a), read(alu->b), read(alu->c))) &
-              mask_of(alu->target);
-        }
-      }
     });
-  }
-
-  Word mask_of(FieldId field) const {
-    return static_cast<Word>(low_bits(plan_.rest.fields[field].width));
-  }
-
-  /// An argmax is made of these two, so they go a chunk of rows at a time.
-  [[gnu::always_inline]] void compare_or_select(const Alu& alu, std::size_t rows) const {
-    const auto [op, target, a, b, c] = alu;
-    const auto mask = mask_of(target);
-    const Word* const columns = columns_;
-    Word* const out = column(target);
-    for (std::size_t row = 0; row < rows; row += lanes) {
-      Lanes x[3];
-      const std::array operands{a, b, c};
-#pragma GCC unroll 3
-      for (std::size_t i = 0; i < 3; ++i) {
-        const auto [is_field, value] = operands[i];
-        x[i] = is_field ? *reinterpret_cast<const Lanes*>(columns + value * block_rows + row)
-                        : Lanes{} + static_cast<Word>(value);
-      }
-      *reinterpret_cast<Lanes*>(out + row) =
-          op == Alu::Op::less ? Lanes(x[0] < x[1]) & 1 : (x[0] != 0 ? x[1] : x[2]) & mask;
-    }
-  }
-
-  void match(const Table& table) const {
-    for (std::size_t row = 0; row < rows_; ++row) {
-      const auto& values =
-          detail::look_up(table, [&](FieldId field) { return column(field)[row]; });
-      for (std::size_t i = 0; i < values.size(); ++i)
-        column(table.outputs[i])[row] = static_cast<Word>(values[i]);
-    }
   }
 
   const Plan& plan_;

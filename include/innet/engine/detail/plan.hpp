@@ -8,7 +8,7 @@
 #include <boost/align/aligned_allocator.hpp>
 
 #include <innet/core/isa.hpp>
-#include <innet/pipeline/pipeline.hpp>
+#include <innet/pipeline/detail/flat.hpp>
 
 /// The form in which the engine runs a pipeline. docs/engine.md explains it.
 namespace innet::detail::engine {
@@ -99,9 +99,15 @@ struct ScratchSize {
 };
 
 struct Plan {
-  /// The steps that remain after the banks, over fields numbered anew with the sums first.
-  Pipeline rest;
-  bool interpreted = false;  ///< There are no banks, and `rest` is the whole pipeline.
+  Schema schema;
+  bool classifies = false;
+  Link link = Link::identity;
+
+  /// Whether there are banks. Then the program has the steps after them, and the sums are its
+  /// inputs. Otherwise it has the whole pipeline.
+  bool layered = false;
+  flat::Program program;
+  std::size_t block = block_rows;  ///< Without banks, fewer rows if there are many slots.
   bool short_words = false;
   /// The one bank's last lookup gives the label itself, and nothing after it need run.
   bool looks_up_label = false;
@@ -111,6 +117,7 @@ struct Plan {
   std::vector<Ranker> rankers;
   std::vector<Bank> banks;
   std::vector<std::uint64_t> starts;  ///< For each sum.
+  std::vector<std::uint64_t> masks;   ///< Likewise.
 };
 
 /// The slot of a bank's `n`th lookup. There are never more lookups than features.

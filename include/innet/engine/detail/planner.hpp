@@ -10,17 +10,22 @@
 #include <innet/engine/detail/groups.hpp>
 #include <innet/engine/detail/member.hpp>
 #include <innet/engine/detail/sums.hpp>
+#include <innet/pipeline/detail/flatten.hpp>
 #include <innet/pipeline/detail/survivors.hpp>
 #include <innet/pipeline/interpreter.hpp>
 
 namespace innet::detail::engine {
 
 inline bool fits_32_bits(const Pipeline& pipeline) {
-  const auto fits = [](const Step& step) {
-    const auto* alu = std::get_if<Alu>(&step);
-    return alu == nullptr || (alu->a.value | alu->b.value | alu->c.value) <= low_bits(32);
+  const auto fits = [](const Step* step) {
+    const auto* alu = std::get_if<Alu>(step);
+    if (alu == nullptr) return true;
+    const bool shifts = alu->op == Alu::Op::shift_left || alu->op == Alu::Op::shift_right;
+    return (alu->a.value | alu->b.value | alu->c.value) <= low_bits(32) &&
+           (!shifts || alu->b.value < 32);
   };
-  return std::all_of(pipeline.ingress.begin(), pipeline.ingress.end(), fits) &&
+  const auto steps = steps_of(pipeline);
+  return std::all_of(steps.begin(), steps.end(), fits) &&
          std::all_of(pipeline.fields.begin(), pipeline.fields.end(),
                      [](const Field& field) { return field.width <= 32; });
 }
@@ -50,7 +55,11 @@ class Planner {
       if (!add_bank(tables)) return std::nullopt;
     }
     plan_.starts = std::move(sums_.starts);
-    plan_.rest = std::move(sums_.rest);
+    for (std::size_t sum = 0; sum < plan_.starts.size(); ++sum) {
+      plan_.masks.push_back(low_bits(sums_.rest.fields[sum].width));
+    }
+    plan_.layered = true;
+    plan_.program = flat::flatten(sums_.rest, plan_.starts.size(), memory_left_);
     if (members.size() == 1) look_up_label(members[0]);
     return std::move(plan_);
   }
@@ -154,7 +163,7 @@ class Planner {
   /// If one class decides everything, works out each class's label now.
   void look_up_label(const std::vector<Member>& members) {
     Bank& bank = plan_.banks[0];
-    const Pipeline& rest = plan_.rest;
+    const Pipeline& rest = sums_.rest;
     const FieldId label = rest.outputs[0].field;
     if (bank.vectors.size() > 1 || rest.classes.empty() || rest.fields[label].width > 16) return;
 
@@ -169,7 +178,7 @@ class Planner {
           fields[sum] += member.action(bit)[output];
         }
       }
-      for (std::size_t s = 0; s < fields.size(); ++s) fields[s] &= low_bits(rest.fields[s].width);
+      for (std::size_t s = 0; s < fields.size(); ++s) fields[s] &= plan_.masks[s];
       fields.resize(rest.fields.size());
       run_steps(rest, fields.data());
       labels.push_back(static_cast<std::uint16_t>(fields[label]));
@@ -194,24 +203,31 @@ class Planner {
   Plan plan_;
 };
 
-/// Any well-formed pipeline gets a plan. One that does not suit bit vectors is interpreted.
+/// A plan with no banks, which runs every step.
+inline Plan plan_steps(const Pipeline& pipeline, std::size_t memory) {
+  Plan plan;
+  plan.short_words = fits_32_bits(pipeline);
+  plan.program = flat::flatten(pipeline, pipeline.schema.features.size(), memory);
+  constexpr std::size_t cached_words = std::size_t{1} << 17U;
+  constexpr std::size_t fewest = chunk_bytes / sizeof(std::uint32_t);  // Keeps columns aligned.
+  plan.block = std::bit_floor(std::clamp(cached_words / plan.program.slots, fewest, block_rows));
+  return plan;
+}
+
+/// Any well-formed pipeline gets a plan.
 inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
   if (const auto restated = restate_survivors(pipeline)) return make_plan(*restated, memory);
   const auto layers =
       std::endian::native == std::endian::little ? find_layers(pipeline) : std::nullopt;
   auto planned = layers ? Planner(pipeline, *layers, memory).run() : std::nullopt;
-  Plan plan;
-  if (planned) {
-    plan = *std::move(planned);
-  } else {
-    plan.rest = pipeline;
-    plan.interpreted = true;
-  }
-  plan.rest.schema = pipeline.schema;
+  Plan plan = planned ? *std::move(planned) : plan_steps(pipeline, memory);
+  plan.schema = pipeline.schema;
+  plan.classifies = !pipeline.classes.empty();
+  plan.link = pipeline.link;
 
   auto& [slots, columns, tile] = plan.scratch;
-  slots = 2 * block_rows * pipeline.schema.features.size();
-  columns = plan.rest.fields.size() * (plan.interpreted ? 1 : block_rows);
+  slots = 2 * plan.block * pipeline.schema.features.size();
+  columns = plan.program.slots * plan.block;
   tile = tile_rows * tile_stride;
   for (const Bank& bank : plan.banks) tile = std::max(tile, bank.bytes + bank.bytes / 8);
 

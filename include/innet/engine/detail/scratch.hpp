@@ -26,10 +26,10 @@ class Scratch {
   /// Rows of keys, then rows of lookup results.
   std::uint32_t* slots() { return slots_.data(); }
 
-  /// A field of the remaining steps, for each row.
+  /// The program's slots, each with a word for every row of a block.
   template <class Word>
-  Word* column(std::size_t field) {
-    return std::get<AlignedVector<Word>>(columns_).data() + field * block_rows;
+  Word* columns() {
+    return std::get<AlignedVector<Word>>(columns_).data();
   }
 
   /// Rows of bit vectors, each followed by its summary. A load may begin a little before it.
