@@ -215,6 +215,41 @@ TEST_CASE("a value outside its type is refused by row and feature") {
   }
 }
 
+TEST_CASE("a value outside its range is refused on every path") {
+  auto pipeline = planter::encode_based(random_model(1, {.types = {"u8", "i4", "f32", "u32"}}));
+  const std::vector<Feature::Range> ranges{{3, 200}, {-7, -2}, {0.5, 8}, {1, 0x1.8p31}};
+  for (std::size_t f = 0; f < 4; ++f) pipeline.schema.features[f].range = ranges[f];
+  const std::vector<Row> ends{{3, -7, 0.5, 1}, {200, -2, 8, 0x1.8p31}, {3, -2, 8, 1}};
+  check_every_kernel(pipeline, ends);
+
+  // The lanes past a short batch hold 0, which is in none of these ranges.
+  for (const Kernel kernel : supported_kernels()) {
+    const auto plan = plan_of(pipeline);
+    std::array<float, 4> row{3, -7, 0.5, 1};
+    detail::engine::AlignedVector<std::uint32_t> keys(8);
+    const auto convert = detail::engine::entry_points(kernel, plan).float_keys;
+    REQUIRE(convert(plan.pattern, row.data(), 4, keys.data()) == (kernel == Kernel::avx2));
+  }
+
+  const std::vector<std::pair<std::size_t, double>> faults{
+      {0, 2},  {0, 201}, {1, -8},   {1, -1},       {2, 0.49}, {2, 8.01},    {2, 0},
+      {2, -1}, {2, NAN}, {2, -NAN}, {2, INFINITY}, {3, 0},    {3, 0x1.cp31}};
+  const auto memory = GENERATE(EngineOptions{}.memory, std::size_t{0});
+  for (const Kernel kernel : supported_kernels()) {
+    const Engine engine(pipeline, {kernel, 1, memory});
+    std::vector<std::uint32_t> labels(131);
+    for (const std::size_t row : {5U, 130U}) {
+      for (const auto& [feature, value] : faults) {
+        std::vector<Row> rows(labels.size(), ends[0]);
+        rows[row][feature] = value;
+        const auto place = detail::concat("row ", row, ": feature \"x", feature);
+        REQUIRE_THROWS_WITH(engine.classify(flatten<float>(rows), labels), says(place));
+        REQUIRE_THROWS_WITH(engine.classify(flatten<double>(rows), labels), says(place));
+      }
+    }
+  }
+}
+
 TEST_CASE("threads change no answer") {
   const auto ensemble = random_ensemble(1, {.types = {"u16", "f32", "u8"}});
   const auto pipeline = planter::encode_based(Model(ensemble));

@@ -35,8 +35,8 @@ struct EngineOptions {
 ///
 /// It keeps no reference to the pipeline, copies cheaply, and may be called from many threads.
 /// After a thread's first call it allocates nothing, except to start threads of its own.
-/// A value outside its feature's type throws Error, which names the row; the results are then
-/// unspecified. Rows of `float` are the fastest.
+/// A value outside its feature's type or range throws Error, which names the row; the results are
+/// then unspecified. Rows of `float` are the fastest.
 class Engine {
  public:
   explicit Engine(const Pipeline& pipeline, const EngineOptions& options = {})
@@ -131,9 +131,10 @@ class Engine {
     bool valid = true;
     for (std::size_t f = 0; f < width; ++f) {
       const FeatureType type = features()[f].type;
+      const auto [least, most] = plan_->valid[f];
       for (std::size_t i = f; i < rows * width; i += width) {
         const auto key = type.key(static_cast<double>(values[i]));
-        valid = valid && key;
+        valid = valid && key && *key >= least && *key <= most;
         keys[i] = key.value_or(0);
       }
     }

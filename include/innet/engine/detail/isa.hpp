@@ -70,33 +70,37 @@ struct Avx2 : Avx2Isa {
   [[gnu::target("avx2")]] static bool convert(const KeyPattern& pattern, const float* values,
                                               std::size_t count, std::uint32_t* keys) {
     const auto* const bias = pattern.bias.data();
+    const auto* const first = pattern.first.data();
     const auto* const last = pattern.last.data();
     const auto* const is_float = pattern.is_float.data();
     const auto period = pattern.bias.size();
     Lanes wrong{};
-    const auto convert_eight = [&](__m256 x, std::size_t at) __attribute__((target("avx2"))) {
+    const auto convert_eight = [&](__m256 x, std::size_t at, Ints present)
+        __attribute__((target("avx2"))) {
       const __m256i whole = _mm256_cvttps_epi32(x);
       Lanes key = Lanes(whole) + *reinterpret_cast<const Lanes*>(bias + at);
-      Lanes outside = Lanes(_mm256_cmp_ps(_mm256_cvtepi32_ps(whole), x, _CMP_NEQ_UQ)) |
-                      (key & ~*reinterpret_cast<const Lanes*>(last + at));
+      Lanes outside = Lanes(_mm256_cmp_ps(_mm256_cvtepi32_ps(whole), x, _CMP_NEQ_UQ));
       if constexpr (AnyFloat) {
         const Lanes floats = *reinterpret_cast<const Lanes*>(is_float + at);
         outside &= ~floats;
         key ^= (key ^ Lanes(x) ^ (Lanes(Ints(x) >> 31) | 0x8000'0000U)) & floats;
       }
-      wrong |= outside;
+      outside |= Lanes(key < *reinterpret_cast<const Lanes*>(first + at)) |
+                 Lanes(key > *reinterpret_cast<const Lanes*>(last + at));
+      wrong |= outside & Lanes(present);
       *reinterpret_cast<Lanes*>(keys + at) = key;
     };
     for (;; values += period, keys += period, count -= period) {
       const auto whole_chunks = std::min(period, count / 8 * 8);
 #pragma GCC unroll 2
       for (std::size_t at = 0; at < whole_chunks; at += 8) {
-        convert_eight(_mm256_loadu_ps(values + at), at);
+        convert_eight(_mm256_loadu_ps(values + at), at, ~Ints{});
       }
       if (count > period) continue;
       if (count > whole_chunks) {
         const auto present = Ints{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<std::int32_t>(count % 8);
-        convert_eight(_mm256_maskload_ps(values + whole_chunks, __m256i(present)), whole_chunks);
+        convert_eight(_mm256_maskload_ps(values + whole_chunks, __m256i(present)), whole_chunks,
+                      present);
       }
       return _mm256_testz_si256(__m256i(wrong), __m256i(wrong)) != 0;
     }

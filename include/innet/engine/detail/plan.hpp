@@ -87,6 +87,7 @@ struct Bank {
 /// What the AVX2 kernel needs to know of each value in eight rows.
 struct KeyPattern {
   AlignedVector<std::uint32_t> bias;
+  AlignedVector<std::uint32_t> first;  ///< The least key that it may accept.
   AlignedVector<std::uint32_t> last;
   AlignedVector<std::uint32_t> is_float;
   bool any_float = false;
@@ -100,6 +101,7 @@ struct ScratchSize {
 
 struct Plan {
   Schema schema;
+  std::vector<KeyRange> valid;  ///< For each feature.
   bool classifies = false;
   Link link = Link::identity;
 

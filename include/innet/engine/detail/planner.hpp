@@ -231,13 +231,17 @@ inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
   tile = tile_rows * tile_stride;
   for (const Bank& bank : plan.banks) tile = std::max(tile, bank.bytes + bank.bytes / 8);
 
-  auto& [bias, last, is_float, any_float] = plan.pattern;
+  auto& [bias, first, last, is_float, any_float] = plan.pattern;
   for (std::size_t row = 0; row < 8; ++row) {
     for (const Feature& feature : pipeline.schema.features) {
       const FeatureType& type = feature.type;
+      const KeyRange valid = key_range(feature);
+      if (row == 0) plan.valid.push_back(valid);
       bias.push_back(*type.key(0));
+      first.push_back(valid.first);
       // A u32 from 2^31 on is beyond the kernel's conversion, and must not pass as one.
-      last.push_back(type.is_signed() ? type.last_key() : std::min(type.last_key(), 0x7fff'ffffU));
+      const bool is_unsigned = !type.is_signed() && !type.is_float();
+      last.push_back(is_unsigned ? std::min(valid.last, 0x7fff'ffffU) : valid.last);
       is_float.push_back(type.is_float() ? ~std::uint32_t{0} : 0);
       any_float = any_float || type.is_float();
     }
