@@ -5,11 +5,13 @@
 
 #include <innet/classify/classifier.hpp>
 #include <innet/codegen/detail/cuda_classifier.hpp>
+#include <innet/codegen/detail/cuda_pipeline.hpp>
+#include <innet/pipeline/detail/validate.hpp>
 
 namespace innet {
 
 struct CudaOptions {
-  /// Begins the name of every function, so that one program can link two classifiers.
+  /// Begins the name of every function, so that one program can link two sources.
   std::string name = "innet";
 };
 
@@ -21,6 +23,15 @@ inline void emit_cuda(std::ostream& out, const Classifier& classifier,
   const auto image = detail::classify::Exported<Classifier>::image(classifier);
   detail::Writer writer(out);
   detail::cuda::ClassifierWriter(writer, *image, classifier.header_words()).run(options.name);
+}
+
+/// The same for any pipeline.
+inline void emit_cuda(std::ostream& out, const Pipeline& pipeline,
+                      const CudaOptions& options = {}) {
+  detail::check_name_prefix(options.name);
+  detail::validate(pipeline);
+  detail::Writer writer(out);
+  detail::cuda::PipelineWriter(writer, pipeline).run(options.name);
 }
 
 }  // namespace innet

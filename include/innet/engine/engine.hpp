@@ -2,26 +2,17 @@
 
 #include <algorithm>
 #include <future>
-#include <iterator>
 #include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include <innet/engine/detail/batch.hpp>
 #include <innet/engine/detail/kernel.hpp>
 #include <innet/engine/detail/planner.hpp>
 #include <innet/pipeline/detail/validate.hpp>
 
 namespace innet {
-
-/// Feature values that lie row after row in memory: a vector, an array or a span of numbers.
-template <class Rows>
-concept RowValues = requires(const Rows& rows) {
-  requires std::contiguous_iterator<decltype(std::begin(rows))>;
-  requires std::is_arithmetic_v<std::remove_pointer_t<decltype(std::data(rows))>>;
-  requires !requires { rows.rows(); };  // A matrix may lie column after column.
-  std::size(rows);
-};
 
 struct EngineOptions {
   std::optional<Kernel> kernel{};  ///< By default the fastest that the processor has.
@@ -50,7 +41,6 @@ class Engine {
   /// A classifier's label for each row.
   template <RowValues Rows>
   void classify(const Rows& rows, std::span<std::uint32_t> labels) const {
-    if (!plan_->classifies) detail::fail("this is a regressor; call regress");
     run(std::data(rows), std::size(rows), labels);
   }
 
@@ -65,7 +55,6 @@ class Engine {
   /// A regressor's outputs for each row, row after row.
   template <RowValues Rows>
   void regress(const Rows& rows, std::span<double> values) const {
-    if (plan_->classifies) detail::fail("this is a classifier; call classify");
     run(std::data(rows), std::size(rows), values);
   }
 
@@ -78,13 +67,8 @@ class Engine {
 
   template <class Value, class Result>
   void run(const Value* values, std::size_t count, std::span<Result> results) const {
-    const auto outputs = plan_->program.outputs.size();
-    const auto rows = outputs == 1 ? results.size() : results.size() / outputs;
-    if (count != rows * features().size() || results.size() != rows * outputs) {
-      detail::fail(count, " values and ", results.size(),
-                   " results are not the same number of rows,", " at ", features().size(),
-                   " features and ", outputs, " outputs a row");
-    }
+    const auto rows = detail::engine::count_rows<Result>(
+        plan_->classifies, features().size(), plan_->program.outputs.size(), count, results.size());
     const auto parts = std::min<std::size_t>(threads_, rows / rows_worth_a_thread);
     if (parts <= 1) return run_rows(values, 0, rows, results.data());
 
@@ -138,12 +122,7 @@ class Engine {
         keys[i] = key.value_or(0);
       }
     }
-    if (valid) return;
-    for (std::size_t i = 0; i < rows * width; ++i) {  // To throw for the first.
-      detail::at_place(detail::concat("row ", first + i / width), [&] {
-        detail::checked_key(features()[i % width], static_cast<double>(values[i]));
-      });
-    }
+    if (!valid) detail::engine::refuse_rows(plan_->schema, values, first, rows);
   }
 
   template <class Word>

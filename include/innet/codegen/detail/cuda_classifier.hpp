@@ -7,6 +7,7 @@
 
 #include <innet/classify/detail/image.hpp>
 #include <innet/codegen/detail/cuda_classifier_text.hpp>
+#include <innet/codegen/detail/cuda_text.hpp>
 #include <innet/codegen/detail/writer.hpp>
 
 namespace innet::detail::cuda {
@@ -18,25 +19,18 @@ class ClassifierWriter {
       : out_(out), image_{{image.data()}}, size_(image.size()), header_words_(header_words) {}
 
   void run(const std::string& name) {
-    write_named(classifier_start, name);
+    out_.raw(named(classifier_start, name));
     out_.line("constexpr size_t header_words = ", header_words_, ";");
     out_.line("constexpr size_t table_words = ", size_ / 4, ";");
     out_.line();
     write_function();
     out_.line();
     write_packed_tables();
-    write_named(classifier_end, name);
+    out_.raw(named(classifier_end, name));
   }
 
  private:
   using Axis = classify::Axis;
-
-  /// `text`, with the name for each $.
-  void write_named(std::string_view text, const std::string& name) {
-    std::string named;
-    for (const char c : text) named += c == '$' ? name : std::string(1, c);
-    out_.raw(named);
-  }
 
   static std::string read(std::string_view table, std::uint32_t offset, const std::string& index) {
     return concat(table, "(tables + ", offset, "u, ", index, ")");
