@@ -17,6 +17,7 @@ add_executable(unit_tests
   codegen/p4_test.cpp
   codegen/p4_ifs_test.cpp
   core/core_test.cpp
+  engine/device_test.cpp
   engine/engine_test.cpp
   fixedpoint/fixed_test.cpp
   io/model_file_test.cpp

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from acl import EXAMPLE_RULES, Rules, shared_rules
 from packets import PCAP_HEADER, ethernet, ipv4, ipv6, pcap_records, tcp
-from support import EXAMPLE, SHARED, innet, refusal
+from support import SHARED, innet, refusal
 from tshark import tshark_rows
 
 SEEDS = ["acl1", "acl2", "acl4", "fw1", "fw2", "fw4", "ipc1"]
@@ -113,8 +113,6 @@ def test_bad_input_is_one_line_with_the_file_and_line(tmp_path):
     late = "1 2 3 4 5\n" * 3000 + "1 2 3 4 x\n"
     assert "standard input: line 3001: " in refusal("classify", EXAMPLE_RULES, "-", input=late)
     assert "these are rules" in refusal("verify", EXAMPLE_RULES)
-    model = EXAMPLE / "model.json"
-    assert "only rules" in refusal("compile", model, "--target", "cuda", "-o", tmp_path / "out")
 
 
 def test_compile_reports_the_shadowed_rules(tmp_path):

@@ -1,3 +1,4 @@
+#include <innet/codegen/cuda.hpp>
 #include <innet/codegen/p4.hpp>
 #include <innet/io/report.hpp>
 #include <innet/verify/verify.hpp>
@@ -58,7 +59,6 @@ int compile(const MappingArguments& mapping, const CompileArguments& arguments,
   if (const auto* rules = std::get_if<RuleFile>(&loaded)) {
     return compile_rules(*rules, mapping, arguments);
   }
-  if (arguments.target == "cuda") detail::fail(mapping.model, ": only rules compile to CUDA");
   const auto& mapped = std::get<Mapped>(loaded);
   const Pipeline& pipeline = mapped.pipeline;
   std::optional<Verdict> verdict;
@@ -74,7 +74,12 @@ int compile(const MappingArguments& mapping, const CompileArguments& arguments,
     written = write_microc(mapped, verdict, mapping.model, arguments);
   } else {
     StagedDirectory directory(arguments.directory);
-    add_p4(directory, pipeline, mapping.model, arguments.name);
+    if (arguments.target == "cuda") {
+      directory.add("main.cu",
+                    [&](std::ostream& out) { emit_cuda(out, pipeline, {arguments.name}); });
+    } else {
+      add_p4(directory, pipeline, mapping.model, arguments.name);
+    }
     directory.add("report.json",
                   [&](std::ostream& out) { write_report(out, mapped.model, pipeline, verdict); });
     written = directory.commit();

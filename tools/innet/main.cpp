@@ -120,6 +120,7 @@ int run(int argc, char** argv) {
       "  innet compile model.json --schema schema.json --target p4-v1model -o out\n"
       "  innet compile model.ubj --target p4-v1model --match ternary --name ids -o out\n"
       "  innet compile model.json --schema schema.json --target microc -o out\n"
+      "  innet compile model.json --target cuda -o out\n"
       "  innet compile acl.rules --target cuda -o out",
       mapping);
   compile_command->get_option("MODEL")->description(
