@@ -17,8 +17,10 @@ add_executable(innet_command
   innet/features.cpp
   innet/load.cpp
   innet/main.cpp
+  innet/map.cpp
   innet/predict.cpp
-  innet/train.cpp)
+  innet/train.cpp
+  innet/verify.cpp)
 target_link_libraries(innet_command PRIVATE innet::innet CLI11::CLI11)
 target_compile_definitions(innet_command PRIVATE INNET_VERSION="${PROJECT_VERSION}")
 set_target_properties(innet_command PROPERTIES

@@ -65,17 +65,18 @@ TEST_CASE("the device's engine takes a batch of several chunks, with rows to spa
 TEST_CASE("the device's engine refuses just the values that the interpreter does") {
   auto schema = schema_of({"u32", "i32", "i4", "f32", "u8", "f32"});
   schema.features[4].range = {1, 7};
+  schema.features.push_back({"q", FeatureType::q3_13(-0.5, 8191.5)});
   schema.features[5].range = {0, 7};
   auto pipeline = detail::start_pipeline(schema);
-  for (FieldId f = 0; f < 6; ++f) pipeline.outputs.push_back({f});
+  for (FieldId f = 0; f < 7; ++f) pipeline.outputs.push_back({f});
   DeviceEngine engine(pipeline);
-  Row got(6);
-  for (std::size_t f = 0; f < 6; ++f) {
+  Row got(7);
+  for (std::size_t f = 0; f < 7; ++f) {
     for (const double size : {0.0, 1e-30, 0.5, 7.0, 8.0, 9.0, 0x1p31 - 1, 0x1p31, 0x1p31 + 1,
                               0x1p32 - 1, 0x1p32, 1e300, HUGE_VAL, std::nan("")}) {
       for (const double value : {size, -size}) {
         CAPTURE(f, value);
-        Row row(6, 1);
+        Row row(7, 1);
         row[f] = value;
         Row expected;
         try {
@@ -89,9 +90,20 @@ TEST_CASE("the device's engine refuses just the values that the interpreter does
       }
     }
   }
-  std::vector<std::uint32_t> labels(6);
-  REQUIRE_THROWS_WITH(engine.classify(Row(6, 1), labels), says("call regress"));
+  std::vector<std::uint32_t> labels(7);
+  REQUIRE_THROWS_WITH(engine.classify(Row(7, 1), labels), says("call regress"));
   REQUIRE_THROWS_WITH(engine.regress(Row(5, 1), got), says("not the same number of rows"));
+}
+
+TEST_CASE("the device's engine applies every link") {
+  auto pipeline = detail::start_pipeline(schema_of({"u2"}));
+  pipeline.outputs = {{0, 1, -1.5}};
+  for (std::size_t link = 0; link < detail::link_names.size(); ++link) {
+    pipeline.link = static_cast<Link>(link);
+    Row got(1);
+    DeviceEngine(pipeline).regress(Row{0}, got);
+    REQUIRE(got == interpret(pipeline, Row{0}).values);
+  }
 }
 
 TEST_CASE("a malformed pipeline reaches neither the device nor a CUDA source") {

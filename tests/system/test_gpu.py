@@ -110,12 +110,12 @@ def check_source(arguments, folder, scratch):
         labels = predict_on_host(library, rows, np.zeros(len(rows), np.int32))
         assert labels.min() >= 0
         assert [report["classes"][label] for label in labels] == labels_of(done)
-        rows[0, 0] = 1e300
+        rows[0, -1] = 1e300
         assert predict_on_host(library, rows, labels.copy()).tolist() == [-1, *labels[1:]]
     else:
         expected = np.array(table(done.stdout)[1], float)
         assert (predict_on_host(library, rows, np.zeros_like(expected)) == expected).all()
-        rows[0, 0], expected[0] = 1e300, np.nan
+        rows[0, -1], expected[0] = 1e300, np.nan
         np.testing.assert_equal(predict_on_host(library, rows, np.zeros_like(expected)), expected)
 
 
@@ -159,6 +159,17 @@ def test_the_source_applies_a_link(link, settings, tmp_path):
     assert report["link"] == link
     values = predict_on_host(library, rows, np.zeros(len(rows)))
     np.testing.assert_allclose(values, booster.predict(rows), atol=1e-4)
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+def test_an_encoder_of_q3_13_features_as_a_source(activation, tmp_path):
+    schema = json.loads((EXAMPLE / "schema.json").read_text())
+    schema["features"][0] |= {"type": "q3.13", "min": 100.5, "max": 1000}
+    (tmp_path / "schema.json").write_text(json.dumps(schema))
+    options = ["--model", "autoencoder", "--activation", activation, "--scale", "standard"]
+    options += ["--steps", 200, "--schema", tmp_path / "schema.json"]
+    innet("train", EXAMPLE / "rows.csv", *options, "-o", tmp_path / "model.json")
+    check_source([tmp_path / "model.json"], EXAMPLE, tmp_path)
 
 
 @pytest.mark.parametrize("precision", [np.float32, np.float64])

@@ -74,10 +74,15 @@ struct Mapped {
   std::vector<double> sample{};
 };
 
-/// A model and its tables, or rules if that is what the file holds.
+/// A model with no tables yet, or rules if that is what the file holds.
 std::variant<Mapped, RuleFile> load_either(const MappingArguments& arguments);
-/// Refuses rules.
+void add_tables(Mapped& mapped, const MappingArguments& arguments);
+/// Both refuse rules.
+Mapped load_unmapped(const MappingArguments& arguments);
 Mapped load_and_map(const MappingArguments& arguments);
+
+Verdict check(const Mapped& mapped, const Pipeline& tables, std::optional<double> effort);
+void print_summary(const Pipeline& pipeline, const std::optional<Verdict>& verdict);
 
 class StagedDirectory;
 void add_p4(StagedDirectory& directory, const Pipeline& pipeline, const std::string& source,

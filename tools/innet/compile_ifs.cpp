@@ -1,7 +1,6 @@
 #include <innet/codegen/p4_ifs.hpp>
 #include <innet/io/report.hpp>
 #include <innet/mapping/nested_ifs.hpp>
-#include <innet/verify/verify.hpp>
 
 #include "commands.hpp"
 #include "output.hpp"
@@ -10,7 +9,7 @@ namespace innet::cli {
 
 int compile_ifs(const MappingArguments& mapping, const CompileArguments& arguments) {
   if (arguments.target != "p4-v1model") detail::fail("--nested-ifs needs --target p4-v1model");
-  const Mapped mapped = load_and_map(mapping);
+  const Mapped mapped = load_unmapped(mapping);
   const Model& model = mapped.model;
   const NestedIfs ifs = detail::at_place(mapping.model, [&] { return nested_ifs(model); });
 
@@ -23,8 +22,7 @@ int compile_ifs(const MappingArguments& mapping, const CompileArguments& argumen
   directory.add("commands.txt", [](std::ostream&) {});  // It must not be left from other tables.
 
   std::optional<Verdict> verdict;
-  if (!arguments.skip_verify)
-    verdict = innet::verify(model, as_tables(ifs), {.sample = mapped.sample});
+  if (!arguments.skip_verify) verdict = check(mapped, as_tables(ifs), std::nullopt);
   const auto summary =
       detail::concat(detail::p4::count_leaves(ifs.root) - 1, " ifs and no tables\n",
                      verdict ? describe(*verdict, ifs.frame) : "not verified", '\n');

@@ -84,7 +84,7 @@ int evaluate(const MappingArguments& mapping, const EvaluateArguments& arguments
     RowReader reader(input.stream(), mapped.pipeline.schema, arguments.label);
     const auto confusion = count_answers(mapped.pipeline, reader);
     const auto metrics = confusion.metrics();
-    print_notes(mapping.model, mapped.model.notes());
+    print_notes(mapping.model, notes_on(mapped, mapping));
     print_notes(input.name(), reader.notes());
     print_notes(input.name(), confusion.notes());
     (arguments.json ? print_scores_as_json : print_scores)(confusion, metrics);

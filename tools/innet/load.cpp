@@ -4,8 +4,6 @@
 #include <innet/io/detail/capture_rows.hpp>
 #include <innet/io/model.hpp>
 #include <innet/io/rows.hpp>
-#include <innet/mapping/mlnic.hpp>
-#include <innet/mapping/planter.hpp>
 
 #include "commands.hpp"
 #include "input.hpp"
@@ -31,50 +29,6 @@ std::vector<double> read_sample(const std::string& path, const Schema& schema) {
   });
 }
 
-template <class Options>
-Options common_options(const MappingArguments& arguments) {
-  Options options;
-  options.match = match_named(arguments.match);
-  options.epsilon = arguments.epsilon;
-  options.max_entries = arguments.max_entries;
-  return options;
-}
-
-template <class Options>
-Options tree_options(const MappingArguments& arguments) {
-  if (arguments.action_bits || arguments.slice_bits) {
-    detail::fail("--action-bits and --slice-bits are for the mapping \"lookup\"");
-  }
-  auto options = common_options<Options>(arguments);
-  if (arguments.decision == "labels") options.decision = planter::Decision::labels;
-  if (arguments.decision == "votes") options.decision = planter::Decision::votes;
-  options.max_combinations = arguments.max_combinations.value_or(options.max_combinations);
-  return options;
-}
-
-Pipeline map_model(const Model& model, const MappingArguments& arguments,
-                   std::span<const double> sample) {
-  const auto mapping = arguments.mapping.value_or(std::string(detail::best_mapping(model)));
-  const bool of_trees = detail::ModelAccess::visit(
-      model, []<class Form>(const Form& /*form*/) { return detail::TreeForm<Form>; });
-  if (mapping == "paths" || (arguments.prefer_paths && !arguments.mapping && of_trees))
-    return mlnic::paths(model, tree_options<mlnic::PathOptions>(arguments));
-  if (mapping == "direct")
-    return planter::direct(model, tree_options<planter::DirectOptions>(arguments));
-  if (mapping == "encode") {
-    auto options = tree_options<planter::EncodeOptions>(arguments);
-    options.sample = sample;
-    return planter::encode_based(model, options);
-  }
-  if (arguments.decision != "sum" || arguments.max_combinations) {
-    detail::fail("--decision and --max-combinations are not for the mapping \"lookup\"");
-  }
-  auto options = common_options<planter::LookupOptions>(arguments);
-  options.action_bits = arguments.action_bits;
-  options.slice_bits = arguments.slice_bits.value_or(options.slice_bits);
-  return planter::lookup_based(model, options);
-}
-
 }  // namespace
 
 std::variant<Mapped, RuleFile> load_either(const MappingArguments& arguments) {
@@ -91,12 +45,10 @@ std::variant<Mapped, RuleFile> load_either(const MappingArguments& arguments) {
 
   Mapped mapped{std::get<Model>(std::move(loaded)), {}};
   if (arguments.sample) mapped.sample = read_sample(*arguments.sample, mapped.model.schema());
-  mapped.pipeline = detail::at_place(
-      arguments.model, [&] { return map_model(mapped.model, arguments, mapped.sample); });
   return mapped;
 }
 
-Mapped load_and_map(const MappingArguments& arguments) {
+Mapped load_unmapped(const MappingArguments& arguments) {
   auto loaded = load_either(arguments);
   if (auto* const mapped = std::get_if<Mapped>(&loaded)) return std::move(*mapped);
   detail::fail(arguments.model, ": these are rules, not a model; use innet classify or compile");

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include <innet/core/device.hpp>
+
 namespace innet {
 
 /// What a model or a pipeline answers for one row.
@@ -19,7 +21,7 @@ enum class Link { identity, exp, sigmoid, softplus, signed_square, relu, tanh };
 
 namespace detail {
 
-inline double apply_link(Link link, double score) {
+INNET_DETAIL_HOST_DEVICE inline double apply_link(Link link, double score) {
   switch (link) {
     case Link::exp:
       return std::exp(score);

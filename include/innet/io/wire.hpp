@@ -33,8 +33,6 @@ struct Reply {
 
 namespace innet::detail {
 
-inline std::size_t wire_bytes(const FeatureType& type) { return round_up(type.width(), 8) / 8; }
-
 /// A key as it travels, in the low bytes of the result.
 inline std::uint32_t wire_bits(const FeatureType& type, std::uint32_t key) {
   if (type.is_float()) return std::bit_cast<std::uint32_t>(static_cast<float>(type.value(key)));

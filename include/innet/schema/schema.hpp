@@ -57,6 +57,15 @@ inline long double key_spacing(const FeatureType& type) {
   return (static_cast<long double>(type.value(last)) - type.value(0)) / last;
 }
 
+/// What a value takes in a request.
+inline std::size_t wire_bytes(const FeatureType& type) { return round_up(type.width(), 8) / 8; }
+
+inline std::size_t wire_bytes(const Schema& schema) {
+  std::size_t bytes = 0;
+  for (const Feature& feature : schema.features) bytes += wire_bytes(feature.type);
+  return bytes;
+}
+
 inline bool has_q3_13(const Schema& schema) {
   return std::any_of(schema.features.begin(), schema.features.end(),
                      [](const Feature& feature) { return feature.type.is_q3_13(); });

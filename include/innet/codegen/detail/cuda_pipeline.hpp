@@ -101,8 +101,14 @@ class PipelineWriter {
       return;
     }
     // By the value of Link.
-    constexpr std::array<std::string_view, link_names.size()> links{
-        "score", "exp(score)", "1 / (1 + exp(-score))", "log1p(exp(score))", "score * fabs(score)"};
+    constexpr std::array links{"score",
+                               "exp(score)",
+                               "1 / (1 + exp(-score))",
+                               "log1p(exp(score))",
+                               "score * fabs(score)",
+                               "score > 0 ? score : 0",
+                               "tanh(score)"};
+    static_assert(links.size() == link_names.size());
     out_.line("constexpr double invalid = NAN;");
     out_.open("ANYWHERE double result_of(const Output& output, uint64_t field)");
     out_.raw(R"(#if defined(__CUDA_ARCH__)
@@ -131,7 +137,7 @@ class PipelineWriter {
   static std::string text(const Operand& x) { return braces(x.is_field, x.value); }
   static std::string text(const Output& x) { return braces(x.field, x.scale, x.offset); }
   static std::string text(const flat::Input& x) {
-    return braces(x.is_float, x.zero, x.first, x.last);
+    return braces(x.is_float, x.zero, x.first, x.last, x.min, x.max);
   }
   static std::string text(const flat::Branch& x) {
     return braces(x.mask, x.low, x.span, x.slot, x.next[0], x.next[1]);

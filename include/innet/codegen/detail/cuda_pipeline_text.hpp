@@ -47,7 +47,7 @@ namespace {
 enum Op { add, less, choose, bit_and, xnor, popcount, first_set, shift_left, shift_right, look_up };
 enum Index { direct, search, tree };
 
-struct Input { bool is_float; double zero; uint32_t first, last; };
+struct Input { bool is_float; double zero; uint32_t first, last; double min, max; };
 struct Operand { bool is_slot; uint64_t value; };
 struct Step { Op op; uint32_t target; uint64_t mask; Operand a, b, c; };
 struct Table { Index index; uint32_t slot, first, count; uint64_t base; uint32_t outputs, first_target, first_value; };
@@ -61,6 +61,12 @@ constexpr size_t warp = 32;            // A warp's slots are interleaved.
 
 inline constexpr std::string_view pipeline_end = R"(
 ANYWHERE bool read_key(const Input& input, double value, uint64_t& key) {
+    if (input.min < input.max) {  // A q3.13.
+        if (value != value) return false;
+        const double clipped = fmin(fmax(value, input.min), input.max);
+        key = static_cast<uint64_t>(rint((clipped - input.min) / (input.max - input.min) * input.last));
+        return true;
+    }
     if (!input.is_float) {
         const double shifted = value + input.zero;
         if (!(shifted >= input.first && shifted <= input.last) || floor(value) != value) return false;

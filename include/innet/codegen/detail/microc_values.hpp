@@ -33,9 +33,9 @@ inline std::string words_at(std::string_view array, std::string_view base, std::
 /// A request's bytes of a feature as its key, given where the features begin.
 inline void write_key(Writer& out, const Schema& schema, std::uint32_t f, std::string_view target) {
   std::size_t end = 0;
-  for (std::size_t i = 0; i <= f; ++i) end += nic::request_bytes(schema.features[i]);
+  for (std::size_t i = 0; i <= f; ++i) end += wire_bytes(schema.features[i].type);
   const Feature& feature = schema.features[f];
-  const auto bits = to_index(8 * nic::request_bytes(feature));
+  const auto bits = to_index(8 * wire_bytes(feature.type));
   const auto sign = literal(std::uint64_t{1} << (feature.type.width() - 1));
   out.line("READ_ENDING_AT(features + ", end, "); /* ", identifier_part(feature.name), ", ",
            feature.type.name(), " */");

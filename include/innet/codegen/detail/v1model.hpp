@@ -27,14 +27,13 @@ class ProgramWriter {
         features_(pipeline.schema.features),
         name_(std::move(name)) {
     for (const Feature& feature : features_) {
-      request_bytes_ += request_width(feature) / 8;
       if (reads_headers(pipeline) && (feature.type.is_float() || feature.type.is_q3_13())) {
         fail("feature ", quote(feature.name), " is ",
              feature.type.is_float() ? "an f32" : "a q3.13", ", but ", feature.field,
              " is an integer and P4 cannot convert it; give it an integer type, or no field");
       }
     }
-    if (request_bytes_ > 65'507) fail("the features do not fit one UDP request");
+    if (wire_bytes(pipeline_.schema) > 65'507) fail("the features do not fit one UDP request");
   }
 
   void run(ControlWriter control) {
@@ -54,7 +53,7 @@ class ProgramWriter {
 
  private:
   static unsigned request_width(const Feature& feature) {
-    return to_index(round_up(feature.type.width(), 8));
+    return to_index(8 * wire_bytes(feature.type));
   }
 
   std::string member(std::size_t f) const { return feature_member(pipeline_.schema, f); }
@@ -72,7 +71,7 @@ class ProgramWriter {
     }
     out_.close();
     out_.line();
-    out_.line("const bit<16> REQUEST_BYTES = ", request_bytes_, ";");
+    out_.line("const bit<16> REQUEST_BYTES = ", wire_bytes(pipeline_.schema), ";");
     out_.line("const bit<16> REPLY_BYTES = ",
               pipeline_.outputs.size() * result_width(pipeline_) / 8, ";");
   }
@@ -178,7 +177,6 @@ class ProgramWriter {
   const Pipeline& pipeline_;
   const std::vector<Feature>& features_;
   std::string name_;
-  std::size_t request_bytes_ = 0;
 };
 
 }  // namespace innet::detail::p4

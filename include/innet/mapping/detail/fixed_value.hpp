@@ -10,7 +10,7 @@
 namespace innet::detail {
 
 /// The keys on a ramp's line as whole numbers from 0. The number n stands for the value
-/// `origin() + step() * n`. Unless that is `exact`, the value is up to one step above.
+/// `origin() + step() * n`.
 class FixedValue {
  public:
   /// An f32 gets steps of at most `wanted_step`, as far as 62 bits allow.
@@ -26,7 +26,14 @@ class FixedValue {
     lift_ = static_cast<unsigned>(std::max(0, top - exponent_));
   }
 
-  bool exact() const { return exact_; }
+  /// In steps: how far a value can be above the one that its number stands for.
+  Spread<Real> gap() const {
+    if (!type_.is_q3_13()) return {0, exact_ ? 0.0L : 1.0L};
+    const auto [min, max] = *stated_range({"", type_});  // Its values are rounded to doubles.
+    const Real rounding = std::max(-min, max) * 0x1p-51L / step();
+    return {-rounding, rounding};
+  }
+
   Real step() const {
     return type_.is_float() ? std::ldexp(Real{1}, exponent_) : key_spacing(type_);
   }

@@ -99,10 +99,11 @@ class TermSplitter {
       const auto [linear, square] = polynomials_.emplace_back(
           Polynomial{terms_[k].slope(origin) * step, terms_[k].curvature * step * step});
       out_.bias[k] += terms_[k].at(origin);
-      if (value.exact()) continue;
-      Spread<Real> lost{0, 0};  // With the part of a step that n leaves out.
-      lost.include(-linear);
-      lost.include(-linear - 2 * square * static_cast<Real>(value.largest() + 1));
+      Spread<Real> lost;  // With the part of a step that n leaves out.
+      for (const Real gap : {value.gap().low, value.gap().high}) {
+        lost.include(-gap * linear);
+        lost.include(-gap * (linear + 2 * square * static_cast<Real>(value.largest() + 1)));
+      }
       out_.errors[k] += lost;
     }
   }

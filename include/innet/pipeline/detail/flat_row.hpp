@@ -17,6 +17,8 @@ struct Input {
   double zero;          ///< The key of an integer 0.
   std::uint32_t first;  ///< The least valid key.
   std::uint32_t last;
+  double min;  ///< Of a q3.13. In other types the two are equal.
+  double max;
 };
 
 inline std::vector<Input> inputs_of(const Schema& schema) {
@@ -24,7 +26,8 @@ inline std::vector<Input> inputs_of(const Schema& schema) {
   for (const Feature& feature : schema.features) {
     const auto [first, last] = key_range(feature);
     const bool is_float = feature.type.is_float();
-    inputs.push_back({is_float, is_float ? 0.0 : *feature.type.key(0), first, last});
+    const auto [min, max] = feature.type.is_q3_13() ? *stated_range(feature) : Feature::Range{};
+    inputs.push_back({is_float, is_float ? 0.0 : *feature.type.key(0), first, last, min, max});
   }
   return inputs;
 }
@@ -83,6 +86,13 @@ class RowRunner {
 
   INNET_DETAIL_HOST_DEVICE static bool read_key(const Input& input, double value,
                                                 std::uint64_t& key) {
+    if (input.min < input.max) {
+      if (std::isnan(value)) return false;
+      const double clipped = fmin(fmax(value, input.min), input.max);
+      key = static_cast<std::uint64_t>(
+          rint((clipped - input.min) / (input.max - input.min) * input.last));
+      return true;
+    }
     if (!input.is_float) {
       const double shifted = value + input.zero;
       if (!(shifted >= input.first && shifted <= input.last) || floor(value) != value) return false;
@@ -174,11 +184,7 @@ class RowRunner {
 #else
     const double score = output.offset + output.scale * field;
 #endif
-    value = view_.link == Link::exp             ? exp(score)
-            : view_.link == Link::sigmoid       ? 1 / (1 + exp(-score))
-            : view_.link == Link::softplus      ? log1p(exp(score))
-            : view_.link == Link::signed_square ? score * fabs(score)
-                                                : score;
+    value = apply_link(view_.link, score);
   }
 
   const View& view_;

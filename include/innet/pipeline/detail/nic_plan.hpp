@@ -11,16 +11,6 @@ namespace innet::detail::nic {
 inline constexpr std::uint32_t collector = 0;
 inline constexpr std::uint32_t last_engine = 1;
 
-inline std::size_t request_bytes(const Feature& feature) {
-  return round_up(feature.type.width(), 8) / 8;
-}
-
-inline std::size_t request_bytes(const Schema& schema) {
-  std::size_t bytes = 0;
-  for (const Feature& feature : schema.features) bytes += request_bytes(feature);
-  return bytes;
-}
-
 inline std::size_t answer_words(const Pipeline& pipeline) {
   return pipeline.classes.empty() ? 2 * pipeline.outputs.size() : 1;
 }
@@ -28,7 +18,7 @@ inline std::size_t answer_words(const Pipeline& pipeline) {
 /// Whether a request can hold a value that the feature does not take.
 inline bool needs_check(const Feature& feature) {
   const auto [first, last] = key_range(feature);
-  return first > 0 || last < low_bits(to_index(8 * request_bytes(feature)));
+  return first > 0 || last < low_bits(to_index(8 * wire_bytes(feature.type)));
 }
 
 /// A placement, with all that an emitter needs of it. It refers to the pipeline's tables.
@@ -68,7 +58,7 @@ class Plan {
 
   /// The figures are those of collect.c.
   void check_collector(const Pipeline& pipeline) const {
-    const auto request = request_bytes(pipeline.schema);
+    const auto request = wire_bytes(pipeline.schema);
     const auto answer = answer_words(pipeline);
     require(request, 2048 - 64 - 42, "bytes of a packet buffer for its features");
     require(6 + 5 + answer, card_.transfer_words, "transfer registers on the collector");

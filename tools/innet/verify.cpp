@@ -1,0 +1,43 @@
+#include <iostream>
+
+#include <innet/verify/describe.hpp>
+#include <innet/verify/verify.hpp>
+
+#include "commands.hpp"
+
+namespace innet::cli {
+
+Verdict check(const Mapped& mapped, const Pipeline& tables, std::optional<double> effort) {
+  VerifyOptions options;
+  options.effort = effort.value_or(options.effort);
+  options.sample = mapped.sample;
+  return innet::verify(mapped.model, tables, options);
+}
+
+void print_summary(const Pipeline& pipeline, const std::optional<Verdict>& verdict) {
+  const auto tables = detail::tables_of(pipeline).size();
+  std::cout << entry_count(pipeline) << " entries in " << tables
+            << (tables == 1 ? " table" : " tables") << "; the widest key has "
+            << widest_key(pipeline) << " bits\n"
+            << (verdict ? describe(*verdict, pipeline) : "not verified") << '\n';
+}
+
+std::vector<std::string> notes_on(const Mapped& mapped, const MappingArguments& arguments) {
+  auto notes = mapped.model.notes();
+  // Votes are asked for by name, and counting what they change can take long.
+  if (!mapped.pipeline.approximate || arguments.decision == "votes") return notes;
+  const Verdict verdict = check(mapped, mapped.pipeline, std::nullopt);
+  notes.push_back(detail::headline(verdict, mapped.pipeline));
+  if (verdict.sample) notes.push_back(detail::sample_line(*verdict.sample));
+  return notes;
+}
+
+int verify(const MappingArguments& mapping, std::optional<double> effort) {
+  const Mapped mapped = load_and_map(mapping);
+  const Verdict verdict = check(mapped, mapped.pipeline, effort);
+  print_notes(mapping.model, mapped.model.notes());
+  print_summary(mapped.pipeline, verdict);
+  return verdict.equivalent() ? 0 : exit_different;
+}
+
+}  // namespace innet::cli
