@@ -1,4 +1,4 @@
-// Lets train.py run innet's trainers on the very arrays that it gives scikit-learn.
+// Lets trainers.py run innet's trainers on the very arrays that it gives scikit-learn.
 #include <chrono>
 #include <string_view>
 
@@ -12,7 +12,7 @@
 #include <innet/train/svm.hpp>
 #include <innet/train/trees.hpp>
 
-/// train.py has the same fields.
+/// trainers.py has the same fields.
 struct TrainSettings {
   const char* kind;
   std::size_t size;  ///< The number of trees, clusters or components.

@@ -13,4 +13,7 @@ add_example(classify_packets "rule 20, and then rule 15")
 foreach(side server client)
   add_executable(udp_${side} udp/${side}.cpp)
   target_link_libraries(udp_${side} PRIVATE innet::innet)
+  if(INNET_SANITIZE) # Optimising would then take minutes.
+    target_compile_options(udp_${side} PRIVATE -O0)
+  endif()
 endforeach()

@@ -14,7 +14,9 @@ int main(int argc, char** argv) try {
   const auto schema = innet::load_schema(argv[2]);
   const auto model = innet::load_model(argv[1], schema);
   if (model.classes().empty()) throw std::invalid_argument("the model is not a classifier");
-  const innet::Engine engine(innet::planter::encode_based(model));
+  const auto pipeline = innet::planter::map(model);
+  if (pipeline.approximate) std::cerr << "note: the tables only approximate this model\n";
+  const innet::Engine engine(pipeline);
 
   const loopback::Socket server;
   const auto chosen = server.listen_on(port);
@@ -25,7 +27,7 @@ int main(int argc, char** argv) try {
     const auto size = loopback::checked(
         recvfrom(server.descriptor(), buffer.data(), buffer.size(), 0, &client, &client_size),
         "recvfrom");
-    const auto request = innet::wire::decode_request(schema, {buffer.data(), size});
+    const auto request = innet::wire::decode_request(pipeline.schema, {buffer.data(), size});
     if (!request) continue;
     const auto reply = innet::wire::encode_reply(engine.classify(request->row), request->rest);
     // A reply that cannot be sent is lost, and the client counts it.

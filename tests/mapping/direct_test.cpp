@@ -71,6 +71,23 @@ TEST_CASE("trees with a range are proved, and refuse values beyond it") {
   }
 }
 
+TEST_CASE("inputs outside the ranges are in no count") {
+  auto ensemble = random_ensemble(5, {.types = {"u5", "i4", "u3"}, .trees = 3});
+  ensemble.schema.features[0].range = {3, 21};
+  ensemble.schema.features[2].range = {5, 6};
+  const Model model(ensemble);
+  std::vector<Row> rows;
+  while (rows.size() < std::size_t{19} * 16 * 2)
+    rows.push_back(detail::nth_row(model.schema().features, rows.size()));
+  const auto votes = planter::Decision::votes;
+  for (const auto& pipeline : {planter::direct(model, {.decision = votes}),
+                               planter::encode_based(model, {.decision = votes})}) {
+    CHECK_THAT(describe(verify(model, pipeline), pipeline),
+               says(detail::concat("exactly ", rows_that_differ(model, pipeline, rows),
+                                   " of 608 inputs")));
+  }
+}
+
 TEST_CASE("a stump takes one entry and four stages") {
   const Model model(stump({"u16"}, 80));
   const auto pipeline = planter::direct(model);

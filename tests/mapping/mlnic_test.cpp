@@ -1,6 +1,7 @@
 #include <innet/engine/engine.hpp>
 #include <innet/mapping/mlnic.hpp>
 #include <innet/pipeline/detail/survivors.hpp>
+#include <innet/verify/describe.hpp>
 #include <innet/verify/verify.hpp>
 
 #include "support/catch.hpp"
@@ -50,6 +51,22 @@ TEST_CASE("The path mapping is proved, and decides as the encode-based one") {
     REQUIRE(std::all_of(rows.begin(), rows.end(), [&](const Row& row) {
       return agree(interpret(pipeline, row), interpret(encoded, row));
     }));
+  }
+}
+
+TEST_CASE("Every mapping of trees takes every decision") {
+  for (const auto decision : {planter::Decision::labels, planter::Decision::votes}) {
+    const auto model = random_model(1, {.trees = 3});
+    const auto encoded = planter::encode_based(model, {.decision = decision});
+    const auto expected = describe(verify(model, encoded), encoded);
+    for (const auto& pipeline : {mlnic::paths(model, {.decision = decision}),
+                                 planter::direct(model, {.decision = decision})}) {
+      const auto text = describe(verify(model, pipeline), pipeline);
+      CHECK(text.substr(0, text.find('\n')) == expected.substr(0, expected.find('\n')));
+      for (const Row& row : varied_rows(model.schema(), 100)) {
+        REQUIRE(interpret(pipeline, row).label == interpret(encoded, row).label);
+      }
+    }
   }
 }
 

@@ -149,7 +149,7 @@ TEST_CASE("the verifier finds one wrong q3.13 key, and names its value") {
   const auto pipeline = planter::encode_based(Model(tree));
   tree.trees[0].nodes[0].split.thresholds = {0.3001};
   const auto text = describe(verify(Model(tree), pipeline), pipeline);
-  REQUIRE_THAT(text, says("on exactly 1 of 2^16"));
+  REQUIRE_THAT(text, says("on exactly 1 of 8193 inputs"));
   REQUIRE_THAT(text, says("=0.300048828125\n"));
 }
 

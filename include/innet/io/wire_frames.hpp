@@ -47,7 +47,8 @@ inline std::optional<WireFrame> parse_wire_frame(wire::View frame, std::uint16_t
   const bool is_udp = word(ip) >> 12U == 4 && udp >= ip + 20 && (word(ip + 8) & 0xffU) == 17;
   const bool is_fragment = (word(ip + 6) & 0x3fffU) != 0;
   const auto end = udp + word(udp + 4);
-  const bool is_whole = end >= udp + 8 && end <= ip + word(ip + 2) && end <= frame.size();
+  const bool is_whole =
+      end >= udp + 8 && end <= ip + word(ip + 2) && ip + word(ip + 2) <= frame.size();
   if (word(link) != ether_type || !is_udp || is_fragment || !is_whole) return std::nullopt;
   if (word(ether_type == wire::request_ether_type ? udp + 2 : udp) != wire::server_port) {
     return std::nullopt;

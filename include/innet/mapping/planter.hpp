@@ -112,4 +112,13 @@ inline Pipeline direct(const Model& model, const DirectOptions& options = {}) {
   });
 }
 
+/// The mapping that suits the model best, with its default options. It is exact, or within epsilon,
+/// for all but k-nearest neighbours.
+inline Pipeline map(const Model& model) {
+  const auto best = detail::best_mapping(model);
+  return best == "lookup"   ? lookup_based(model)
+         : best == "direct" ? direct(model)
+                            : encode_based(model);
+}
+
 }  // namespace innet::planter

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <limits>
 #include <optional>
 #include <span>
@@ -31,11 +30,6 @@ inline KeyRange number_keys(const FeatureType& type) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   if (!type.is_float()) return {0, type.last_key()};
   return {*type.key(-infinity), *type.key(infinity)};
-}
-
-inline bool has_ranges(const Schema& schema) {
-  return std::any_of(schema.features.begin(), schema.features.end(),
-                     [](const Feature& feature) { return feature.range; });
 }
 
 /// A feature's range or, for an f32 that has none, all finite values.

@@ -4,7 +4,7 @@
 #include <string>
 
 #include <innet/pipeline/pipeline.hpp>
-#include <innet/schema/domain.hpp>
+
 #include <innet/verify/verdict.hpp>
 
 namespace innet {
@@ -30,11 +30,20 @@ inline std::string describe_row(const std::vector<double>& row, const Schema& sc
   return join(parts, ", ");
 }
 
-/// `count` as a share of all 2^bits inputs.
-inline double share_of(const boost::multiprecision::cpp_int& count, unsigned bits) {
-  const unsigned dropped = bits > 512 ? bits - 512 : 0;
-  const boost::multiprecision::cpp_int kept = count >> dropped;
-  return std::ldexp(kept.convert_to<double>(), -static_cast<int>(bits - dropped));
+inline boost::multiprecision::cpp_int count_inputs(const Schema& schema) {
+  boost::multiprecision::cpp_int inputs = 1;
+  for (const Feature& feature : schema.features) {
+    const auto [first, last] = key_range(feature);
+    inputs *= last - first + std::uint64_t{1};
+  }
+  return inputs;
+}
+
+inline double share_of(boost::multiprecision::cpp_int count, boost::multiprecision::cpp_int all) {
+  const auto dropped = std::max<std::size_t>(msb(all), 512) - 512;
+  count >>= dropped;
+  all >>= dropped;
+  return count.convert_to<double>() / all.convert_to<double>();
 }
 
 inline std::string describe(const Share& share, std::string_view inputs) {
@@ -49,8 +58,11 @@ inline std::string sample_line(const Share& sample) {
 
 /// The verdict's first line.
 inline std::string headline(const Verdict& verdict, const Pipeline& pipeline) {
-  const auto domain = concat("2^", verdict.domain_bits, " inputs");
-  const auto all = has_ranges(pipeline.schema) ? "inputs within the features' ranges" : domain;
+  const auto inputs = count_inputs(pipeline.schema);
+  const bool narrowed = msb(inputs) < verdict.domain_bits;
+  const auto domain =
+      concat(narrowed ? inputs.str() : concat("2^", verdict.domain_bits), " inputs");
+  const auto all = narrowed ? "inputs within the features' ranges" : domain;
   if (verdict.status == Verdict::Status::exact) return concat("equivalent: exact on all ", all);
   if (verdict.equivalent()) {
     return concat("equivalent: within epsilon ", rounded(verdict.epsilon), " on all ", all,
@@ -69,7 +81,7 @@ inline std::string headline(const Verdict& verdict, const Pipeline& pipeline) {
   return concat(
       "different: ", counted == Counted::table_scores ? verdict.reason : "the answer differs",
       " on ", counted == Counted::some_answers ? "at least " : "exactly ", count.str(), " of ",
-      domain, " (", rounded(100 * share_of(count, verdict.domain_bits)), "%)",
+      domain, " (", rounded(100 * share_of(count, inputs)), "%)",
       counted == Counted::table_scores ? "" : reason);
 }
 

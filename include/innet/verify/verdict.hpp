@@ -47,7 +47,7 @@ struct Verdict {
   double source_rounding = 0;
   std::optional<Counterexample> counterexample{};
   std::string reason{};      ///< Why the proof failed, where more is known than the counterexample.
-  unsigned domain_bits = 0;  ///< There are 2 to this power inputs in all.
+  unsigned domain_bits = 0;  ///< The types have 2 to this power inputs, which ranges may narrow.
   /// Of inputs drawn evenly from the domain, where neither a proof nor a count could be had.
   std::optional<Share> drawn{};
   std::optional<Share> sample{};  ///< Of the rows that were given, if any.

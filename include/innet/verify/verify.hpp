@@ -80,15 +80,6 @@ inline void try_inputs(const Schema& schema, Judge& judge, std::size_t tries, Ve
 template <class Scalar>
 void prove(const TreeEnsemble<Scalar>& form, const Pipeline& pipeline, Judge& judge,
            std::size_t tries, Verdict& verdict) {
-  if (has_ranges(form.schema)) {  // Regions take in the whole of every type.
-    auto wide_form = form;
-    Pipeline wide = pipeline;
-    for (Feature& feature : wide.schema.features) feature.range.reset();
-    wide_form.schema = wide.schema;
-    const Model model(wide_form);
-    Judge own(model, wide, pipeline.epsilon + verdict.source_rounding);
-    return prove(wide_form, wide, own, tries, verdict);
-  }
   if (const auto restated = restate_survivors(pipeline)) {
     return prove(form, *restated, judge, tries, verdict);
   }

@@ -104,7 +104,7 @@ class ControlWriter {
       out_.line(bits(width(field)), " ", variable(field), ";");
     }
     const auto steps = steps_of(pipeline_);
-    if (std::any_of(steps.begin(), steps.end(), is_popcount)) out_.raw(popcount_action);
+    if (std::any_of(steps.begin(), steps.end(), counts_bits)) out_.raw(popcount_action);
     for (const Table* table : tables_of(pipeline_)) write_table(*table);
     out_.line();
     write_apply();
@@ -112,9 +112,9 @@ class ControlWriter {
   }
 
  private:
-  static bool is_popcount(const Step* step) {
+  static bool counts_bits(const Step* step) {
     const auto* alu = std::get_if<Alu>(step);
-    return alu != nullptr && alu->op == Alu::Op::popcount;
+    return alu != nullptr && (alu->op == Alu::Op::popcount || alu->op == Alu::Op::first_set);
   }
 
   unsigned width(std::uint64_t field) const { return pipeline_.fields[field].width; }
@@ -204,8 +204,9 @@ class ControlWriter {
         out_.line(name_, "_", table->name, ".apply();");
       } else {
         const auto& alu = std::get<Alu>(*step);
-        if (is_popcount(step)) {
+        if (counts_bits(step)) {
           out_.line("ones = ", as(alu.a, 64), ";");
+          if (alu.op == Alu::Op::first_set) out_.line("ones = ~ones & (ones - 1);");
           out_.line("popcount();");
         }
         out_.line(variable(alu.target), " = ", expression(alu), ";");
@@ -226,7 +227,6 @@ class ControlWriter {
       return constant(to, evaluate(op, a.value, b.value, c.value));
     }
     const auto own = as(a, width(a));
-    std::vector<std::string> parts;
     switch (op) {
       case Alu::Op::add:
         return concat(as(a, to), " + ", as(b, to));
@@ -249,12 +249,9 @@ class ControlWriter {
       case Alu::Op::popcount:
         return cast("ones", 64, to);
       case Alu::Op::first_set:
-        for (unsigned i = 0; i < width(a); ++i) {  // P4's ?: groups to the left.
-          parts.push_back(concat("(", own, "[", i, ":", i, "] == 1 ? ", constant(to, i), " : "));
-        }
         break;
     }
-    return join(parts, "") + constant(to, low_bits(to)) + std::string(parts.size(), ')');
+    return concat("ones == 64 ? ", constant(to, low_bits(to)), " : ", cast("ones", 64, to));
   }
 
   Writer& out_;

@@ -29,8 +29,9 @@ class FixedValue {
   /// In steps: how far a value can be above the one that its number stands for.
   Spread<Real> gap() const {
     if (!type_.is_q3_13()) return {0, exact_ ? 0.0L : 1.0L};
-    const auto [min, max] = *stated_range({"", type_});  // Its values are rounded to doubles.
-    const Real rounding = std::max(-min, max) * 0x1p-51L / step();
+    // Its values are rounded to doubles.
+    const Real rounding =
+        std::max(-type_.value(0), type_.value(type_.last_key())) * 0x1p-51L / step();
     return {-rounding, rounding};
   }
 

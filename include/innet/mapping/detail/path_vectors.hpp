@@ -60,7 +60,7 @@ inline CodeTable make_path_table(Pipeline& pipeline, const std::string& name, co
 
   const auto leaves = (tree.size() + 1) / 2;
   const auto width = width_for(leaves - 1);
-  const auto leaf = add_field(pipeline, concat(name, "_leaf"), width);
+  const auto leaf = add_field(pipeline, concat(name, "_path"), width);
   out.table.keys = {{leaf, MatchKind::exact}};
   Interner<std::vector<std::uint64_t>> actions;
   std::vector<std::vector<std::uint32_t>> words(round_up(leaves, 64) / 64);

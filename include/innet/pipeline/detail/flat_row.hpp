@@ -26,7 +26,8 @@ inline std::vector<Input> inputs_of(const Schema& schema) {
   for (const Feature& feature : schema.features) {
     const auto [first, last] = key_range(feature);
     const bool is_float = feature.type.is_float();
-    const auto [min, max] = feature.type.is_q3_13() ? *stated_range(feature) : Feature::Range{};
+    const double min = feature.type.is_q3_13() ? feature.type.value(first) : 0;
+    const double max = feature.type.is_q3_13() ? feature.type.value(last) : 0;
     inputs.push_back({is_float, is_float ? 0.0 : *feature.type.key(0), first, last, min, max});
   }
   return inputs;

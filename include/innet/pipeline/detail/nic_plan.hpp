@@ -35,6 +35,7 @@ class Plan {
     placement.vector_words = vector.words();
     send_words = std::min<std::size_t>(send_words, vector.words());
     placement.sends = round_up(vector.words(), send_words) / send_words;
+    if (placement.sends > 1) require(3, card.signals, "signals for each thread");
     lookups = make_lookups(pipeline, graph, vector);
     share_out(arrange());
     count_instructions(pipeline);

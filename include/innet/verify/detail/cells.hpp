@@ -35,7 +35,7 @@ void gather_thresholds(const Tree<Scalar>& tree, ByFeature& thresholds) {
   }
 }
 
-/// Divides all the keys of one feature into cells.
+/// Divides the keys in one feature's range into cells.
 ///
 /// It fixes one bit of the key after another until the model and every table treat all remaining
 /// keys alike. So it inverts no comparison, and takes any mask, not only a prefix.
@@ -88,8 +88,10 @@ class CellFinder {
 
   /// The rules from `first` to the end of the list are those that may still match.
   void divide(Cube cube, std::size_t first) {
+    const auto [lowest, highest] = key_range(model_.schema.features[feature_]);
+    if ((cube.fixed | cube.free) < lowest || cube.fixed > highest) return;
     const auto end = rules_.size();
-    std::uint64_t open = 0;
+    std::uint64_t open = cube.fixed < lowest || (cube.fixed | cube.free) > highest ? cube.free : 0;
     auto settled = tables_;  // The table in which a rule has matched the whole cube.
     for (auto i = first; i < end; ++i) {
       const Rule rule = rules_[i];

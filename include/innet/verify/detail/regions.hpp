@@ -68,7 +68,10 @@ class Regions {
 
   /// The number of inputs in `region`.
   BigInt count(const Region& region) const {
-    BigInt inputs = BigInt(1) << other_bits_;
+    BigInt inputs = 1;
+    for (std::uint32_t f = 0; f < subject_.cells.size(); ++f) {
+      if (!axis_of_.contains(f)) inputs *= subject_.keys_before[f].back();
+    }
     for (std::size_t a = 0; a < axes_.size(); ++a) {
       const Bits& classes = region.box[a];
       std::uint64_t keys = 0;
@@ -117,11 +120,9 @@ class Regions {
         thresholds[source.feature];
       }
     }
-    const auto& features = subject_.model.schema.features;
-    for (const Feature& feature : features) other_bits_ += feature.type.width();
     for (auto& [feature, own] : thresholds) {
       std::sort(own.begin(), own.end());
-      other_bits_ -= features[feature].type.width();
+
       axis_of_[feature] = to_index(axes_.size());
       axes_.push_back(make_axis(feature, own, codes[feature]));
     }
@@ -278,7 +279,7 @@ class Regions {
   std::span<const Tree<Scalar>> trees_;
   std::vector<Axis> axes_;
   std::map<std::uint32_t, std::uint32_t> axis_of_;
-  unsigned other_bits_ = 0;  ///< Of the features that have no axis.
+
   std::vector<Rule> rules_;
   std::vector<std::vector<Condition>> splits_;  ///< By tree and node; each made on first use.
 };

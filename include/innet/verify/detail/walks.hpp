@@ -79,7 +79,8 @@ class Walks {
   IntervalSet keys(const Region& region, std::uint32_t feature) const {
     const auto own = region.box.find(feature);
     if (own != region.box.end()) return own->second;
-    return {0, model_.schema.features[feature].type.last_key() + 1ULL};
+    const auto [first, last] = key_range(model_.schema.features[feature]);
+    return {first, last + 1ULL};
   }
 
   /// Whether any of `region` has the keys `yes`. If so it keeps that part, and any rest is pending.
@@ -147,7 +148,8 @@ struct WalkedTrees {
   }
 
   std::uint32_t random_key(std::size_t feature, std::mt19937& random) const {
-    return to_index(random()) & model.schema.features[feature].type.last_key();
+    const auto [first, last] = key_range(model.schema.features[feature]);
+    return to_index(first + random() % (last - first + 1ULL));
   }
 };
 
