@@ -118,7 +118,7 @@ TEST_CASE("frames carry a payload there and back") {
 
   // The IP version, its header length, its total length, and the UDP length both ways.
   for (const auto& [at, byte] :
-       {std::pair{14U, 0x65}, {14U, 0x44}, {17U, 29}, {39U, 7}, {39U, 11}}) {
+       {std::pair{14U, 0x65}, {14U, 0x44}, {17U, 29}, {16U, 5}, {39U, 7}, {39U, 11}}) {
     auto bad = frame;
     bad[at] = static_cast<std::uint8_t>(byte);
     REQUIRE(!wire::request_payload(bad));

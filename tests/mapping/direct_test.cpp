@@ -72,20 +72,25 @@ TEST_CASE("trees with a range are proved, and refuse values beyond it") {
 }
 
 TEST_CASE("inputs outside the ranges are in no count") {
-  auto ensemble = random_ensemble(5, {.types = {"u5", "i4", "u3"}, .trees = 3});
-  ensemble.schema.features[0].range = {3, 21};
-  ensemble.schema.features[2].range = {5, 6};
-  const Model model(ensemble);
-  std::vector<Row> rows;
-  while (rows.size() < std::size_t{19} * 16 * 2)
-    rows.push_back(detail::nth_row(model.schema().features, rows.size()));
-  const auto votes = planter::Decision::votes;
-  for (const auto& pipeline : {planter::direct(model, {.decision = votes}),
-                               planter::encode_based(model, {.decision = votes})}) {
-    CHECK_THAT(describe(verify(model, pipeline), pipeline),
-               says(detail::concat("exactly ", rows_that_differ(model, pipeline, rows),
-                                   " of 608 inputs")));
+  unsigned different = 0;
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    auto ensemble = random_ensemble(seed, {.types = {"u5", "i4", "u3"}, .trees = 3});
+    ensemble.schema.features[0].range = {3, 21};
+    ensemble.schema.features[2].range = {5, 6};
+    const Model model(ensemble);
+    std::vector<Row> rows;
+    while (rows.size() < 608) rows.push_back(detail::nth_row(model.schema().features, rows.size()));
+    const auto votes = planter::Decision::votes;
+    for (const auto& pipeline : {planter::direct(model, {.decision = votes}),
+                                 planter::encode_based(model, {.decision = votes})}) {
+      const auto wrong = rows_that_differ(model, pipeline, rows);
+      different += wrong > 0 ? 1 : 0;
+      CHECK_THAT(describe(verify(model, pipeline), pipeline),
+                 says(wrong == 0 ? "exact on all inputs within"
+                                 : detail::concat("exactly ", wrong, " of 608 inputs")));
+    }
   }
+  CHECK(different > 5);
 }
 
 TEST_CASE("a stump takes one entry and four stages") {

@@ -113,7 +113,10 @@ control own_model(in own_features_t features, out own_result_t result) {
         ones = (bit<64>) v_key_f0;
         popcount();
         v_popcount = (bit<4>) ones;
-        v_first_set = (v_key_f1[0:0] == 1 ? 4w0 : (v_key_f1[1:1] == 1 ? 4w1 : (v_key_f1[2:2] == 1 ? 4w2 : (v_key_f1[3:3] == 1 ? 4w3 : (v_key_f1[4:4] == 1 ? 4w4 : (v_key_f1[5:5] == 1 ? 4w5 : (v_key_f1[6:6] == 1 ? 4w6 : 4w15)))))));
+        ones = (bit<64>) v_key_f1;
+        ones = ~ones & (ones - 1);
+        popcount();
+        v_first_set = ones == 64 ? 4w15 : (bit<4>) ones;
         v_shift_left = (bit<13>) v_key_f0 << 3;
         v_shift_right = (bit<5>) (v_key_f0 >> 3);
         result.y0 = (bit<64>) v_exact;
