@@ -60,6 +60,7 @@ class Bench:
         self.scratch = scratch
         self.model = scratch / "model.json"
         self.schema = scratch / "schema.json"
+        self.largest: list[int] = []  # If given, each feature's range ends there.
 
     def innet(self, command: str, *arguments: object) -> str:
         line = [BUILD.parent / "bin" / "innet", command, *arguments, "--schema", self.schema]
@@ -70,7 +71,11 @@ class Bench:
 
     def write(self, name: str, data: Data) -> Path:
         names = [f"f{f}" for f in range(len(data.widths))]
-        features = [{"name": n, "type": f"u{w}"} for n, w in zip(names, data.widths, strict=True)]
+        features: list[dict[str, Any]] = [
+            {"name": n, "type": f"u{w}"} for n, w in zip(names, data.widths, strict=True)
+        ]
+        for feature, largest in zip(features, self.largest, strict=False):
+            feature |= {"min": 0, "max": largest}
         self.schema.write_text(json.dumps({"features": features}))
         cells = np.column_stack([data.rows, data.labels])
         np.savetxt(
@@ -129,13 +134,15 @@ def lookup_models() -> dict[str, Any]:
 
 def agreement_study(bench: Bench) -> list[Panel]:
     train, test = (load(f"iot-{part}", range(6), IOT_WIDTHS) for part in ("train", "test"))
-    bits = Panel("action bits (IoT)", "agreement, %", [2, 4, 6, 8, 10, 12, 14, 16, 18, 20])
+    bits = Panel("action bits (IoT)", "agreement, %", list(range(2, 29, 2)))
+    bench.largest = np.vstack([train.rows, test.rows]).max(axis=0).tolist()
     for name, estimator in lookup_models().items():
         bench.fit(estimator, train)
         bits.lines[f"{name}, lookup"] = [
             bench.agreement(estimator, test, "--action-bits", n) for n in bits.xs
         ]
 
+    bench.largest = []
     train, test = (load(f"landsat-{part}", range(16, 20), [8] * 4) for part in ("train", "test"))
     budgets = Panel(
         "entry budget (Landsat)", "agreement, %", [16, 64, 256, 1024, 4096, 16384], log_x=True

@@ -104,7 +104,39 @@ TEST_CASE("an exact tie goes as in the model") {
     for (const auto& row : support::all_rows(model.schema())) {
       REQUIRE(innet::interpret(pipeline, row).label == model.predict(row).label);
     }
+
+    // No tie or close score excuses a label whose bits are inverted.
+    auto wrong = pipeline;
+    const auto label = innet::Operand::field(wrong.outputs[0].field);
+    wrong.ingress.emplace_back(innet::Alu{innet::Alu::Op::xnor, wrong.outputs[0].field, label});
+    CHECK(innet::verify(model, wrong).counterexample.value().count == 512);
   }
+
+  // Tables for a model in which the second class wins the ties.
+  auto nudged = kmeans;
+  nudged.centres(1, 0) += 1e-3;
+  const auto verdict = innet::verify(innet::Model(kmeans), lookup_based(innet::Model(nudged)));
+  CHECK(verdict.counterexample.value().count > 0);
+}
+
+TEST_CASE("a steep square gets a range or a refusal, and never a useless epsilon") {
+  auto form = support::random_bayes(1, {"u16", "u16"});
+  form.input_steps = {};
+  form.means << 0, 7, 5, 7, 9, 7;
+  form.variances << 1e-9, 1e-9, 4, 1e-9, 9, 1e-9;
+  const innet::Model model(form);
+  const auto pipeline = lookup_based(model);
+  const auto verdict = innet::verify(model, pipeline, {.effort = 0});
+  CHECK(verdict.equivalent());
+  CHECK(verdict.epsilon < 1e-3);
+  CHECK(verdict.narrowed == std::vector<std::size_t>{0});
+  CHECK_THAT(innet::describe(verdict, pipeline), says("has none: \"x0\" 0 to "));
+  for (int x = 0; x < 50; ++x) {
+    CHECK(innet::interpret(pipeline, support::Row{1.0 * x, 60000}).label ==
+          model.predict(support::Row{1.0 * x, 7}).label);
+  }
+  form.schema.features[0].range = {0, 65535};
+  CHECK_THROWS_WITH(lookup_based(innet::Model(form)), says("could be off by"));
 }
 
 TEST_CASE("action bits are kept to, and by default are the fewest that do") {
@@ -132,8 +164,10 @@ TEST_CASE("a 16-bit feature takes two tables, or three for a square") {
     form.input_steps = {};
     return innet::entry_count(lookup_based(innet::Model(form)));
   };
-  CHECK(entries(support::random_kmeans(1, {"u16"})) == 2 * 255);
-  CHECK(entries(support::random_bayes(1, {"u16"})) == 2 * 255 + 510);
+  CHECK(entries(support::random_kmeans(1, {"u16"})) == 510);
+  auto bayes = support::random_bayes(1, {"u16"});
+  bayes.variances *= 1e4;
+  CHECK(entries(bayes) == 1020);
 }
 
 TEST_CASE("a value that the tables cannot hold is refused, not misread") {

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.cluster import KMeans
+from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.decomposition import PCA
-from sklearn.linear_model import RidgeClassifier
-from sklearn.naive_bayes import GaussianNB
+from sklearn.linear_model import Perceptron, RidgeClassifier
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import (
@@ -165,3 +166,38 @@ def test_real_features_with_long_tails_need_no_schema(estimator, scaled, tmp_pat
     else:
         assert labels_of(done) == [str(label) for label in model.predict(rows)]
     assert "within the features' ranges" in innet("verify", tmp_path / "m.json").stdout
+
+
+@pytest.mark.parametrize("scale", ["none", "standard"])
+def test_trained_bayes_keeps_its_answers_on_features_that_hardly_vary(scale, tmp_path):
+    rows, labels = load_digits(return_X_y=True)
+    header = ",".join([*(f"p{i}" for i in range(64)), "label"])
+    cells = np.column_stack([rows, labels])
+    np.savetxt(tmp_path / "rows.csv", cells, "%d", ",", header=header, comments="")
+    innet(
+        "train",
+        tmp_path / "rows.csv",
+        "--model",
+        "bayes",
+        "--scale",
+        scale,
+        "-o",
+        tmp_path / "m.json",
+    )
+    scaler = StandardScaler() if scale == "standard" else None
+    expected = make_pipeline(scaler, GaussianNB()).fit(rows, labels).predict(rows)
+    assert labels_of(innet("predict", tmp_path / "m.json", tmp_path / "rows.csv")) == list(
+        map(str, expected)
+    )
+
+
+@pytest.mark.parametrize("estimator", [Perceptron(random_state=0), MultinomialNB()], ids=str)
+def test_large_weights_leave_room_for_unscaled_values(estimator, tmp_path):
+    rows, labels = load_breast_cancer(return_X_y=True)
+    export_sklearn.export(estimator.fit(rows, labels), tmp_path / "m.json")
+    header = ",".join(f"f{i}" for i in range(30))
+    np.savetxt(tmp_path / "rows.csv", rows, delimiter=",", header=header, comments="")
+    done = innet("predict", tmp_path / "m.json", tmp_path / "rows.csv")
+    assert labels_of(done) == list(map(str, estimator.predict(rows)))
+    done = innet("predict", tmp_path / "m.json", tmp_path / "rows.csv", "--action-bits", 8)
+    assert "scores can be off by" in done.stderr

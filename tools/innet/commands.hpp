@@ -95,7 +95,7 @@ std::string write_microc(const Mapped& mapped, const std::optional<Verdict>& ver
 /// Notes go to standard error once a command has succeeded, so that a failure is one line.
 void print_notes(const std::string& file, const std::vector<std::string>& notes);
 
-/// The model's notes and, for a quadtree, how often it differs from the model.
+/// The model's notes, any large epsilon, and how often a quadtree or a sample differs.
 std::vector<std::string> notes_on(const Mapped& mapped, const MappingArguments& arguments);
 
 int predict(const MappingArguments& mapping, const PredictArguments& arguments);

@@ -24,8 +24,16 @@ void print_summary(const Pipeline& pipeline, const std::optional<Verdict>& verdi
 
 std::vector<std::string> notes_on(const Mapped& mapped, const MappingArguments& arguments) {
   auto notes = mapped.model.notes();
+  const Pipeline& pipeline = mapped.pipeline;
+  const bool coarse = !pipeline.classes.empty() && pipeline.epsilon > 1e-3 && !arguments.epsilon;
+  if (coarse || arguments.action_bits) {
+    notes.push_back(detail::concat(
+        "scores can be off by ", detail::rounded(pipeline.epsilon),
+        "; a narrower min and max for the features, in a schema, would lessen that"));
+  }
   // Votes are asked for by name, and counting what they change can take long.
-  if (!mapped.pipeline.approximate || arguments.decision == "votes") return notes;
+  if (mapped.sample.empty() && (!pipeline.approximate || arguments.decision == "votes"))
+    return notes;
   const Verdict verdict = check(mapped, mapped.pipeline, std::nullopt);
   notes.push_back(detail::headline(verdict, mapped.pipeline));
   if (verdict.sample) notes.push_back(detail::sample_line(*verdict.sample));

@@ -22,6 +22,7 @@ struct Term {
   Real at(Real z) const { return weight * z + curvature * (z - centre) * (z - centre); }
   Real slope(Real z) const { return weight + 2 * curvature * (z - centre); }
   bool is_zero() const { return weight == 0 && curvature == 0; }
+  bool operator==(const Term&) const = default;
 };
 
 /// The one form of the models whose scores are a sum of a term for each feature. Its scores are the
@@ -81,6 +82,11 @@ inline Additive additive(const GaussianBayes& model) {
     auto& terms = out.terms.emplace_back();
     for (Eigen::Index k = 0; k < peaks.size(); ++k) {
       terms.push_back({0, Real{-0.5} / model.variances(k, f), model.means(k, f)});
+    }
+    // A feature that was constant in training has one term for all classes, and a steep one.
+    if (std::all_of(terms.begin(), terms.end(),
+                    [&](const Term& term) { return term == terms[0]; })) {
+      terms.assign(terms.size(), Term{});
     }
   }
   return out;

@@ -44,6 +44,7 @@ class Dataset {
           std::vector<std::string> notes = {})
       : Dataset(std::move(schema), rows) {
     std::vector<std::string> texts;
+    texts.reserve(size());
     for (const auto& label : labels) texts.push_back(detail::concat(label));
     if (!texts.empty() && texts.size() != size()) {
       detail::fail("there are ", size(), " rows, but ", texts.size(), " labels");

@@ -18,6 +18,7 @@ struct Feature {
   struct Range {
     double min;
     double max;
+    bool operator==(const Range&) const = default;
   };
 
   std::string name;

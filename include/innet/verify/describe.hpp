@@ -56,6 +56,17 @@ inline std::string sample_line(const Share& sample) {
   return concat("sample: the answer differs on ", describe(sample, "rows"));
 }
 
+inline std::string narrowed_line(const std::vector<std::size_t>& narrowed, const Schema& schema) {
+  constexpr std::size_t most = 3;
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < std::min(most, narrowed.size()); ++i) {
+    const auto& [name, type, field, range] = schema.features[narrowed[i]];
+    parts.push_back(concat(quote(name), " ", rounded(range->min), " to ", rounded(range->max)));
+  }
+  if (narrowed.size() > most) parts.push_back(concat("and ", narrowed.size() - most, " more"));
+  return concat("ranges that the mapping chose, since the schema has none: ", join(parts, ", "));
+}
+
 /// The verdict's first line.
 inline std::string headline(const Verdict& verdict, const Pipeline& pipeline) {
   const auto inputs = count_inputs(pipeline.schema);
@@ -87,11 +98,13 @@ inline std::string headline(const Verdict& verdict, const Pipeline& pipeline) {
 
 }  // namespace detail
 
-/// The verdict on `pipeline` in words: a line, another for any sample, and a few for any
-/// counterexample.
+/// The verdict on `pipeline` in words: a line, one each for any narrowed features and sample, and a
+/// few for any counterexample.
 inline std::string describe(const Verdict& verdict, const Pipeline& pipeline) {
   using detail::concat;
   auto text = detail::headline(verdict, pipeline);
+  if (!verdict.narrowed.empty())
+    text += concat("\n", detail::narrowed_line(verdict.narrowed, pipeline.schema));
   if (verdict.sample) text += concat("\n", detail::sample_line(*verdict.sample));
   if (verdict.q3_13) {
     text += concat("\nsample: Q3.13 changes the model's answer on ",

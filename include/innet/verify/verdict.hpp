@@ -53,6 +53,9 @@ struct Verdict {
   std::optional<Share> sample{};  ///< Of the rows that were given, if any.
   /// Of the same rows, those whose answer q3.13 features change, if the schema has any.
   std::optional<Share> q3_13{};
+  /// The features whose range is narrower in the tables than in the model. The verdict is only of
+  /// values within it.
+  std::vector<std::size_t> narrowed{};
 
   bool equivalent() const { return status == Status::exact || status == Status::within_epsilon; }
 };

@@ -48,6 +48,16 @@ void check_comparable(const Form& model, const Pipeline& pipeline) {
   if (!same) fail("the model and the pipeline have different classes or outputs");
 }
 
+inline std::vector<std::size_t> narrowed_features(const Schema& ours, const Schema& theirs) {
+  std::vector<std::size_t> narrowed;
+  for (std::size_t f = 0; f < ours.features.size(); ++f) {
+    if (theirs.features[f].range != finite_range(ours.features[f]) &&
+        theirs.features[f].range != ours.features[f].range)
+      narrowed.push_back(f);
+  }
+  return narrowed;
+}
+
 /// Tries every input if there are at most `tries`, and otherwise some, drawn at random.
 inline void try_inputs(const Schema& schema, Judge& judge, std::size_t tries, Verdict& verdict) {
   const auto& features = schema.features;
@@ -124,6 +134,7 @@ inline Verdict verify(const Model& model, const Pipeline& pipeline,
 
   detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) {
     detail::check_comparable(form, pipeline);
+    verdict.narrowed = detail::narrowed_features(form.schema, pipeline.schema);
     if constexpr (detail::TreeForm<Form>) {
       if (pipeline.sum_unit > 0) verdict.source_rounding = detail::source_rounding(form);
     } else if constexpr (detail::AdditiveForm<Form>) {

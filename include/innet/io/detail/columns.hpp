@@ -67,6 +67,7 @@ inline std::vector<std::string> column_names(std::istream& in, std::string_view 
       if (split_record(lines, record, separators[s], cells) == Record::malformed) continue;
       if (record.find_first_not_of(" \t,;|\"") == std::string::npos) break;
       std::vector<std::string> names;
+      names.reserve(cells.size());
       for (const auto cell : cells) names.push_back(cell_text(cell));
       if (cells.size() > 1 && std::any_of(cells.begin(), cells.end(), is_label)) return names;
 

@@ -8,13 +8,15 @@ namespace innet::detail {
 
 /// Sizes of a model's scores over the features' ranges.
 struct Extent {
-  Real span = 0;    ///< Of the score that varies most.
-  Real widest = 0;  ///< Of the term that varies most.
-  Real gross = 0;   ///< No score, and no number on the way to one, is further from 0.
+  Real span = 0;     ///< Of the score that varies most.
+  Real widest = 0;   ///< Of the term that varies most.
+  Real gross = 0;    ///< No score, and no number on the way to one, is further from 0.
+  Real notable = 0;  ///< A change in a score that surely matters: the model's scale, or a weight.
 };
 
 inline Extent extent_of(const Additive& model, const Schema& schema) {
   Extent extent;
+  extent.notable = model.scale;
   std::vector<Real> spans(model.scores());
   std::vector<Real> gross;
   for (const Real bias : model.bias) gross.push_back(std::abs(bias));
@@ -31,6 +33,7 @@ inline Extent extent_of(const Additive& model, const Schema& schema) {
       }
       const Real slope =
           std::max(std::abs(term.slope(ramp.below)), std::abs(term.slope(ramp.above)));
+      extent.notable = std::max(extent.notable, std::abs(term.weight));
       spans[k] += values.size();
       gross[k] += slope * (input + std::abs(ramp.offset) + std::abs(term.centre));
       extent.widest = std::max(extent.widest, values.size());
@@ -89,6 +92,10 @@ inline Pipeline look_up_terms(const Additive& model, const planter::LookupOption
   if (options.epsilon && plan.epsilon > *options.epsilon) {
     fail("epsilon ", *options.epsilon, " is out of reach; the least is about ",
          rounded(plan.epsilon), ", unless a schema narrows the features");
+  }
+  if (!options.epsilon && !options.action_bits && plan.epsilon > extent.notable / 20) {
+    fail("the scores span too much for 60 bits, and could be off by ", rounded(plan.epsilon),
+         "; give the features a min and a max in a schema, or allow that epsilon");
   }
   sums.add_steps(pipeline, plan);
   return pipeline;

@@ -166,6 +166,12 @@ Pipeline map_quadtree(const Form& model, const planter::EncodeOptions& options) 
   // With no sample, the model's own points say where the rows lie. Centres say only roughly.
   std::vector<double> own;
   bool rough = false;
+  auto room = (std::size_t{1} << 25U) / std::max(model.features(), 4 * model.classes.size());
+  if constexpr (std::same_as<Form, Neighbours>) {
+    // Among many features, a search for neighbours visits every point.
+    const auto affordable = (std::size_t{1} << 32U) / unsigned_index(model.points.size());
+    if (model.features() > 16) room = std::min(room, std::max<std::size_t>(affordable, 8192));
+  }
   if (options.sample.empty()) {
     if constexpr (std::same_as<Form, KMeans>) {
       own = rows_at(model, pipeline.schema, model.centres);
@@ -174,7 +180,7 @@ Pipeline map_quadtree(const Form& model, const planter::EncodeOptions& options) 
       own = rows_at(model, pipeline.schema, model.points);
     }
   }
-  const auto room = (std::size_t{1} << 25U) / std::max(model.features(), 4 * model.classes.size());
+
   const Probes probes =
       ProbeDrawer(model, pipeline.schema, own.empty() ? options.sample : own)
           .run(std::min(32 * budget + 32'768, room), rough ? 1 : 0.25, rough ? 0.6 : 0.9);

@@ -57,9 +57,9 @@ class Judge {
       const auto label = fields[pipeline_.outputs[0].field];
       if (label == model_.predict(row).label) return false;
       exact_ = false;
-      return label >= classes.size() || allowed_ == 0 ||
-             ModelAccess::visit(model_, [&](const auto& form) { return lead(form, row, label); }) >
-                 allowed_;
+      return label >= classes.size() || !ModelAccess::visit(model_, [&](const auto& form) {
+               return is_excused(form, row, label);
+             });
     }
     const auto own =
         ModelAccess::visit(model_, [&](const auto& form) { return values(form, row); });
@@ -84,25 +84,46 @@ class Judge {
   }
 
  private:
-  static constexpr double beyond_doubt = std::numeric_limits<double>::infinity();
+  /// Whether rounding may overturn a lead. An exact tie must go as in the model, if that is
+  /// claimed.
+  bool is_close(double lead) const {
+    return lead == 0 ? allowed_ > 0 && !pipeline_.keeps_ties : std::abs(lead) <= allowed_;
+  }
 
-  /// How far the model is from giving `label`, which it does not give.
+  /// Whether rounding explains `label`, which the model does not give.
   template <class Form>
-  static double lead(const Form& form, std::span<const double> row, std::uint64_t label) {
+  bool is_excused(const Form& form, std::span<const double> row, std::uint64_t label) const {
     if constexpr (TreeForm<Form>) {
       const auto sums = form.sums(row);
-      const double gap = form.rule == Rule::argmax ? sums[form.label(sums)] - sums[label]
-                                                   : std::abs(sums[0] - form.threshold);
-      return gap == 0 ? beyond_doubt : gap / form.divisor;  // A tie must go as in the model.
+      const double lead = form.rule == Rule::argmax ? sums[form.label(sums)] - sums[label]
+                                                    : sums[0] - form.threshold;
+      return is_close(lead / form.divisor);
     } else if constexpr (requires { form.scores(row); }) {
       const Vector scores = form.scores(row);
       if constexpr (std::same_as<Form, LinearModel>) {
-        if (form.rule != LinearRule::argmax) return scores.cwiseAbs().minCoeff();
+        if (form.rule == LinearRule::above) return is_close(scores[0]);
+        if (form.rule == LinearRule::pairwise) return can_win(scores, label);
       }
-      return scores.maxCoeff() - scores[signed_index(label)];
+      return is_close(scores.maxCoeff() - scores[signed_index(label)]);
     } else {
-      return beyond_doubt;
+      return false;
     }
+  }
+
+  /// Whether `label` wins for some way that the close pairs can vote. Only the first ten may
+  /// change.
+  bool can_win(const Vector& scores, std::uint64_t label) const {
+    for (unsigned changes = 1, close = 1; changes < 1U << close; ++changes) {
+      close = 0;
+      std::vector<unsigned> votes(pipeline_.classes.size());
+      for_each_pair(votes.size(), [&](auto k, auto first, auto second) {
+        const double score = scores[signed_index(k)];
+        const bool changed = close < 10 && is_close(score) && (changes >> close++ & 1U) != 0;
+        ++votes[(score > 0) != changed ? first : second];
+      });
+      if (first_greatest(votes) == label) return true;
+    }
+    return false;
   }
 
   /// A regressor's scores, before the link.
