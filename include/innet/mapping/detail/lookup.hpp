@@ -87,13 +87,20 @@ inline Pipeline look_up_terms(const Additive& model, const planter::LookupOption
   }
 
   const LookupSums sums(model, std::move(terms), extent.gross);
-  const auto plan = options.action_bits ? sums.with_bits(*options.action_bits, false)
-                                        : sums.within(static_cast<double>(target));
+  auto plan = options.action_bits ? sums.with_bits(*options.action_bits, false)
+                                  : sums.within(static_cast<double>(target));
   if (options.epsilon && plan.epsilon > *options.epsilon) {
     fail("epsilon ", *options.epsilon, " is out of reach; the least is about ",
          rounded(plan.epsilon), ", unless a schema narrows the features");
   }
-  if (!options.epsilon && !options.action_bits && plan.epsilon > extent.notable / 20) {
+  const bool by_default = !options.epsilon && !options.action_bits;
+  // Keeping ties multiplies epsilon by the classes, and likelihoods hardly ever tie.
+  const auto has_square = [](const auto& own) { return own[0].curvature != 0; };
+  if (by_default && plan.epsilon > 1e-4 &&
+      std::any_of(model.terms.begin(), model.terms.end(), has_square)) {
+    plan = sums.with_bits(LookupSums::most_bits, false);
+  }
+  if (by_default && plan.epsilon > extent.notable / 20) {
     fail("the scores span too much for 60 bits, and could be off by ", rounded(plan.epsilon),
          "; give the features a min and a max in a schema, or allow that epsilon");
   }

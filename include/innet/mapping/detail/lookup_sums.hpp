@@ -103,9 +103,9 @@ class LookupSums {
   /// The least unit, as a share of the greatest sum. Every count of units then fits a Real.
   static constexpr Real finest = std::max(std::numeric_limits<Real>::epsilon() * 16, 0x1p-59L);
 
- private:
   static constexpr unsigned most_bits = 60;
 
+ private:
   Plan make_plan(double unit, bool keeps_ties) const {
     Plan plan{unit, 0, keeps_ties, std::vector<Real>(model_.scores())};
     std::vector<Real> biases;

@@ -20,7 +20,7 @@ inline bool stays_within(const std::vector<Term>& terms, Spread<Real> inputs, Re
 /// where more would leave another class's score too few bits after the point. The fewer they are,
 /// the more bits they are worth.
 inline Spread<Real> likely_inputs(const std::vector<Term>& terms) {
-  for (Real deviations = 1024, most = 0x1p30L;; deviations /= 2, most *= 4) {
+  for (Real deviations = 1024, most = 0x1p30L;; deviations /= 2, most *= 2) {
     Spread<Real> inputs;
     for (const Term& term : terms) {
       const Real reach = deviations * std::sqrt(Real{-0.5} / term.curvature);
