@@ -51,7 +51,9 @@ def bytes_for(feature, cell):
     if feature["type"] == "q3.13":
         scaled = (float(cell) - feature["min"]) / (feature["max"] - feature["min"])
         return struct.pack("!H", round(min(max(scaled, 0), 1) * 8192))
-    return int(cell).to_bytes((int(feature["type"][1:]) + 7) // 8, "big")
+    return int(cell).to_bytes(
+        (int(feature["type"][1:]) + 7) // 8, "big", signed=feature["type"][0] == "i"
+    )
 
 
 def request_for(features, row):

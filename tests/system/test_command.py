@@ -71,7 +71,8 @@ def test_a_file_past_the_size_limit_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"u16"', '"q3.13"', 'feature "length": type "q3.13" is not supported'),
+        ('"u16"', '"q3.13"', 'feature "length": type q3.13 needs a min and a max'),
+        ('"u16"', '"q4.12"', 'feature "length": type "q4.12" is not supported'),
         ('"field"', '"feild"', 'features[0] has the unknown member "feild"'),
         ('"src_port"', '"length"', 'two features are named "length"'),
         ('"u16"', '"f32"', "P4 cannot convert it"),

@@ -56,7 +56,7 @@ def test_a_model_sees_the_value_that_a_key_stands_for(scaled, tmp_path):
     assert changed > 0
     lines = innet("verify", *arguments, "--sample", tmp_path / "rows.csv").stdout.splitlines()
     assert lines[1:] == [
-        "equivalent: exact on all 2^32 inputs",
+        "equivalent: exact on all inputs within the features' ranges",
         "sample: the answer differs on 0 of 1000 rows (0%)",
         f"sample: Q3.13 changes the model's answer on {changed} of 1000 rows ({changed / 10:.3g}%)",
     ]
