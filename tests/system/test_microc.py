@@ -91,6 +91,16 @@ def test_the_standin_labels_every_row_as_the_library_does(case, scheme, engines,
         assert got == label or (ties_may_differ and tie == "1")
 
 
+def test_a_forest_that_decides_by_a_table(tmp_path):
+    folder, arguments = shared_case("peer-iot5-rf-6x4", tmp_path)
+    arguments += ["--decision", "votes"]
+    report = compile_microc(arguments, tmp_path)
+    keep_one_copy(tmp_path)
+    rows = table((folder / "rows.csv").read_text())[1][:200]
+    host = labels_of(innet("predict", arguments[0], folder / "rows.csv", *arguments[1:]))
+    assert labels_on_standin(tmp_path, report, rows) == host[:200]
+
+
 def test_a_tree_of_480_leaves(tmp_path):
     random = np.random.default_rng(1)
     rows = random.normal(size=(1500, 20)).astype(np.float32)
