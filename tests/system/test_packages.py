@@ -4,8 +4,11 @@ import json
 import shlex
 import shutil
 import subprocess
+import sys
 
+import joblib
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 from support import BUILD, ROOT
 
 MAIN_JOB = ROOT / "examples" / "tree_to_p4.cpp"
@@ -59,6 +62,13 @@ def moved_prefix(tmp_path_factory):
 
 def test_find_package_on_a_moved_prefix(tmp_path, moved_prefix):
     check_prefix(tmp_path, moved_prefix)
+
+
+def test_the_installed_exporter_finds_its_parts(tmp_path, moved_prefix):
+    joblib.dump(DecisionTreeClassifier().fit([[0], [1]], ["no", "yes"]), tmp_path / "tree")
+    exporter = moved_prefix / "share" / "innet" / "export_sklearn.py"
+    run(sys.executable, exporter, tmp_path / "tree", "-o", tmp_path / "tree.json")
+    assert json.loads((tmp_path / "tree.json").read_text())["classes"] == ["no", "yes"]
 
 
 def test_the_archive(tmp_path):
@@ -130,7 +140,8 @@ def test_two_files_that_include_every_header_link(tmp_path):
     (tmp_path / "all.cpp").write_text("".join(f"#include <{header}>\n" for header in headers))
     (tmp_path / "main.cpp").write_text("int main() {}\n")
     flags = ["-std=c++20", "-Iinclude", "-DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP"]
-    flags += run("pkg-config", "--cflags", "eigen3").split()
+    flags += ["-Wall", "-Wextra", "-Wconversion", "-Werror", "-isystem"]
+    flags += [run("pkg-config", "--cflags", "eigen3").strip().removeprefix("-I")]
     both = [tmp_path / "all.o"] * 2
     run("c++", *flags, "-c", tmp_path / "all.cpp", "-o", both[0])
     run("c++", tmp_path / "main.cpp", *both, "-lpcap", "-o", tmp_path / "program")

@@ -1,0 +1,43 @@
+"""What every kind of estimator needs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import sklearn
+
+Step = tuple[Any, ...]
+Members = dict[str, Any]  # Of the file's one object.
+ROUND: Step = ("round_to_f32",)
+PROJECTIONS = ("PCA", "IncrementalPCA", "TruncatedSVD")
+
+
+class ExportError(ValueError):
+    """The estimator uses something that innet would not reproduce."""
+
+
+def sklearn_version() -> tuple[int, ...]:
+    return tuple(int(part) for part in sklearn.__version__.split(".")[:2])
+
+
+def kind_of(estimator: Any) -> str:
+    """The name of a scikit-learn class. Empty for any other, since a subclass may do anything."""
+    kind = type(estimator)
+    return kind.__name__ if kind.__module__.startswith("sklearn.") else ""
+
+
+def classes_of(model: Any) -> list[str]:
+    return [str(label) for label in model.classes_]
+
+
+def link_of(loss: Any) -> str:
+    link = type(loss.link).__name__
+    links = {"IdentityLink": "identity", "LogLink": "exp", "LogitLink": "sigmoid"}
+    if link not in links:
+        raise ExportError(f"the loss's link, {link}, is not supported")
+    return links[link]
+
+
+def dense(values: Any) -> Any:
+    return np.asarray(values.toarray() if hasattr(values, "toarray") else values, np.float64)

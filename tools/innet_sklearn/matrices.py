@@ -1,0 +1,216 @@
+"""Models that are made of matrices."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .columns import (
+    OPERATIONS,
+    Column,
+    above,
+    input_steps,
+    scaler_steps,
+    transform,
+)
+from .common import (
+    PROJECTIONS,
+    ROUND,
+    ExportError,
+    Members,
+    classes_of,
+    dense,
+    kind_of,
+    link_of,
+)
+
+
+def _linear(
+    weights: Any, bias: Any, rule: str, classes: Sequence[str] = (), **more: Any
+) -> Members:
+    weights = np.atleast_2d(dense(weights))
+    own = {"weights": weights, "bias": np.zeros(len(weights)) + np.ravel(bias)}
+    return {"kind": "linear", "rule": rule, "classes": classes, "link": "identity", **own, **more}
+
+
+def _root_mean(squares: Any) -> float:
+    return math.sqrt(np.mean(squares)) or 1.0
+
+
+def _linear_classifier(model: Any) -> Members:
+    if hasattr(model, "_label_binarizer") and "multilabel" in model._label_binarizer.y_type_:
+        raise ExportError("multi-label classification is not supported; train one model a label")
+    out = _linear(model.coef_, model.intercept_, "argmax", classes_of(model))
+    return out | {"rule": "above"} if len(out["bias"]) < len(out["classes"]) else out
+
+
+def _linear_regressor(model: Any) -> Members:
+    link = link_of(model._base_loss) if hasattr(model, "_base_loss") else "identity"
+    return _linear(model.coef_, model.intercept_, "values", link=link)
+
+
+def _support_vectors(model: Any) -> Members:
+    if model.kernel != "linear":
+        raise ExportError(
+            f"{kind_of(model)} with kernel={model.kernel!r} is not supported: a kernel does not "
+            "split into a table for each feature; use kernel='linear', or a random forest"
+        )
+    if not hasattr(model, "classes_"):
+        return _linear_regressor(model)
+    classes = classes_of(model)
+    if model.break_ties and len(classes) > 2:
+        raise ExportError(
+            "break_ties=True is not supported: the tables count votes only; set it to False"
+        )
+    sign = -1 if len(classes) == 2 else 1  # scikit-learn turns libsvm's one score round.
+    return _linear(sign * dense(model.coef_), sign * model.intercept_, "pairwise", classes)
+
+
+def _gaussian_bayes(model: Any) -> Members:
+    if not (model.class_prior_ > 0).all():
+        raise ExportError("a class has the prior 0; train without that class")
+    if not (model.var_ > 0).all():
+        raise ExportError("a variance is 0; train with var_smoothing above 0")
+    return {
+        "kind": "gaussian_bayes",
+        "classes": classes_of(model),
+        "means": dense(model.theta_),
+        "variances": dense(model.var_),
+        "log_priors": np.log(dense(model.class_prior_)),
+    }
+
+
+def _discrete_bayes(model: Any) -> Members:
+    weights, bias = dense(model.feature_log_prob_), dense(model.class_log_prior_)
+    if kind_of(model) == "BernoulliNB":
+        with np.errstate(divide="ignore"):
+            absent = np.log(1 - np.exp(weights))
+        weights, bias = weights - absent, bias + absent.sum(axis=1)
+    if kind_of(model) == "ComplementNB":
+        bias = 0
+    if not (np.isfinite(weights).all() and np.isfinite(bias).all()):
+        raise ExportError("a probability is 0; train with alpha and every prior above 0")
+    return _linear(weights, bias, "argmax", classes_of(model))
+
+
+def _kmeans(model: Any) -> Members:
+    centres = dense(model.cluster_centers_)
+    return {"kind": "kmeans", "classes": [str(k) for k in range(len(centres))], "centres": centres}
+
+
+def _neighbours(model: Any) -> Members:
+    metrics = dict.fromkeys(["euclidean", "l2"], "euclidean")
+    metrics |= dict.fromkeys(["manhattan", "l1", "cityblock"], "manhattan")
+    if (metric := model.effective_metric_) not in metrics:
+        raise ExportError(f"the metric {metric!r} is not supported; use euclidean or manhattan")
+    if callable(model.weights):
+        raise ExportError("a function as weights is not supported; use 'uniform' or 'distance'")
+    if model.outputs_2d_:
+        raise ExportError("multi-output classification is not supported; train one model an output")
+    return {
+        "kind": "neighbours",
+        "classes": classes_of(model),
+        "k": model.n_neighbors,
+        "metric": metrics[metric],
+        "by_distance": model.weights == "distance",
+        "points": dense(model._fit_X),
+        "labels": model._y,
+    }
+
+
+def _projection(model: Any) -> Members:
+    weights, variances = dense(model.components_), model.explained_variance_
+    if getattr(model, "whiten", False):
+        deviations = np.maximum(np.sqrt(variances), np.finfo(variances.dtype).eps)
+        weights, variances = weights / deviations[:, None], 1.0
+    bias = -weights @ dense(model.mean_) if hasattr(model, "mean_") else 0
+    return _linear(weights, bias, "values", scale=_root_mean(variances))
+
+
+def _encoder(model: Any) -> Members:
+    if (hidden := len(model.coefs_) - 1) != 1:
+        raise ExportError(f"the encoder must have one hidden layer, not {hidden}; or use PCA")
+    link = "sigmoid" if model.activation == "logistic" else model.activation
+    return _linear(model.coefs_[0].T, model.intercepts_[0], "values", link=link)
+
+
+MATRICES: dict[str, Callable[[Any], Members]] = {
+    name: read
+    for read, names in {
+        _linear_classifier: """LinearSVC LogisticRegression LogisticRegressionCV SGDClassifier
+            Perceptron RidgeClassifier RidgeClassifierCV LinearDiscriminantAnalysis""",
+        _linear_regressor: """LinearRegression LinearSVR SGDRegressor
+            Ridge RidgeCV Lasso LassoCV ElasticNet ElasticNetCV Lars LarsCV LassoLars LassoLarsCV
+            BayesianRidge ARDRegression HuberRegressor QuantileRegressor TheilSenRegressor
+            PoissonRegressor GammaRegressor TweedieRegressor""",
+        _support_vectors: "SVC NuSVC SVR NuSVR",
+        _gaussian_bayes: "GaussianNB",
+        _discrete_bayes: "BernoulliNB MultinomialNB ComplementNB",
+        _kmeans: "KMeans MiniBatchKMeans",
+        _neighbours: "KNeighborsClassifier",
+        _projection: " ".join(PROJECTIONS),
+        _encoder: "MLPRegressor",
+    }.items()
+    for name in names.split()
+}
+
+
+def _fold(stage: Any, members: Members) -> Members:
+    """The linear model that equals `stage` and then `members`, in real arithmetic."""
+    if members["kind"] == "kmeans":  # The nearest centre has the greatest 2 c.x - c.c.
+        centres = members["centres"]
+        scale = min(1.0, float(centres.var(axis=0).sum())) or 1.0
+        bias = -(centres**2).sum(axis=1)
+        members = _linear(2 * centres, bias, "argmax", members["classes"], scale=scale)
+    weights, bias = members["weights"].copy(), members["bias"]
+    if kind_of(stage) in PROJECTIONS:
+        inner = _projection(stage)
+        weights, bias = weights @ inner["weights"], bias + weights @ inner["bias"]
+        return members | {"weights": weights, "bias": bias}
+    for f in range(weights.shape[1]):
+        for op, value in reversed(scaler_steps(stage, f, float32=False)):
+            if op == "add":
+                bias = bias + weights[:, f] * value
+            elif op in ("multiply", "divide"):
+                weights[:, f] = OPERATIONS[op](weights[:, f], value)
+            else:
+                raise ExportError("clipping or binarizing after PCA is not supported; do it before")
+    return members | {"weights": weights, "bias": bias}
+
+
+def matrix_members(stages: list[Any], raw: list[Column], notes: list[str]) -> Members:
+    *front, model = stages
+    members = MATRICES[kind_of(model)](model)
+    threshold = model.binarize if kind_of(model) == "BernoulliNB" else None
+    if members["kind"] in ("linear", "kmeans") and threshold is None:
+        while any(kind_of(stage) in PROJECTIONS for stage in front):
+            members = _fold(front.pop(), members)
+    columns = transform(front, raw, notes)
+    if threshold is not None:
+        columns = [column.then([above(threshold, column.float32)]) for column in columns]
+    if any(column.indicator for column in columns):
+        raise ExportError(
+            f"OneHotEncoder is supported only in front of trees; train {kind_of(model)} on "
+            "features that are already 0 or 1 for each category, or use a tree model"
+        )
+    used = [column.feature for column in columns]
+    if len(set(used)) < len(used):
+        raise ExportError("a feature is used twice; give it one transformer")
+
+    if members.get("rule") == "values" and "scale" not in members:
+        # A scaled input varies by about 1. Of others nothing is known, so this errs low.
+        scale = _root_mean((members["weights"] ** 2).sum(axis=1))
+        scaled = all(column.is_scaled() for column in columns)
+        members["scale"] = scale if scaled else min(scale, 1.0)
+
+    # A feature that is dropped is held at 0, where it adds the same to every score.
+    for name, fill in {"weights": 0, "centres": 0, "points": 0, "means": 0, "variances": 1}.items():
+        if name in members:
+            whole = np.full((len(members[name]), len(raw)), float(fill))
+            whole[:, used] = members[name]
+            members[name] = whole
+    zero = [ROUND, ("at_least", 0), ("at_most", 0)]
+    return members | {"input_steps": input_steps(columns, len(raw), zero, raw[0].float32)}

@@ -1,0 +1,259 @@
+"""Trees, forests and boosting."""
+
+from __future__ import annotations
+
+import bisect
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn import dummy, ensemble
+
+from .columns import (
+    Column,
+    category_values,
+    input_steps,
+    transform,
+)
+from .common import (
+    ROUND,
+    ExportError,
+    Members,
+    classes_of,
+    kind_of,
+    link_of,
+    sklearn_version,
+)
+
+
+@dataclass
+class _Tree:
+    """One tree in the file's form: a list for each property, with an element for each node."""
+
+    first_score: int = 0
+    feature: list[int] = field(default_factory=list)
+    thresholds: list[list[float]] = field(default_factory=list)
+    missing_left: list[bool] = field(default_factory=list)
+    left: list[int] = field(default_factory=list)
+    right: list[int] = field(default_factory=list)
+    values: list[list[float]] = field(default_factory=list)
+
+    def add_split(
+        self, feature: int, thresholds: Iterable[float], missing_left: bool, left: int, right: int
+    ) -> None:
+        self.feature.append(int(feature))
+        # An infinite threshold parts missing values from all others. No threshold does the same.
+        self.thresholds.append([float(t) for t in thresholds if t != math.inf])
+        self.missing_left.append(bool(missing_left))
+        self.left.append(int(left))
+        self.right.append(int(right))
+        self.values.append([])
+
+    def add_leaf(self, values: Iterable[float]) -> None:
+        self.add_split(0, [], False, 0, 0)
+        self.values[-1] = [float(value) for value in values]
+
+    def restate(self, columns: Sequence[Column]) -> None:
+        """Turns splits on columns into splits on features."""
+        for i in (i for i, values in enumerate(self.values) if not values):
+            column = columns[self.feature[i]]
+            self.feature[i] = column.feature
+            if (indicator := column.indicator) is None:
+                continue
+            goes_left = [
+                bisect.bisect_left(self.thresholds[i], column.apply_steps(bit)) % 2 == 0
+                for bit in (0, 1)
+            ]
+            usual = goes_left[indicator.unseen]  # That child is made the left.
+            others = [x for x, bit in indicator.known.items() if goes_left[bit] != usual]
+            self.thresholds[i] = _category_set(others)
+            self.missing_left[i] = goes_left[indicator.missing] == usual
+            if not usual:
+                self.left[i], self.right[i] = self.right[i], self.left[i]
+
+
+def _category_set(values: Iterable[float]) -> list[float]:
+    """The thresholds that send just `values` right."""
+    return sorted(edge for value in values for edge in (math.nextafter(value, -math.inf), value))
+
+
+@dataclass
+class _Ensemble:
+    trees: list[_Tree]
+    bias: list[float]
+    rule: str = "values"
+    classes: list[str] = field(default_factory=list)
+    threshold: float = 0.0
+    divisor: float = 1.0
+    link: str = "identity"
+
+
+def _cart(
+    fitted: Any, values: Any, first_score: int = 0, features: Sequence[int] | None = None
+) -> _Tree:
+    """A scikit-learn tree, with `values` for its nodes and `features` for its columns."""
+    nodes = fitted.tree_
+    if getattr(fitted, "is_categorical_", None) is not None:
+        raise ExportError("categorical splits are supported only in histogram boosting")
+    missing_left = getattr(nodes, "missing_go_to_left", np.zeros(nodes.node_count))
+    columns = (nodes.feature, nodes.threshold, nodes.children_left, nodes.children_right)
+    out = _Tree(first_score)
+    for i, (column, threshold, left, right) in enumerate(zip(*columns, strict=True)):
+        if left < 0:
+            out.add_leaf(values[i])
+        else:
+            feature = column if features is None else features[column]
+            out.add_split(feature, [threshold], missing_left[i], left, right)
+    return out
+
+
+def _forest(model: Any) -> _Ensemble:
+    members = getattr(model, "estimators_", [model])
+    if not hasattr(model, "classes_"):
+        trees = [_cart(member, member.tree_.value[:, :, 0]) for member in members]
+        return _Ensemble(trees, [0.0] * model.n_outputs_, divisor=len(members))
+    if model.n_outputs_ != 1:
+        raise ExportError("multi-output classification is not supported")
+
+    def shares(member: Any) -> Any:
+        values = member.tree_.value[:, 0, :]
+        totals = values.sum(axis=1, keepdims=True)
+        # Before 1.4 a node holds counts. Dividing shares again would move their last bits.
+        return values if np.allclose(totals, 1) else values / np.where(totals == 0, 1, totals)
+
+    trees = [_cart(member, shares(member)) for member in members]
+    classes = classes_of(model)
+    return _Ensemble(trees, [0.0] * len(classes), "argmax", classes, divisor=len(members))
+
+
+def _boosted(model: Any, trees: list[_Tree], bias: Any, binary_rule: str) -> _Ensemble:
+    out = _Ensemble(trees, [float(value) for value in np.ravel(bias)])
+    if hasattr(model, "classes_"):
+        out.classes = classes_of(model)
+        out.rule = binary_rule if len(out.bias) == 1 else "argmax"
+    return out
+
+
+def _gradient_boosting(model: Any) -> _Ensemble:
+    start = model.init_
+    constant = type(start) is dummy.DummyRegressor or (
+        type(start) is dummy.DummyClassifier and start.strategy != "stratified"
+    )
+    if not constant and not isinstance(start, str):
+        raise ExportError(f"init={type(start).__name__} is not supported: it is not a constant")
+    trees = [
+        _cart(member, model.learning_rate * member.tree_.value[:, :, 0], score)
+        for stage in model.estimators_
+        for score, member in enumerate(stage)
+    ]
+    bias = model._raw_predict_init(np.zeros((1, model.n_features_in_), np.float32))
+    return _boosted(model, trees, bias, "at_least" if sklearn_version() >= (1, 4) else "above")
+
+
+def _histogram_tree(
+    predictor: Any, score: int, features: Sequence[int], categories: dict[int, list[float]]
+) -> _Tree:
+    out = _Tree(score)
+    for node in predictor.nodes:
+        if node["is_leaf"]:
+            out.add_leaf([node["value"]])
+            continue
+        feature = features[node["feature_idx"]]
+        missing_left, left, right = bool(node["missing_go_to_left"]), node["left"], node["right"]
+        if not node["is_categorical"]:
+            out.add_split(feature, [node["num_threshold"]], missing_left, left, right)
+            continue
+        # An unknown category goes where a missing value does, so that child is made the left.
+        words = predictor.raw_left_cat_bitsets[node["bitset_idx"]]
+        others = [
+            value
+            for code, value in enumerate(categories[feature])
+            if bool(int(words[code // 32]) >> (code % 32) & 1) != missing_left
+        ]
+        children = (left, right) if missing_left else (right, left)
+        out.add_split(feature, _category_set(others), True, *children)
+    return out
+
+
+def _histogram_boosting(model: Any, columns: Sequence[Column], notes: list[str]) -> _Ensemble:
+    features = list(range(model.n_features_in_))
+    categories: dict[int, list[float]] = {}
+    if model.is_categorical_ is not None:
+        if not hasattr(model, "_preprocessor"):
+            raise ExportError("categorical features need scikit-learn 1.4 or later")
+        # The trees see the categorical columns first, as codes.
+        features.sort(key=lambda f: not model.is_categorical_[f])
+        encoder = model._preprocessor.named_transformers_["encoder"]
+        for feature, known in zip(features, encoder.categories_, strict=False):
+            categories[feature] = category_values(known, columns[feature], notes)
+    trees = [
+        _histogram_tree(predictor, score, features, categories)
+        for stage in model._predictors
+        for score, predictor in enumerate(stage)
+    ]
+    out = _boosted(model, trees, model._baseline_prediction, "above")
+    if out.rule == "values":
+        out.link = link_of(model._loss)
+    return out
+
+
+def _isolation_forest(model: Any) -> _Ensemble:
+    """The score is the sum of path lengths, and an inlier's is at least a threshold."""
+    average_path = ensemble._iforest._average_path_length
+    subsampled = model._max_features != model.n_features_in_
+    trees = []
+    for member, features in zip(model.estimators_, model.estimators_features_, strict=True):
+        nodes = member.tree_
+        depths = np.ones(nodes.node_count)
+        for i in np.flatnonzero(nodes.children_left >= 0):  # Parents come before their children.
+            depths[[nodes.children_left[i], nodes.children_right[i]]] = depths[i] + 1
+        lengths = depths + average_path(nodes.n_node_samples)
+        trees.append(_cart(member, lengths[:, None] - 1.0, 0, features if subsampled else None))
+
+    scale = len(trees) * average_path([model._max_samples])
+
+    def is_inlier(total: float) -> bool:
+        ratio = np.array([total]) / scale if scale[0] != 0 else np.ones(1)
+        return bool((-(2**-ratio) - model.offset_)[0] >= 0)
+
+    # Bisect on the library's own formula: its offset is often exactly the score of many rows.
+    low, high = -1.0, 1.0 + sum(max(v[0] for v in each.values if v) for each in trees)
+    while (middle := (low + high) / 2) not in (low, high):
+        low, high = (low, middle) if is_inlier(middle) else (middle, high)
+    return _Ensemble(trees, [0.0], "at_least", ["-1", "1"], threshold=high)
+
+
+_CARTS: dict[str, Callable[[Any], _Ensemble]] = {
+    "DecisionTreeClassifier": _forest,
+    "DecisionTreeRegressor": _forest,
+    "ExtraTreeClassifier": _forest,
+    "ExtraTreeRegressor": _forest,
+    "RandomForestClassifier": _forest,
+    "RandomForestRegressor": _forest,
+    "ExtraTreesClassifier": _forest,
+    "ExtraTreesRegressor": _forest,
+    "GradientBoostingClassifier": _gradient_boosting,
+    "GradientBoostingRegressor": _gradient_boosting,
+    "IsolationForest": _isolation_forest,
+}
+TREES = (*_CARTS, "HistGradientBoostingClassifier", "HistGradientBoostingRegressor")
+
+
+def tree_members(stages: list[Any], raw: list[Column], notes: list[str]) -> Members:
+    *front, model = stages
+    columns = transform(front, raw, notes)
+    if kind_of(model) in _CARTS:
+        columns = [column.rounded() for column in columns]
+        content = _CARTS[kind_of(model)](model)
+    else:
+        content = _histogram_boosting(model, columns, notes)
+    for each in content.trees:
+        each.restate(columns)
+    return {
+        "kind": "trees",
+        "input_steps": input_steps(columns, len(raw), [ROUND], raw[0].float32),
+        **vars(content),
+        "trees": [vars(each) for each in content.trees],
+    }
