@@ -6,14 +6,13 @@ the later frames that reuse their slot, which no client sends until it has them.
 
 import json
 import re
-import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 from packets import PCAP_HEADER, pcap_records, read_pcap
-from switch import ISOLATE
+from switch import ISOLATE, control, running_switch, wire
 
 PORTS = (0, 1)
 
@@ -39,14 +38,10 @@ def reasons(folder):
     return [name.lower() for name in names if name != "REASONS"]
 
 
-def control(commands):
-    command = ["simple_switch_CLI", "--thrift-ip", "127.0.0.1"]
-    while True:
-        done = subprocess.run(command, input=commands, capture_output=True, text=True)
-        if "RuntimeCmd" in done.stdout:
-            assert not re.search("Error|Invalid|Unknown", done.stdout), done.stdout
-            return done.stdout
-        time.sleep(0.1)
+def obey(commands):
+    said = control(commands)
+    assert not re.search("Error|Invalid|Unknown", said), said
+    return said
 
 
 def written():
@@ -54,10 +49,10 @@ def written():
     return sum(max(size - len(PCAP_HEADER), 0) for size in sizes)
 
 
-def feed(wire):
+def feed(port):
     due = 0
     for frame, size in json.loads(Path("steps.json").read_text()):
-        wire.write(pcap_records([bytes.fromhex(frame)]))
+        port.write(pcap_records([bytes.fromhex(frame)]))
         due += size
         deadline = time.monotonic() + 20
         while written() < due:
@@ -67,22 +62,12 @@ def feed(wire):
 
 
 def main():
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    subprocess.run(["mkfifo", "0_in.pcap"], check=True)
-    Path("1_in.pcap").write_bytes(PCAP_HEADER)
-    command = ["simple_switch", "--use-files", "0", "-i", "0@0", "-i", "1@1", "main.json"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as switch:
-        try:
-            signal.signal(signal.SIGALRM, lambda *_: sys.exit("simple_switch is stuck or has died"))
-            signal.alarm(300)
-            with open("0_in.pcap", "wb", buffering=0) as wire:
-                wire.write(PCAP_HEADER)
-                control(Path("commands.txt").read_text())
-                feed(wire)
-            reads = [f"counter_read drops {i}\n" for i in range(len(reasons(Path())))]
-            Path("counters").write_text(control("".join(reads) + "counter_read duplicates 0\n"))
-        finally:
-            switch.kill()
+    with running_switch():
+        with wire() as port:
+            obey(Path("commands.txt").read_text())
+            feed(port)
+        reads = [f"counter_read drops {i}\n" for i in range(len(reasons(Path())))]
+        Path("counters").write_text(obey("".join(reads) + "counter_read duplicates 0\n"))
 
 
 if __name__ == "__main__":

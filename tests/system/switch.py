@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from packets import PCAP_HEADER, pcap_records, read_pcap
@@ -41,24 +42,19 @@ def outputs(folder):
     return [read_pcap((folder / f"{port}_out.pcap").read_bytes()) for port in (0, 1)]
 
 
-def load_entries():
-    commands = Path("commands.txt").read_text()
-    for _ in range(100):
-        done = subprocess.run(
-            ["simple_switch_CLI", "--thrift-ip", "127.0.0.1"],
-            input="set_queue_depth 1000000\n" + commands,
-            capture_output=True,
-            text=True,
-        )
+def control(commands):
+    """What simple_switch_CLI prints, once the switch answers. It exits with 0 whatever happens."""
+    command = ["simple_switch_CLI", "--thrift-ip", "127.0.0.1"]
+    while True:
+        done = subprocess.run(command, input=commands, capture_output=True, text=True)
         if "RuntimeCmd" in done.stdout:
-            break
+            return done.stdout
         time.sleep(0.1)
-    # The CLI exits with 0 whatever happens.
-    added = done.stdout.count("has been added")
-    assert added == commands.count("\n"), done.stdout[-2000:] + done.stderr
 
 
-def main(answers):
+@contextmanager
+def running_switch():
+    """Runs main.json in this folder, inside the namespace. Port 0 reads what `wire()` is given."""
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     subprocess.run(["mkfifo", "0_in.pcap"], check=True)
     Path("1_in.pcap").write_bytes(PCAP_HEADER)
@@ -66,17 +62,29 @@ def main(answers):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as switch:
         try:
             signal.signal(signal.SIGALRM, lambda *_: sys.exit("simple_switch is stuck or has died"))
-            signal.alarm(180)
-            with open("0_in.pcap", "wb") as wire:
-                wire.write(PCAP_HEADER)
-                wire.flush()
-                load_entries()
-                wire.write(Path("packets").read_bytes())
-            deadline = time.monotonic() + 60
-            while sum(map(len, outputs(Path()))) < answers and time.monotonic() < deadline:
-                time.sleep(0.1)
+            signal.alarm(300)
+            yield
         finally:
             switch.kill()
+
+
+@contextmanager
+def wire():
+    with open("0_in.pcap", "wb", buffering=0) as port:
+        port.write(PCAP_HEADER)
+        yield port
+
+
+def main(answers):
+    with running_switch():
+        with wire() as port:
+            commands = Path("commands.txt").read_text()
+            said = control("set_queue_depth 1000000\n" + commands)
+            assert said.count("has been added") == commands.count("\n"), said[-2000:]
+            port.write(Path("packets").read_bytes())
+        deadline = time.monotonic() + 60
+        while sum(map(len, outputs(Path()))) < answers and time.monotonic() < deadline:
+            time.sleep(0.1)
 
 
 if __name__ == "__main__":

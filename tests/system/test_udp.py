@@ -2,7 +2,6 @@
 
 import collections
 import re
-import socket
 import struct
 import subprocess
 import time
@@ -21,14 +20,6 @@ def port():
             yield int(server.stdout.readline().removeprefix("listening on 127.0.0.1:"))
         finally:
             server.kill()
-
-
-@pytest.fixture
-def own_socket():
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as own:
-        own.bind(("127.0.0.1", 0))
-        own.settimeout(30)
-        yield own
 
 
 def start_client(*arguments):
