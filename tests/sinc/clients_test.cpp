@@ -111,6 +111,18 @@ TEST_CASE("In a million lock requests over a bad network, a writer is always alo
   check_faults_were_met(network, 1'000'000);
 }
 
+TEST_CASE("Locks among too many sources are refused, with advice only where it would help") {
+  const auto locks_among = [](std::uint16_t sources, std::uint16_t bytes) {
+    const Group group{.sources = sources, .keys = 1024, .window = 1, .bytes = bytes};
+    Network network(group, 1, 0);
+    return NetLock(network.add_host(), group, 0).size();
+  };
+  CHECK(locks_among(64, 16) == 512);
+  CHECK_THROWS_WITH(locks_among(65, 16), says("bytes to be 24 or more"));
+  CHECK_THROWS_WITH(locks_among(65'472, 16), says("bytes to be 8192 or more"));
+  CHECK_THROWS_WITH(locks_among(65'473, 16), says("past the limit of 65472 sources"));
+}
+
 TEST_CASE("A dead holder's locks stay held until its source takes them up again") {
   const Group group{.sources = 2, .keys = 8, .window = 2, .bytes = 16};
   Network network(group, 4, 0);

@@ -65,14 +65,6 @@ def start(spawn):
     return part
 
 
-@pytest.fixture
-def own_socket():
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as own:
-        own.bind(("127.0.0.1", 0))
-        own.settimeout(30)
-        yield own
-
-
 @pytest.fixture(params=["proxy", "switch"])
 def run_hosts(request, spawn, start, tmp_path):
     """Gives each of four hosts' lines. With proxies, a forwarder is on the way too."""
@@ -206,7 +198,7 @@ def test_the_chain_runs_over_ipv6(start, tmp_path):
         assert host.recv(100)[-16:] == struct.pack("!IIIHH", 1, 7, 7, 64, 16)
 
 
-def test_a_bad_option_is_refused(own_socket):
+def test_a_bad_option_is_refused(own_socket, tmp_path):
     taken = own_socket.getsockname()[1]
     for arguments, cause in [
         (["--listen", taken], "cannot be bound: Address already in use"),
@@ -221,6 +213,8 @@ def test_a_bad_option_is_refused(own_socket):
     for *others, option in (["--listen"], ["--listen", 0, "--receiver"]):
         line = refusal("sinc", "ingress", EVERY_MEMBER, "--next", taken, *others, option, 4791)
         assert f"{option}: datagrams to port 4791 are taken for RoCEv2" in line
+    line = refusal("sinc", "p4", EVERY_MEMBER, "--next", 0, "-o", tmp_path / "out")
+    assert "--next: port 0 cannot be sent to" in line
     assert "give a sinc command" in refusal("sinc")
     assert "127.0.0.1:4790" in innet("sinc", "serve", "--help").stdout
 

@@ -31,13 +31,18 @@ sinc::Peer listening_peer(const SincArguments& arguments) {
   return detail::at_place("--listen", [&] { return sinc::parse_peer(arguments.listen); });
 }
 
+sinc::Peer parse_destination(std::string_view text) {
+  const sinc::Peer peer = sinc::parse_peer(text);
+  if (peer.port == 0) detail::fail("port 0 cannot be sent to");
+  return peer;
+}
+
 /// A peer that the listening socket can send to.
 sinc::Peer remote_peer(std::string_view option, std::string_view text,
                        const SincArguments& arguments) {
   const sinc::Peer local = listening_peer(arguments);
   return detail::at_place(option, [&] {
-    const sinc::Peer peer = sinc::parse_peer(text);
-    if (peer.port == 0) detail::fail("port 0 cannot be sent to");
+    const sinc::Peer peer = parse_destination(text);
     if (peer == local) detail::fail("it is where this process listens");
     if (sinc::detail::is_ipv4(peer.address) != sinc::detail::is_ipv4(local.address)) {
       detail::fail("it must have the IP version of --listen");
@@ -118,7 +123,7 @@ void run_sinc_p4(const SincArguments& arguments) {
   const auto groups = sinc::load_groups(arguments.groups);
   std::optional<sinc::Peer> next;
   if (arguments.next) {
-    next = detail::at_place("--next", [&] { return sinc::parse_peer(*arguments.next); });
+    next = detail::at_place("--next", [&] { return parse_destination(*arguments.next); });
   }
   StagedDirectory directory(arguments.directory);
   directory.add("main.p4", [&](std::ostream& out) {

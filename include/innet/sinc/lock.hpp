@@ -20,6 +20,10 @@ class NetLock {
       : client_(link, group, source, options),
         words_(1 + (group.sources + 63U) / 64),
         jitter_(source + 1U) {
+    if (words_.size() * 8 > detail::max_vector_bytes) {
+      detail::fail(session().name(), ": locks are past the limit of ",
+                   (detail::max_vector_bytes / 8 - 1) * 64, " sources");
+    }
     if (words_.size() * 8 > group.bytes) {
       detail::fail(session().name(), ": locks among ", group.sources,
                    " sources need the group's bytes to be ", words_.size() * 8, " or more");
