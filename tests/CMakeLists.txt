@@ -62,6 +62,14 @@ target_compile_definitions(unit_tests PRIVATE INNET_SOURCE_DIR="${PROJECT_SOURCE
 set_source_files_properties(support/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_test(NAME unit COMMAND unit_tests)
 
+# For a build with ThreadSanitizer: the files whose tests start threads, and say so in their names.
+add_executable(thread_tests EXCLUDE_FROM_ALL classify/update_test.cpp control/live_test.cpp
+  engine/engine_test.cpp support/allocations.cpp train/search_test.cpp train/train_test.cpp)
+target_link_libraries(thread_tests PRIVATE innet::innet ${catch})
+target_include_directories(thread_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(thread_tests PRIVATE INNET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_options(thread_tests PRIVATE -O0)
+
 # Writes pipelines that come from no model, for the system tests to run on BMv2.
 add_executable(emit_by_hand support/emit_by_hand.cpp)
 target_link_libraries(emit_by_hand PRIVATE innet::innet)

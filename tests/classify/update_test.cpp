@@ -92,7 +92,7 @@ TEST_CASE("A refused update changes nothing") {
   CHECK(live.snapshot()->all_matches(Words{80}) == Answers{5});
 }
 
-TEST_CASE("Readers see whole updates, in order") {
+TEST_CASE("Other threads see whole updates, in order") {
   // Each update moves two rules together, so a torn one would give two different answers.
   constexpr std::int32_t updates = 400;
   RuleSet rules({{"side", 8}});

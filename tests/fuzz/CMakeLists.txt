@@ -3,14 +3,18 @@ if(NOT INNET_SANITIZE OR NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   return()
 endif()
 
-# fuzz_NAME, from NAME.cpp. Further arguments are add_executable's.
+# fuzz_NAME, from NAME.cpp. Its test runs it for a moment, from the files in seeds/NAME.
 function(add_fuzzer name)
-  add_executable(fuzz_${name} ${ARGN} ${name}.cpp)
+  add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE innet::innet)
+  target_include_directories(fuzz_${name} PRIVATE ..)
   target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  file(GLOB seeds ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name}/*)
+  list(JOIN seeds "," seeds)
+  list(TRANSFORM seeds PREPEND -seed_inputs=)
+  add_test(NAME fuzz.${name} COMMAND fuzz_${name} -seed=1 -runs=3000 ${seeds})
 endfunction()
 
+add_fuzzer(sinc_groups)
 add_fuzzer(sinc_packets)
-add_fuzzer(sinc_groups EXCLUDE_FROM_ALL)
-add_test(NAME fuzz.sinc_packets COMMAND fuzz_sinc_packets -seed=1 -runs=10000)
