@@ -1,6 +1,7 @@
 """Where the benchmarks find their models and programs."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,6 +17,15 @@ def require_shared() -> None:
     if not SHARED.is_dir():
         print("Skipped: this benchmark reads ../shared, which is absent")
         sys.exit(0)
+
+
+def innet(*arguments: object) -> subprocess.CompletedProcess[str]:
+    """Runs the command. If it fails, the benchmark ends with what it said."""
+    command = [str(word) for word in (BUILD.parent / "bin" / "innet", *arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise SystemExit(done.stdout + done.stderr)
+    return done
 
 
 def model_files(case: str, scratch: Path) -> tuple[Path, Path]:

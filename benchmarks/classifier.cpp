@@ -37,11 +37,6 @@ double nanoseconds_each(const std::vector<double>& seconds, const Words& trace) 
   return median(seconds) * 1e9 / static_cast<double>(length_of(trace));
 }
 
-double median_ratio(std::vector<double> above, const std::vector<double>& below) {
-  for (std::size_t i = 0; i < above.size(); ++i) above[i] /= below[i];
-  return median(above);
-}
-
 template <class AnyClassifier>
 std::function<void()> pass_of(const AnyClassifier& classifier, const Words& trace,
                               Answers& answers) {

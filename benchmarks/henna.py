@@ -7,14 +7,13 @@ import io
 import json
 import re
 import resource
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import export_sklearn
 import pandas as pd
-from cases import BUILD, SHARED, require_shared
+from cases import SHARED, innet, require_shared
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import accuracy_score, f1_score
 
@@ -51,14 +50,6 @@ LINES: list[tuple[str, Words | None, Words]] = [
     ("Cascade in a quarter", CASCADE, QUARTER),
     ("Best forest with no budget", FOREST, ["--profile", "bmv2"]),
 ]
-
-
-def innet(*arguments: object) -> subprocess.CompletedProcess[str]:
-    command = [str(word) for word in (BUILD.parent / "bin" / "innet", *arguments)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode != 0:
-        raise SystemExit(done.stdout + done.stderr)
-    return done
 
 
 def train_as_the_paper(model: Path) -> None:

@@ -1,12 +1,13 @@
 // Usage: map_and_verify MODEL SCHEMA range|ternary
 // Prints entries, the widest code key, seconds to map, peak MB until then, and seconds to verify.
-#include <chrono>
 #include <fstream>
 #include <iostream>
 
 #include <innet/io/model.hpp>
 #include <innet/mapping/planter.hpp>
 #include <innet/verify/verify.hpp>
+
+#include "timing.hpp"
 
 namespace {
 
@@ -27,24 +28,22 @@ int main(int argc, char** argv) try {
   const auto model = innet::load_model(argv[1], innet::load_schema(argv[2]));
   const bool range = std::string_view(argv[3]) == "range";
 
-  using Clock = std::chrono::steady_clock;
-  using Seconds = std::chrono::duration<double>;
-  const auto start = Clock::now();
-  const auto pipeline = innet::planter::encode_based(
-      model, {range ? innet::MatchKind::range : innet::MatchKind::ternary});
-  const auto mapped = Clock::now();
+  const auto match = range ? innet::MatchKind::range : innet::MatchKind::ternary;
+  innet::Pipeline pipeline;
+  const double mapping =
+      benchmark::seconds_for([&] { pipeline = innet::planter::encode_based(model, {match}); });
   const auto megabytes = peak_megabytes();
-  if (!innet::verify(model, pipeline).equivalent()) throw innet::Error("not equivalent");
-  const auto verified = Clock::now();
+  const double verifying = benchmark::seconds_for([&] {
+    if (!innet::verify(model, pipeline).equivalent()) throw innet::Error("not equivalent");
+  });
 
   unsigned widest = 0;
   const auto layers = innet::detail::find_layers(pipeline).value();
   for (const auto* table : layers.code_tables) {
     widest = std::max(widest, innet::detail::key_width(pipeline, *table));
   }
-  std::cout << innet::entry_count(pipeline) << ' ' << widest << ' '
-            << Seconds(mapped - start).count() << ' ' << megabytes << ' '
-            << Seconds(verified - mapped).count() << '\n';
+  std::cout << innet::entry_count(pipeline) << ' ' << widest << ' ' << mapping << ' ' << megabytes
+            << ' ' << verifying << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

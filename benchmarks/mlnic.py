@@ -1,7 +1,6 @@
 """What Q3.13 and exact keys cost ML-NIC's trees. docs/fixed-point.md has the method."""
 
 import json
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import export_sklearn
 import numpy as np
 import pandas as pd
-from cases import BUILD, SHARED, require_shared
+from cases import SHARED, innet, require_shared
 from sklearn.compose import ColumnTransformer
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.pipeline import make_pipeline
@@ -47,11 +46,7 @@ def through_tables(scratch: Path, training_rows: Any, kind: str) -> Any:
     features = [feature(training_rows[name], kind) for name in training_rows]
     schema.write_text(json.dumps({"features": features}))
     arguments = [scratch / "model.json", scratch / "rows.csv", "--schema", schema]
-    command = [str(word) for word in (BUILD.parent / "bin" / "innet", "predict", *arguments)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode != 0:
-        raise SystemExit(done.stderr)
-    return np.array(done.stdout.split()[1:], dtype=int)
+    return np.array(innet("predict", *arguments).stdout.split()[1:], dtype=int)
 
 
 def measure(name: str, scratch: Path) -> str:

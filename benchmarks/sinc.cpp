@@ -26,12 +26,6 @@ void row(std::string_view name, double rate, std::string_view unit, double ratio
   std::cout << '|' << std::endl;
 }
 
-/// The median over the turns of `peer`'s cost divided by `own`.
-double ratio(std::vector<double> peer, const std::vector<double>& own) {
-  for (std::size_t i = 0; i < own.size(); ++i) peer[i] /= own[i];
-  return benchmark::median(peer);
-}
-
 /// The compiler must take it that the memory is read and changed.
 void touch(const void* memory) { asm volatile("" : : "r"(memory) : "memory"); }
 
@@ -96,7 +90,7 @@ void sum_beside_memcpy() {
                          "SUM through `Switch::process`, 1 kB"};
   for (std::size_t p = 0; p < names.size(); ++p) {
     row(names[p], count * 1e-9 * payload_bytes / benchmark::median(seconds[p]), "GB/s",
-        p == 0 ? 0 : ratio(seconds[0], seconds[p]));
+        p == 0 ? 0 : benchmark::median_ratio(seconds[0], seconds[p]));
   }
 }
 
@@ -209,7 +203,7 @@ void switch_beside_echo(std::string_view name, Packet (*request)(const sinc::Gro
   for (const auto& [seconds, unit] : {std::pair{wall, "M/s"}, std::pair{cpu, "M/CPU s"}}) {
     row(concat("UDP echo, ", name), count * 1e-6 / benchmark::median(seconds[0]), unit);
     row(concat("UDP switch, ", name), count * 1e-6 / benchmark::median(seconds[1]), unit,
-        ratio(seconds[0], seconds[1]));
+        benchmark::median_ratio(seconds[0], seconds[1]));
   }
 }
 

@@ -4,7 +4,6 @@ Prints the figures, and draws them into docs/plots.
 """
 
 import json
-import subprocess
 import tempfile
 import warnings
 from collections.abc import Callable, Sequence
@@ -14,7 +13,7 @@ from typing import Any
 
 import export_sklearn
 import numpy as np
-from cases import BUILD, ROOT, SHARED, require_shared
+from cases import ROOT, SHARED, innet, require_shared
 from plots import Panel, draw
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
@@ -63,11 +62,7 @@ class Bench:
         self.largest: list[int] = []  # If given, each feature's range ends there.
 
     def innet(self, command: str, *arguments: object) -> str:
-        line = [BUILD.parent / "bin" / "innet", command, *arguments, "--schema", self.schema]
-        done = subprocess.run(list(map(str, line)), capture_output=True, text=True)
-        if done.returncode != 0:
-            raise SystemExit(done.stderr)
-        return done.stdout
+        return innet(command, *arguments, "--schema", self.schema).stdout
 
     def write(self, name: str, data: Data) -> Path:
         names = [f"f{f}" for f in range(len(data.widths))]

@@ -19,6 +19,12 @@ inline double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
+/// The median, over the rounds, of one's time divided by the other's.
+inline double median_ratio(std::vector<double> above, const std::vector<double>& below) {
+  for (std::size_t i = 0; i < above.size(); ++i) above[i] /= below[i];
+  return median(above);
+}
+
 /// The mean seconds of the passes in 10 ms, and of at least one.
 inline double mean_seconds(const std::function<void()>& pass) {
   double spent = 0;
