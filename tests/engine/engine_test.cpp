@@ -228,7 +228,7 @@ TEST_CASE("a value outside its range is refused on every path") {
     std::array<float, 4> row{3, -7, 0.5, 1};
     detail::engine::AlignedVector<std::uint32_t> keys(8);
     const auto convert = detail::engine::entry_points(kernel, plan).float_keys;
-    REQUIRE(convert(plan.pattern, row.data(), 4, keys.data()) == (kernel == Kernel::avx2));
+    REQUIRE(convert(plan.pattern.value(), row.data(), 4, keys.data()) == (kernel == Kernel::avx2));
   }
 
   const std::vector<std::pair<std::size_t, double>> faults{
@@ -246,6 +246,17 @@ TEST_CASE("a value outside its range is refused on every path") {
         REQUIRE_THROWS_WITH(engine.classify(flatten<float>(rows), labels), says(place));
         REQUIRE_THROWS_WITH(engine.classify(flatten<double>(rows), labels), says(place));
       }
+    }
+  }
+}
+
+TEST_CASE("a range that lies wholly above 2^31 is kept") {
+  auto pipeline = planter::encode_based(random_model(1, {.types = {"u32"}}));
+  pipeline.schema.features[0].range = Feature::Range{0x1.4p31, 0x1.8p31};
+  check_every_kernel(pipeline, {{0x1.4p31}, {0x1.8p31}});
+  for (const Kernel kernel : supported_kernels()) {
+    for (const float value : {0.F, 7.F, 0x1p31F, 0x1.cp31F}) {
+      REQUIRE_THROWS_WITH(Engine(pipeline, {kernel}).classify(std::array{value}), says("row 0"));
     }
   }
 }

@@ -9,7 +9,7 @@
 
 #include <innet/engine/detail/batch.hpp>
 #include <innet/engine/detail/kernel.hpp>
-#include <innet/engine/detail/planner.hpp>
+#include <innet/engine/detail/make_plan.hpp>
 #include <innet/pipeline/detail/validate.hpp>
 
 namespace innet {
@@ -36,9 +36,6 @@ class Engine {
     detail::validate(pipeline);
     plan_ = std::make_shared<const Plan>(detail::engine::make_plan(pipeline, options.memory));
     entry_ = detail::engine::entry_points(kernel, *plan_);
-    for (const Feature& feature : features()) {  // No kernel scales floats to Q3.13.
-      if (feature.type.is_q3_13()) entry_.float_keys = detail::engine::Portable::float_keys;
-    }
   }
 
   /// A classifier's label for each row.
@@ -113,7 +110,8 @@ class Engine {
     const auto width = features().size();
     values += first * width;
     if constexpr (std::is_same_v<Value, float>) {
-      if (entry_.float_keys(plan_->pattern, values, rows * width, keys)) return;
+      const auto& pattern = plan_->pattern;
+      if (pattern && entry_.float_keys(*pattern, values, rows * width, keys)) return;
     }
     bool valid = true;
     for (std::size_t f = 0; f < width; ++f) {

@@ -29,6 +29,7 @@ class LiveEngine {
     engine_.update([&](Engine& engine) { engine = Engine(next, options_); });
   }
 
+  /// This and the next two are Engine's.
   template <RowValues Rows>
   void classify(const Rows& rows, std::span<std::uint32_t> labels) const {
     engine_.snapshot()->classify(rows, labels);

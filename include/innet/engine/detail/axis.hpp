@@ -12,6 +12,8 @@ namespace innet::detail::engine {
 struct Axis {
   std::vector<std::uint64_t> edges;                 ///< From 0 to one past the last key.
   std::vector<std::vector<std::uint32_t>> actions;  ///< By table and interval.
+  /// By table, the intervals whose action is not that of the one before.
+  std::vector<std::vector<std::uint32_t>> changes{};
 
   std::size_t intervals() const { return edges.size() - 1; }
 
@@ -60,6 +62,10 @@ inline std::optional<Axis> make_axis(const std::vector<const Table*>& tables, st
     };
     for (auto entry = table->entries.rbegin(); entry != table->entries.rend(); ++entry) {
       std::fill(at(bounds(*entry).first), at(bounds(*entry).second), entry->action);
+    }
+    auto& changes = axis.changes.emplace_back();
+    for (std::uint32_t i = 1; i < actions.size(); ++i) {
+      if (actions[i] != actions[i - 1]) changes.push_back(i);
     }
   }
   return axis;

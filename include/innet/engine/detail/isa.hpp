@@ -71,7 +71,7 @@ struct Avx2 : Avx2Isa {
                                               std::size_t count, std::uint32_t* keys) {
     const auto* const bias = pattern.bias.data();
     const auto* const first = pattern.first.data();
-    const auto* const last = pattern.last.data();
+    const auto* const span = pattern.span.data();
     const auto* const is_float = pattern.is_float.data();
     const auto period = pattern.bias.size();
     Lanes wrong{};
@@ -85,8 +85,10 @@ struct Avx2 : Avx2Isa {
         outside &= ~floats;
         key ^= (key ^ Lanes(x) ^ (Lanes(Ints(x) >> 31) | 0x8000'0000U)) & floats;
       }
-      outside |= Lanes(key < *reinterpret_cast<const Lanes*>(first + at)) |
-                 Lanes(key > *reinterpret_cast<const Lanes*>(last + at));
+      // AVX2 has a maximum of unsigned numbers, but no comparison.
+      const Lanes above = key - *reinterpret_cast<const Lanes*>(first + at);
+      const Lanes most = *reinterpret_cast<const Lanes*>(span + at);
+      outside |= (above > most ? above : most) ^ most;
       wrong |= outside & Lanes(present);
       *reinterpret_cast<Lanes*>(keys + at) = key;
     };

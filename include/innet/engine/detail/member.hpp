@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -49,7 +50,13 @@ class Reader {
     }
   }
 
-  /// Call it for each interval in turn, with `bits` all set at first. True if it changed any.
+  /// Adds the feature tables that it reads, by their place on the axis.
+  void list_tables(std::set<std::size_t>& tables) const {
+    for (const Code& code : codes_) tables.insert(code.source.table);
+  }
+
+  /// Call it for interval 0, with `bits` all set, and then in turn for each at which one of its
+  /// tables changes. True if it changed any bit.
   bool update(const Axis& axis, std::size_t interval, std::string& bits) {
     bool changed = false;
     for (Code& code : codes_) {
@@ -91,5 +98,16 @@ class Reader {
   std::vector<Code> codes_;
   std::vector<std::uint32_t> misses_;  ///< For each entry, how many of its tests fail.
 };
+
+/// Interval 0 and those at which any reader's table changes, ascending. With many banks, these are
+/// few of the axis's.
+inline std::set<std::uint32_t> intervals_to_read(const Axis& axis,
+                                                 const std::vector<Reader>& readers) {
+  std::set<std::size_t> tables;
+  for (const Reader& reader : readers) reader.list_tables(tables);
+  std::set<std::uint32_t> intervals{0};
+  for (const auto t : tables) intervals.insert(axis.changes[t].begin(), axis.changes[t].end());
+  return intervals;
+}
 
 }  // namespace innet::detail::engine

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -88,7 +89,7 @@ struct Bank {
 struct KeyPattern {
   AlignedVector<std::uint32_t> bias;
   AlignedVector<std::uint32_t> first;  ///< The least key that it may accept.
-  AlignedVector<std::uint32_t> last;
+  AlignedVector<std::uint32_t> span;   ///< From there to the greatest.
   AlignedVector<std::uint32_t> is_float;
   bool any_float = false;
 };
@@ -115,7 +116,7 @@ struct Plan {
   bool looks_up_label = false;
 
   ScratchSize scratch;
-  KeyPattern pattern;
+  std::optional<KeyPattern> pattern;
   std::vector<Ranker> rankers;
   std::vector<Bank> banks;
   std::vector<std::uint64_t> starts;  ///< For each sum.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <bit>
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
@@ -11,7 +11,6 @@
 #include <innet/engine/detail/member.hpp>
 #include <innet/engine/detail/sums.hpp>
 #include <innet/pipeline/detail/flatten.hpp>
-#include <innet/pipeline/detail/survivors.hpp>
 #include <innet/pipeline/interpreter.hpp>
 
 namespace innet::detail::engine {
@@ -148,13 +147,17 @@ class Planner {
     VectorSet distinct;
     std::vector<std::uint32_t> table;
     std::string bits(bytes, '\xff');
-    for (std::size_t i = 0; i < axis.intervals(); ++i) {
+    table.reserve(axis.intervals());
+    std::uint32_t id = 0;
+    for (const auto i : intervals_to_read(axis, readers)) {
+      table.resize(i, id);
       bool changed = i == 0;
       for (Reader& reader : readers) changed = reader.update(axis, i, bits) || changed;
-      table.push_back(changed ? distinct.id(bits) : table.back());
+      if (changed) id = distinct.id(bits);
       if (distinct.size() > max_classes || distinct.size() * bytes > memory_left_)
         return std::nullopt;
     }
+    table.resize(axis.intervals(), id);
     if (direct_[feature]) table = axis.by_key(table);
     return Group{{{{feature, std::move(table)}}, identity_table<std::uint16_t>(distinct.size())},
                  distinct.packed(bytes)};
@@ -202,51 +205,5 @@ class Planner {
   std::vector<bool> direct_;  ///< For each feature: whether its tables are by key, not interval.
   Plan plan_;
 };
-
-/// A plan with no banks, which runs every step.
-inline Plan plan_steps(const Pipeline& pipeline, std::size_t memory) {
-  Plan plan;
-  plan.short_words = fits_32_bits(pipeline);
-  plan.program = flat::flatten(pipeline, pipeline.schema.features.size(), memory);
-  constexpr std::size_t cached_words = std::size_t{1} << 17U;
-  constexpr std::size_t fewest = chunk_bytes / sizeof(std::uint32_t);  // Keeps columns aligned.
-  plan.block = std::bit_floor(std::clamp(cached_words / plan.program.slots, fewest, block_rows));
-  return plan;
-}
-
-/// Any well-formed pipeline gets a plan.
-inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
-  if (const auto restated = restate_survivors(pipeline)) return make_plan(*restated, memory);
-  const auto layers =
-      std::endian::native == std::endian::little ? find_layers(pipeline) : std::nullopt;
-  auto planned = layers ? Planner(pipeline, *layers, memory).run() : std::nullopt;
-  Plan plan = planned ? *std::move(planned) : plan_steps(pipeline, memory);
-  plan.schema = pipeline.schema;
-  plan.classifies = !pipeline.classes.empty();
-  plan.link = pipeline.link;
-
-  auto& [slots, columns, tile] = plan.scratch;
-  slots = 2 * plan.block * pipeline.schema.features.size();
-  columns = plan.program.slots * plan.block;
-  tile = tile_rows * tile_stride;
-  for (const Bank& bank : plan.banks) tile = std::max(tile, bank.bytes + bank.bytes / 8);
-
-  auto& [bias, first, last, is_float, any_float] = plan.pattern;
-  for (std::size_t row = 0; row < 8; ++row) {
-    for (const Feature& feature : pipeline.schema.features) {
-      const FeatureType& type = feature.type;
-      const KeyRange valid = key_range(feature);
-      if (row == 0) plan.valid.push_back(valid);
-      bias.push_back(*type.key(0));
-      first.push_back(valid.first);
-      // A u32 from 2^31 on is beyond the kernel's conversion, and must not pass as one.
-      const bool is_unsigned = !type.is_signed() && !type.is_float();
-      last.push_back(is_unsigned ? std::min(valid.last, 0x7fff'ffffU) : valid.last);
-      is_float.push_back(type.is_float() ? ~std::uint32_t{0} : 0);
-      any_float = any_float || type.is_float();
-    }
-  }
-  return plan;
-}
 
 }  // namespace innet::detail::engine

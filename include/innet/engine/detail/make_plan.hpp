@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+#include <innet/engine/detail/planner.hpp>
+#include <innet/pipeline/detail/survivors.hpp>
+
+namespace innet::detail::engine {
+
+/// A plan with no banks, which runs every step.
+inline Plan plan_steps(const Pipeline& pipeline, std::size_t memory) {
+  Plan plan;
+  plan.short_words = fits_32_bits(pipeline);
+  plan.program = flat::flatten(pipeline, pipeline.schema.features.size(), memory);
+  constexpr std::size_t cached_words = std::size_t{1} << 17U;
+  constexpr std::size_t fewest = chunk_bytes / sizeof(std::uint32_t);  // Keeps columns aligned.
+  plan.block = std::bit_floor(std::clamp(cached_words / plan.program.slots, fewest, block_rows));
+  return plan;
+}
+
+/// Nothing if only the look one by one can make these features' keys.
+inline std::optional<KeyPattern> key_pattern(const Schema& schema) {
+  KeyPattern pattern;
+  for (std::size_t row = 0; row < 8; ++row) {
+    for (const Feature& feature : schema.features) {
+      const FeatureType& type = feature.type;
+      auto [first, last] = key_range(feature);
+      // A u32 from 2^31 on is beyond the kernel's conversion, and must not pass as one.
+      if (!type.is_signed() && !type.is_float()) last = std::min(last, 0x7fff'ffffU);
+      if (type.is_q3_13() || first > last) return std::nullopt;
+      pattern.bias.push_back(*type.key(0));
+      pattern.first.push_back(first);
+      pattern.span.push_back(last - first);
+      pattern.is_float.push_back(type.is_float() ? ~std::uint32_t{0} : 0);
+      pattern.any_float = pattern.any_float || type.is_float();
+    }
+  }
+  return pattern;
+}
+
+/// Any well-formed pipeline gets a plan.
+inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
+  if (const auto restated = restate_survivors(pipeline)) return make_plan(*restated, memory);
+  const auto layers =
+      std::endian::native == std::endian::little ? find_layers(pipeline) : std::nullopt;
+  auto planned = layers ? Planner(pipeline, *layers, memory).run() : std::nullopt;
+  Plan plan = planned ? *std::move(planned) : plan_steps(pipeline, memory);
+  plan.schema = pipeline.schema;
+  for (const Feature& feature : pipeline.schema.features) plan.valid.push_back(key_range(feature));
+  plan.pattern = key_pattern(pipeline.schema);
+  plan.classifies = !pipeline.classes.empty();
+  plan.link = pipeline.link;
+
+  auto& [slots, columns, tile] = plan.scratch;
+  slots = 2 * plan.block * pipeline.schema.features.size();
+  columns = plan.program.slots * plan.block;
+  tile = tile_rows * tile_stride;
+  for (const Bank& bank : plan.banks) tile = std::max(tile, bank.bytes + bank.bytes / 8);
+  return plan;
+}
+
+}  // namespace innet::detail::engine
