@@ -26,6 +26,7 @@ struct Anatomy {
   std::uint32_t layers = 0;
   std::uint32_t search_levels = 0;
   bool folded = false;
+  bool joined_pair = false;
   bool gate = false;
   bool shortcut = false;
 
@@ -41,6 +42,8 @@ struct Anatomy {
       shortcut = shortcut || index.shortcut.rows != 0;
       for (const auto& axis : std::span(view.at<layout::Axis>(index.axes), index.axis_count)) {
         search_levels = std::max(search_levels, axis.levels);
+        joined_pair = joined_pair ||
+                      (axis.kind == layout::Axis::Kind::joined && axis.words[2] == axis.words[1]);
       }
       next = index.next;
     }
@@ -145,6 +148,31 @@ TEST_CASE("Rows of many classes are folded") {
   check_every_kernel(rules, probes(rules, 1'000));
 }
 
+TEST_CASE("A later layer is searched for none, some or all of a burst's headers") {
+  // Rules on one address alone go to that address's layer. Those on `a` come first.
+  RuleSet rules({{"a", 32}, {"b", 32}});
+  constexpr std::uint32_t each = 400;
+  for (std::uint32_t i = 0; i < each; ++i) rules.add({Condition::exactly(i), Condition::any()});
+  for (std::uint32_t i = 0; i < each; ++i) rules.add({Condition::any(), Condition::exactly(i)});
+  REQUIRE(Anatomy(rules).layers == 2);
+  for (const std::uint32_t a_in_ten : {0U, 1U, 5U, 10U}) {
+    for (const std::uint32_t b_in_ten : {0U, 1U, 5U, 10U}) {
+      Words headers;
+      for (std::uint32_t i = 0; i < 256 + 19; ++i) {
+        headers.push_back(i % 10 < a_in_ten ? i : each + i);
+        headers.push_back(i / 3 % 10 < b_in_ten ? each - 1 - i : each + i);
+      }
+      check_every_kernel(rules, headers);
+    }
+  }
+}
+
+TEST_CASE("Two narrow words are joined, as three are") {
+  const auto rules = RuleMaker({{"a", 32}, {"b", 16}, {"c", 8}}, {}, 1).rules(200);
+  REQUIRE(Anatomy(rules).joined_pair);
+  check_every_kernel(rules, probes(rules, 600));
+}
+
 TEST_CASE("Many scattered and clustered addresses are searched") {
   RuleSet rules({{"address", 31}});
   std::mt19937_64 random(1);
@@ -196,6 +224,21 @@ TEST_CASE("Ranges on a field of 128 bits hold at every word's edge") {
   rules.add({Condition::range((one << 64U) + 5, (one << 127U) + (one << 32U) - 2)});
   rules.add({Condition::range(1, ~Uint128{0} - 1)});
   check_every_kernel(rules, probes(rules, 300));
+}
+
+TEST_CASE("A rule of too many pieces is refused before they are made") {
+  std::vector<RuleField> fields;
+  while (fields.size() < 16) fields.push_back({detail::concat("f", fields.size()), 128});
+  RuleSet rules(fields);
+  rules.add(RuleSet::Rule(16, Condition::range(1, ~Uint128{0} - 1)));
+  CHECK_THROWS_WITH(layout::count_boxes(rules), says("past the limit of 4194304 pieces"));
+  CHECK_THROWS_WITH(Classifier(rules), says("past the limit of 4194304 pieces"));
+
+  RuleSet two({fields[0], fields[1]});
+  two.add(RuleSet::Rule(2, Condition::range(1, ~Uint128{0} - 1)));
+  two.add(RuleSet::Rule(2, Condition::prefix(0, 70)));
+  CHECK(layout::count_boxes(two) == 7 * 7 + 1);
+  CHECK(layout::boxes_of(two).size() == 7 * 7 + 1);
 }
 
 TEST_CASE("Classifying allocates nothing") {

@@ -32,7 +32,9 @@ class Classifier {
     image_ = std::make_shared<const detail::classify::Image>(builder.write());
   }
 
+  /// That of the rule set.
   std::size_t header_words() const { return header_words_; }
+  /// The bytes of its tables.
   std::size_t memory() const { return image_->size(); }
 
   /// The position of the first rule that matches, or `no_rule`.

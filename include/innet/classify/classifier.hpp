@@ -43,6 +43,7 @@ class Classifier {
     parts_.emplace_back(detail::classify::boxes_of(rules), std::move(numbers), Effort::most);
   }
 
+  /// Those of the rule set that it was built from.
   const std::vector<RuleField>& fields() const { return no_rules_->fields(); }
   std::size_t header_words() const { return no_rules_->header_words(); }
 
@@ -84,9 +85,11 @@ class Classifier {
     return matches;
   }
 
+  /// Whether a rule has this number.
   bool contains(std::int32_t number) const { return part_with(number) < parts_.size(); }
 
-  /// Throws Error, and changes nothing, if the number is negative or taken, or the rule malformed.
+  /// Adds a rule. Throws Error, and changes nothing, if the number is negative or taken, or the
+  /// rule malformed.
   void insert(std::int32_t number, const RuleSet::Rule& rule) {
     if (number < 0) detail::fail("rule number ", number, " is negative");
     if (contains(number)) detail::fail("there is already a rule ", number);
@@ -104,7 +107,7 @@ class Classifier {
     replace(first, parts_.size(), list);
   }
 
-  /// Throws Error, and changes nothing, if there is no such rule.
+  /// Removes a rule. Throws Error, and changes nothing, if there is no such rule.
   void erase(std::int32_t number) {
     const auto p = part_with(number);
     if (p == parts_.size()) detail::fail("there is no rule ", number);

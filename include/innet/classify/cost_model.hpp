@@ -18,6 +18,7 @@ struct Device {
   double chunk_bits = 32;       ///< C: what one read of global memory brings.
 };
 
+/// A batch to classify, and the shape of the classifier.
 struct Workload {
   double rules;             ///< N
   double packets;           ///< a
@@ -25,6 +26,7 @@ struct Workload {
   double levels = 1;        ///< k, of aggregates.
 };
 
+/// What the model predicts.
 struct Cost {
   double sequential;  ///< T1, by equation 1.
   double parallel;    ///< TP, by equation 2.
@@ -32,6 +34,7 @@ struct Cost {
   double speedup;     ///< T1 / TP.
 };
 
+/// Evaluates the three equations. Throws Error if a parameter is below 1.
 inline Cost cost(const Workload& work, const Device& device = {}) {
   for (const double value :
        {work.rules, work.packets, work.aggregation, work.levels, device.cores,

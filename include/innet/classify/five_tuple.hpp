@@ -17,6 +17,7 @@ struct FiveTuple {
   std::uint16_t destination_port = 0;
   std::uint8_t protocol = 0;
 
+  /// From the outermost IP header. What the packet lacks is 0.
   static FiveTuple of(const Packet& packet) {
     return {packet.ip_version(),
             detail::big_endian(packet.source_address()),

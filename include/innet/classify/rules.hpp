@@ -13,6 +13,7 @@
 /// Rule sets for packet classification. See docs/rules.md.
 namespace innet {
 
+/// Holds a value of any field.
 __extension__ using Uint128 = unsigned __int128;
 
 /// The answer for a header that no rule matches.
@@ -25,10 +26,12 @@ struct RuleField {
   unsigned width;
 };
 
+/// The addresses, the ports and the protocol, each source first.
 inline std::vector<RuleField> ipv4_five_tuple() {
   return {{"ip.src", 32}, {"ip.dst", 32}, {"l4.srcport", 16}, {"l4.dstport", 16}, {"ip.proto", 8}};
 }
 
+/// The same with addresses of 128 bits.
 inline std::vector<RuleField> ipv6_five_tuple() {
   auto fields = ipv4_five_tuple();
   fields[0] = {"ipv6.src", 128};
@@ -85,6 +88,7 @@ class Condition {
  public:
   static constexpr Condition any() { return prefix(0, 0); }
   static constexpr Condition exactly(Uint128 value) { return range(value, value); }
+  /// Both ends are included.
   static constexpr Condition range(Uint128 low, Uint128 high) { return {low, high, false}; }
   /// The values whose first `length` bits are those of `value`. Its other bits are ignored.
   static constexpr Condition prefix(Uint128 value, unsigned length) {
@@ -123,6 +127,7 @@ class RuleSet {
   /// A condition for each field.
   using Rule = std::vector<Condition>;
 
+  /// An empty set. Throws Error if the fields are malformed, or two have one name.
   explicit RuleSet(std::vector<RuleField> fields = ipv4_five_tuple()) : fields_(std::move(fields)) {
     if (fields_.empty()) detail::fail("a rule set needs a field");
     std::set<std::string_view> names;

@@ -34,7 +34,10 @@ class AxisWriter {
       axis.words[i] = cuts[i]->word;
       axis.tables[i] = add_direct_table<std::uint16_t>({values(*cuts[i]), cuts[i]->runs}, scale);
     }
-    if (cuts.size() == 2) axis.tables[2] = image_.add<std::uint16_t>(1U << 16U);
+    if (cuts.size() == 2) {
+      axis.words[2] = axis.words[1];
+      axis.tables[2] = image_.add<std::uint16_t>(1U << 16U);
+    }
     const auto& cells = joined.class_of_cell;
     axis.tables[3] = image_.add(std::vector<std::uint16_t>(cells.begin(), cells.end()));
     return axis;

@@ -42,57 +42,64 @@ inline std::vector<unsigned> word_widths(const std::vector<RuleField>& fields) {
   return widths;
 }
 
-/// Cuts rules into boxes, a word at a time.
-class BoxCutter {
- public:
-  explicit BoxCutter(const RuleSet& rules) : rules_(rules), boxes_{word_widths(rules.fields())} {}
-
-  Boxes run() && {
-    boxes_.spans.reserve(rules_.size() * rules_.header_words());
-    for (; rule_ < rules_.size(); ++rule_) start_field(0);
-    return std::move(boxes_);
+/// Cuts a range on the last `words` words of a field into pieces that have a span on each. It
+/// appends each piece to `box` in turn, and calls `visit`.
+template <class Visit>
+void for_each_piece(ValueRange range, unsigned words, std::vector<Span>& box, const Visit& visit) {
+  if (words == 0) return visit();
+  const auto follow = [&](std::int64_t low, std::int64_t high, ValueRange rest) {
+    box.push_back({static_cast<std::uint32_t>(low), static_cast<std::uint32_t>(high)});
+    for_each_piece(rest, words - 1, box, visit);
+    box.pop_back();
+  };
+  const unsigned rest_bits = 32 * (words - 1);
+  const Uint128 all = wide_low_bits(rest_bits);
+  const ValueRange rest{range.low & all, range.high & all};
+  auto low = static_cast<std::int64_t>(range.low >> rest_bits);
+  auto high = static_cast<std::int64_t>(range.high >> rest_bits);
+  if (low == high) return follow(low, high, rest);
+  if (rest.low != 0) {
+    follow(low, low, {rest.low, all});
+    ++low;
   }
-
- private:
-  void start_field(std::size_t field) {
-    if (field < rules_.fields().size()) {
-      return cut(field, words_in(rules_.fields()[field]), rules_[rule_][field]);
-    }
-    limits::boxes.check(boxes_.size() + 1);
-    boxes_.add(box_, static_cast<std::int32_t>(rule_));
+  if (rest.high != all) {
+    follow(high, high, {0, rest.high});
+    --high;
   }
+  if (low <= high) follow(low, high, {0, all});
+}
 
-  /// `range` is on the last `words` words of the field.
-  void cut(std::size_t field, unsigned words, ValueRange range) {
-    if (words == 0) return start_field(field + 1);
-    const auto follow = [&](std::int64_t low, std::int64_t high, ValueRange rest) {
-      box_.push_back({static_cast<std::uint32_t>(low), static_cast<std::uint32_t>(high)});
-      cut(field, words - 1, rest);
-      box_.pop_back();
-    };
-    const unsigned rest_bits = 32 * (words - 1);
-    const Uint128 all = wide_low_bits(rest_bits);
-    const ValueRange rest{range.low & all, range.high & all};
-    auto low = static_cast<std::int64_t>(range.low >> rest_bits);
-    auto high = static_cast<std::int64_t>(range.high >> rest_bits);
-    if (low == high) return follow(low, high, rest);
-    if (rest.low != 0) {
-      follow(low, low, {rest.low, all});
-      ++low;
+/// Throws Error, before any box is stored, if they are past the limit.
+inline std::size_t count_boxes(const RuleSet& rules) {
+  std::vector<Span> box;
+  std::size_t total = 0;
+  for (std::size_t r = 0; r < rules.size(); ++r) {
+    std::size_t boxes = 1;
+    for (std::size_t f = 0; f < rules.fields().size(); ++f) {
+      std::size_t pieces = 0;
+      for_each_piece(rules[r][f], words_in(rules.fields()[f]), box, [&] { ++pieces; });
+      boxes *= pieces;
+      limits::boxes.check(total + boxes);
     }
-    if (rest.high != all) {
-      follow(high, high, {0, rest.high});
-      --high;
-    }
-    if (low <= high) follow(low, high, {0, all});
+    total += boxes;
   }
+  return total;
+}
 
-  const RuleSet& rules_;
-  Boxes boxes_;
-  std::size_t rule_ = 0;
-  std::vector<Span> box_;
-};
+/// Adds the boxes of a rule that begin with `box`, which covers the fields before `field`.
+inline void add_boxes(Boxes& boxes, const RuleSet& rules, std::size_t rule, std::size_t field,
+                      std::vector<Span>& box) {
+  if (field == rules.fields().size()) return boxes.add(box, static_cast<std::int32_t>(rule));
+  for_each_piece(rules[rule][field], words_in(rules.fields()[field]), box,
+                 [&] { add_boxes(boxes, rules, rule, field + 1, box); });
+}
 
-inline Boxes boxes_of(const RuleSet& rules) { return BoxCutter(rules).run(); }
+inline Boxes boxes_of(const RuleSet& rules) {
+  Boxes boxes{word_widths(rules.fields())};
+  boxes.spans.reserve(count_boxes(rules) * rules.header_words());
+  std::vector<Span> box;
+  for (std::size_t r = 0; r < rules.size(); ++r) add_boxes(boxes, rules, r, 0, box);
+  return boxes;
+}
 
 }  // namespace innet::detail::classify

@@ -18,7 +18,7 @@ class LayerBuilder {
   LayerBuilder(const Boxes& boxes, const std::vector<Dimension>& dimensions, const Share& share)
       : boxes_(boxes),
         dimensions_(dimensions),
-        layer_{share.key, 0, {}, {}},
+        layer_{share.key, 0, 0, {}, {}},
         blocks_(pack_blocks(dimensions[share.key], share.boxes)) {
     Sweeper sweeper;
     for (const Block& block : blocks_) contents_.push_back(find_contents(block, sweeper));
@@ -36,7 +36,8 @@ class LayerBuilder {
   }
 
   std::size_t bytes() const {
-    std::size_t bytes = whole_lines<Vector>(dimensions_[layer_.key].classes);
+    const auto classes = dimensions_[layer_.key].classes;
+    std::size_t bytes = whole_lines<Vector>(classes) + whole_lines<std::int32_t>(classes);
     for (const Contents& contents : contents_) {
       bytes += bytes_before_block_ + whole_lines<Vector>(contents.vectors.size());
     }
@@ -51,6 +52,7 @@ class LayerBuilder {
       const Offset offset = write_block(image, blocks_[b], std::exchange(contents_[b], {}));
       write_keys(image.at<Vector>(layer_.key_vectors), blocks_[b], offset, sweeper);
     }
+    layer_.first_rules = write_first_rules(image);
     return layer_;
   }
 
@@ -137,6 +139,19 @@ class LayerBuilder {
                   keys[first] = vector_of(bits, offset);
                 });
     repeat_until(block.classes.end);
+  }
+
+  Offset write_first_rules(Image& image) const {
+    const auto classes = dimensions_[layer_.key].classes;
+    const Offset offset = image.add<std::int32_t>(classes);
+    const Vector* const keys = image.at<Vector>(layer_.key_vectors);
+    std::transform(keys, keys + classes, image.at<std::int32_t>(offset), [&](const Vector& key) {
+      unsigned w = 0;
+      while (key.words[w] == 0) ++w;
+      const auto* const rules = image.at<std::int32_t>(key.words[7] - rules_before_block);
+      return rules[32 * w + lowest_bit(key.words[w])];
+    });
+    return offset;
   }
 
   const Boxes& boxes_;

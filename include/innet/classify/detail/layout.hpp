@@ -40,7 +40,8 @@ enum class Effort {
 struct Axis {
   enum class Kind : std::uint32_t {
     direct,   ///< tables[0], by a word of up to 16 bits.
-    joined,   ///< tables[3], by the sum of tables[0..2], each by such a word.
+    joined,   ///< tables[3], by the sum of tables[0..2], each by such a word. Of two words,
+              ///< the second is named twice, and tables[2] is all zeros.
     strides,  ///< tables[0..2], by 16, 8 and 8 bits of a word. Each gives the row of the next.
     search,  ///< tables[0], by `word >> shift`, gives a run no later than the word's. tables[1] has
              ///< the class of each run, and tables[2 + k] the value before every 8^k-th.
@@ -59,6 +60,7 @@ struct Axis {
 struct Layer {
   std::uint32_t key;
   Offset key_vectors;  ///< One for each class.
+  Offset first_rules;  ///< For each class, the first rule that it is in, or -1.
   /// For each other axis, how far before a block its row starts. That has a vector for each class.
   Offset rows_before_block[most_axes];
   /// Likewise a guide, or 0. A long row is folded: its guide says where each stretch of

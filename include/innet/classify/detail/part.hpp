@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-
 #include <optional>
 #include <span>
 #include <vector>
