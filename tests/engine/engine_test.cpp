@@ -261,6 +261,17 @@ TEST_CASE("a range that lies wholly above 2^31 is kept") {
   }
 }
 
+TEST_CASE("a lone tree's label is looked up, over several of its longer blocks") {
+  auto ensemble = random_ensemble(1, {.types = {"u16", "f32", "u8", "u32"}});
+  ensemble.trees.resize(1);
+  const auto pipeline = planter::encode_based(Model(ensemble));
+  const auto plan = plan_of(pipeline);
+  REQUIRE(plan.looks_up_label);
+  REQUIRE(plan.block > detail::engine::block_rows);
+  REQUIRE(!plan.rankers.empty());
+  check_every_kernel(pipeline, hard_rows(ensemble, 2 * plan.block + 77));
+}
+
 TEST_CASE("threads change no answer") {
   const auto ensemble = random_ensemble(1, {.types = {"u16", "f32", "u8"}});
   const auto pipeline = planter::encode_based(Model(ensemble));

@@ -51,7 +51,9 @@ std::vector<T> identity_table(std::size_t size) {
 /// For one tree this usually ends in a single group, whose class decides the row.
 class GroupMerger {
  public:
-  GroupMerger(Bank& bank, std::size_t features) : bank_(bank), features_(features) {}
+  /// If no other bank reads the keys, a lookup's result takes the slot of its first term.
+  GroupMerger(Bank& bank, std::size_t features, bool is_only_bank)
+      : bank_(bank), features_(features), is_only_bank_(is_only_bank) {}
 
   void run(std::vector<Group> groups) {
     while (groups.size() > 1) {
@@ -79,7 +81,8 @@ class GroupMerger {
   /// Looks `group` up in a step of its own, so that from then on it is one term: its class.
   void shrink(Group& group) {
     if (group.lookup.terms.size() == 1) return;
-    const auto slot = group.lookup.target = result_slot(features_, bank_.lookups.size());
+    const auto slot = group.lookup.target =
+        is_only_bank_ ? group.lookup.terms[0].slot : result_slot(features_, bank_.lookups.size());
     bank_.lookups.push_back(std::move(group.lookup));
     group.lookup.terms = {Term{slot, identity_table<std::uint32_t>(classes(group))}};
     group.lookup.classes = identity_table<std::uint16_t>(classes(group));
@@ -125,6 +128,7 @@ class GroupMerger {
 
   Bank& bank_;
   std::size_t features_;
+  bool is_only_bank_;
 };
 
 }  // namespace innet::detail::engine

@@ -60,7 +60,7 @@ class BlockRunner {
   void rank(const Ranker& ranker) const {
     Isa::run([&]() INNET_DETAIL_INLINE {
       std::uint32_t* const keys = slots_ + ranker.feature;
-      std::uint32_t* const at = keys + result_slot(features_, 0);  // No lookup has run yet.
+      std::uint32_t* const at = keys + features_ * plan_.block;  // No lookup has run yet.
       const auto step = features_;
       const auto end = rows_ * step;
       const auto descend = [&](const std::uint32_t* level, bool is_root,
@@ -87,17 +87,17 @@ class BlockRunner {
                std::index_sequence<T...> /*terms*/) const {
     Isa::run([&]() INNET_DETAIL_INLINE {
       const std::array tables{lookup.terms[T].table.data()...};
-      const std::array keys{slots_ + lookup.terms[T].slot...};
+      // Counting slots from the first term's spares a register.
+      const std::ptrdiff_t first = lookup.terms[0].slot;
+      const std::array<std::ptrdiff_t, sizeof...(T)> slots{lookup.terms[T].slot - first...};
       const auto* const classes = lookup.classes.data();
-      auto* const results = slots_ + lookup.target;
+      const auto* row = slots_ + first;
+      auto* out = labels == nullptr ? slots_ + lookup.target : labels;
       const auto step = features_;
-      const auto end = rows_ * step;
-      if (labels == nullptr) {
-        for (std::size_t i = 0; i < end; i += step)
-          results[i] = classes[(tables[T][keys[T][i]] + ...)];
-      } else {
-        auto* out = labels;
-        for (std::size_t i = 0; i < end; i += step) *out++ = classes[(tables[T][keys[T][i]] + ...)];
+      const auto out_step = labels == nullptr ? step : 1;
+      INNET_DETAIL_UNROLL
+      for (auto left = rows_; left > 0; --left, row += step, out += out_step) {
+        *out = classes[(tables[T][row[slots[T]]] + ...)];
       }
     });
   }

@@ -54,7 +54,8 @@ inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
   plan.link = pipeline.link;
 
   auto& [slots, columns, tile] = plan.scratch;
-  slots = 2 * plan.block * pipeline.schema.features.size();
+  // Keys, results, and a row into which a loop's pointer may step at its end.
+  slots = (2 * plan.block + 1) * pipeline.schema.features.size();
   columns = plan.program.slots * plan.block;
   tile = tile_rows * tile_stride;
   for (const Bank& bank : plan.banks) tile = std::max(tile, bank.bytes + bank.bytes / 8);

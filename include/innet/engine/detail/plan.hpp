@@ -110,7 +110,8 @@ struct Plan {
   /// inputs. Otherwise it has the whole pipeline.
   bool layered = false;
   flat::Program program;
-  std::size_t block = block_rows;  ///< Without banks, fewer rows if there are many slots.
+  /// Rows at a time: fewer without banks if there are many slots, and more to look up a label.
+  std::size_t block = block_rows;
   bool short_words = false;
   /// The one bank's last lookup gives the label itself, and nothing after it need run.
   bool looks_up_label = false;
@@ -123,7 +124,8 @@ struct Plan {
   std::vector<std::uint64_t> masks;   ///< Likewise.
 };
 
-/// The slot of a bank's `n`th lookup. There are never more lookups than features.
+/// The slot of a bank's `n`th lookup, if the keys must stay. There are never more lookups than
+/// features.
 constexpr std::uint32_t result_slot(std::size_t features, std::size_t n) {
   return to_index(features * block_rows + n);
 }

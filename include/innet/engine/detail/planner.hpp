@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <optional>
 #include <set>
@@ -51,7 +52,7 @@ class Planner {
       axes_.push_back(*std::move(axis));
     }
     for (const auto& tables : members) {
-      if (!add_bank(tables)) return std::nullopt;
+      if (!add_bank(tables, members.size() == 1)) return std::nullopt;
     }
     plan_.starts = std::move(sums_.starts);
     for (std::size_t sum = 0; sum < plan_.starts.size(); ++sum) {
@@ -86,7 +87,7 @@ class Planner {
     return banks;
   }
 
-  bool add_bank(const std::vector<Member>& members) {
+  bool add_bank(const std::vector<Member>& members, bool is_only_bank) {
     Bank& bank = plan_.banks.emplace_back();
     bank.bytes = round_up(members.back().end_byte, chunk_bytes);
     std::map<std::uint32_t, std::vector<Reader>> readers;
@@ -106,7 +107,7 @@ class Planner {
       if (!group) return false;
       groups.push_back(*std::move(group));
     }
-    GroupMerger(bank, features_.size()).run(std::move(groups));
+    GroupMerger(bank, features_.size(), is_only_bank).run(std::move(groups));
     for (const auto& vectors : bank.vectors)
       memory_left_ -= std::min(memory_left_, vectors.bytes.size());
     return true;
@@ -189,12 +190,16 @@ class Planner {
     if (bank.lookups.empty()) {  // There is one feature, and its term is the offset of its vector.
       Term term = std::move(bank.vectors[0].offset);
       for (auto& offset : term.table) offset /= to_index(bank.bytes);
-      bank.lookups.push_back({{std::move(term)}, labels, result_slot(features_.size(), 0)});
+      bank.lookups.push_back({{std::move(term)}, labels});
     } else {
       for (auto& id : bank.lookups.back().classes) id = labels[id];
     }
     bank.vectors.clear();
     plan_.looks_up_label = true;
+    // With so little to do for a row, starting each loop counts. Only the keys need the L1 cache.
+    constexpr std::size_t cached_keys = 6'144;
+    plan_.block =
+        std::bit_floor(std::clamp(cached_keys / features_.size(), block_rows, 4 * block_rows));
   }
 
   const std::vector<Feature>& features_;
