@@ -119,6 +119,28 @@ TEST_CASE("XNOR and popcount give the network's answer, and are proved to") {
   }
 }
 
+TEST_CASE("a network's tables are refused when they have too many entries or values") {
+  const Model model(random_network(1, {"u16", "f32"}, {5, 2}));
+  const auto entries = entry_count(planter::direct(model));
+  CHECK(entry_count(planter::direct(model, {.max_entries = entries})) == entries);
+  CHECK_THROWS_WITH(planter::direct(model, {.max_entries = entries - 1}), says("past the limit"));
+  CHECK_THROWS_WITH(planter::direct(Model(random_network(1, {"f32"}, {100'000, 2}))),
+                    says("action parameters"));
+}
+
+TEST_CASE("a level whose nodes all compare other features is refused before it is made") {
+  constexpr std::uint32_t features = 16'384;  // As many as the nodes of the last level of splits.
+  auto ensemble = stump(Types(features, "u16"), 0);
+  const auto leaf = ensemble.trees[0].nodes.back();
+  auto& nodes = ensemble.trees[0].nodes;
+  nodes.clear();
+  for (std::uint32_t id = 0; id < 2 * features - 1; ++id) {
+    nodes.push_back({{id % features, {100}, false, 2 * id + 1, 2 * id + 2}});
+  }
+  nodes.resize(4 * std::size_t{features} - 1, leaf);
+  CHECK_THROWS_WITH(planter::direct(Model(ensemble)), says("action parameters"));
+}
+
 TEST_CASE("the verifier counts the inputs that a fault in a direct mapping changes") {
   const auto trees = [](unsigned seed) {
     return random_model(seed, {.types = {"u4", "i3", "u1"}, .trees = 1 + seed % 3});

@@ -198,9 +198,9 @@ TEST_CASE("A pruned tree is the tree that was grown to that size") {
     const auto expected = tree_of(leaves);
     REQUIRE(top.tree.nodes.size() == expected.nodes.size());
     for (std::size_t r = 0; r < data.size(); ++r) {
-      const auto leaf = training::leaf_for(expected, data.row(r));
-      CHECK(training::leaf_for(top.tree, data.row(r)) == leaf);
-      CHECK(top.leaf_of[training::leaf_for(grown.whole(), data.row(r))] == leaf);
+      const auto leaf = expected.leaf_id(data.row(r));
+      CHECK(top.tree.leaf_id(data.row(r)) == leaf);
+      CHECK(top.leaf_of[grown.whole().leaf_id(data.row(r))] == leaf);
     }
   }
   CHECK(grown.top(2, 100).tree.nodes.size() <= 7);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include <innet/mapping/detail/cascade.hpp>
@@ -9,15 +10,14 @@
 #include <innet/mapping/detail/quadtree.hpp>
 #include <innet/mapping/detail/trees.hpp>
 #include <innet/mapping/detail/xnor_layers.hpp>
-#include <innet/models/model.hpp>
+#include <innet/models/detail/model.hpp>
 
 namespace innet::detail {
 
 /// The name of the mapping that suits a model best: an exact one, wherever there is one.
 inline std::string_view best_mapping(const Model& model) {
-  return ModelAccess::visit(model, []<class Form>(const Form& /*form*/) -> std::string_view {
-    return AdditiveForm<Form> ? "lookup" : std::same_as<Form, BinaryNetwork> ? "direct" : "encode";
-  });
+  if (ModelAccess::holds<LinearModel, GaussianBayes, KMeans>(model)) return "lookup";
+  return ModelAccess::holds<BinaryNetwork>(model) ? "direct" : "encode";
 }
 
 [[noreturn]] inline void refuse_mapping(const Model& model, std::string_view mapping) {
@@ -25,8 +25,7 @@ inline std::string_view best_mapping(const Model& model) {
     fail("the mapping \"", mapping,
          "\" cannot take a cascade; henna::map applies it to each model");
   }
-  fail("the mapping \"", mapping, "\" cannot take ",
-       ModelAccess::visit(model, [](const auto& form) { return form.name; }), "; use \"",
+  fail("the mapping \"", mapping, "\" cannot take ", ModelAccess::kind(model).name, "; use \"",
        best_mapping(model), '"');
 }
 
@@ -54,6 +53,15 @@ inline Pipeline within_entries(Pipeline pipeline, std::optional<std::size_t> mos
   return pipeline;
 }
 
+/// `model` is of trees.
+inline Pipeline map_tree_model(const Model& model, const planter::EncodeOptions& options,
+                               decltype(add_code_tables)& add_leaf_tables) {
+  if (const auto* form = ModelAccess::get<TreeEnsemble<float>>(model)) {
+    return map_trees(*form, options, add_leaf_tables);
+  }
+  return map_trees(*ModelAccess::get<TreeEnsemble<double>>(model), options, add_leaf_tables);
+}
+
 }  // namespace innet::detail
 
 /// The mappings of Planter ("Automating In-Network Machine Learning"). Each throws Error if it or
@@ -65,17 +73,13 @@ namespace innet::planter {
 /// For k-means and k-nearest neighbours, one ternary table holds a quadtree, which is approximate.
 inline Pipeline encode_based(const Model& model, const EncodeOptions& options = {}) {
   detail::check_options(options);
-  return detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) -> Pipeline {
-    if constexpr (detail::TreeForm<Form>) {
-      return detail::within_entries(detail::map_trees(form, options, detail::add_code_tables),
-                                    options.max_entries, "train fewer or shallower trees");
-    } else if constexpr (detail::QuadtreeForm<Form>) {
-      detail::check_no_sums(options, "a quadtree");
-      return detail::map_quadtree(form, options);
-    } else {
-      detail::refuse_mapping(model, "encode");
-    }
-  });
+  if (detail::ModelAccess::holds<detail::KMeans, detail::Neighbours>(model)) {
+    detail::check_no_sums(options, "a quadtree");
+    return detail::map_quadtree(model, options);
+  }
+  if (!detail::is_of_trees(model)) detail::refuse_mapping(model, "encode");
+  return detail::within_entries(detail::map_tree_model(model, options, detail::add_code_tables),
+                                options.max_entries, "train fewer or shallower trees");
 }
 
 /// For linear models, naive Bayes and k-means: tables on each feature hold its part of every score,
@@ -89,32 +93,25 @@ inline Pipeline lookup_based(const Model& model, const LookupOptions& options = 
   }
   if (options.slice_bits < 2 || options.slice_bits > 16)
     detail::fail("slice bits must be from 2 to 16");
-  return detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) -> Pipeline {
-    if constexpr (detail::AdditiveForm<Form>) {
-      return detail::look_up_terms(detail::additive(form), options);
-    } else {
-      detail::refuse_mapping(model, "lookup");
-    }
-  });
+  const auto view = detail::ModelAccess::view(model);
+  if (!view.terms) detail::refuse_mapping(model, "lookup");
+  return detail::look_up_terms(*view.terms, options);
 }
 
 /// The model's own steps: a table and a comparison for each level of a tree, or XNOR, popcount and
 /// sign for each neuron of a binary neural network.
 inline Pipeline direct(const Model& model, const DirectOptions& options = {}) {
   detail::check_options(options);
-  return detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) -> Pipeline {
-    if constexpr (detail::TreeForm<Form>) {
-      return detail::within_entries(detail::map_trees(form, options, detail::add_level_tables),
-                                    options.max_entries,
-                                    "try the mapping \"encode\", or smaller trees");
-    } else if constexpr (std::same_as<Form, detail::BinaryNetwork>) {
-      detail::check_no_sums(options, form.name);
-      return detail::within_entries(detail::map_network(form, options.match), options.max_entries,
-                                    "match by range, or train with fewer input bits");
-    } else {
-      detail::refuse_mapping(model, "direct");
-    }
-  });
+  if (detail::ModelAccess::holds<detail::BinaryNetwork>(model)) {
+    detail::check_no_sums(options, detail::ModelAccess::kind(model).name);
+    return detail::map_network(model, options);
+  }
+  if (!detail::is_of_trees(model)) detail::refuse_mapping(model, "direct");
+  const EncodeOptions same{options.match, options.decision, options.epsilon,
+                           options.max_combinations, options.max_entries};
+  return detail::within_entries(detail::map_tree_model(model, same, detail::add_level_tables),
+                                options.max_entries,
+                                "try the mapping \"encode\", or smaller trees");
 }
 
 /// The mapping that suits the model best, with its default options. It is exact, or within epsilon,

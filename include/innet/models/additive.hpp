@@ -1,14 +1,32 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <vector>
 
-#include <innet/models/bayes.hpp>
-#include <innet/models/kmeans.hpp>
-#include <innet/models/linear.hpp>
+#include <innet/models/detail/base.hpp>
 
 namespace innet::detail {
+
+/// How a linear model's scores become its answer.
+enum class LinearRule {
+  argmax,  ///< The class with the highest score; of several, the first.
+  above,   ///< Class 1 if the one score is above 0.
+  /// A score for each pair of classes: (0, 1), (0, 2), ..., (1, 2), ... It votes for the pair's
+  /// first if it is above 0, and otherwise for the second. Most votes win; of several, the first.
+  pairwise,
+  values,  ///< Each score, through the link.
+};
+
+/// Calls `visit(score, first, second)` for each pair of classes, in the order of their scores.
+template <class Visit>
+void for_each_pair(std::size_t classes, const Visit& visit) {
+  std::size_t score = 0;
+  for (std::size_t first = 0; first < classes; ++first) {
+    for (auto second = first + 1; second < classes; ++second) visit(score++, first, second);
+  }
+}
 
 /// Wider than a double where the platform has it, since sums in tables have up to 62 bits.
 using Real = long double;
@@ -46,52 +64,7 @@ inline void subtract_first_score(Additive& model) {
   }
 }
 
-inline Additive additive(const LinearModel& model) {
-  const bool binary = model.rule == LinearRule::above;  // Class 0 then competes with the score 0.
-  Additive out{model, {}, {}, binary ? LinearRule::argmax : model.rule, model.link, model.scale};
-  out.bias.resize(binary ? 1 : 0);
-  out.bias.insert(out.bias.end(), model.bias.begin(), model.bias.end());
-  for (const auto& weights : model.weights.colwise()) {
-    auto& terms = out.terms.emplace_back(binary ? 1 : 0);
-    for (const double weight : weights) terms.push_back({weight});
-  }
-  if (out.rule == LinearRule::argmax) subtract_first_score(out);
-  return out;
-}
-
-inline Additive additive(const KMeans& model) {
-  Additive out{model, std::vector<Real>(model.classes.size())};
-  for (const auto& centres : model.centres.colwise()) {
-    auto& terms = out.terms.emplace_back();
-    for (const Real centre : centres) {
-      out.bias[terms.size()] -= (centre - centres[0]) * (centre + centres[0]);
-      terms.push_back({2 * centre});
-    }
-  }
-  subtract_first_score(out);
-  const double furthest =
-      (model.centres.rowwise() - model.centres.row(0)).rowwise().squaredNorm().maxCoeff();
-  if (furthest > 0) out.scale = furthest;
-  return out;
-}
-
-inline Additive additive(const GaussianBayes& model) {
-  const Vector peaks = model.peaks();
-  Additive out{model, {peaks.begin(), peaks.end()}};
-  for (Eigen::Index f = 0; f < model.means.cols(); ++f) {
-    auto& terms = out.terms.emplace_back();
-    for (Eigen::Index k = 0; k < peaks.size(); ++k) {
-      terms.push_back({0, Real{-0.5} / model.variances(k, f), model.means(k, f)});
-    }
-    // A feature that was constant in training has one term for all classes, and a steep one.
-    if (std::all_of(terms.begin(), terms.end(),
-                    [&](const Term& term) { return term == terms[0]; })) {
-      terms.assign(terms.size(), Term{});
-    }
-  }
-  return out;
-}
-
+/// Each such form has an overload of `additive`.
 template <class Form>
 concept AdditiveForm = requires(const Form& form) {
   additive(form);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,8 +39,8 @@ inline Model constant_model(const Schema& schema, const std::string& name) {
   return Model(std::move(form));
 }
 
-/// Adds `part`, and those of its features that the cascade lacks.
-inline void add_part(Cascade& form, Model part) {
+/// Adds `part`, and those of its features that the cascade lacks. `places` has them by name.
+inline void add_part(Cascade& form, std::map<std::string, std::uint32_t>& places, Model part) {
   if (part.classes().empty()) fail("it is a regressor, and a cascade is made of classifiers");
   limits::cascade_levels.check(cascade_levels(part) + 1);
   auto& features = form.schema.features;
@@ -48,14 +50,12 @@ inline void add_part(Cascade& form, Model part) {
   }
   auto& columns = form.columns.emplace_back();
   for (const Feature& feature : part.schema().features) {
-    const auto known = std::find_if(features.begin(), features.end(), [&](const Feature& other) {
-      return other.name == feature.name;
-    });
-    columns.push_back(static_cast<std::uint32_t>(known - features.begin()));
-    if (known == features.end()) {
-      features.push_back(feature);
-    } else if (known->type != feature.type || known->field != feature.field ||
-               known->range != feature.range) {
+    const auto [place, added] = places.try_emplace(feature.name, to_index(features.size()));
+    columns.push_back(place->second);
+    if (added) features.push_back(feature);
+    const Feature& known = features[place->second];
+    if (known.type != feature.type || known.field != feature.field ||
+        known.range != feature.range) {
       fail("feature ", quote(feature.name),
            " has another type, field or range than in an earlier model");
     }
@@ -106,7 +106,8 @@ inline Model cascade(const Model& first, std::vector<CascadeGroup> groups,
                      std::vector<std::string> classes = {}) {
   detail::Cascade form;
   form.classes = std::move(classes);
-  detail::at_place("the first model", [&] { detail::add_part(form, first); });
+  std::map<std::string, std::uint32_t> places;
+  detail::at_place("the first model", [&] { detail::add_part(form, places, first); });
   if (groups.size() != first.classes().size()) {
     detail::fail("the first model has ", first.classes().size(), " classes, but there are ",
                  groups.size(), " groups");
@@ -119,7 +120,7 @@ inline Model cascade(const Model& first, std::vector<CascadeGroup> groups,
       if (!model) model = detail::constant_model(first.schema(), names[0]);
       if (names.empty()) names = model->classes();
       const auto labels = model->classes().size();
-      detail::add_part(form, *std::move(model));
+      detail::add_part(form, places, *std::move(model));
       if (names.size() != labels) {
         detail::fail("it has ", names.size(), " classes, but its model has ", labels);
       }

@@ -54,8 +54,12 @@ class Dataset {
   }
 
   const Schema& schema() const { return schema_; }
+
+  /// The numbers of rows and of columns.
   std::size_t size() const { return detail::unsigned_index(rows_.rows()); }
   std::size_t features() const { return detail::unsigned_index(rows_.cols()); }
+
+  /// All the values, as a row-major Eigen matrix, and those of one row.
   const detail::Matrix& rows() const { return rows_; }
   std::span<const double> row(std::size_t index) const {
     return {rows_.data() + index * features(), features()};

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
+#include <vector>
 
-#include <innet/models/detail/base.hpp>
 #include <innet/models/detail/eigen.hpp>
+#include <innet/models/detail/view.hpp>
 
 namespace innet::detail {
 
@@ -15,11 +17,18 @@ struct KMeans : ModelBase {
 
   /// Minus the squared distance to each centre, less the inputs' own square, which all share.
   Vector scores(std::span<const double> row) const {
-    return 2 * (centres * Vector::Map(finite_inputs(row).data(), centres.cols())) -
-           centres.rowwise().squaredNorm();
+    const Vector products = times(centres, finite_inputs(row));
+    return vector_of(classes.size(), [&](std::size_t k) {
+      const auto centre = row_at(centres, k);
+      const auto square = [&](std::size_t f) { return squared(centre[f]); };
+      return 2 * values_of(products)[k] - vector_of(features(), square).sum();
+    });
   }
 
-  Prediction predict(std::span<const double> row) const { return {first_greatest(scores(row))}; }
+  Prediction predict(std::span<const double> row) const {
+    const Vector own = scores(row);
+    return {first_greatest(values_of(own))};
+  }
 };
 
 inline void prepare(KMeans& model) {
@@ -27,5 +36,28 @@ inline void prepare(KMeans& model) {
   if (model.classes.empty()) fail("the model has no clusters");
   check_parameters("centres", model.centres, model.classes.size(), model.features());
 }
+
+inline Additive additive(const KMeans& model) {
+  Additive out{model, std::vector<Real>(model.classes.size())};
+  for (std::size_t f = 0; f < model.features(); ++f) out.terms.emplace_back();
+  const auto first = row_at(model.centres, 0);
+  double furthest = 0;
+  for (std::size_t k = 0; k < out.scores(); ++k) {
+    const auto own = row_at(model.centres, k);
+    double distance = 0;
+    for (std::size_t f = 0; f < own.size(); ++f) {
+      const Real centre = own[f];
+      out.bias[k] -= (centre - first[f]) * (centre + first[f]);
+      out.terms[f].push_back({2 * centre});
+      distance += squared(own[f] - first[f]);
+    }
+    furthest = std::max(furthest, distance);
+  }
+  subtract_first_score(out);
+  if (furthest > 0) out.scale = furthest;
+  return out;
+}
+
+inline FormView view_of(const KMeans& model) { return {additive(model), values_of(model.centres)}; }
 
 }  // namespace innet::detail

@@ -3,29 +3,10 @@
 #include <span>
 #include <vector>
 
-#include <innet/models/detail/base.hpp>
 #include <innet/models/detail/eigen.hpp>
+#include <innet/models/detail/view.hpp>
 
 namespace innet::detail {
-
-/// How a linear model's scores become its answer.
-enum class LinearRule {
-  argmax,  ///< The class with the highest score; of several, the first.
-  above,   ///< Class 1 if the one score is above 0.
-  /// A score for each pair of classes: (0, 1), (0, 2), ..., (1, 2), ... It votes for the pair's
-  /// first if it is above 0, and otherwise for the second. Most votes win; of several, the first.
-  pairwise,
-  values,  ///< Each score, through the link.
-};
-
-/// Calls `visit(score, first, second)` for each pair of classes, in the order of their scores.
-template <class Visit>
-void for_each_pair(std::size_t classes, const Visit& visit) {
-  std::size_t score = 0;
-  for (std::size_t first = 0; first < classes; ++first) {
-    for (auto second = first + 1; second < classes; ++second) visit(score++, first, second);
-  }
-}
 
 /// Any model whose scores are `weights * inputs + bias`: a linear SVM, logistic regression,
 /// Bernoulli naive Bayes, PCA, or the encoder of an autoencoder.
@@ -40,17 +21,20 @@ struct LinearModel : ModelBase {
   double scale = 1;
 
   Vector scores(std::span<const double> row) const {
-    return weights * Vector::Map(finite_inputs(row).data(), weights.cols()) + bias;
+    Vector sums = times(weights, finite_inputs(row));
+    for (Eigen::Index k = 0; k < sums.size(); ++k) sums[k] += bias[k];
+    return sums;
   }
 
   Prediction predict(std::span<const double> row) const {
-    const Vector own = scores(row);
+    const Vector sums = scores(row);
+    const auto own = values_of(sums);
     if (rule == LinearRule::argmax) return {first_greatest(own)};
     if (rule == LinearRule::above) return {own[0] > 0 ? 1U : 0U};
     if (rule == LinearRule::pairwise) {
       std::vector<unsigned> votes(classes.size());
       for_each_pair(classes.size(), [&](auto score, auto first, auto second) {
-        ++votes[own[signed_index(score)] > 0 ? first : second];
+        ++votes[own[score] > 0 ? first : second];
       });
       return {first_greatest(votes)};
     }
@@ -76,5 +60,21 @@ inline void prepare(LinearModel& model) {
                                                          : classes == 0;
   if (!fits) fail("the model's ", classes, " classes do not match its ", scores, " scores");
 }
+
+inline Additive additive(const LinearModel& model) {
+  const bool binary = model.rule == LinearRule::above;  // Class 0 then competes with the score 0.
+  Additive out{model, {}, {}, binary ? LinearRule::argmax : model.rule, model.link, model.scale};
+  if (binary) out.bias.push_back(0);
+  for (std::size_t f = 0; f < model.features(); ++f) out.terms.emplace_back(out.bias.size());
+  for (std::size_t k = 0; k < unsigned_index(model.bias.size()); ++k) {
+    out.bias.push_back(values_of(model.bias)[k]);
+    const auto weights = row_at(model.weights, k);
+    for (std::size_t f = 0; f < weights.size(); ++f) out.terms[f].push_back({weights[f]});
+  }
+  if (out.rule == LinearRule::argmax) subtract_first_score(out);
+  return out;
+}
+
+inline FormView view_of(const LinearModel& model) { return {additive(model)}; }
 
 }  // namespace innet::detail

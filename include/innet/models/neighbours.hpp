@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <span>
 #include <vector>
 
-#include <innet/models/detail/base.hpp>
 #include <innet/models/detail/kd_tree.hpp>
+#include <innet/models/detail/view.hpp>
 
 namespace innet::detail {
 
@@ -50,5 +52,7 @@ inline void prepare(Neighbours& model) {
   }
   model.index = KdTree(model.points);
 }
+
+inline FormView view_of(const Neighbours& model) { return {{}, values_of(model.points)}; }
 
 }  // namespace innet::detail

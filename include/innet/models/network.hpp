@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
 #include <span>
 #include <vector>
 
-#include <innet/models/detail/base.hpp>
 #include <innet/models/detail/eigen.hpp>
+#include <innet/models/detail/view.hpp>
 
 namespace innet::detail {
 
@@ -27,16 +30,17 @@ struct BinaryNetwork : ModelBase {
 
   Prediction predict(std::span<const double> row) const {
     const auto seen = inputs(row);
-    std::vector<std::uint8_t> bits;
+    std::vector<int> bits;
     for (std::size_t f = 0; f < seen.size(); ++f) {
       for (const double threshold : thresholds[f]) bits.push_back(seen[f] > threshold ? 1 : 0);
     }
     std::vector<int> scores;
     for (const auto& [weights, bias] : layers) {
-      scores.assign(bias.begin(), bias.end());
+      scores.clear();
       const std::uint8_t* weight = weights.data();
-      for (int& score : scores) {
-        for (const auto bit : bits) score += bit == *weight++ ? 1 : 0;
+      for (const int own : values_of(bias)) {
+        scores.push_back(own);
+        for (const int bit : bits) scores.back() += bit == *weight++ ? 1 : 0;
       }
       bits.clear();
       for (const int score : scores) bits.push_back(score >= 0 ? 1 : 0);
@@ -67,9 +71,11 @@ inline void prepare(BinaryNetwork& model) {
       if (inputs == 0 || neurons == 0) fail("it has ", inputs, " inputs and ", neurons, " neurons");
       limits::binary_weights.check(weights += neurons * inputs);
       check_parameters("weights", layer.weights, neurons, inputs);
-      if (layer.weights.maxCoeff() > 1) fail("a weight is neither 0 nor 1");
-      if (layer.bias.minCoeff() < -(1 << 30) || layer.bias.maxCoeff() > 1 << 30) {
-        fail("a bias is past 2^30");
+      for (const auto weight : values_of(layer.weights)) {
+        if (weight > 1) fail("a weight is neither 0 nor 1");
+      }
+      for (const int bias : values_of(layer.bias)) {
+        if (bias < -(1 << 30) || bias > 1 << 30) fail("a bias is past 2^30");
       }
       inputs = neurons;
     });
@@ -77,6 +83,14 @@ inline void prepare(BinaryNetwork& model) {
   if (model.layers.empty() || inputs != model.classes.size()) {
     fail("the last layer must have a neuron for each of the ", model.classes.size(), " classes");
   }
+}
+
+inline FormView view_of(const BinaryNetwork& model) {
+  FormView view{.thresholds = model.thresholds};
+  for (const auto& [weights, bias] : model.layers) {
+    view.layers.push_back({values_of(weights), values_of(bias)});
+  }
+  return view;
 }
 
 }  // namespace innet::detail

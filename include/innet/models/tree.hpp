@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -62,15 +63,17 @@ struct Tree {
   std::vector<Node<Scalar>> nodes;
   std::uint32_t first_score = 0;  ///< The score that a leaf's first value adds to.
 
-  /// The leaf for `inputs`, which have been through their input steps.
-  const Node<Scalar>& leaf(const std::vector<double>& inputs) const {
-    const auto* node = nodes.data();
-    while (!node->is_leaf()) {
-      const Split& split = node->split;
-      node = &nodes[split.goes_left(inputs[split.feature]) ? split.left : split.right];
+  /// Where `inputs` end, which have been through their input steps.
+  std::uint32_t leaf_id(std::span<const double> inputs) const {
+    std::uint32_t id = 0;
+    while (!nodes[id].is_leaf()) {
+      const Split& split = nodes[id].split;
+      id = split.goes_left(inputs[split.feature]) ? split.left : split.right;
     }
-    return *node;
+    return id;
   }
+
+  const Node<Scalar>& leaf(std::span<const double> inputs) const { return nodes[leaf_id(inputs)]; }
 };
 
 inline void validate(const Split& split, std::size_t node, std::size_t features) {
@@ -107,7 +110,7 @@ void validate_and_prune(Tree<Scalar>& tree, std::size_t features, std::size_t sc
     const auto& [split, values] = nodes[id];
     if (values.empty()) {
       validate(split, id, features);
-      pending.insert(pending.end(), {{split.right, depth + 1}, {split.left, depth + 1}});
+      for (const auto child : {split.right, split.left}) pending.push_back({child, depth + 1});
       continue;
     }
     if (width == 0) width = values.size();

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <innet/mapping/detail/decision.hpp>
-#include <innet/models/linear.hpp>
+#include <innet/models/additive.hpp>
 
 namespace innet::detail {
 

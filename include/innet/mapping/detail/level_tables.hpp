@@ -1,8 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
-#include <optional>
-#include <set>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include <innet/mapping/detail/decision.hpp>
@@ -33,19 +34,14 @@ class Comparisons {
       if (left_last < right_first) return {rotated(feature, turn), right_first, true};
       if (right_last < left_first) return {rotated(feature, turn), left_first, false};
     }
-    const auto [set, added] = members_.try_emplace({feature, right.edges()});
-    if (added) {
-      set->second = add_field(pipeline_, concat("f", feature, "_set_", sets_[feature].size()), 1);
-      sets_[feature].push_back({set->second, feature, {right}});
-    }
-    return {set->second, 1, true};
+    return {membership(feature, right), 1, true};
   }
 
   /// Appends the tables for the sets of categories.
   void add_tables(MatchKind match) {
-    for (const auto& [feature, sets] : sets_) {
-      std::vector<const CodeField*> codes;
-      for (const CodeField& set : sets) codes.push_back(&set);
+    std::map<std::uint32_t, std::vector<const CodeField*>> by_feature;
+    for (const CodeField& set : sets_) by_feature[set.feature].push_back(&set);
+    for (const auto& [feature, codes] : by_feature) {
       pipeline_.ingress.emplace_back(make_feature_table(
           concat("feature_", feature), {feature, match}, pipeline_.fields[feature].width, codes));
     }
@@ -69,20 +65,34 @@ class Comparisons {
 
   FieldId rotated(std::uint32_t feature, std::uint32_t turn) {
     if (turn == 0) return feature;
-    const auto [field, added] = rotations_.try_emplace({feature, turn});
-    if (added) {
+    auto& fields = turn == nans ? missing_first_ : missing_last_;
+    if (!fields.contains(feature)) {
       const auto name = concat("f", feature, turn == nans ? "_missing_first" : "_missing_last");
-      field->second = to_index(add_step(pipeline_, name, 32, Alu::Op::add, Operand::field(feature),
-                                        Operand::constant(turn))
-                                   .value);
+      const auto sum = add_step(pipeline_, name, 32, Alu::Op::add, Operand::field(feature),
+                                Operand::constant(turn));
+      fields[feature] = to_index(sum.value);
     }
-    return field->second;
+    return fields[feature];
+  }
+
+  /// The bit that says whether the feature is among `keys`.
+  FieldId membership(std::uint32_t feature, const IntervalSet& keys) {
+    auto identity = keys.edges();
+    identity.push_back(feature);
+    const auto id = set_ids_.id(identity);
+    if (id == sets_.size()) {
+      const auto name = concat("f", feature, "_set_", set_counts_[feature]++);
+      sets_.push_back({add_field(pipeline_, name, 1), feature, {keys}});
+    }
+    return sets_[id].field;
   }
 
   Pipeline& pipeline_;
-  std::map<std::pair<std::uint32_t, std::uint32_t>, FieldId> rotations_;
-  std::map<std::pair<std::uint32_t, std::vector<std::uint64_t>>, FieldId> members_;
-  std::map<std::uint32_t, std::vector<CodeField>> sets_;
+  std::map<std::uint32_t, FieldId> missing_first_;  ///< These three are by feature.
+  std::map<std::uint32_t, FieldId> missing_last_;
+  std::map<std::uint32_t, std::uint32_t> set_counts_;
+  Interner<std::vector<std::uint64_t>> set_ids_;
+  std::vector<CodeField> sets_;
 };
 
 /// One tree as a table for each level, and a last one from the leaf to its results.
@@ -106,6 +116,13 @@ class LevelTables {
       }
       if (!rows.empty()) levels_.push_back(std::move(rows));
     }
+  }
+
+  /// In the tables of all the levels.
+  std::size_t action_values() const {
+    std::size_t values = 0;
+    for (const auto& rows : levels_) values += rows.size() * (compared_in(rows).size() + 1);
+    return values;
   }
 
   void add_steps(Pipeline& pipeline, const std::string& name, const TreeResults& results) const {
@@ -133,17 +150,25 @@ class LevelTables {
     Comparisons::Comparison test;
   };
 
+  /// The distinct fields, ascending.
+  static std::vector<FieldId> compared_in(const std::vector<Row>& rows) {
+    std::vector<FieldId> values;
+    values.reserve(rows.size());
+    for (const Row& row : rows) values.push_back(row.test.value);
+    std::sort(values.begin(), values.end());
+    values.erase(std::unique(values.begin(), values.end()), values.end());
+    return values;
+  }
+
   static void add_level(Pipeline& pipeline, const std::string& name, const std::vector<Row>& rows,
                         FieldId node) {
-    std::set<FieldId> distinct;
+    const auto values = compared_in(rows);
     std::uint64_t furthest = 0;
     std::uint64_t highest = 0;
     for (const Row& row : rows) {
-      distinct.insert(row.test.value);
       furthest = std::max(furthest, row.distance);
       highest = std::max(highest, row.test.bound);
     }
-    const std::vector values(distinct.begin(), distinct.end());
     const bool root = rows[0].node == 0;  // It needs no key, and its distance is the node itself.
     Table table{name};
     table.outputs = {root ? node : add_field(pipeline, concat(name, "_step"), width_for(furthest)),
@@ -169,16 +194,16 @@ class LevelTables {
       pipeline.ingress.emplace_back(Alu{Alu::Op::add, node, Operand::field(node), distance});
     };
     if (!root) move_on(Operand::field(outputs[0]));
-    const auto value = add_choice(pipeline, name, values, std::span(outputs).subspan(2));
+    const auto value = add_choice(pipeline, name, values, outputs.data() + 2);
     move_on(add_step(pipeline, concat(name, "_less"), 1, Alu::Op::less, value,
                      Operand::field(outputs[1])));
   }
 
-  /// The first of `values`, or the one whose flag is set.
+  /// The first of `values`, or the one whose flag is set. The others have one each.
   static Operand add_choice(Pipeline& pipeline, const std::string& name,
-                            const std::vector<FieldId>& values, std::span<const FieldId> flags) {
+                            const std::vector<FieldId>& values, const FieldId* flags) {
     auto chosen = Operand::field(values[0]);
-    if (flags.empty()) return chosen;
+    if (values.size() == 1) return chosen;
     unsigned width = 1;
     for (const FieldId value : values) width = std::max(width, pipeline.fields[value].width);
     const auto target = add_field(pipeline, concat(name, "_value"), width);
@@ -196,14 +221,18 @@ class LevelTables {
 };
 
 inline void add_level_tables(Pipeline& pipeline, const std::vector<KeyTree>& trees,
-                             const std::vector<TreeResults>& results, MatchKind match) {
+                             std::vector<TreeResults> results, MatchKind match) {
   Comparisons comparisons(pipeline);
   std::vector<LevelTables> tables;
   tables.reserve(trees.size());
-  for (const KeyTree& tree : trees) tables.emplace_back(tree, comparisons);
+  std::size_t values = 0;
+  for (const KeyTree& tree : trees) {
+    limits::action_values.check(values += tables.emplace_back(tree, comparisons).action_values());
+  }
   comparisons.add_tables(match);
   for (std::size_t t = 0; t < trees.size(); ++t) {
     tables[t].add_steps(pipeline, concat("tree_", t), results[t]);
+    results[t] = {};
   }
 }
 

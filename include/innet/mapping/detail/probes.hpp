@@ -1,13 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
-#include <limits>
 #include <random>
 #include <span>
 #include <vector>
 
-#include <innet/models/detail/base.hpp>
-#include <innet/models/detail/eigen.hpp>
+#include <innet/models/detail/model.hpp>
 
 namespace innet::detail {
 
@@ -23,28 +22,25 @@ struct Probes {
   }
 };
 
-/// The rows that the model sees as `points`, or nearly.
+/// The rows that the model sees as `points`, or nearly. Both are one after another.
 inline std::vector<double> rows_at(const ModelBase& model, const Schema& schema,
-                                   const Matrix& points) {
+                                   std::span<const double> points) {
   std::vector<double> rows;
-  for (const auto& point : points.rowwise()) {
-    for (std::size_t f = 0; f < model.features(); ++f) {
-      const auto [first, last] = key_range(schema.features[f]);
-      const auto key = first_key_where(first, last, [&](std::uint32_t own) {
-        return model.input(f, own) >= point[signed_index(f)];
-      });
-      rows.push_back(schema.features[f].type.value(to_index(key)));
-    }
+  for (const double value : points) {
+    const auto f = rows.size() % model.features();
+    const auto [first, last] = key_range(schema.features[f]);
+    const auto key = first_key_where(
+        first, last, [&](std::uint32_t own) { return model.input(f, own) >= value; });
+    rows.push_back(schema.features[f].type.value(to_index(key)));
   }
   return rows;
 }
 
 /// Draws probes on and around some guide rows, and from the whole domain. It is seeded, and uses no
 /// distribution of the standard library, so a model always gets the same tables.
-template <class Form>
 class ProbeDrawer {
  public:
-  ProbeDrawer(const Form& model, const Schema& schema, std::span<const double> guides)
+  ProbeDrawer(const Model& model, const Schema& schema, std::span<const double> guides)
       : model_(model),
         features_(schema.features),
         guides_(guides),
@@ -103,7 +99,7 @@ class ProbeDrawer {
     const auto [first, last] = key_range(feature);
     const FeatureType& type = feature.type;
     if (!type.is_float()) return type.value(to_index(first + random_() % (last - first + 1ULL)));
-    if (model_.schema.features[f].range) {
+    if (model_.schema().features[f].range) {
       return nearest(f, type.value(first) + fraction() * (type.value(last) - type.value(first)));
     }
     const double offset = 4 * difference(f);
@@ -130,7 +126,7 @@ class ProbeDrawer {
         static_cast<float>(weight / static_cast<double>(count) * (1 + fraction() / 8)));
   }
 
-  const Form& model_;
+  const Model& model_;
   const std::vector<Feature>& features_;
   std::span<const double> guides_;
   std::vector<double> row_;

@@ -1,14 +1,16 @@
 #pragma once
 
-#include <bit>
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <numeric>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include <innet/mapping/detail/planter_options.hpp>
 #include <innet/mapping/detail/probes.hpp>
-#include <innet/models/kmeans.hpp>
-#include <innet/models/neighbours.hpp>
+#include <innet/models/detail/model.hpp>
 #include <innet/pipeline/pipeline.hpp>
 
 namespace innet::detail {
@@ -34,7 +36,7 @@ class Quadtree {
       marks = mark(price);
       const auto entries =
           std::count_if(marks.begin() + 1, marks.end(), [](auto own) { return own; });
-      return unsigned_index(entries) <= budget;
+      return static_cast<std::size_t>(entries) <= budget;
     };
     if (!fits(low)) {
       for (int round = 0; round < 20; ++round) {
@@ -113,16 +115,23 @@ class Quadtree {
   /// The labels to give cells, so that the weight that is right less `price` for each is greatest.
   std::vector<std::optional<std::uint32_t>> mark(double price) const {
     // By cell and by the label in force in it: the most that it gains.
-    Matrix gains = Matrix::Zero(signed_index(cells_.size()), signed_index(classes_));
-    for (auto c = gains.rows(); c-- > 0;) {
-      const Cell& cell = cells_[unsigned_index(c)];
-      gains(c, cell.label) += cell.weight;
-      if (c > 0) gains.row(cell.parent) += gains.row(c).cwiseMax(gains.row(c).maxCoeff() - price);
+    std::vector<double> gains(cells_.size() * classes_);
+    const auto gains_of = [&](std::size_t c) {
+      return std::span<const double>(&gains[c * classes_], classes_);
+    };
+    for (auto c = cells_.size(); c-- > 0;) {
+      const Cell& cell = cells_[c];
+      gains[c * classes_ + cell.label] += cell.weight;
+      const auto own = gains_of(c);
+      const double marked = own[first_greatest(own)] - price;
+      for (std::size_t k = 0; c > 0 && k < classes_; ++k) {
+        gains[cell.parent * classes_ + k] += std::max(own[k], marked);
+      }
     }
     std::vector<std::optional<std::uint32_t>> marks(cells_.size());
     std::vector<std::uint32_t> in_force(cells_.size());
     for (std::size_t c = 0; c < cells_.size(); ++c) {
-      const auto own = gains.row(signed_index(c));
+      const auto own = gains_of(c);
       const auto best = first_greatest(own);
       const auto inherited = in_force[cells_[c].parent];
       if (c == 0 || own[best] - price > own[inherited]) marks[c] = best;
@@ -151,45 +160,38 @@ class Quadtree {
   std::vector<Cell> cells_;                     ///< Parents first.
 };
 
-template <class Form>
-concept QuadtreeForm = std::same_as<Form, KMeans> || std::same_as<Form, Neighbours>;
-
-template <QuadtreeForm Form>
-Pipeline map_quadtree(const Form& model, const planter::EncodeOptions& options) {
+/// `model` is k-means or k-nearest neighbours.
+inline Pipeline map_quadtree(const Model& model, const planter::EncodeOptions& options) {
   const auto budget = options.max_entries.value_or(16'384);
   limits::entries.check(budget);
-  Pipeline pipeline = start_pipeline(model.schema);
-  pipeline.classes = model.classes;
+  Pipeline pipeline = start_pipeline(model.schema());
+  pipeline.classes = model.classes();
   for (Feature& feature : pipeline.schema.features) feature.range = finite_range(feature);
   for_each_row(pipeline.schema, options.sample, [](auto /*row*/) {});
 
-  // With no sample, the model's own points say where the rows lie. Centres say only roughly.
-  std::vector<double> own;
-  bool rough = false;
-  auto room = (std::size_t{1} << 25U) / std::max(model.features(), 4 * model.classes.size());
-  if constexpr (std::same_as<Form, Neighbours>) {
+  const auto features = pipeline.schema.features.size();
+  const auto classes = pipeline.classes.size();
+  const auto points = ModelAccess::view(model).points;
+  const bool centres = ModelAccess::holds<KMeans>(model);
+  auto room = (std::size_t{1} << 25U) / std::max(features, 4 * classes);
+  if (!centres && features > 16) {
     // Among many features, a search for neighbours visits every point.
-    const auto affordable = (std::size_t{1} << 32U) / unsigned_index(model.points.size());
-    if (model.features() > 16) room = std::min(room, std::max<std::size_t>(affordable, 8192));
-  }
-  if (options.sample.empty()) {
-    if constexpr (std::same_as<Form, KMeans>) {
-      own = rows_at(model, pipeline.schema, model.centres);
-      rough = true;
-    } else {
-      own = rows_at(model, pipeline.schema, model.points);
-    }
+    room = std::min(room, std::max<std::size_t>((std::size_t{1} << 32U) / points.size(), 8192));
   }
 
+  // With no sample, the model's own points say where the rows lie. Centres say only roughly.
+  std::vector<double> own;
+  if (options.sample.empty()) own = rows_at(ModelAccess::base(model), pipeline.schema, points);
+  const bool rough = options.sample.empty() && centres;
   const Probes probes =
       ProbeDrawer(model, pipeline.schema, own.empty() ? options.sample : own)
           .run(std::min(32 * budget + 32'768, room), rough ? 1 : 0.25, rough ? 0.6 : 0.9);
 
-  const auto label = add_field(pipeline, "label", width_for(model.classes.size() - 1));
+  const auto label = add_field(pipeline, "label", width_for(classes - 1));
   Table table{"quadtree", {}, {label}};
-  for (FieldId f = 0; f < model.features(); ++f) table.keys.push_back({f, MatchKind::ternary});
-  for (std::uint64_t k = 0; k < model.classes.size(); ++k) table.actions.push_back({k});
-  Quadtree(probes, model.classes.size()).fill(table, pipeline, budget);
+  for (FieldId f = 0; f < features; ++f) table.keys.push_back({f, MatchKind::ternary});
+  for (std::uint64_t k = 0; k < classes; ++k) table.actions.push_back({k});
+  Quadtree(probes, classes).fill(table, pipeline, budget);
   pipeline.ingress.emplace_back(std::move(table));
   pipeline.outputs.push_back({label});
   pipeline.approximate = true;

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <functional>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -45,7 +48,8 @@ class TermSplitter {
         out_(out) {}
 
   void run(unsigned slice_bits, MatchKind match) {
-    if (std::all_of(terms_.begin(), terms_.end(), std::mem_fn(&Term::is_zero))) return;
+    if (std::all_of(terms_.begin(), terms_.end(), [](const Term& term) { return term.is_zero(); }))
+      return;
     if (ramp_.first == ramp_.end) return add_ends(match, 0);
     if (type_.width() <= slice_bits) {
       return add({concat("feature_", feature_),

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <algorithm>
+#include <span>
 #include <string>
 #include <vector>
 
 #include <innet/mapping/detail/decision.hpp>
+#include <innet/mapping/detail/planter_options.hpp>
 #include <innet/mapping/detail/step_table.hpp>
-#include <innet/models/network.hpp>
+#include <innet/models/detail/model.hpp>
 
 namespace innet::detail {
 
@@ -38,10 +41,11 @@ class PackedBits {
 };
 
 /// The table that gives the first layer's inputs from `first` on: a bit for each threshold passed.
-inline void add_input_table(Pipeline& pipeline, const BinaryNetwork& model, FieldId feature,
-                            std::size_t first, MatchKind match, PackedBits& inputs) {
+inline Table make_input_table(Pipeline& pipeline, const ModelBase& model, Key key,
+                              const std::vector<double>& thresholds, std::size_t first,
+                              PackedBits& inputs) {
+  const FieldId feature = key.field;
   const FeatureType& type = model.schema.features[feature].type;
-  const auto& thresholds = model.thresholds[feature];
   const auto end = first + thresholds.size();
   std::vector<FieldId> outputs;
   for (auto bit = first; bit < end; bit = round_up(bit + 1, 64)) {
@@ -67,8 +71,35 @@ inline void add_input_table(Pipeline& pipeline, const BinaryNetwork& model, Fiel
   if (from < numbers_end) table.add(from, values);
   if (numbers.last < type.last_key())
     table.add(numbers_end, std::vector<std::uint64_t>(outputs.size()));
-  pipeline.ingress.emplace_back(
-      table.finish(concat("feature_", feature), {feature, match}, type.width(), outputs));
+  return table.finish(concat("feature_", feature), key, type.width(), outputs);
+}
+
+/// Appends a table for each feature that has thresholds. No other step of a network has entries.
+inline PackedBits add_input_tables(Pipeline& pipeline, const ModelBase& model,
+                                   std::span<const std::vector<double>> thresholds,
+                                   const planter::DirectOptions& options) {
+  std::size_t bits = 0;
+  std::size_t values = 0;
+  for (std::size_t f = 0; f < thresholds.size(); ++f) {
+    const auto own = thresholds[f].size();
+    const auto runs = std::min<std::size_t>(own, model.schema.features[f].type.last_key());
+    limits::action_values.check(values += runs * (own / 64 + 1));
+    bits += own;
+  }
+  PackedBits inputs(bits);
+  std::size_t entries = 0;
+  for (std::size_t f = 0, first = 0; f < thresholds.size(); first += thresholds[f++].size()) {
+    if (thresholds[f].empty()) continue;
+    Table table = make_input_table(pipeline, model, {to_index(f), options.match}, thresholds[f],
+                                   first, inputs);
+    limits::entries.check(entries += table.entries.size());
+    if (const auto most = options.max_entries; most && entries > *most) {
+      fail("the tables would take at least ", entries, " entries, past the limit of ", *most,
+           "; match by range, or train with fewer input bits");
+    }
+    pipeline.ingress.emplace_back(std::move(table));
+  }
+  return inputs;
 }
 
 /// `start` plus the number of inputs that equal the neuron's weights.
@@ -90,26 +121,26 @@ inline FieldId add_agreements(Pipeline& pipeline, const std::string& name,
   return add_total(pipeline, name, std::move(counts));
 }
 
-inline Pipeline map_network(const BinaryNetwork& model, MatchKind match) {
-  Pipeline pipeline = start_pipeline(model.schema);
-  pipeline.classes = model.classes;
-  PackedBits inputs(unsigned_index(model.layers[0].weights.cols()));
-  for (std::size_t f = 0, first = 0; f < model.features(); first += model.thresholds[f++].size()) {
-    if (!model.thresholds[f].empty())
-      add_input_table(pipeline, model, to_index(f), first, match, inputs);
-  }
+/// `model` is a binary neural network.
+inline Pipeline map_network(const Model& model, const planter::DirectOptions& options) {
+  Pipeline pipeline = start_pipeline(model.schema());
+  pipeline.classes = model.classes();
+  const FormView view = ModelAccess::view(model);
+  PackedBits inputs =
+      add_input_tables(pipeline, ModelAccess::base(model), view.thresholds, options);
 
   std::vector<FieldId> scores;
-  for (std::size_t l = 0; l < model.layers.size(); ++l) {
-    const auto& [weights, bias] = model.layers[l];
-    const bool last = l + 1 == model.layers.size();
+  for (std::size_t l = 0; l < view.layers.size(); ++l) {
+    const auto [weights, bias] = view.layers[l];
+    const bool last = l + 1 == view.layers.size();
     const auto words = inputs.add_words(pipeline, l);
-    const std::int64_t lowest = bias.minCoeff();
-    inputs = PackedBits(unsigned_index(bias.size()));
-    for (Eigen::Index n = 0; n < bias.size(); ++n) {
+    const std::int64_t lowest = *std::min_element(bias.begin(), bias.end());
+    inputs = PackedBits(bias.size());
+    for (std::size_t n = 0; n < bias.size(); ++n) {
       const auto name = concat("layer_", l, "_neuron_", n);
       const auto start = last ? static_cast<std::uint64_t>(bias[n] - lowest) : 0;
-      const auto sum = add_agreements(pipeline, name, words, &weights.coeffRef(n, 0), start);
+      const auto* own = &weights[n * (weights.size() / bias.size())];
+      const auto sum = add_agreements(pipeline, name, words, own, start);
       if (last) {
         scores.push_back(sum);
         continue;
@@ -117,11 +148,10 @@ inline Pipeline map_network(const BinaryNetwork& model, MatchKind match) {
       const auto needed = Operand::constant(static_cast<std::uint64_t>(std::max(0, -bias[n])));
       const auto negative = add_step(pipeline, concat(name, "_negative"), 1, Alu::Op::less,
                                      Operand::field(sum), needed);
-      const auto bit = unsigned_index(n);
-      const auto mask = PackedBits::mask(bit, bit + 1);
+      const auto mask = PackedBits::mask(n, n + 1);
       inputs.add(add_step(pipeline, concat(name, "_output"), width_for(mask), Alu::Op::select,
                           negative, Operand::constant(0), Operand::constant(mask)),
-                 bit, bit + 1);
+                 n, n + 1);
     }
   }
   add_argmax(pipeline, scores, class_order(scores.size()));

@@ -62,21 +62,33 @@ class KdTree {
     }
   };
 
+  /// Of several, the first.
+  std::uint32_t widest_axis(const Matrix& points, std::size_t first, std::size_t end) const {
+    const auto start = row_at(points, order_[first]);
+    std::vector<double> low(start.data(), start.data() + start.size());
+    auto high = low;
+    for (auto i = first; i < end; ++i) {
+      const auto point = row_at(points, order_[i]);
+      for (std::size_t f = 0; f < point.size(); ++f) {
+        low[f] = std::min(low[f], point[f]);
+        high[f] = std::max(high[f], point[f]);
+      }
+    }
+    std::uint32_t widest = 0;
+    for (std::uint32_t f = 1; f < low.size(); ++f) {
+      if (high[f] - low[f] > high[widest] - low[widest]) widest = f;
+    }
+    return widest;
+  }
+
   /// Puts the median along the widest axis in the middle, and does the same on each side of it.
   void build(const Matrix& points, std::size_t first, std::size_t end) {
     if (end - first <= leaf_points) return;
-    Eigen::RowVectorXd low = points.row(order_[first]);
-    Eigen::RowVectorXd high = low;
-    for (auto i = first; i < end; ++i) {
-      low = low.cwiseMin(points.row(order_[i]));
-      high = high.cwiseMax(points.row(order_[i]));
-    }
-    Eigen::Index axis = 0;
-    (high - low).maxCoeff(&axis);
+    const auto axis = widest_axis(points, first, end);
     const auto middle = (first + end) / 2;
     std::nth_element(order_.data() + first, order_.data() + middle, order_.data() + end,
                      [&](auto a, auto b) { return points(a, axis) < points(b, axis); });
-    axes_[middle] = to_index(unsigned_index(axis));
+    axes_[middle] = axis;
     build(points, first, middle);
     build(points, middle + 1, end);
   }

@@ -18,6 +18,7 @@ struct Scores {
   std::size_t rows = 0;  ///< Those that truly have the class, or all of them for a mean.
 };
 
+/// The scores of a Confusion. `classes` are in the order of its own.
 struct Metrics {
   double accuracy = 0;
   std::vector<Scores> classes;

@@ -65,7 +65,7 @@ class FoldScorer {
       if (trainer.task().label_of[samples[i].label] == Task::absent) continue;
       std::vector<std::uint32_t> leaves;
       for (const auto& tree : grown_) {
-        leaves.push_back(leaf_for(tree.whole(), trainer.folds().data().row(samples[i].row)));
+        leaves.push_back(tree.whole().leaf_id(trainer.folds().data().row(samples[i].row)));
       }
       cells_[std::move(leaves)].push_back(i);
     }

@@ -7,15 +7,6 @@
 
 namespace innet::detail::training {
 
-inline std::uint32_t leaf_for(const Tree<double>& tree, std::span<const double> row) {
-  std::uint32_t id = 0;
-  while (!tree.nodes[id].is_leaf()) {
-    const Split& split = tree.nodes[id].split;
-    id = split.goes_left(row[split.feature]) ? split.left : split.right;
-  }
-  return id;
-}
-
 /// A tree from CartGrower, of which every smaller one is a top.
 class GrownTree {
  public:
@@ -30,7 +21,7 @@ class GrownTree {
         parents_(tree_.nodes.size()),
         weights_(tree_.nodes.size(), std::vector<double>(classes)) {
     for (const auto& [row, label, count] : samples) {
-      weights_[leaf_for(tree_, data.row(row))][label] += count;
+      weights_[tree_.leaf_id(data.row(row))][label] += count;
     }
     for (auto id = to_index(parents_.size()); id-- > 0;) {
       if (tree_.nodes[id].is_leaf()) continue;
