@@ -1,15 +1,28 @@
+# Further arguments go to the program.
 function(add_example name expected_output)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE innet::innet)
   target_compile_options(${name} PRIVATE -O0) # It runs for a moment, and includes much.
-  add_test(NAME example.${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(example.${name} PROPERTIES PASS_REGULAR_EXPRESSION ${expected_output})
+  add_test(NAME example.${name}
+    COMMAND ${CMAKE_COMMAND} "-DCOMMAND=$<TARGET_FILE:${name}>;${ARGN}"
+      "-DEXPECTED=${expected_output}" -P ${PROJECT_SOURCE_DIR}/cmake/expect_output.cmake
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
 add_example(tree_to_p4 "a DNS query is class 1")
-add_example(classify_packets "rule 20, and then rule 15")
+add_example(mlnic "5 copies of 7 engines" ${CMAKE_CURRENT_BINARY_DIR}/microc)
 add_example(henna "it fits 25% of tofino1")
+add_example(classify_packets "position 2, priority 20, and then priority 15")
 add_example(sinc_all_reduce "the workers have 1.5 1.5 1.5")
+
+# Catch2 2 need not come with a compiled main, so this borrows that of the tests.
+find_package(Catch2 REQUIRED)
+add_example(mapping_test "All tests passed")
+if(Catch2_VERSION VERSION_LESS 3)
+  target_link_libraries(mapping_test PRIVATE catch_main)
+else()
+  target_link_libraries(mapping_test PRIVATE Catch2::Catch2WithMain)
+endif()
 
 # It needs a switch, so tests/system/test_control_switch.py runs it.
 add_executable(controller controller.cpp)
