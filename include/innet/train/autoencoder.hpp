@@ -5,6 +5,7 @@
 
 namespace innet::train {
 
+/// For `autoencoder`. `components` is the number of its outputs.
 struct AutoencoderOptions {
   std::size_t components = 2;
   Link activation = Link::identity;  ///< Or `relu`, or `tanh`.

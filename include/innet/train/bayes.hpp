@@ -4,11 +4,13 @@
 
 namespace innet::train {
 
+/// For `gaussian_bayes`.
 struct GaussianBayesOptions {
   double smoothing = 1e-9;  ///< This share of the greatest variance is added to every variance.
   Scale scale = Scale::none;
 };
 
+/// For `bernoulli_bayes`.
 struct BernoulliBayesOptions {
   double smoothing = 1;  ///< Added to every count.
   double binarize = 0;   ///< A feature is 1 where its scaled value is above this.
@@ -46,6 +48,7 @@ inline Vector log_priors(const Dataset& data) {
 
 namespace innet::train {
 
+/// Naive Bayes with a normal distribution for each class and feature, as scikit-learn's GaussianNB.
 inline Model gaussian_bayes(const Dataset& data, const GaussianBayesOptions& options = {}) {
   using namespace detail;
   using namespace detail::training;
@@ -64,6 +67,7 @@ inline Model gaussian_bayes(const Dataset& data, const GaussianBayesOptions& opt
   return Model(std::move(model));
 }
 
+/// Naive Bayes on binarised features, as scikit-learn's BernoulliNB.
 inline Model bernoulli_bayes(const Dataset& data, const BernoulliBayesOptions& options = {}) {
   using namespace detail;
   using namespace detail::training;

@@ -13,6 +13,7 @@
 
 namespace innet::train {
 
+/// For `isolation_forest`.
 struct IsolationOptions {
   std::size_t trees = 100;
   std::size_t samples = 256;  ///< The rows that each tree draws, or all if there are fewer.

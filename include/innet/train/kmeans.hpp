@@ -9,6 +9,7 @@
 
 namespace innet::train {
 
+/// For `kmeans`.
 struct KMeansOptions {
   std::size_t clusters = 8;
   std::size_t restarts = 10;  ///< The one with the least sum of squared distances is kept.

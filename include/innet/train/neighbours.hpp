@@ -4,6 +4,7 @@
 
 namespace innet::train {
 
+/// For `neighbours`. `k` is the number that vote.
 struct NeighboursOptions {
   std::size_t k = 5;
   Scale scale = Scale::none;

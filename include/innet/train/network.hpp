@@ -8,6 +8,7 @@
 
 namespace innet::train {
 
+/// For `binary_network`.
 struct NetworkOptions {
   std::size_t input_bits = 64;  ///< At most this many comparisons of a feature with a threshold.
   std::vector<std::size_t> hidden{64};  ///< The neurons in each hidden layer.

@@ -10,6 +10,7 @@
 
 namespace innet::train {
 
+/// For `pca`. `components` is the number of its outputs.
 struct PcaOptions {
   std::size_t components = 2;
   Scale scale = Scale::none;

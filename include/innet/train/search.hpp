@@ -11,6 +11,7 @@
 
 namespace innet::train {
 
+/// The budget of a search, and the bounds of its grid.
 struct SearchOptions {
   Profile profile = Profile::tofino1();  ///< What the model must fit.
   // The most for each model of a cascade:
@@ -21,11 +22,12 @@ struct SearchOptions {
   std::size_t folds = 4;
 };
 
+/// The model that a search chose.
 struct SearchResult {
   Model model;  ///< Trained on all the rows.
   /// On the validation splits. They also chose the model, so new rows may score a little less.
   double macro_f1;
-  Fit fit;
+  Fit fit;  ///< Of its tables, as `map_to_fit` lays them out.
   /// A line for people on each tree or forest in the model: its features and its size.
   std::vector<std::string> parts;
 };

@@ -8,6 +8,7 @@
 
 namespace innet::train {
 
+/// The two parts that `hold_out` makes.
 struct SplitRows {
   Dataset training;
   Dataset held_out;

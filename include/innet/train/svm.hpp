@@ -12,6 +12,7 @@
 
 namespace innet::train {
 
+/// For `linear_svm`.
 struct SvmOptions {
   double c = 1;  ///< The cost of a row within the margin. Less regularises more.
   Scale scale = Scale::none;

@@ -8,8 +8,10 @@
 
 namespace innet::train {
 
+/// The impurity that a split decreases.
 enum class Criterion { gini, entropy };
 
+/// For `tree`, and for each tree of a forest.
 struct TreeOptions {
   std::size_t max_depth = 10;  ///< 0 is no limit.
   std::size_t max_leaves = 0;  ///< 0 is no limit. The splits with the greatest gain are made first.
@@ -22,6 +24,7 @@ struct TreeOptions {
   std::map<std::string, double> class_weights{};  ///< Further factors, by class. Others have 1.
 };
 
+/// For `forest`.
 struct ForestOptions {
   std::size_t trees = 10;
   TreeOptions tree{};
