@@ -16,3 +16,9 @@ if(INNET_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
 endif()
+
+# For the tests and benchmarks of the device headers. CCCL 3 keeps Thrust in a folder of its own.
+find_path(INNET_THRUST_INCLUDE_DIR thrust/version.h PATH_SUFFIXES cccl)
+if(INNET_THRUST_INCLUDE_DIR)
+  include_directories(SYSTEM ${INNET_THRUST_INCLUDE_DIR})
+endif()

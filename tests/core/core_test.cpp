@@ -6,6 +6,9 @@
 #include "support/catch.hpp"
 #include "support/models.hpp"
 
+// In a unity build, a global `using` would make detail::cuda ambiguous with CCCL's ::cuda.
+namespace core_test {
+
 using namespace innet;
 using namespace innet::detail;
 
@@ -111,3 +114,5 @@ TEST_CASE("quoted text stays on one line and within its quotation marks") {
   REQUIRE(quote(right_to_left + isolate + "é…") == R"("\xe2\x80\xae\xe2\x81\xa6é…")");
   REQUIRE(quote(std::string(1000, 'x')).size() < 100);
 }
+
+}  // namespace core_test

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <innet/mapping/detail/layout.hpp>
+#include <innet/models/model.hpp>
 #include <innet/pipeline/estimate.hpp>
 
 namespace innet {

@@ -4,6 +4,7 @@
 
 #include <innet/mapping/detail/path_vectors.hpp>
 #include <innet/mapping/planter.hpp>
+#include <innet/models/model.hpp>
 
 /// The mapping of ML-NIC ("accelerating machine learning inference using smart network interface
 /// cards"). See docs/mlnic.md.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include <innet/models/model.hpp>
+#include <innet/models/detail/model.hpp>
 #include <innet/pipeline/detail/steps.hpp>
 
 namespace innet::detail {

@@ -8,6 +8,7 @@
 #include <innet/mapping/detail/packed_trees.hpp>
 #include <innet/mapping/detail/repack.hpp>
 #include <innet/mapping/henna.hpp>
+#include <innet/models/model.hpp>
 
 namespace innet {
 
