@@ -17,10 +17,26 @@ struct Limit {
   }
 };
 
+/// A running total that is held to a limit.
+class Tally {
+ public:
+  explicit Tally(Limit limit) : limit_(limit) {}
+
+  void add(std::size_t count) { limit_.check(total_ += count); }
+
+ private:
+  Limit limit_;
+  std::size_t total_ = 0;
+};
+
 namespace limits {
 inline constexpr Limit file_bytes{std::size_t{256} << 20U, "bytes in a model or schema file"};
 inline constexpr Limit json_depth{32, "levels of nesting"};
 inline constexpr Limit json_values{std::size_t{1} << 25U, "values in a JSON file"};
+inline constexpr Limit json_members{std::size_t{1} << 20U, "members in a JSON object"};
+inline constexpr Limit json_token_bytes{std::size_t{8} << 20U,
+                                        "bytes from one JSON number or string to the next"};
+inline constexpr Limit section_lines{64, "lines in LightGBM's header or in one of its trees"};
 inline constexpr Limit record_bytes{std::size_t{4} << 20U, "bytes in a CSV record or a line"};
 inline constexpr Limit features{16'384, "features"};
 inline constexpr Limit scores{4'096, "classes or outputs"};
@@ -28,6 +44,13 @@ inline constexpr Limit trees{50'000, "trees"};
 inline constexpr Limit nodes{4'000'000, "nodes in a model"};
 inline constexpr Limit tree_nodes{131'071, "nodes in one tree"};
 inline constexpr Limit depth{2'048, "levels in one tree"};
+inline constexpr Limit leaf_values{std::size_t{1} << 25U, "values in all leaves"};
+inline constexpr Limit split_categories{std::size_t{1} << 24U, "categories in all splits"};
+inline constexpr Limit named_categories{std::size_t{1} << 22U, "categories of pandas columns"};
+inline constexpr Limit input_steps{256, "input steps of a feature"};
+inline constexpr Limit notes{65'536, "notes"};
+inline constexpr Limit cascade_features{std::size_t{1} << 20U,
+                                        "features in all of a cascade's models"};
 inline constexpr Limit cascade_levels{8, "levels in a cascade"};
 inline constexpr Limit binary_weights{std::size_t{1} << 20U, "weights in a binary neural network"};
 inline constexpr Limit training_rows{std::size_t{1} << 26U, "rows to train on"};

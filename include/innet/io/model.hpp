@@ -13,6 +13,15 @@
 namespace innet {
 namespace detail {
 
+/// Takes the bytes, so that they are freed before a model is built.
+inline JsonDocument parse_model_document(std::string&& bytes) {
+  std::string own = std::move(bytes);
+  // Where JSON has a quotation mark, UBJSON has the type of a key's length.
+  if (trim(own).substr(0, 2).find_first_of("iUIlL#$") == 1) return parse_ubjson(own);
+  xgboost::make_strict_json(own);
+  return parse_json(own);
+}
+
 /// The format is told by the content, since libraries save under any name.
 inline Model parse_model(std::string bytes, const std::optional<Schema>& schema) {
   const auto text = trim(bytes);
@@ -21,10 +30,7 @@ inline Model parse_model(std::string bytes, const std::optional<Schema>& schema)
     fail("not XGBoost JSON or UBJSON, LightGBM text, or an innet model file; for a joblib or ",
          "pickle file, run export_sklearn.py on it first");
   }
-  // Where JSON has a quotation mark, UBJSON has the type of a key's length.
-  const bool binary = text.size() > 1 && text.find_first_of("iUIlL#$", 1) == 1;
-  const auto document =
-      binary ? parse_ubjson(bytes) : parse_json(xgboost::as_strict_json(std::move(bytes)));
+  const auto document = parse_model_document(std::move(bytes));
   const JsonView json(document);
   if (json.find("learner")) return finish(xgboost::read(json), schema);
   if (json.find("format")) return native::read(json, schema);

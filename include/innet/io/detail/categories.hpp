@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include <innet/core/error.hpp>
 #include <innet/io/detail/cell.hpp>
+#include <innet/models/tree.hpp>
 
 namespace innet::detail {
 
@@ -34,14 +36,31 @@ class Categories {
 
   std::size_t size() const { return names_.size(); }
 
-  /// What rows hold for each code. Empty if they hold the code.
-  const std::vector<double>& values() const { return values_; }
+  /// Whether the categories are numbers, which rows then hold.
+  bool are_numbers() const { return !values_.empty(); }
 
   bool rows_hold_codes() const {
     for (std::size_t code = 0; code < values_.size(); ++code) {
       if (values_[code] != static_cast<double>(code)) return false;
     }
     return true;
+  }
+
+  /// The thresholds of a split that sends `codes` right. A code is also any value up to the next,
+  /// and code 0 any from `least` on.
+  std::vector<double> thresholds(const std::vector<std::uint32_t>& codes, double least) const {
+    std::vector<double> edges;
+    edges.reserve(2 * codes.size());
+    for (const auto code : codes) {
+      if (values_.empty()) {
+        edges.push_back(Split::just_below(code == 0 ? least : code));
+        edges.push_back(Split::just_below(code + 1.0));
+      } else if (code < values_.size()) {
+        edges.insert(edges.end(), {Split::just_below(values_[code]), values_[code]});
+      }
+    }
+    std::sort(edges.begin(), edges.end());
+    return edges;
   }
 
   /// To follow the feature's name.

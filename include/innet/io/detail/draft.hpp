@@ -48,6 +48,18 @@ struct Draft {
 template <class Scalar>
 using TreeDraft = Draft<TreeEnsemble<Scalar>>;
 
+/// Refuses too many nodes before any is built. `nodes_of(t)` is what the file says of a tree.
+template <class NodesOf>
+void check_node_counts(std::size_t trees, const NodesOf& nodes_of) {
+  limits::trees.check(trees);
+  Tally nodes(limits::nodes);
+  for (std::size_t t = 0; t < trees; ++t) {
+    const std::size_t own = nodes_of(t);
+    at_place(concat("tree ", t), [&] { limits::tree_nodes.check(own); });
+    nodes.add(own);
+  }
+}
+
 /// Refuses a schema that is for another model, or that lists this one's features in another order.
 inline void check_schema_fits(const Schema& schema, std::size_t features,
                               const std::vector<std::string>& names) {

@@ -1,139 +1,95 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
-#include <nlohmann/json.hpp>
-
-#include <innet/core/limits.hpp>
+#include <innet/io/detail/json_document.hpp>
 
 namespace innet::detail {
-
-/// Refuses a document that is malformed or past a limit, before any of it is held in memory.
-class JsonGuard : public nlohmann::json::json_sax_t {
- public:
-  explicit JsonGuard(std::size_t bytes) : bytes_(bytes) {}
-
-  bool null() override { return count(); }
-  bool boolean(bool /*value*/) override { return count(); }
-  bool number_integer(number_integer_t /*value*/) override { return count(); }
-  bool number_unsigned(number_unsigned_t /*value*/) override { return count(); }
-  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return count(); }
-  bool string(string_t& /*value*/) override { return count(); }
-  bool binary(binary_t& /*value*/) override { return count(); }
-  bool start_object(std::size_t /*size*/) override { return open(); }
-  bool start_array(std::size_t /*size*/) override { return open(); }
-  bool end_object() override { return close(); }
-  bool end_array() override { return close(); }
-
-  bool key(string_t& name) override {
-    if (!keys_.back().insert(name).second) fail("the key ", quote(name), " is given twice");
-    return true;
-  }
-
-  bool parse_error(std::size_t byte, const std::string& /*token*/,
-                   const nlohmann::json::exception& error) override {
-    if (byte > bytes_) fail("the file is truncated: it ends inside a value, at byte ", bytes_);
-    const std::string_view what = error.what();
-    const auto cause = what.substr(what.find("] ") + 2);
-    fail("not valid JSON: ",
-         cause.substr(0, std::min(cause.find("; last read"), cause.find('\n'))));
-  }
-
- private:
-  bool count() {
-    limits::json_values.check(++values_);
-    return true;
-  }
-  bool open() {
-    keys_.emplace_back();
-    limits::json_depth.check(keys_.size());
-    return count();
-  }
-  bool close() {
-    keys_.pop_back();
-    return true;
-  }
-
-  std::size_t bytes_;
-  std::size_t values_ = 0;
-  std::vector<std::set<std::string>> keys_;
-};
-
-inline nlohmann::json parse_json(const std::string& text) {
-  JsonGuard guard(text.size());
-  nlohmann::json::sax_parse(text, &guard);
-  return nlohmann::json::parse(text);
-}
-
-inline nlohmann::json parse_ubjson(const std::string& bytes) {
-  JsonGuard guard(bytes.size());
-  nlohmann::json::sax_parse(bytes, &guard, nlohmann::json::input_format_t::ubjson);
-  return nlohmann::json::from_ubjson(bytes);
-}
 
 /// A value in a document, with its path. Every accessor checks, and names the path if it fails.
 class JsonView {
  public:
-  explicit JsonView(const nlohmann::json& value, std::string path = {})
-      : value_(&value), path_(std::move(path)) {}
+  explicit JsonView(const JsonDocument& document, std::string path = {})
+      : JsonView(&document, 0, document.at(0, 0), std::move(path)) {}
 
   template <class... Parts>
   [[noreturn]] void refuse(const Parts&... parts) const {
-    fail(path_.empty() ? "the document" : path_, " ", parts...);
+    fail(place(), " ", parts...);
   }
+
+  /// Whether there is such a member, even one that is null.
+  bool has(std::string_view key) const { return member(key).has_value(); }
 
   /// A member that is null counts as absent.
-  std::optional<JsonView> find(const std::string& key) const {
-    if (!value_->is_object()) refuse("must be an object");
-    const auto member = value_->find(key);
-    if (member == value_->end() || member->is_null()) return std::nullopt;
-    return JsonView(*member, path_.empty() ? key : concat(path_, ".", key));
+  std::optional<JsonView> find(std::string_view key) const {
+    const auto value = member(key);
+    if (!value || value->kind == Kind::null) return std::nullopt;
+    return JsonView(document_, level_ + 1, *value, concat(path_, path_.empty() ? "" : ".", key));
   }
 
-  JsonView operator[](const std::string& key) const {
-    auto member = find(key);
-    if (!member) refuse("lacks \"", key, '"');
-    return *std::move(member);
+  JsonView operator[](std::string_view key) const {
+    auto found = find(key);
+    if (!found) refuse("lacks \"", key, '"');
+    return *std::move(found);
   }
 
   JsonView operator[](std::size_t index) const {
     if (index >= size()) refuse("has no element ", index);
-    return JsonView((*value_)[index], concat(path_, "[", index, "]"));
+    return {document_, level_ + 1, element(index), concat(path_, "[", index, "]")};
   }
 
-  bool is_list() const { return value_->is_array(); }
+  bool is_null() const { return value_.kind == Kind::null; }
+  bool is_list() const { return value_.kind == Kind::list; }
 
   std::size_t size() const {
-    if (!value_->is_array()) refuse("must be a list");
-    return value_->size();
+    if (!is_list()) refuse("must be a list");
+    return value_.size();
+  }
+
+  void check_size(std::size_t count) const {
+    if (size() != count) refuse("has ", size(), " elements, not ", count);
+  }
+
+  /// This list, unless it is longer than `limit`.
+  JsonView within(const Limit& limit) const {
+    const auto count = size();
+    at_place(place(), [&] { limit.check(count); });
+    return *this;
   }
 
   /// T is a string, bool, double (for which null is NaN), an integer, or a vector of these.
   template <class T>
   T as() const {
     T out{};
-    if (const char* expected = convert(*value_, out)) refuse("must hold ", expected);
+    if (const char* expected = convert(level_, value_, out)) refuse("must hold ", expected);
     return out;
   }
 
   /// A list that must have `count` elements.
   template <class T>
   std::vector<T> list(std::size_t count) const {
-    if (size() != count) refuse("has ", size(), " elements, not ", count);
+    check_size(count);
     return as<std::vector<T>>();
+  }
+
+  /// A value of any kind as text. A list or an object is left out.
+  std::string spelling() const {
+    if (value_.kind == Kind::text) return as<std::string>();
+    if (value_.kind == Kind::number) return concat(value_.number());
+    if (value_.kind == Kind::boolean) return as<bool>() ? "true" : "false";
+    return is_null() ? "null" : "...";
   }
 
   /// For our own formats, where a member that is misspelt or newer must not pass unnoticed.
   void allow_only(const std::vector<std::string_view>& known) const {
-    if (!value_->is_object()) refuse("must be an object");
-    for (const auto& member : value_->items()) {
-      if (std::find(known.begin(), known.end(), member.key()) == known.end()) {
-        refuse("has the unknown member ", quote(member.key()), "; it takes ", join(known, ", "));
+    for (std::size_t m = 0; m < members(); ++m) {
+      if (std::find(known.begin(), known.end(), name(m)) == known.end()) {
+        refuse("has the unknown member ", quote(name(m)), "; it takes ", join(known, ", "));
       }
     }
   }
@@ -148,38 +104,71 @@ class JsonView {
   }
 
  private:
+  using Kind = JsonDocument::Kind;
+  using Value = JsonDocument::Value;
+
+  JsonView(const JsonDocument* document, std::size_t level, Value value, std::string path)
+      : document_(document), level_(level), value_(value), path_(std::move(path)) {}
+
+  std::string place() const { return path_.empty() ? "the document" : path_; }
+  Value element(std::size_t i) const { return document_->at(level_ + 1, value_.first() + i); }
+  std::string_view name(std::size_t m) const { return document_->text(element(2 * m)); }
+
+  std::size_t members() const {
+    if (value_.kind != Kind::object) refuse("must be an object");
+    return value_.size() / 2;
+  }
+
+  std::optional<Value> member(std::string_view key) const {
+    for (std::size_t first = 0, end = members(); first < end;) {
+      const auto middle = (first + end) / 2;
+      if (name(middle) == key) return element(2 * middle + 1);
+      if (name(middle) < key) {
+        first = middle + 1;
+      } else {
+        end = middle;
+      }
+    }
+    return std::nullopt;
+  }
+
   /// Returns what was expected if `value` is something else, and otherwise null.
   template <class T>
-  static const char* convert(const nlohmann::json& value, T& out) {
+  const char* convert(std::size_t level, Value value, T& out) const {
+    const double number = value.kind == Kind::number ? value.number() : std::nan("");
     if constexpr (std::is_same_v<T, std::string>) {
-      if (!value.is_string()) return "text";
-      value.get_to(out);
+      if (value.kind != Kind::text) return "text";
+      out = document_->text(value);
     } else if constexpr (std::is_same_v<T, bool>) {
-      if (!value.is_boolean() && value != 0 && value != 1) return "true or false";
-      out = value.is_boolean() ? value.get<bool>() : value == 1;
+      if (value.kind != Kind::boolean && number != 0 && number != 1) return "true or false";
+      out = value.number() == 1;
     } else if constexpr (std::is_same_v<T, double>) {
-      if (!value.is_number() && !value.is_null()) return "numbers";
-      out = value.is_null() ? std::nan("") : value.get<double>();
+      if (value.kind != Kind::number && value.kind != Kind::null) return "numbers";
+      out = number;
     } else if constexpr (std::is_integral_v<T>) {
-      const double number = value.is_number() ? value.get<double>() : 0.5;
-      if (number != std::floor(number) || number < std::numeric_limits<T>::min() ||
-          number > std::numeric_limits<T>::max()) {
+      using Range = std::numeric_limits<T>;
+      if (number != std::floor(number) || number < static_cast<double>(Range::min()) ||
+          number >= std::ldexp(1, Range::digits)) {
         return "whole numbers within range";
       }
       out = static_cast<T>(number);
     } else {
-      if (!value.is_array()) return "a list";
+      if (value.kind != Kind::list) return "a list";
       out.reserve(value.size());
-      for (const auto& element : value) {
+      for (auto i = value.first(); out.size() < value.size(); ++i) {
         typename T::value_type item{};
-        if (const char* expected = convert(element, item)) return expected;
+        if (const char* expected = convert(level + 1, document_->at(level + 1, i), item)) {
+          return expected;
+        }
         out.push_back(std::move(item));
       }
     }
     return nullptr;
   }
 
-  const nlohmann::json* value_;
+  const JsonDocument* document_;
+  std::size_t level_;
+  Value value_;
   std::string path_;
 };
 

@@ -1,107 +1,28 @@
 #pragma once
 
-#include <map>
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
 #include <innet/io/detail/categories.hpp>
 #include <innet/io/detail/draft.hpp>
 #include <innet/io/detail/json.hpp>
+#include <innet/io/detail/lightgbm_sections.hpp>
 
 namespace innet::detail::lightgbm {
 
 /// LightGBM takes any value this near to 0 as 0.
 inline constexpr double zero_threshold = 1e-35F;
 
-/// The `key=value` lines of the header or of one tree.
-class Section {
- public:
-  void add(std::string_view line) {
-    const auto equals = std::min(line.find('='), line.size());
-    const auto key = trim(line.substr(0, equals));
-    if (!values_.emplace(key, trim(line.substr(std::min(equals + 1, line.size())))).second) {
-      fail(quote(key), " is given twice");
-    }
-  }
-
-  bool has(std::string_view key) const { return values_.contains(key); }
-
-  std::vector<std::string_view> words(std::string_view key) const {
-    if (!has(key)) fail(key, " is missing");
-    return split(values_.at(key), ' ');
-  }
-
-  template <class Number>
-  std::vector<Number> list(std::string_view key, std::size_t count) const {
-    std::vector<Number> numbers;
-    if (count == 0) return numbers;
-    for (const auto word : words(key)) {
-      const auto number = parse_number<Number>(word);
-      if (!number) fail(key, " holds ", quote(word), ", which is not a number that it can take");
-      numbers.push_back(*number);
-    }
-    if (numbers.size() != count) fail(key, " has ", numbers.size(), " values, not ", count);
-    return numbers;
-  }
-
-  std::size_t count(std::string_view key) const { return list<std::uint32_t>(key, 1)[0]; }
-
- private:
-  std::map<std::string_view, std::string_view> values_;
-};
-
-struct File {
-  Section header;
-  std::vector<Section> trees;
-  std::string_view categorical_features;
-  std::string_view pandas_categories;
-};
-
-inline File split_sections(std::string_view text) {
-  File file;
-  bool in_trees = true;
-  bool in_parameters = false;
-  const auto after = [](std::string_view line, std::string_view start, std::string_view& rest) {
-    if (line.starts_with(start)) rest = trim(line.substr(start.size()));
-  };
-  const auto lines = split(text, '\n');
-  if (std::find(lines.begin(), lines.end(), "end of trees") == lines.end()) {
-    fail("the file is truncated: it lacks the line \"end of trees\"");
-  }
-  for (const auto line : lines) {
-    if (line == "end of trees") in_trees = false;
-    if (in_trees) {
-      if (line.starts_with("Tree=")) file.trees.emplace_back();
-      limits::trees.check(file.trees.size());
-      (file.trees.empty() ? file.header : file.trees.back()).add(line);
-      continue;
-    }
-    if (line == "parameters:") in_parameters = true;
-    if (line == "end of parameters") in_parameters = false;
-    after(line, "[categorical_feature:", file.categorical_features);
-    after(line, "pandas_categorical:", file.pandas_categories);
-  }
-  if (in_parameters) fail("the file is truncated: it lacks the line \"end of parameters\"");
-  if (constexpr std::string_view last = "pandas_categorical:"; last.starts_with(lines.back())) {
-    fail("the file is truncated: it ends inside pandas_categorical");
-  }
-  if (file.header.has("tree_sizes")) {
-    const auto stated = file.header.words("tree_sizes").size();
-    if (stated != file.trees.size()) {
-      fail("tree_sizes lists ", stated, " trees, but the file holds ", file.trees.size());
-    }
-  }
-  return file;
-}
-
 inline void read_objective(const Section& header, TreeDraft<double>& draft) {
-  const auto words =
-      header.has("objective") ? header.words("objective") : std::vector<std::string_view>{};
+  auto settings = header.has("objective") ? header.text("objective") : std::string_view();
+  const auto name = take_piece(settings, ' ');
   const auto is = [&](std::initializer_list<std::string_view> names) {
-    return std::find(names.begin(), names.end(), words[0]) != names.end();
+    return std::find(names.begin(), names.end(), name) != names.end();
   };
   auto& link = draft.model.link;
-  if (words.empty() || is({"custom"})) {
+  if (is({"", "custom"})) {
     draft.notes.emplace_back("the objective is custom, so the outputs are raw scores");
   } else if (is({"binary"})) {
     draft.set_classifier(Rule::above);
@@ -114,9 +35,9 @@ inline void read_objective(const Section& header, TreeDraft<double>& draft) {
   } else if (is({"cross_entropy_lambda"})) {
     link = Link::softplus;
   } else if (is({"regression", "regression_l1", "huber", "fair", "quantile", "mape"})) {
-    if (words.back() == "sqrt") link = Link::signed_square;
+    if (settings.ends_with("sqrt")) link = Link::signed_square;
   } else if (!is({"lambdarank", "rank_xendcg"})) {
-    fail("the objective ", quote(words[0]), " is not supported");
+    fail("the objective ", quote(name), " is not supported");
   }
 }
 
@@ -125,13 +46,15 @@ inline std::set<std::size_t> categorical_features(const File& file) {
   auto listed = file.categorical_features.substr(0, file.categorical_features.find(']'));
   const bool by_name = listed.starts_with("name:");
   if (by_name) listed.remove_prefix(5);
-  const auto names = file.header.words("feature_names");
+  const auto names = file.header.words("feature_names", limits::features);
   std::set<std::size_t> features;
-  for (const auto word : split(listed, ',')) {
+  Tally count(limits::features);
+  for_each_piece(listed, ',', [&](std::string_view word) {
+    count.add(1);
     features.insert(by_name ? static_cast<std::size_t>(std::find(names.begin(), names.end(), word) -
                                                        names.begin())
                             : parse_number<std::size_t>(word).value_or(names.size()));
-  }
+  });
   return features;
 }
 
@@ -142,9 +65,9 @@ inline bool fits_column(const std::vector<std::string_view>& infos, std::size_t 
   if (feature >= infos.size()) return false;
   if (infos[feature] == "none") return true;  // No tree can use it.
   std::size_t end = 0;
-  for (const auto code : split(infos[feature], ':')) {
+  for_each_piece(infos[feature], ':', [&](std::string_view code) {
     if (const auto seen = parse_number<std::size_t>(code)) end = std::max(end, *seen + 1);
-  }
+  });
   return end == size || (end < size && std::find(infos.begin(), infos.end(),
                                                  concat("[0:", size - 1, "]")) == infos.end());
 }
@@ -154,19 +77,21 @@ inline bool fits_column(const std::vector<std::string_view>& infos, std::size_t 
 inline std::vector<Categories> read_categories(const File& file, TreeDraft<double>& draft) {
   std::vector<Categories> all(draft.features);
   if (file.pandas_categories.empty()) return all;
-  const auto json = at_place("pandas_categorical",
-                             [&] { return parse_json(std::string(file.pandas_categories)); });
-  if (json.empty()) return all;
+  const auto document =
+      at_place("pandas_categorical", [&] { return parse_json(file.pandas_categories); });
+  const JsonView lists(document, "pandas_categorical");
+  if (lists.is_null() || lists.within(limits::features).size() == 0) return all;
   std::vector<Categories> columns;
-  for (const JsonView lists(json, "pandas_categorical"); columns.size() < lists.size();) {
-    std::vector<std::string> names;
-    for (const auto& name : json[columns.size()])
-      names.push_back(name.is_string() ? name.get<std::string>() : name.dump());
+  for (Tally named(limits::named_categories); columns.size() < lists.size();) {
+    const auto column = lists[columns.size()];
+    named.add(column.size());
+    std::vector<std::string> names(column.size());
+    for (std::size_t code = 0; code < names.size(); ++code) names[code] = column[code].spelling();
     columns.emplace_back(std::move(names));
   }
 
   const auto features = categorical_features(file);
-  const auto infos = file.header.words("feature_infos");
+  const auto infos = file.header.words("feature_infos", limits::features);
   const bool paired = std::equal(features.begin(), features.end(), columns.begin(), columns.end(),
                                  [&](std::size_t f, const Categories& column) {
                                    return f < all.size() && fits_column(infos, f, column.size());
@@ -187,16 +112,15 @@ inline std::vector<Categories> read_categories(const File& file, TreeDraft<doubl
 
 /// Listed categories go left, and all else right. LightGBM rounds a value towards 0.
 inline void set_categories(Split& split, std::span<const std::uint32_t> words,
-                           const std::vector<double>& numbers) {
-  for (std::size_t code = 0; code < words.size() * 32; ++code) {
-    if (((words[code / 32] >> (code % 32)) & 1U) == 0) continue;
-    const auto value = static_cast<double>(code);
-    if (numbers.empty()) {
-      split.toggle(code == 0 ? std::nextafter(-1.0, 0.0) : value, Split::just_below(value + 1));
-    } else if (code < numbers.size()) {
-      split.toggle(numbers[code], numbers[code]);
+                           const Categories& categories, Tally& listed) {
+  std::vector<std::uint32_t> codes;
+  for (std::size_t w = 0; w < words.size(); ++w) {
+    for (auto bits = words[w]; bits != 0; bits &= bits - 1) {
+      listed.add(1);
+      codes.push_back(to_index(32 * w + lowest_bit(bits)));
     }
   }
+  split.thresholds = categories.thresholds(codes, std::nextafter(-1.0, 0.0));
   split.swap_sides();
 }
 
@@ -210,13 +134,13 @@ inline void set_threshold(Split& split, double threshold, unsigned type) {
 }
 
 /// The leaves follow the splits. A tree of one leaf has no splits, so its root is still node 0.
-inline Tree<double> read_tree(const Section& section, const std::vector<Categories>& categories) {
+inline Tree<double> read_tree(const Section& section, const std::vector<Categories>& categories,
+                              Tally& listed) {
   if (section.has("is_linear") && section.count("is_linear") != 0) {
     fail("linear leaves (linear_tree) are not supported: a table holds constants");
   }
   const auto leaves = section.count("num_leaves");
   if (leaves == 0) fail("it has no leaves");
-  limits::tree_nodes.check(2 * leaves - 1);
   const auto splits = leaves - 1;
   const auto feature = section.list<std::uint32_t>("split_feature", splits);
   const auto threshold = section.list<double>("threshold", splits);
@@ -224,7 +148,9 @@ inline Tree<double> read_tree(const Section& section, const std::vector<Categori
   const auto left = section.list<std::int32_t>("left_child", splits);
   const auto right = section.list<std::int32_t>("right_child", splits);
   const auto sets = section.count("num_cat");
+  if (sets > splits) fail("num_cat is ", sets, ", but there are only ", splits, " splits");
   const auto ends = section.list<std::uint32_t>("cat_boundaries", sets == 0 ? 0 : sets + 1);
+  if (sets > 0) limits::split_categories.check(ends.back());
   const auto words = section.list<std::uint32_t>("cat_threshold", sets == 0 ? 0 : ends.back());
   if (!std::is_sorted(ends.begin(), ends.end())) fail("cat_boundaries is out of order");
   const auto node_of = [&](std::int32_t child) {
@@ -234,6 +160,8 @@ inline Tree<double> read_tree(const Section& section, const std::vector<Categori
   };
 
   Tree<double> tree;
+  tree.nodes.reserve(splits + leaves);
+  std::vector<bool> taken(sets);
   for (std::size_t i = 0; i < splits; ++i) {
     Split split{feature[i], {}, false, node_of(left[i]), node_of(right[i])};
     validate(split, i, categories.size());
@@ -241,8 +169,10 @@ inline Tree<double> read_tree(const Section& section, const std::vector<Categori
       set_threshold(split, threshold[i], type[i]);
     } else if (threshold[i] >= 0 && threshold[i] < static_cast<double>(sets)) {
       const auto set = static_cast<std::size_t>(threshold[i]);
+      if (taken[set]) fail("two splits share the set of categories ", set);
+      taken[set] = true;
       set_categories(split, std::span(words).subspan(ends[set], ends[set + 1] - ends[set]),
-                     categories[split.feature].values());
+                     categories[split.feature], listed);
     } else {
       fail("there is no set of categories ", threshold[i]);
     }
@@ -257,14 +187,14 @@ inline Tree<double> read_tree(const Section& section, const std::vector<Categori
 inline TreeDraft<double> read(std::string_view text) {
   const File file = split_sections(text);
   const Section& header = file.header;
-  const auto version = join(header.words("version"), " ");
+  const auto version = header.text("version");
   if (version != "v2" && version != "v3" && version != "v4") {
     fail("version ", quote(version), " of LightGBM's format is not supported");
   }
   TreeDraft<double> draft;
   draft.set_features(header.count("max_feature_idx") + 1,
                      {{InputStep::Op::zero_within, zero_threshold}});
-  const auto names = header.words("feature_names");
+  const auto names = header.words("feature_names", limits::features);
   if (names.empty() || names[0] != "Column_0") draft.names.assign(names.begin(), names.end());
 
   const auto scores = header.count("num_tree_per_iteration");
@@ -279,10 +209,16 @@ inline TreeDraft<double> read(std::string_view text) {
   }
   read_objective(header, draft);
 
+  check_node_counts(file.trees.size(), [&](std::size_t t) {
+    const auto leaves =
+        at_place(concat("tree ", t), [&] { return file.trees[t].count("num_leaves"); });
+    return leaves == 0 ? 0 : 2 * leaves - 1;
+  });
   const auto categories = read_categories(file, draft);
+  Tally listed(limits::split_categories);
   for (std::size_t t = 0; t < file.trees.size(); ++t) {
     at_place(concat("tree ", t),
-             [&] { model.trees.push_back(read_tree(file.trees[t], categories)); });
+             [&] { model.trees.push_back(read_tree(file.trees[t], categories, listed)); });
     model.trees.back().first_score = to_index(t % scores);
   }
   return draft;

@@ -23,29 +23,45 @@ Model read_as(const JsonView& json, const std::optional<Schema>& given) {
   draft.set_features(steps.size(), {});
   for (std::size_t f = 0; f < steps.size(); ++f) draft.model.input_steps[f] = read_steps(steps[f]);
   read_members(json, draft.model);
-  draft.model.classes = read_texts(json["classes"]);
-  draft.notes = read_texts(json["notes"]);
+  draft.model.classes = read_texts(json["classes"], limits::scores);
+  draft.notes = read_texts(json["notes"], limits::notes);
   if (const auto schema = json.find("schema")) draft.stored = read_schema(*schema);
-  if (!draft.stored || json.find("feature_names")) draft.names = read_texts(json["feature_names"]);
+  if (!draft.stored || json.find("feature_names"))
+    draft.names = read_texts(json["feature_names"], limits::features);
   return finish(std::move(draft), given);
 }
 
 inline Model read(const JsonView& json, const std::optional<Schema>& given);
 
+/// The features of all the models in `json` together. A group with no model gets a copy of the
+/// first model's, so a short file could otherwise ask for any amount of memory.
+inline std::size_t count_features(const JsonView& json) {
+  if (!json.find("groups")) return json["input_steps"].size();
+  const auto first = count_features(json["first"]);
+  const auto groups = json["groups"].within(limits::scores);
+  auto all = first;
+  for (std::size_t g = 0; g < groups.size(); ++g) {
+    const auto model = groups[g].find("model");
+    limits::cascade_features.check(all += model ? count_features(*model) : first);
+  }
+  return all;
+}
+
 /// `given` lists all of the cascade's features, and each of its models takes its own from there.
 inline Model read_cascade(const JsonView& json, const std::optional<Schema>& given) {
   json.allow_only({"format", "version", "kind", "source", "classes", "first", "groups"});
+  count_features(json);
   const auto groups_json = json["groups"];
   const auto assemble = [&](const auto& schema_of) {
     std::vector<CascadeGroup> groups(groups_json.size());
     for (std::size_t g = 0; g < groups.size(); ++g) {
       groups_json[g].allow_only({"classes", "model"});
-      groups[g].classes = read_texts(groups_json[g]["classes"]);
+      groups[g].classes = read_texts(groups_json[g]["classes"], limits::scores);
       if (const auto model = groups_json[g].find("model"))
         groups[g].model = read(*model, schema_of(g + 1));
     }
     return cascade(read(json["first"], schema_of(0)), std::move(groups),
-                   read_texts(json["classes"]));
+                   read_texts(json["classes"], limits::scores));
   };
   Model stored = assemble([](std::size_t) { return std::optional<Schema>(); });
   if (!given) return stored;
@@ -113,9 +129,8 @@ inline Json model_json(const Model& model) {
 inline std::string write(const Model& model) {
   auto text = model_json(model).dump();
   text += '\n';
-  limits::file_bytes.check(text.size());
-  JsonGuard guard(text.size());
-  nlohmann::json::sax_parse(text, &guard);
+  const auto document = parse_json(text);
+  count_features(JsonView(document));
   return text;
 }
 

@@ -18,7 +18,7 @@ inline void read_members(const JsonView& json, LinearModel& model) {
   read_enum(json["link"], link_names, model.link);
   if (const auto scale = json.find("scale")) model.scale = scale->as<double>();
   read_matrix(json["weights"], model.input_steps.size(), model.weights);
-  read_vector(json["bias"], model.bias);
+  read_vector(json["bias"].within(limits::scores), model.bias);
 }
 
 inline void write_members(Json& json, const LinearModel& model) {
@@ -34,7 +34,7 @@ inline void read_members(const JsonView& json, GaussianBayes& model) {
   allow_members(json, {"means", "variances", "log_priors"});
   read_matrix(json["means"], model.input_steps.size(), model.means);
   read_matrix(json["variances"], model.input_steps.size(), model.variances);
-  read_vector(json["log_priors"], model.log_priors);
+  read_vector(json["log_priors"].within(limits::scores), model.log_priors);
 }
 
 inline void write_members(Json& json, const GaussianBayes& model) {
@@ -79,7 +79,7 @@ inline void read_members(const JsonView& json, BinaryNetwork& model) {
   model.thresholds = json["thresholds"].list<std::vector<double>>(model.input_steps.size());
   std::size_t inputs = 0;
   for (const auto& own : model.thresholds) inputs += own.size();
-  const auto layers = json["layers"];
+  const auto layers = json["layers"].within(limits::binary_weights);
   for (std::size_t l = 0; l < layers.size(); ++l) {
     layers[l].allow_only({"weights", "bias"});
     BinaryLayer& layer = model.layers.emplace_back();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
@@ -31,7 +32,8 @@ Json enum_json(const Names& names, Enum value) {
   return names.at(static_cast<std::size_t>(value));
 }
 
-inline std::vector<std::string> read_texts(const JsonView& json) {
+inline std::vector<std::string> read_texts(const JsonView& list, const Limit& limit) {
+  const auto json = list.within(limit);
   std::vector<std::string> texts;
   for (std::size_t i = 0; i < json.size(); ++i) texts.push_back(read_text(json[i]));
   return texts;
@@ -57,13 +59,14 @@ Json vector_json(const Values& values) {
 /// A list of rows, each of `columns` numbers.
 template <class Rows>
 void read_matrix(const JsonView& json, std::size_t columns, Rows& matrix) {
+  using Scalar = typename Rows::Scalar;
   static_assert(Rows::IsRowMajor);
-  std::vector<typename Rows::Scalar> values;
+  for (std::size_t r = 0; r < json.size(); ++r) json[r].check_size(columns);
+  matrix.resize(signed_index(json.size()), signed_index(columns));
   for (std::size_t r = 0; r < json.size(); ++r) {
-    const auto row = json[r].list<typename Rows::Scalar>(columns);
-    values.insert(values.end(), row.begin(), row.end());
+    const auto row = json[r].as<std::vector<Scalar>>();
+    std::copy(row.begin(), row.end(), matrix.data() + r * columns);
   }
-  matrix = Rows::Map(values.data(), signed_index(json.size()), signed_index(columns));
 }
 
 template <class Rows>
@@ -77,7 +80,7 @@ inline constexpr std::array step_names{"add",     "multiply",     "divide",     
                                        "at_most", "round_to_f32", "zero_within", "above"};
 
 inline InputSteps read_steps(const JsonView& json) {
-  InputSteps steps(json.size());
+  InputSteps steps(json.within(limits::input_steps).size());
   for (std::size_t i = 0; i < steps.size(); ++i) {
     read_enum(json[i][0], step_names, steps[i].op);
     if (steps[i].op != InputStep::Op::round_to_f32) steps[i].operand = json[i][1].as<double>();

@@ -4,6 +4,7 @@
 #include <limits>
 #include <vector>
 
+#include <innet/io/detail/draft.hpp>
 #include <innet/io/detail/native_parts.hpp>
 #include <innet/models/ensemble.hpp>
 
@@ -25,7 +26,6 @@ Tree<Scalar> read_tree(const JsonView& json) {
   json.allow_only(
       {"first_score", "feature", "thresholds", "missing_left", "left", "right", "values"});
   const auto size = json["values"].size();
-  limits::tree_nodes.check(size);
   const auto values = json["values"].list<std::vector<double>>(size);
   auto thresholds = json["thresholds"].list<std::vector<double>>(size);
   const auto feature = json["feature"].list<std::uint32_t>(size);
@@ -34,6 +34,7 @@ Tree<Scalar> read_tree(const JsonView& json) {
   const auto right = json["right"].list<std::uint32_t>(size);
 
   Tree<Scalar> tree{{}, json["first_score"].as<std::uint32_t>()};
+  tree.nodes.reserve(size);
   for (std::size_t i = 0; i < size; ++i) {
     tree.nodes.push_back(
         {{feature[i], std::move(thresholds[i]), missing_left[i], left[i], right[i]},
@@ -74,10 +75,10 @@ void read_members(const JsonView& json, TreeEnsemble<Scalar>& model) {
   read_enum(json["rule"], tree_rule_names, model.rule);
   model.threshold = static_cast<Scalar>(json["threshold"].as<double>());
   read_enum(json["link"], link_names, model.link);
-  model.bias = narrowed<Scalar>(json["bias"].as<std::vector<double>>());
+  model.bias = narrowed<Scalar>(json["bias"].within(limits::scores).as<std::vector<double>>());
   model.divisor = static_cast<Scalar>(json["divisor"].as<double>());
   const auto trees = json["trees"];
-  limits::trees.check(trees.size());
+  check_node_counts(trees.size(), [&](std::size_t t) { return trees[t]["values"].size(); });
   for (std::size_t t = 0; t < trees.size(); ++t) model.trees.push_back(read_tree<Scalar>(trees[t]));
 }
 

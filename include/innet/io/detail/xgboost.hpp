@@ -5,18 +5,16 @@
 #include <string>
 #include <vector>
 
-#include <innet/io/detail/categories.hpp>
-#include <innet/io/detail/draft.hpp>
-#include <innet/io/detail/json.hpp>
+#include <innet/io/detail/xgboost_trees.hpp>
 
 namespace innet::detail::xgboost {
 
 /// XGBoost can write a bare NaN or Infinity, as older ones do for a categorical split's threshold.
 /// JSON has neither, so they become null and a number beyond every float.
-inline std::string as_strict_json(std::string text) {
-  if (text.find("NaN") == std::string::npos && text.find("Infinity") == std::string::npos)
-    return text;
+inline void make_strict_json(std::string& text) {
+  if (text.find("NaN") == std::string::npos && text.find("Infinity") == std::string::npos) return;
   std::string out;
+  out.reserve(std::min(text.size() / 3 * 4, limits::file_bytes.most) + 8);
   bool in_string = false;
   for (std::string_view rest = text; !rest.empty();) {
     std::size_t taken = in_string && rest.size() > 1 && rest[0] == '\\' ? 2 : 1;
@@ -31,17 +29,9 @@ inline std::string as_strict_json(std::string text) {
       if (rest[0] == '"') in_string = !in_string;
     }
     rest.remove_prefix(taken);
+    limits::file_bytes.check(out.size());
   }
-  return out;
-}
-
-/// XGBoost writes its parameters as strings.
-inline std::size_t count_in(const JsonView& parameters, const std::string& key,
-                            std::optional<std::size_t> otherwise = {}) {
-  if (otherwise && !parameters.find(key)) return *otherwise;
-  const auto count = parse_number<std::uint32_t>(parameters[key].as<std::string>());
-  if (!count) parameters[key].refuse("is not a count");
-  return *count;
+  text.swap(out);
 }
 
 /// `base_score` is one number for all outputs before 3.1, and a list from then on.
@@ -58,10 +48,11 @@ inline std::vector<float> base_scores(const JsonView& value, std::size_t scores)
 }
 
 /// The settings that XGBClassifier and its siblings saved, or an empty object.
-inline nlohmann::json wrapper_settings(const JsonView& learner) {
+inline JsonDocument wrapper_settings(const JsonView& learner) {
   const auto saved = learner["attributes"].find("scikit_learn");
-  if (!saved) return nlohmann::json::object();
-  auto settings = parse_json(as_strict_json(saved->as<std::string>()));
+  auto text = saved ? saved->as<std::string>() : "{}";
+  make_strict_json(text);
+  auto settings = parse_json(text);
   if (const auto missing = JsonView(settings).find("missing")) {
     fail("missing=", missing->as<double>(), " is not supported; only NaN can mean missing");
   }
@@ -130,119 +121,6 @@ inline void read_objective(const JsonView& learner, TreeDraft<float>& draft) {
   }
 }
 
-inline std::vector<std::string> category_names(const JsonView& column) {
-  std::vector<std::string> names;
-  if (const auto offsets = column.find("offsets")) {
-    const auto ends = offsets->as<std::vector<std::uint32_t>>();
-    std::string bytes;
-    for (const int byte : column["values"].as<std::vector<int>>()) bytes += static_cast<char>(byte);
-    if (!std::is_sorted(ends.begin(), ends.end()) ||
-        (!ends.empty() && ends.back() > bytes.size())) {
-      offsets->refuse("is out of order, or points past its values");
-    }
-    for (std::size_t i = 1; i < ends.size(); ++i)
-      names.push_back(bytes.substr(ends[i - 1], ends[i] - ends[i - 1]));
-    return names;
-  }
-  // UBJSON has no unsigned type over 8 bits, so types 12, 14 and 16 are stored as signed.
-  const auto type = column["type"].as<std::uint32_t>();
-  const double wrap = type == 12 ? 0x1p16 : type == 14 ? 0x1p32 : type == 16 ? 0x1p64 : 0;
-  for (const double value : column["values"].as<std::vector<double>>())
-    names.push_back(concat(value < 0 ? value + wrap : value));
-  return names;
-}
-
-/// From 3.1 on, the categories of pandas columns are saved.
-inline std::vector<Categories> read_categories(const JsonView& learner, const JsonView& forest,
-                                               TreeDraft<float>& draft) {
-  std::vector<Categories> all(draft.features);
-  const auto saved = forest.find("cats");
-  if (const auto types = learner.find("feature_types"); !saved && types) {
-    const auto kinds = types->as<std::vector<std::string>>();
-    if (std::find(kinds.begin(), kinds.end(), "c") != kinds.end()) {
-      draft.notes.emplace_back(
-          "XGBoost before 3.1 saves no pandas categories; if it had any, rows must hold their "
-          "codes");
-    }
-  }
-  for (std::size_t f = 0; saved && f < std::min(all.size(), (*saved)["enc"].size()); ++f) {
-    all[f] = Categories(category_names((*saved)["enc"][f]));
-    if (!all[f].values().empty()) draft.model.input_steps[f].clear();  // Looked up unrounded.
-    if (all[f].size() > 0) draft.notes.push_back(draft.describe_feature(f) + all[f].note());
-  }
-  return all;
-}
-
-/// Listed categories go right. XGBoost drops a value's fraction, and sends a negative one left.
-inline void read_category_sets(const JsonView& json, const std::vector<Categories>& categories,
-                               Tree<float>& tree) {
-  if (!json.find("categories_nodes")) return;
-  const auto nodes = json["categories_nodes"].as<std::vector<std::uint32_t>>();
-  const auto firsts = json["categories_segments"].list<std::uint32_t>(nodes.size());
-  const auto sizes = json["categories_sizes"].list<std::uint32_t>(nodes.size());
-  const auto codes = json["categories"].as<std::vector<std::uint32_t>>();
-  std::size_t used = 0;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    used += sizes[i];
-    if (nodes[i] >= tree.nodes.size() || std::size_t{firsts[i]} + sizes[i] > codes.size() ||
-        used > codes.size()) {
-      json.refuse("has a set of categories that points outside the tree");
-    }
-    Split& split = tree.nodes[nodes[i]].split;
-    if (split.feature >= categories.size()) continue;  // Pruned, or else refused later.
-    const auto& numbers = categories[split.feature].values();
-    for (const auto code :
-         std::set(codes.data() + firsts[i], codes.data() + firsts[i] + sizes[i])) {
-      if (numbers.empty()) {
-        split.toggle(code, Split::just_below(code + 1.0));
-      } else if (code < numbers.size()) {
-        split.toggle(numbers[code], numbers[code]);
-      }
-    }
-  }
-}
-
-inline Tree<float> read_tree(const JsonView& json, float weight,
-                             const std::vector<Categories>& categories) {
-  const auto size = count_in(json["tree_param"], "num_nodes");
-  limits::tree_nodes.check(size);
-  const auto width = std::max<std::size_t>(1, count_in(json["tree_param"], "size_leaf_vector", 1));
-  const auto left = json["left_children"].list<std::int32_t>(size);
-  const auto right = json["right_children"].list<std::int32_t>(size);
-  const auto feature = json["split_indices"].list<std::uint32_t>(size);
-  const auto condition = json["split_conditions"].list<double>(size);
-  const auto missing_left = json["default_left"].list<bool>(size);
-  const auto categorical =
-      json.find("split_type") ? json["split_type"].list<bool>(size) : std::vector<bool>(size);
-  // A leaf's value is its condition. Vectors are in `leaf_weights`, at the leaf's `right`,
-  // or before 3.2 in `base_weights`, at the leaf itself.
-  const bool packed = width > 1 && json.find("leaf_weights");
-  const auto values =
-      width == 1 ? condition
-                 : json[packed ? "leaf_weights" : "base_weights"].as<std::vector<double>>();
-
-  Tree<float> tree{std::vector<Node<float>>(size)};
-  for (std::size_t i = 0; i < size; ++i) {
-    auto& [split, leaf] = tree.nodes[i];
-    if (left[i] == -1) {
-      const std::size_t first = (packed ? static_cast<std::uint32_t>(right[i]) : i) * width;
-      if (first + width > values.size()) json.refuse("has no values for leaf ", i);
-      for (std::size_t k = 0; k < width; ++k) {
-        leaf.push_back(static_cast<float>(values[first + k]) * weight);
-      }
-      continue;
-    }
-    split = {feature[i],
-             {},
-             missing_left[i],
-             static_cast<std::uint32_t>(left[i]),
-             static_cast<std::uint32_t>(right[i])};
-    if (!categorical[i]) split.thresholds = {Split::just_below(static_cast<float>(condition[i]))};
-  }
-  read_category_sets(json, categories, tree);
-  return tree;
-}
-
 /// How many trees to use: all, or those up to the best iteration.
 inline std::size_t trees_in_use(const JsonView& learner, const JsonView& forest,
                                 TreeDraft<float>& draft) {
@@ -278,7 +156,7 @@ inline TreeDraft<float> read(const JsonView& document) {
   TreeDraft<float> draft;
   draft.set_features(count_in(parameters, "num_feature"), {{InputStep::Op::round_to_f32}});
   if (const auto names = learner.find("feature_names")) {
-    draft.names = names->as<std::vector<std::string>>();
+    draft.names = names->within(limits::features).as<std::vector<std::string>>();
   }
   const auto scores =
       std::max(count_in(parameters, "num_class"), count_in(parameters, "num_target", 1));
@@ -296,9 +174,11 @@ inline TreeDraft<float> read(const JsonView& document) {
   const auto dropout = (kind == "dart" ? booster : forest).find("weight_drop");
   const auto weights = dropout && dropout->size() > 0 ? dropout->list<double>(trees.size())
                                                       : std::vector<double>(trees.size(), 1);
-  const auto categories = read_categories(learner, forest, draft);
+  check_node_counts(used,
+                    [&](std::size_t t) { return count_in(trees[t]["tree_param"], "num_nodes"); });
+  TreeReader reader(read_categories(learner, forest, draft));
   for (std::size_t t = 0; t < used; ++t) {
-    draft.model.trees.push_back(read_tree(trees[t], static_cast<float>(weights[t]), categories));
+    draft.model.trees.push_back(reader.read(trees[t], static_cast<float>(weights[t])));
     draft.model.trees.back().first_score = first_scores[t];
   }
   return draft;

@@ -1,0 +1,18 @@
+// Any text is refused with an Error of one line, or gives a model that predicts.
+#include <innet/io/detail/lightgbm.hpp>
+
+#include "model_checks.hpp"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  std::optional<innet::Model> model;
+  try {
+    model = finish(innet::detail::lightgbm::read(text), {});
+  } catch (const innet::Error& error) {
+    fuzz::check_refusal(error);
+    return 0;
+  }
+  fuzz::answers(*model);
+  return 0;
+}

@@ -1,0 +1,20 @@
+// XGBoost's JSON and UBJSON, and innet's own file. Any bytes are refused with an Error of one line,
+// or give a model that predicts, and predicts the same once it is saved and loaded.
+#include <innet/io/model.hpp>
+
+#include "model_checks.hpp"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using innet::detail::parse_model;
+  std::optional<innet::Model> model;
+  try {
+    model = parse_model({data, data + size}, {});
+  } catch (const innet::Error& error) {
+    fuzz::check_refusal(error);
+    return 0;
+  }
+  const auto again = parse_model(innet::detail::native::write(*model), model->schema());
+  if (fuzz::answers(again) != fuzz::answers(*model)) std::abort();
+  return 0;
+}
