@@ -42,6 +42,7 @@ add_executable(unit_tests
   mapping/lookup_test.cpp
   mapping/mlnic_test.cpp
   mapping/planter_test.cpp
+  mapping/properties_test.cpp
   mapping/quadtree_test.cpp
   mapping/rules_test.cpp
   net/packet_test.cpp

@@ -11,6 +11,8 @@ function(add_fuzzer name)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endfunction()
 
+add_fuzzer(lightgbm)
+add_fuzzer(model_json)
 add_fuzzer(sinc_packets)
 add_fuzzer(sinc_groups EXCLUDE_FROM_ALL)
 add_test(NAME fuzz.sinc_packets COMMAND fuzz_sinc_packets -seed=1 -runs=10000)

@@ -157,4 +157,16 @@ TEST_CASE("a tree as deep as the limit maps, and a deeper one is refused") {
   REQUIRE(interpret(pipeline, Row{2045}).label == 1);
   REQUIRE(interpret(pipeline, Row{2046}).label == 0);
   REQUIRE_THROWS_WITH(chain(2049), says("limit of 2048 levels"));
+  REQUIRE_THROWS_WITH(chain(65'535), says("limit of 2048 levels"));
+  REQUIRE_THROWS_WITH(chain(100'000), says("limit of 131071 nodes"));
+}
+
+TEST_CASE("a model that is built in C++ is held to the limits on a file's") {
+  auto ensemble = stump({"u8"}, 0);
+  ensemble.trees.resize(50'001);
+  REQUIRE_THROWS_WITH(Model(ensemble), says("limit of 50000 trees"));
+  ensemble.bias.resize(4'097);
+  REQUIRE_THROWS_WITH(Model(ensemble), says("limit of 4096 classes"));
+  REQUIRE_THROWS_WITH(Model(stump(std::vector<std::string>(16'385, "u8"), 0)),
+                      says("limit of 16384 features"));
 }

@@ -1,3 +1,4 @@
+#include <deque>
 #include <iostream>
 #include <sstream>
 
@@ -14,14 +15,14 @@ namespace {
 std::vector<double> read_sample(const std::string& path, const Schema& schema) {
   Input input(path);
   const auto read_all = [&](auto reader) {
-    std::vector<double> sample;
+    std::deque<double> sample;  // A vector that doubles would pass 1 GB before the limit.
     for (std::vector<double> rows; reader.read(rows, 256);) {
       detail::limits::sample_values.check(sample.size() + rows.size());
       sample.insert(sample.end(), rows.begin(), rows.end());
     }
     if (sample.empty()) detail::fail("the sample has no rows");
     print_notes(input.name(), reader.notes());
-    return sample;
+    return std::vector<double>(sample.begin(), sample.end());
   };
   return detail::at_place(input.name(), [&] {
     return input.is_capture() ? read_all(detail::CaptureRows(input.stream(), schema))

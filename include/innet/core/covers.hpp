@@ -5,6 +5,7 @@
 
 #include <innet/core/bits.hpp>
 #include <innet/core/intervals.hpp>
+#include <innet/core/limits.hpp>
 #include <innet/core/ortc.hpp>
 
 namespace innet::detail {
@@ -30,6 +31,7 @@ inline Cover prefix_cover(const std::vector<Run>& runs, unsigned width) {
     if (const Run& run = run_at(runs, last); run.first <= first) {
       trie[i].value = run.value;
     } else {
+      limits::prefixes.check(trie.size() + 2);
       const auto middle = first + (last - first) / 2;
       trie.insert(trie.end(), 2, OrtcNode{i, {}});
       prefixes.insert(prefixes.end(), {{first, middle, 0}, {middle + 1, last, 0}});

@@ -57,6 +57,8 @@ inline constexpr Limit training_rows{std::size_t{1} << 26U, "rows to train on"};
 inline constexpr Limit dense_features{1'024, "features to train a linear SVM or PCA on"};
 inline constexpr Limit entries{std::size_t{1} << 23U, "table entries"};
 inline constexpr Limit action_values{std::size_t{1} << 27U, "action parameters in all tables"};
+inline constexpr Limit conditions{std::size_t{1} << 26U, "features on the paths to all leaves"};
+inline constexpr Limit prefixes{std::size_t{1} << 23U, "prefixes to choose a table's entries from"};
 inline constexpr Limit sample_values{std::size_t{1} << 26U, "values in a sample"};
 inline constexpr Limit header_words{64, "32-bit words in a header"};
 inline constexpr Limit rules{std::size_t{1} << 21U, "rules"};

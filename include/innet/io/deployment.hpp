@@ -160,8 +160,7 @@ inline void write_deployment(std::ostream& out, const Deployment& deployment) {
   }
   const auto text = json.dump();
   detail::limits::file_bytes.check(text.size() + 1);
-  detail::JsonGuard guard(text.size());
-  nlohmann::json::sax_parse(text, &guard);
+  detail::parse_json(text);  // Refuses what could not be read again.
   out << text << '\n';
 }
 

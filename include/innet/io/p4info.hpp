@@ -114,7 +114,9 @@ inline control::P4Info load_p4info(const std::filesystem::path& path,
   return at_place(path.string(), [&] {
     const auto text = read_file(path);
     if (text.find('\0') != std::string::npos) fail("it is binary; have p4c write .txtpb or .json");
-    const auto document = trim(text)[0] == '{' ? parse_json(text) : TextProtoReader(text).run();
+    const bool is_json = trim(text)[0] == '{';
+    if (is_json) parse_json(text);  // Refuses what is malformed or past a limit.
+    const auto document = is_json ? nlohmann::json::parse(text) : TextProtoReader(text).run();
     const p4info::Index all_tables(document, "tables");
     const p4info::Index all_actions(document, "actions");
     control::P4Info info;

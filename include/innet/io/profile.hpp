@@ -34,7 +34,7 @@ inline std::size_t read_amount(const JsonView& json, std::size_t Profile::*membe
   return static_cast<std::size_t>(amount);
 }
 
-inline Profile read_profile(const nlohmann::json& document, const std::string& default_name) {
+inline Profile read_profile(const JsonDocument& document, const std::string& default_name) {
   const JsonView json(document);
   std::vector<std::string_view> known{"name", "base", "description"};
   for (const auto& member : profile_members) known.push_back(member.name);
@@ -44,7 +44,7 @@ inline Profile read_profile(const nlohmann::json& document, const std::string& d
   Profile profile = base ? base_profile(*base) : Profile::tofino1();
   for (const auto& member : profile_members) {
     const std::string key(member.name);
-    if (!document.contains(key)) continue;
+    if (!json.has(key)) continue;
     const auto given = json.find(key);
     if (!given) fail(key, " is null; give a number, or leave it out");  // It may mean no limit.
     profile.*member.value = read_amount(*given, member.value);

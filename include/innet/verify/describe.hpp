@@ -4,7 +4,6 @@
 #include <string>
 
 #include <innet/pipeline/pipeline.hpp>
-
 #include <innet/verify/verdict.hpp>
 
 namespace innet {

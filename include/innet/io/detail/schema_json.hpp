@@ -36,7 +36,7 @@ inline nlohmann::ordered_json feature_json(const Feature& feature) {
 }
 
 inline Schema read_schema(const JsonView& json) {
-  const auto features = json["features"];
+  const auto features = json["features"].within(limits::features);
   Schema schema;
   for (std::size_t f = 0; f < features.size(); ++f) {
     schema.features.push_back(read_feature(features[f]));

@@ -7,6 +7,7 @@
 
 #include <innet/mapping/detail/feature_tables.hpp>
 #include <innet/mapping/detail/fixed_sums.hpp>
+#include <innet/mapping/detail/tree_limits.hpp>
 #include <innet/mapping/detail/tree_program.hpp>
 
 namespace innet::detail {
@@ -77,6 +78,7 @@ CodedTrees code_trees(const TreeEnsemble<Scalar>& model, std::optional<double> e
   const bool regresses = model.rule == Rule::values;
   if (epsilon && regresses) *epsilon /= 2;  // Its values are rounded again, to the program's scale.
   const auto trees = key_trees(model);
+  check_conditions(trees);
   CodedTrees out{{}, regresses ? model.bias.size() : model.classes.size()};
   std::size_t nodes = 0;
   for (const KeyTree& tree : trees)

@@ -29,6 +29,11 @@ inline Table make_feature_table(std::string name, Key key, unsigned width,
     outputs.push_back(code->field);
   }
   std::sort(flips.begin(), flips.end(), [](const Flip& a, const Flip& b) { return a.key < b.key; });
+  std::size_t edges = 0;
+  for (std::size_t i = 0; i < flips.size(); ++i) {
+    if (i == 0 || flips[i].key != flips[i - 1].key) ++edges;
+  }
+  limits::action_values.check(edges * codes.size());
 
   StepTable table;
   std::vector<std::uint64_t> values(codes.size());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <innet/mapping/detail/feature_tables.hpp>
+#include <innet/mapping/detail/tree_limits.hpp>
 
 namespace innet::detail {
 
@@ -90,6 +91,7 @@ inline CodeTable make_path_table(Pipeline& pipeline, const std::string& name, co
 
 inline void add_path_tables(Pipeline& pipeline, const std::vector<KeyTree>& trees,
                             const std::vector<TreeResults>& results, MatchKind match) {
+  check_conditions(trees);
   std::vector<CodeTable> tables;
   std::vector<Step> searches;
   for (std::size_t t = 0; t < trees.size(); ++t) {

@@ -6,6 +6,7 @@
 #include <innet/mapping/detail/fixed_sums.hpp>
 #include <innet/mapping/detail/label_table.hpp>
 #include <innet/mapping/detail/planter_options.hpp>
+#include <innet/mapping/detail/tree_limits.hpp>
 #include <innet/mapping/detail/votes.hpp>
 
 namespace innet::detail {
@@ -27,6 +28,7 @@ TreeResults add_label_results(Pipeline& pipeline, const TreeEnsemble<Scalar>& mo
 
 inline void add_code_tables(Pipeline& pipeline, const std::vector<KeyTree>& trees,
                             std::vector<TreeResults> results, MatchKind match) {
+  check_conditions(trees);
   std::vector<CodeTable> tables;
   for (std::size_t t = 0; t < trees.size(); ++t) {
     tables.push_back(make_code_table(pipeline, concat("tree_", t), trees[t], results[t]));
@@ -44,6 +46,7 @@ Pipeline decide_on_leaves(const TreeEnsemble<Scalar>& model, const Options& opti
   pipeline.link = model.link;
   const auto trees = key_trees(model);
   const auto add_tree_tables = [&](std::vector<TreeResults> results) {
+    if (options.max_entries) check_least_entries(results, *options.max_entries);
     add_leaf_tables(pipeline, trees, std::move(results), options.match);
   };
 

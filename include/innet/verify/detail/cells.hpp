@@ -167,17 +167,23 @@ struct Subject {
   std::vector<std::vector<Cell>> cells;
   /// For each feature, the keys in the cells before each, and in all.
   std::vector<std::vector<std::uint64_t>> keys_before;
-  /// For each feature and each of its tables, the cells whose action is not the previous cell's.
-  std::vector<std::vector<std::vector<std::size_t>>> changes;
+  /// By feature, table and output: the cells whose code is not the previous cell's.
+  std::vector<std::vector<std::vector<std::vector<std::uint32_t>>>> changes;
 
  private:
   void index_cells(std::size_t f) {
     auto& before = keys_before.emplace_back(1);
-    auto& tables = changes.emplace_back(layers.feature_tables[f].size());
-    for (std::size_t c = 0; c < cells[f].size(); ++c) {
-      before.push_back(before.back() + cells[f][c].count);
-      for (std::size_t t = 0; c > 0 && t < tables.size(); ++t) {
-        if (cells[f][c].actions[t] != cells[f][c - 1].actions[t]) tables[t].push_back(c);
+    for (const Cell& cell : cells[f]) before.push_back(before.back() + cell.count);
+    auto& tables = changes.emplace_back();
+    for (const Table* table : layers.feature_tables[f]) {
+      const auto t = tables.size();
+      auto& outputs = tables.emplace_back(table->outputs.size());
+      for (std::uint32_t c = 1; c < cells[f].size(); ++c) {
+        const auto& was = table->actions[cells[f][c - 1].actions[t]];
+        const auto& now = table->actions[cells[f][c].actions[t]];
+        for (std::size_t i = 0; &was != &now && i < outputs.size(); ++i) {
+          if (was[i] != now[i]) outputs[i].push_back(c);
+        }
       }
     }
   }

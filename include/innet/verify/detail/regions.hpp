@@ -122,7 +122,6 @@ class Regions {
     }
     for (auto& [feature, own] : thresholds) {
       std::sort(own.begin(), own.end());
-
       axis_of_[feature] = to_index(axes_.size());
       axes_.push_back(make_axis(feature, own, codes[feature]));
     }
@@ -140,11 +139,8 @@ class Regions {
     std::vector<std::size_t> breaks{0, first_above(INFINITY), cells.size()};
     for (const double threshold : thresholds) breaks.push_back(first_above(threshold));
     for (const auto& source : codes) {
-      auto before = subject_.code(source, cells[0]);
-      for (const auto c : subject_.changes[feature][source.table]) {
-        const auto code = subject_.code(source, cells[c]);
-        if (std::exchange(before, code) != code) breaks.push_back(c);
-      }
+      const auto& changes = subject_.changes[feature][source.table][source.output];
+      breaks.insert(breaks.end(), changes.begin(), changes.end());
     }
     std::sort(breaks.begin(), breaks.end());
     breaks.erase(std::unique(breaks.begin(), breaks.end()), breaks.end());
