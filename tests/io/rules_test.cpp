@@ -131,7 +131,7 @@ TEST_CASE("A bad header is refused with its line") {
            {"\t2\t3\t4\t5\t6", "line 1: a tab at the start"},
            {"1\t2\t1,024\t4\t5", "line 1: the port \"1,024\""},
            {"1 2 1,024 4 5", "line 1: a header is"},
-           {"src,dst,sport,dport,proto\n1,2,3,4,5", "line 1: it begins with no address"},
+           {"from,to,in,out,kind\n1,2,3,4,5", "line 1: it is no five-tuple, and as a header"},
        }) {
     CAPTURE(text);
     CHECK_THROWS_WITH(headers_in(text), says(cause));

@@ -100,6 +100,7 @@ TEST_CASE("rows that cannot be trained on are refused with the place and the rem
   REQUIRE_THROWS_WITH(dataset_of("a,label\n1,x\n2,\n"), says("line 3: the label is missing"));
   REQUIRE_THROWS_WITH(dataset_of("a,label,label\n1,x,y\n"), says("two columns are named"));
   REQUIRE_THROWS_WITH(dataset_of("a,label\n"), says("no rows"));
+  REQUIRE_THROWS_WITH(dataset_of("a,b,label\n"), says("no rows"));
   REQUIRE_THROWS_WITH(dataset_of(""), says("empty"));
 }
 

@@ -76,8 +76,10 @@ int classify(const ClassifyArguments& arguments) {
   const auto foreign = detail::at_place(input.name(), [&] {
     if (!input.is_capture()) {
       TraceReader reader(input.stream());
-      return answer_all(
-          rules, answer, [&] { return reader.next(); }, out);
+      const auto next = [&] { return reader.next(); };
+      const auto count = answer_all(rules, answer, next, out);
+      notes = reader.notes();
+      return count;
     }
     CaptureReader reader(input.stream());
     const auto next = [&] {

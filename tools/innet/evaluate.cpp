@@ -17,7 +17,8 @@ namespace {
 
 train::Confusion count_answers(const Pipeline& pipeline, RowReader& reader) {
   const Engine engine(pipeline);
-  const auto batch = (std::size_t{1} << 17U) / pipeline.schema.features.size();
+  // Each row brings a label too, which may be long.
+  const auto batch = (std::size_t{1} << 17U) / (pipeline.schema.features.size() + 8);
   train::Confusion confusion(pipeline.classes);
   ProgressLine line;
   std::size_t done = 0;

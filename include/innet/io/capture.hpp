@@ -55,6 +55,7 @@ class CaptureReader {
     pcap_.reset(pcap_fopen_offline(file, cause.data()));
     if (!pcap_) {
       static_cast<void>(std::fclose(file));
+      source_->rethrow_failure();
       detail::fail("the capture's header: ", cause.data());
     }
     link_ = detail::link_type(pcap_datalink(pcap_.get()));
@@ -86,7 +87,15 @@ class CaptureReader {
     const std::uint8_t* bytes = nullptr;
     const int status = pcap_next_ex(pcap_.get(), &record, &bytes);
     if (status == PCAP_ERROR_BREAK) return std::nullopt;
-    if (status != 1) detail::fail(pcap_geterr(pcap_.get()));
+    if (status != 1) {
+      source_->rethrow_failure();
+      detail::fail(pcap_geterr(pcap_.get()));
+    }
+    // A crash can leave a file with a tail of zeros, which libpcap reads as packets.
+    if (record->len == 0 && record->caplen == 0 && !source_->is_pcapng() &&
+        record->ts.tv_sec == 0 && record->ts.tv_usec == 0) {
+      detail::fail("its record is all zeros, so the capture is damaged from here on");
+    }
     auto wire_length = record->len;
     if (source_->is_pcapng()) {
       const auto origin = source_->next_origin();

@@ -1,17 +1,20 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <istream>
-#include <iterator>
 #include <optional>
-#include <sstream>
 #include <string>
 #include <vector>
 
+#include <innet/io/detail/replay.hpp>
+#include <innet/io/detail/training_rows.hpp>
 #include <innet/io/rows.hpp>
 #include <innet/models/dataset.hpp>
 
 namespace innet {
 
+/// Which columns `read_dataset` takes, and as what.
 struct DatasetOptions {
   std::string label = "label";  ///< The column of labels, which is never a feature.
   bool labelled = true;         ///< If false, that column is not read, and may be absent.
@@ -45,6 +48,16 @@ inline std::vector<std::string> feature_columns(std::istream& in, const DatasetO
     if (remove(name)) notes.emplace_back("a column with no name is left out");
   }
   return names;
+}
+
+/// A column named like a packet field is that field, in any letter case.
+inline Schema schema_of_columns(std::vector<std::string> names) {
+  for (auto& name : names) {
+    const auto field = fold_name(name);
+    if (find_packet_field(field) == nullptr) continue;
+    if (std::find(names.begin(), names.end(), field) == names.end()) name = field;
+  }
+  return schema_from_names(names);
 }
 
 /// An integer type for the column if that is wanted, or if an f32 would round it.
@@ -83,44 +96,43 @@ inline Dataset read_dataset(std::istream& in, const DatasetOptions& options = {}
   if ((options.schema && !options.features.empty()) || (chosen && !options.ignored.empty())) {
     fail("give only one of a schema, the features, and the columns to ignore");
   }
-  // The header is read twice, and `in` may be a pipe.
-  std::istringstream text(std::string(std::istreambuf_iterator<char>(in), {}));
-  if (trim(text.view()).empty()) fail("the file is empty");
+  Replay text(in);
   std::vector<std::string> notes;
-  const auto names = chosen ? options.features : feature_columns(text, options, notes);
-  Schema schema = options.schema.value_or(schema_from_names(names));
+  const auto names = chosen ? options.features : feature_columns(text.stream(), options, notes);
+  Schema schema = options.schema.value_or(schema_of_columns(names));
   validate(schema);
 
-  text.seekg(0);
-  RowReader reader(text, schema, options.labelled ? std::optional(options.label) : std::nullopt);
-  std::vector<double> values;
-  std::vector<std::string> labels;
+  text.rewind();
+  RowReader reader(text.stream(), schema,
+                   options.labelled ? std::optional(options.label) : std::nullopt);
+  TrainingRows gathered(schema.features.size());
   try {
     for (std::vector<double> row; reader.read(row, 1);) {
       if (options.labelled) {
-        labels.push_back(reader.labels()[0]);
-      } else if (std::all_of(row.begin(), row.end(), [](double x) { return std::isnan(x); })) {
-        continue;  // Spreadsheets leave such rows, and they say nothing.
+        gathered.add(row, reader.labels()[0]);
+      } else if (!std::all_of(row.begin(), row.end(), [](double x) { return std::isnan(x); })) {
+        gathered.add(row);  // Spreadsheets leave rows of empty cells, which say nothing.
       }
-      values.insert(values.end(), row.begin(), row.end());
     }
   } catch (const Error& error) {
     if (chosen || !std::string_view(error.what()).ends_with("is not a number")) throw;
     fail(error.what(), "; if the column is text, leave it out with --ignore or --features");
   }
 
+  if (gathered.size() == 0) fail("there are no rows");
+
   for (const auto& note : reader.notes()) {
     if (!note.starts_with(empty_rows_note)) notes.push_back(note);
   }
+  gathered.add_notes(notes);
 
-  const auto width = std::ssize(schema.features);
-  const Matrix rows = Matrix::Map(values.data(), std::ssize(values) / width, width);
-  for (Eigen::Index f = 0; f < width && !options.schema; ++f) {
+  const Matrix rows = gathered.take_values();
+  for (Eigen::Index f = 0; f < rows.cols() && !options.schema; ++f) {
     Feature& feature = schema.features[unsigned_index(f)];
     if (!feature.field.empty()) continue;
     feature.type = choose_type(feature.name, rows, f, options.integers, notes);
   }
-  return {std::move(schema), rows, labels, std::move(notes)};
+  return {std::move(schema), rows, gathered.labels(), std::move(notes)};
 }
 
 }  // namespace innet

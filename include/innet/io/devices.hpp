@@ -67,6 +67,7 @@ inline std::vector<Device> read_devices(std::istream& in, const std::string& lab
                                        : table.require({label, "device"});
   std::vector<Device> devices;
   table.for_each_row([&] {
+    limits::devices.check(devices.size() + 1);
     Device device;
     if (file) device.file = std::filesystem::path(table.cell(*file)).lexically_normal().string();
     if (mac) device.mac = parse_mac(table.cell(*mac));

@@ -10,11 +10,13 @@
 
 #include <innet/io/capture.hpp>
 #include <innet/io/detail/capture_format.hpp>
+#include <innet/io/detail/training_rows.hpp>
 #include <innet/io/devices.hpp>
 #include <innet/models/dataset.hpp>
 
 namespace innet {
 
+/// Which packets `read_captures` takes, with what labels and features.
 struct CaptureOptions {
   /// If empty, every packet's label is its file's name, less the extension.
   std::vector<Device> devices{};
@@ -38,7 +40,9 @@ inline bool is_capture_file(const std::filesystem::path& path) {
 class LabelledPackets {
  public:
   explicit LabelledPackets(const CaptureOptions& options)
-      : options_(options), packets_of_(options.devices.size()) {
+      : options_(options),
+        rows_(options.schema.features.size()),
+        packets_of_(options.devices.size()) {
     validate(options.schema);
     for (const Feature& feature : options.schema.features) {
       at_place(concat("feature ", quote(feature.name), " needs a packet field"),
@@ -52,25 +56,26 @@ class LabelledPackets {
     if (sources.empty() && !options_.devices.empty()) return leave_out(name);
     auto in = open_input(path);
     CaptureReader reader(in);
-    const auto before = labels_.size();
+    const auto before = rows_.size();
+    const auto own_label = label_of_file(name);
     std::size_t number = 0;
     while (const auto packet = reader.next()) {
       at_place(concat("packet ", ++number), [&] {
-        if (sources.empty()) return add_row(*packet, label_of_file(name));
+        if (sources.empty()) return add_row(*packet, own_label);
         const auto found = sources.find(sources.begin()->first ? source_of(*packet) : Source());
         if (found == sources.end()) return void(++strangers_);
         ++packets_of_[found->second];
         add_row(*packet, options_.devices[found->second].label);
       });
     }
-    if (sources.empty() && labels_.size() == before) leave_out(name);
+    if (sources.empty() && rows_.size() == before) leave_out(name);
     for (const auto& note : reader.notes()) notes_.push_back(concat(quote(name), ": ", note));
   }
 
   void leave_out(const std::string& name) { left_out_.push_back(name); }
 
   Dataset finish() {
-    if (labels_.empty()) {
+    if (rows_.size() == 0) {
       fail(strangers_ > 0 ? "no packet is from one of the devices" : "there are no packets");
     }
     if (strangers_ > 0)
@@ -81,8 +86,8 @@ class LabelledPackets {
       if (packets_of_[d] == 0) silent.push_back(options_.devices[d].label);
     }
     note_names("devices with no packets", silent);
-    return {options_.schema, Matrix::Map(values_.data(), std::ssize(labels_), std::ssize(fields_)),
-            labels_, notes_};
+    rows_.add_notes(notes_);
+    return {options_.schema, rows_.take_values(), rows_.labels(), notes_};
   }
 
  private:
@@ -115,12 +120,12 @@ class LabelledPackets {
   }
 
   void add_row(const Packet& packet, const std::string& label) {
-    limits::training_rows.check(labels_.size() + 1);
+    row_.resize(fields_.size());
     for (std::size_t f = 0; f < fields_.size(); ++f) {
-      values_.push_back(packet.read(fields_[f]));
-      checked_key(options_.schema.features[f], values_.back());
+      row_[f] = packet.read(fields_[f]);
+      checked_key(options_.schema.features[f], row_[f]);
     }
-    labels_.push_back(label);
+    rows_.add(row_, label);
   }
 
   void note_names(std::string_view subject, const std::vector<std::string>& names) {
@@ -133,8 +138,8 @@ class LabelledPackets {
 
   const CaptureOptions& options_;
   std::vector<HeaderField> fields_;
-  std::vector<double> values_;
-  std::vector<std::string> labels_;
+  std::vector<double> row_;
+  TrainingRows rows_;
   std::vector<std::size_t> packets_of_;  ///< For each device.
   std::size_t strangers_ = 0;
   std::vector<std::string> left_out_;

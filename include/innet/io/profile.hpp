@@ -9,6 +9,7 @@
 
 #include <innet/io/detail/file.hpp>
 #include <innet/io/detail/json.hpp>
+#include <innet/io/detail/reader_limits.hpp>
 #include <innet/pipeline/profile.hpp>
 
 namespace innet {
@@ -66,7 +67,8 @@ inline Profile read_profile(const nlohmann::json& document, const std::string& d
 /// The name is by default the file's. Throws Error, naming the file, the member and the cause.
 inline Profile load_profile(const std::filesystem::path& path) {
   return detail::at_place(path.string(), [&] {
-    const auto document = detail::parse_json(detail::read_file(path));
+    const auto document =
+        detail::parse_json(detail::read_file(path, detail::limits::settings_bytes));
     return detail::read_profile(document, path.stem().string());
   });
 }

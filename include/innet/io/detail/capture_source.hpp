@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <deque>
+#include <exception>
 #include <optional>
 #include <streambuf>
 #include <string>
@@ -12,6 +13,7 @@
 
 #include <innet/core/error.hpp>
 #include <innet/io/detail/capture_format.hpp>
+#include <innet/io/detail/reader_limits.hpp>
 
 namespace innet::detail {
 
@@ -53,6 +55,7 @@ class CaptureSource {
       try {
         return static_cast<ssize_t>(static_cast<CaptureSource*>(source)->read(out, size));
       } catch (...) {  // It must not pass through C.
+        static_cast<CaptureSource*>(source)->failure_ = std::current_exception();
         errno = EIO;
         return -1;
       }
@@ -60,6 +63,11 @@ class CaptureSource {
     std::FILE* const file = fopencookie(this, "r", functions);
     if (file == nullptr) throw std::bad_alloc();
     return file;
+  }
+
+  /// Throws what made a read fail, of which libpcap knows only that it did.
+  void rethrow_failure() const {
+    if (failure_) std::rethrow_exception(failure_);
   }
 
   /// Call it once for each packet that libpcap gives from a pcapng file.
@@ -107,6 +115,7 @@ class CaptureSource {
     unread_ = number(4, 4) - head_size;
 
     if (type == interface_description) {
+      limits::interfaces.check(interfaces_.size() + 1);
       interfaces_.push_back({static_cast<int>(number(8, 2)), number(12, 4)});
       set_word(8, big_endian_ ? 1U << 16U : 1U);
       set_word(12, 0);
@@ -155,6 +164,7 @@ class CaptureSource {
   std::size_t unread_ = SIZE_MAX;  ///< Of the block. A pcap file is one endless block.
   std::vector<Interface> interfaces_;
   std::deque<Origin> origins_;
+  std::exception_ptr failure_;
 };
 
 }  // namespace innet::detail

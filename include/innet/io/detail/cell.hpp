@@ -33,4 +33,11 @@ inline std::optional<double> parse_cell(std::string_view cell) {
   return address;
 }
 
+/// Whether `cell` could be a whole number with a point after its thousands.
+inline bool could_be_thousands(std::string_view cell) {
+  if (cell.starts_with('-')) cell.remove_prefix(1);
+  const auto point = cell.find('.');
+  return point >= 1 && point <= 3 && cell.size() == point + 4 && cell[0] != '0';
+}
+
 }  // namespace innet::detail

@@ -4,84 +4,50 @@
 
 #include <algorithm>
 #include <array>
-#include <istream>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <innet/classify/rules.hpp>
-#include <innet/io/detail/csv.hpp>
+#include <innet/io/detail/cell.hpp>
+#include <innet/io/detail/reader_limits.hpp>
 
-/// What ClassBench's rule files and traces have in common.
+/// The words that ClassBench's rule files and traces have in common.
 namespace innet::detail::classbench {
 
-/// Gives the lines that hold something, without their comments.
-class ContentLines {
- public:
-  /// Where a cell may hold any text, only a # between blanks begins a comment.
-  ContentLines(std::istream& in, bool has_free_text) : lines_(in), has_free_text_(has_free_text) {}
-
-  /// Calls `read` with the next such line, and puts its number before any Error. False at the end.
-  template <class Read>
-  bool next(const Read& read) {
-    try {
-      for (text_.clear(); lines_.append_to(text_); text_.clear()) {
-        const auto content = std::string_view(text_).substr(0, comment_start());
-        if (content.find_first_not_of(" \t,;\"") == std::string_view::npos) continue;
-        read(content);
-        return true;
-      }
-      return false;
-    } catch (const Error& error) {
-      fail("line ", lines_.line(), ": ", error.what());
-    }
-  }
-
-  std::size_t line() const { return lines_.line(); }
-
- private:
-  std::size_t comment_start() const {
-    const auto is_blank = [&](std::size_t i) {
-      return i >= text_.size() || text_[i] == ' ' || text_[i] == '\t';
-    };
-    auto at = text_.find('#');
-    for (; at != std::string::npos; at = text_.find('#', at + 1)) {
-      const auto rest = std::string_view(text_).substr(at + 1);
-      const auto starts = [&](const char* error) { return rest.starts_with(error); };
-      const bool stands_alone = is_blank(at - 1) && is_blank(at + 1);
-      if (has_free_text_
-              ? stands_alone
-              : std::none_of(spreadsheet_errors.begin(), spreadsheet_errors.end(), starts))
-        break;
-    }
-    return at;
-  }
-
-  /// Each comes after a #. As a comment, it would drop its line in silence.
-  static constexpr std::array spreadsheet_errors{"N/A",  "REF!",  "VALUE!", "NAME?",
-                                                 "NUM!", "NULL!", "DIV/0!"};
-
-  LineReader lines_;
-  bool has_free_text_;
-  std::string text_;
-};
+inline constexpr std::string_view between_words = " \t,;|\"";
 
 /// The pieces of `text` between any of the separators.
 inline std::vector<std::string_view> words_of(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> words;
   for (auto first = text.find_first_not_of(separators); first != std::string_view::npos;) {
     const auto end = text.find_first_of(separators, first);
+    limits::columns.check(words.size() + 1);
     words.push_back(text.substr(first, end - first));
     first = text.find_first_not_of(separators, end);
   }
   return words;
 }
 
+/// A whole number as pandas and NumPy write one: 80.0, or 8.0e+01. Nothing for 5.000, which may be
+/// 5000, nor for 3.32526E+09, of which a spreadsheet has dropped digits.
+inline std::optional<std::uint32_t> whole_decimal(std::string_view text) {
+  const double value = parse_number<double>(text).value_or(-1);
+  if (!(value >= 0 && value <= UINT32_MAX) || value != std::floor(value)) return std::nullopt;
+  const auto whole = static_cast<std::uint32_t>(value);
+  const auto mantissa = text.substr(0, text.find_first_of("eE"));
+  const auto digits = mantissa.size() - (mantissa.find('.') == std::string_view::npos ? 0 : 1);
+  if (could_be_thousands(text) || digits < concat(whole).size()) return std::nullopt;
+  return whole;
+}
+
 /// Decimal, or hexadecimal after 0x.
 inline std::uint32_t number(std::string_view text, std::string_view what, std::uint32_t largest) {
   const bool is_hexadecimal = text.starts_with("0x") || text.starts_with("0X");
-  const auto value = is_hexadecimal ? parse_number<std::uint32_t>(text.substr(2), 16)
-                                    : parse_number<std::uint32_t>(text);
+  auto value = is_hexadecimal ? parse_number<std::uint32_t>(text.substr(2), 16)
+                              : parse_number<std::uint32_t>(text);
+  if (!value) value = whole_decimal(text);
   if (!value || *value > largest) {
     fail("the ", what, " ", quote(text), " is not a whole number from 0 to ", largest);
   }
@@ -95,13 +61,22 @@ struct Address {
 
 /// IPv6, dotted IPv4, or an IPv4 address as one number.
 inline Address address(std::string_view text) {
-  if (text.find_first_of(".:") == std::string_view::npos) return {4, number(text, "address", ~0U)};
   const bool is_ipv6 = text.find(':') != std::string_view::npos;
+  if (!is_ipv6 && std::count(text.begin(), text.end(), '.') < 2) {
+    return {4, number(text, "address", ~0U)};
+  }
   std::array<std::uint8_t, 16> bytes{};
   if (inet_pton(is_ipv6 ? AF_INET6 : AF_INET, std::string(text).c_str(), bytes.data()) != 1) {
     fail(quote(text), " is not an ", is_ipv6 ? "IPv6" : "IPv4", " address");
   }
   return {is_ipv6 ? 6U : 4U, big_endian({bytes.data(), is_ipv6 ? 16U : 4U})};
+}
+
+/// Whether a word begins as ADDRESS/LENGTH does.
+inline bool looks_like_prefix(std::string_view word) {
+  if (word.starts_with('@')) word.remove_prefix(1);
+  const auto end = std::min(word.find_first_not_of("0123456789abcdefABCDEF.:"), word.size());
+  return word.find_first_of(".:") < end && word.substr(end).starts_with('/');
 }
 
 inline void check_same_version(const Address& source, const Address& destination) {

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <istream>
+#include <map>
+#include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include <innet/io/detail/cell.hpp>
@@ -11,23 +14,46 @@
 
 namespace innet::detail {
 
-inline constexpr std::size_t header_within = 20;  // Lines, which leaves room for a title.
-inline constexpr std::string_view empty_rows_note = "rows of empty cells, first on line ";
-inline constexpr std::array separators{',', ';', '\t', '|'};
+/// The names in a header. One is found as it is spelt or, failing that, as `fold_name` has it.
+class ColumnNames {
+ public:
+  using Names = std::vector<std::string>;
 
-/// Splits `record` into cells, and takes in more lines while a quoted one goes on.
-inline Record split_record(LineReader& lines, std::string& record, char separator,
-                           std::vector<std::string_view>& cells) {
-  auto state = split_cells(record, separator, cells);
-  for (; state == Record::open; state = split_cells(record, separator, cells)) {
-    // Only a line with a quotation mark can close the cell.
-    for (auto seen = record.size(); record.find('"', seen) == std::string::npos;) {
-      seen = record.size();
-      if (!lines.append_to(record += '\n')) fail("a quotation mark is never closed");
+  explicit ColumnNames(const CsvCells& cells = {}) {
+    for (const auto cell : cells) {
+      names_.push_back(cell_text(cell));
+      if (cell.empty()) continue;
+      exact_.emplace(names_.back(), names_.size() - 1);
+      folded_.emplace(fold_name(names_.back()), names_.size() - 1);
     }
   }
-  return state;
-}
+
+  std::size_t size() const { return names_.size(); }
+  const std::string& operator[](std::size_t column) const { return names_[column]; }
+
+  bool has(const Names& names) const {
+    return std::any_of(names.begin(), names.end(),
+                       [&](const auto& name) { return folded_.contains(fold_name(name)); });
+  }
+
+  /// The column with the first of `names` that the header has. Throws Error if two have it.
+  std::optional<std::size_t> find(const Names& names) const {
+    for (const auto& given : names) {
+      const std::string name(trim(given));
+      auto [first, last] = exact_.equal_range(name);
+      if (first == last) std::tie(first, last) = folded_.equal_range(fold_name(name));
+      if (first == last) continue;
+      if (std::next(first) != last) fail("two columns are named ", quote(name));
+      return first->second;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  Names names_;
+  std::multimap<std::string, std::size_t> exact_;
+  std::multimap<std::string, std::size_t> folded_;
+};
 
 [[noreturn]] inline void fail_without_label(std::string_view label) {
   fail("the header has no column ", quote(label), " for the labels; name theirs with --label");
@@ -35,18 +61,12 @@ inline Record split_record(LineReader& lines, std::string& record, char separato
 
 /// "None" and "NA" may well be classes, so fewer marks mean missing here than in a feature.
 inline std::string label_text(std::string_view cell) {
+  limits::label_bytes.check(cell.size());
   const auto word = fold_name(cell);
   if (word.empty() || word == "nan" || word == "<na>" || word == "#n/a") {
     fail("the label is missing; give the row one, or remove it");
   }
   return cell_text(cell);
-}
-
-/// Whether `cell`, which has a point, could be a whole number with a point after its thousands.
-inline bool could_be_thousands(std::string_view cell) {
-  if (cell.starts_with('-')) cell.remove_prefix(1);
-  const auto point = cell.find('.');
-  return point >= 1 && point <= 3 && cell.size() == point + 4 && cell[0] != '0';
 }
 
 /// The names in the header, where no schema says what to look for. It is the first line that has
@@ -60,8 +80,10 @@ inline std::vector<std::string> column_names(std::istream& in, std::string_view 
   LineReader lines(in);
   std::array<std::vector<std::string>, separators.size()> above;  // The names in the line before.
   std::vector<std::string> fallback;
-  std::vector<std::string_view> cells;
-  for (std::string record; lines.line() <= header_within && lines.append_to(record); record = "") {
+  CsvCells cells;
+  bool blank = true;
+  for (std::string record; lines.within_title() && lines.append_to(record); record = "") {
+    blank = blank && trim(record).empty();
     const bool settled = !fallback.empty();
     for (std::size_t s = 0; s < separators.size(); ++s) {
       if (split_record(lines, record, separators[s], cells) == Record::malformed) continue;
@@ -82,6 +104,7 @@ inline std::vector<std::string> column_names(std::istream& in, std::string_view 
       above[s] = std::move(names);
     }
   }
+  if (blank && lines.within_title()) fail("the file is empty");
   return fallback;
 }
 

@@ -1,41 +1,18 @@
 #pragma once
 
-#include <istream>
+#include <algorithm>
+#include <array>
 #include <string>
 #include <vector>
 
-#include <innet/core/limits.hpp>
-#include <innet/io/detail/file.hpp>
+#include <innet/io/detail/lines.hpp>
+#include <innet/io/detail/reader_limits.hpp>
 
 namespace innet::detail {
 
-/// Reads a stream line by line. A line ends at LF, CRLF or CR.
-class LineReader {
- public:
-  explicit LineReader(std::istream& in) : in_(in.rdbuf()) {}
+inline constexpr std::array separators{',', ';', '\t', '|'};
 
-  /// Appends the next line to `text`. False at the end of the stream.
-  bool append_to(std::string& text) {
-    constexpr auto end = std::char_traits<char>::eof();
-    auto c = in_->sbumpc();
-    if (c == end) return false;
-    ++line_;
-    for (; c != end && c != '\n' && c != '\r'; c = in_->sbumpc()) {
-      if (c == 0) fail("this is not UTF-8 text; save it in UTF-8");
-      text += static_cast<char>(c);
-      limits::record_bytes.check(text.size());
-    }
-    if (c == '\r' && in_->sgetc() == '\n') in_->sbumpc();
-    if (line_ == 1 && text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
-    return true;
-  }
-
-  std::size_t line() const { return line_; }
-
- private:
-  std::streambuf* in_;
-  std::size_t line_ = 0;
-};
+using CsvCells = std::vector<std::string_view>;
 
 enum class Record {
   whole,
@@ -45,8 +22,7 @@ enum class Record {
 
 /// Splits a record as RFC 4180 says, and trims each cell. A quoted cell loses its outer quotation
 /// marks only.
-inline Record split_cells(std::string_view record, char separator,
-                          std::vector<std::string_view>& cells) {
+inline Record split_cells(std::string_view record, char separator, CsvCells& cells) {
   cells.clear();
   for (std::size_t first = 0; first <= record.size();) {
     const auto start = std::min(record.find_first_not_of(' ', first), record.size());
@@ -58,10 +34,33 @@ inline Record split_cells(std::string_view record, char separator,
     const auto end = std::min(record.find(separator, closed), record.size());
     const auto unquoted = trim(record.substr(closed, end - closed));
     if (closed > start && !unquoted.empty()) return Record::malformed;
+    limits::columns.check(cells.size() + 1);
     cells.push_back(closed > start ? trim(record.substr(start + 1, closed - start - 2)) : unquoted);
     first = end + 1;
   }
   return Record::whole;
+}
+
+/// Splits `record` into cells, and takes in more lines while a quoted one goes on.
+inline Record split_record(LineReader& lines, std::string& record, char separator,
+                           CsvCells& cells) {
+  auto state = split_cells(record, separator, cells);
+  if (state != Record::open) return state;
+  while (state == Record::open) {
+    const auto seen = record.size();
+    if (!lines.append_to(record += '\n')) fail("a quotation mark is never closed");
+    // Each line is split by itself, which keeps the time linear.
+    state = split_cells(concat('"', std::string_view(record).substr(seen)), separator, cells);
+  }
+  return split_cells(record, separator, cells);
+}
+
+/// As `split_record`, below the header. False if all the cells are empty.
+inline bool split_row(LineReader& lines, std::string& record, char separator, CsvCells& cells) {
+  if (split_record(lines, record, separator, cells) == Record::malformed) {
+    fail("text follows a closing quotation mark; is one missing, or not doubled?");
+  }
+  return std::any_of(cells.begin(), cells.end(), [](auto cell) { return !cell.empty(); });
 }
 
 /// The text of a cell from split_cells, with each doubled quotation mark made single.

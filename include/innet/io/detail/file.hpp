@@ -23,17 +23,18 @@ inline std::ifstream open_input(const std::filesystem::path& path) {
 }
 
 /// The whole of a model or schema file, without a byte order mark. It may be a pipe.
-inline std::string read_file(const std::filesystem::path& path) {
+inline std::string read_file(const std::filesystem::path& path,
+                             const Limit& limit = limits::file_bytes) {
   auto in = open_input(path);
   std::string bytes;
   std::error_code no_size;
   if (const auto size = std::filesystem::file_size(path, no_size); !no_size) {
-    limits::file_bytes.check(size);
+    limit.check(size);
     bytes.reserve(size);
   }
   std::array<char, 16'384> block{};
   while (in.read(block.data(), block.size()).gcount() > 0) {
-    limits::file_bytes.check(bytes.size() + static_cast<std::size_t>(in.gcount()));
+    limit.check(bytes.size() + static_cast<std::size_t>(in.gcount()));
     bytes.append(block.data(), static_cast<std::size_t>(in.gcount()));
   }
   if (in.bad()) fail("cannot be read: ", last_system_error());

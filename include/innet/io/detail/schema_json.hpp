@@ -37,6 +37,7 @@ inline nlohmann::ordered_json feature_json(const Feature& feature) {
 
 inline Schema read_schema(const JsonView& json) {
   const auto features = json["features"];
+  limits::features.check(features.size());
   Schema schema;
   for (std::size_t f = 0; f < features.size(); ++f) {
     schema.features.push_back(read_feature(features[f]));

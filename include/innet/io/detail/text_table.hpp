@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <istream>
 #include <optional>
 #include <string>
@@ -13,17 +12,16 @@ namespace innet::detail {
 /// Streams a CSV file whose cells are text, in the layouts that RowReader takes.
 class TextTable {
  public:
-  using Names = std::vector<std::string>;
+  using Names = ColumnNames::Names;
 
   /// The header is the first line of several cells that has one of `expected`.
   TextTable(std::istream& in, const Names& expected) : lines_(in) {
-    for (; lines_.line() < header_within && lines_.append_to(record_); record_.clear()) {
+    for (; lines_.within_title() && lines_.append_to(record_); record_.clear()) {
       for (const char separator : separators) {
         if (split_record(lines_, record_, separator, cells_) == Record::malformed) continue;
-        header_.clear();
-        for (const auto cell : cells_) header_.push_back(cell_text(cell));
+        header_ = ColumnNames(cells_);
         separator_ = separator;
-        if (header_.size() > 1 && find(expected)) return;
+        if (header_.size() > 1 && header_.has(expected)) return;
       }
     }
     if (lines_.line() == 0) fail("the file is empty");
@@ -31,16 +29,7 @@ class TextTable {
   }
 
   /// The column with the first of `names` that the header has.
-  std::optional<std::size_t> find(const Names& names) const {
-    for (const auto& name : names) {
-      const auto same = [&](const auto& own) { return fold_name(own) == fold_name(name); };
-      const auto found = std::find_if(header_.begin(), header_.end(), same);
-      if (found == header_.end()) continue;
-      if (std::any_of(found + 1, header_.end(), same)) fail("two columns are named ", quote(name));
-      return static_cast<std::size_t>(found - header_.begin());
-    }
-    return std::nullopt;
-  }
+  std::optional<std::size_t> find(const Names& names) const { return header_.find(names); }
 
   std::size_t require(const Names& names) const {
     if (const auto column = find(names)) return *column;
@@ -53,7 +42,7 @@ class TextTable {
     std::size_t rows = 0;
     for (record_.clear(); lines_.append_to(record_); record_.clear()) {
       at_place(concat("line ", lines_.line()), [&] {
-        if (!split_row()) return;
+        if (!take_cells()) return;
         ++rows;
         take();
       });
@@ -64,6 +53,7 @@ class TextTable {
   /// Of the current row. Throws Error if it is empty.
   std::string cell(std::size_t column) const {
     if (cells_[column].empty()) fail("column ", quote(header_[column]), " is empty");
+    limits::label_bytes.check(cells_[column].size());
     return cell_text(cells_[column]);
   }
 
@@ -79,13 +69,8 @@ class TextTable {
     return join(names, " or ");
   }
 
-  bool split_row() {
-    if (split_record(lines_, record_, separator_, cells_) == Record::malformed) {
-      fail("text follows a closing quotation mark; is one missing, or not doubled?");
-    }
-    if (std::all_of(cells_.begin(), cells_.end(), [](auto own) { return own.empty(); })) {
-      return false;
-    }
+  bool take_cells() {
+    if (!split_row(lines_, record_, separator_, cells_)) return false;
     if (cells_.size() == header_.size() + 1 && cells_.back().empty()) cells_.pop_back();
     if (cells_.size() != header_.size()) {
       fail("it has ", cells_.size(), " cells, but the header has ", header_.size());
@@ -95,9 +80,9 @@ class TextTable {
 
   LineReader lines_;
   char separator_ = ',';
-  Names header_;
+  ColumnNames header_;
   std::string record_;
-  std::vector<std::string_view> cells_;
+  CsvCells cells_;
 };
 
 }  // namespace innet::detail

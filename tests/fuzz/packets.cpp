@@ -1,0 +1,98 @@
+// Any bytes are a packet on every link, a request and a reply, and a capture or an Error.
+#include <algorithm>
+#include <sstream>
+
+#include <innet/io/capture.hpp>
+#include <innet/io/wire_frames.hpp>
+
+#include "readers.hpp"
+
+namespace packets_fuzzer {
+
+using namespace innet;
+using fuzz::require;
+using wire::View;
+
+bool same_bytes(View a, View b) { return std::equal(a.begin(), a.end(), b.begin(), b.end()); }
+
+void check_fields(const Packet& packet) {
+  static const auto names = detail::packet_field_names();
+  static const std::vector<HeaderField> fields(names.begin(), names.end());
+  for (std::size_t f = 0; f < fields.size(); ++f) {
+    const bool may_be_wider = names[f] == "frame.len" || names[f] == "ip.len";
+    require(packet.read(fields[f]) <= detail::low_bits(detail::packet_fields[f].width) ||
+            may_be_wider);
+  }
+  const auto version = packet.ip_version();
+  const std::size_t address_size = version == 4 ? 4 : version == 6 ? 16 : 0;
+  require(packet.source_address().size() == address_size);
+  require(packet.destination_address().size() == address_size);
+  require(packet.read(HeaderField("ip.version")) == version);
+  const bool has_ports = packet.protocol() == 6 || packet.protocol() == 17;
+  require(has_ports || (packet.source_port() == 0 && packet.destination_port() == 0));
+}
+
+void try_links(View bytes) {
+  for (const auto link : {LinkType::ethernet, LinkType::linux_cooked, LinkType::linux_cooked_v2,
+                          LinkType::loopback, LinkType::raw_ip}) {
+    const Packet whole(link, bytes, bytes.size());
+    require(!whole.headers_cut_short());
+    check_fields(whole);
+
+    // A snap length changes no port without saying so.
+    const Packet cut(link, bytes.first(bytes.size() * 3 / 4), bytes.size());
+    check_fields(cut);
+    require(cut.headers_cut_short() || cut.source_port() == whole.source_port());
+  }
+}
+
+void try_capture(View bytes) {
+  std::istringstream in(std::string(bytes.begin(), bytes.end()));
+  fuzz::accepts([&] {
+    CaptureReader reader(in);
+    while (const auto packet = reader.next()) check_fields(*packet);
+  });
+}
+
+void try_payload(View payload) {
+  static const Schema schema{{{"u", FeatureType("u12")},
+                              {"i", FeatureType("i9")},
+                              {"q", FeatureType::q3_13(-1, 3)},
+                              {"f", FeatureType("f32"), "", Feature::Range{-1e9, 1e9}}}};
+  if (const auto request = wire::decode_request(schema, payload)) {
+    require(same_bytes(wire::encode_request(schema, request->row, request->rest), payload));
+  }
+  if (const auto reply = wire::decode_reply(payload)) {
+    require(same_bytes(wire::encode_reply(reply->prediction.label, reply->rest), payload));
+  }
+  static const Pipeline regressor = [] {
+    Pipeline pipeline = detail::start_pipeline(schema);
+    pipeline.outputs = {{detail::add_field(pipeline, "score", 40)}};
+    return pipeline;
+  }();
+  if (const auto reply = wire::decode_reply(regressor, payload)) {
+    require(reply->prediction.values.size() == 1 && reply->rest.size() + 8 == payload.size());
+  }
+}
+
+void try_frame(View frame) {
+  if (const auto payload = wire::reply_payload(frame)) try_payload(*payload);
+  const auto payload = wire::request_payload(frame);
+  const auto reply = wire::reply_frame(frame, payload.value_or(View()));
+  require(reply.has_value() == payload.has_value());
+  if (!payload || !reply) return;
+  try_payload(*payload);
+  const auto returned = wire::reply_payload(*reply);
+  require(returned && same_bytes(*returned, *payload));
+}
+
+}  // namespace packets_fuzzer
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  packets_fuzzer::try_links({data, size});
+  packets_fuzzer::try_capture({data, size});
+  packets_fuzzer::try_payload({data, size});
+  packets_fuzzer::try_frame({data, size});
+  return 0;
+}

@@ -1,0 +1,60 @@
+// Any text is refused with an Error, or gives a schema, a profile or groups that can be used.
+#include <set>
+#include <sstream>
+
+#include <innet/io/groups.hpp>
+#include <innet/io/profile.hpp>
+#include <innet/io/schema.hpp>
+#include <innet/schema/detail/same_features.hpp>
+
+#include "readers.hpp"
+
+namespace settings_fuzzer {
+
+using namespace innet;
+using fuzz::accepts;
+using fuzz::require;
+
+void try_schema(const std::string& text) {
+  Schema schema;
+  if (!accepts([&] { schema = detail::parse_schema(text); })) return;
+  for (const Feature& feature : schema.features) {
+    const auto [first, last] = detail::key_range(feature);
+    require(first <= last);
+    if (feature.type.is_float() && !feature.range) continue;  // Its end keys are NaNs.
+    require(detail::checked_key(feature, feature.type.value(first)) == first);
+    require(detail::checked_key(feature, feature.type.value(last)) == last);
+  }
+  require(detail::same_features(schema, detail::parse_schema(detail::schema_json(schema).dump())));
+}
+
+void try_profile(const std::string& text) {
+  accepts([&] {
+    const Profile profile = detail::read_profile(detail::parse_json(text), "file");
+    require(profile.stages > 0 && profile.tables > 0 && profile.range_bits <= 64);
+    require(!profile.name.empty() && profile.name.find('\n') == std::string::npos);
+  });
+}
+
+void try_groups(const std::string& text) {
+  std::istringstream in(text);
+  accepts([&] {
+    std::set<std::string> seen;
+    for (const auto& [group, classes] : read_groups(in)) {
+      require(!group.empty() && !classes.empty());
+      for (const auto& name : classes) require(seen.insert(name).second);
+    }
+    require(!seen.empty());
+  });
+}
+
+}  // namespace settings_fuzzer
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::string text(data, data + size);
+  settings_fuzzer::try_schema(text);
+  settings_fuzzer::try_profile(text);
+  settings_fuzzer::try_groups(text);
+  return 0;
+}
