@@ -15,9 +15,14 @@ using namespace innet;
 using fuzz::accepts;
 using fuzz::require;
 
+Schema schema_in(const std::string& text) {
+  const auto document = detail::parse_json(text);
+  return detail::read_schema(detail::JsonView(document));
+}
+
 void try_schema(const std::string& text) {
   Schema schema;
-  if (!accepts([&] { schema = detail::parse_schema(text); })) return;
+  if (!accepts([&] { schema = schema_in(text); })) return;
   for (const Feature& feature : schema.features) {
     const auto [first, last] = detail::key_range(feature);
     require(first <= last);
@@ -25,7 +30,7 @@ void try_schema(const std::string& text) {
     require(detail::checked_key(feature, feature.type.value(first)) == first);
     require(detail::checked_key(feature, feature.type.value(last)) == last);
   }
-  require(detail::same_features(schema, detail::parse_schema(detail::schema_json(schema).dump())));
+  require(detail::same_features(schema, schema_in(detail::schema_json(schema).dump())));
 }
 
 void try_profile(const std::string& text) {

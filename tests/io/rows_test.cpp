@@ -43,6 +43,9 @@ TEST_CASE("rows read the same however they were saved") {
     CAPTURE(text);
     REQUIRE(read(text) == Values{80, 0.5, 1, -2});
   }
+  REQUIRE(read(std::string(50, '\n').append("rate,Src Port\n2,1")) == Values{1, 2});
+  REQUIRE(read("rate,Rate\n1,2", {{{"Rate"}, {"rate"}}}) == Values{2, 1});
+  REQUIRE(read("rate,Src Port,note\n2,1,\"a\n\"\"\n\"\n4,3,\"\n\"") == Values{1, 2, 3, 4});
 }
 
 TEST_CASE("an empty cell and the usual marks are missing values") {
@@ -82,6 +85,10 @@ TEST_CASE("rows that are wrong or ambiguous are refused, by line and cause") {
       {"Src Port,rate\n1.5,2\n", "1.5 is outside its type"},
       {"Src Port,rate\n,2\n", "the value is missing, which only an f32 may be"},
       {"Src Port,rate\n1,1e39\n", "outside its type, f32"},
+      {"1,2\n3,4\nSrc Port,rate\n5,6\n", "line 1: it looks like a row, but is above the header"},
+      {std::string("PK\x03\x04\0", 5), "a workbook or a zip file"},
+      {std::string("\x1F\x8B\x08\0", 4), "gzip -dc"},
+      {std::string(70'000, ','), "past the limit of 65536 columns"},
       {std::string("S\0r\0c\0", 6), "not UTF-8"},
       {"Src Port,rate\n" + std::string(5'000'000, '1'), "past the limit"},
   };
@@ -93,15 +100,51 @@ TEST_CASE("rows that are wrong or ambiguous are refused, by line and cause") {
 TEST_CASE("a model without names takes columns in order only where that is safe") {
   const Schema unnamed{{{"f0"}, {"f1"}}, false};
   REQUIRE(read("a,b\n1,2\n", unnamed) == Values{1, 2});
+  REQUIRE(read("Flows\n\na;b\n1;2\n", unnamed) == Values{1, 2});
   REQUIRE(read("f1,f0\n1,2\n", unnamed) == Values{2, 1});
   for (const auto* text : {"a,b,label\n1,2,3\n", "5,6\n1,2\n", "0,1\n1,2\n", ",a\n1,2\n"}) {
     REQUIRE_THROWS_WITH(read(text, unnamed), says("give a schema"));
   }
 }
 
+TEST_CASE("tshark's columns are read as the packet fields of the same names") {
+  const Schema schema{
+      {{"port", FeatureType("u16"), "l4.srcport"}, {"flags", FeatureType("u8"), "tcp.flags"}}};
+  const std::string header = "tcp.srcport\tudp.srcport\ttcp.flags";
+  REQUIRE(read(header + "\n80\t\t0x0112\n\t53\t\n\t\t\n", schema) == Values{80, 0x12, 53, 0, 0, 0});
+  REQUIRE(read(header + "\tip.proto\n\t53\t\t1,17\n80\t53\t2\t17\n", schema) ==
+          Values{0, 0, 53, 2});
+  REQUIRE(read("tcp.srcport,tcp.flags\n80,0x00000018\n", schema) == Values{80, 0x18});
+
+  for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+           {header + "\n80\t53\t2", "it has both tcp.srcport and udp.srcport"},
+           {header + "\n80,81\t\t2", "-E occurrence=f"},
+           {header + "\n80\t\t274", "274 is outside its type"},
+           {"tcp.srcport,tcp.flags\n,0", "its port may be in udp.srcport"},
+           {"port,flags\n80,", "the value is missing"},
+       }) {
+    CHECK_THROWS_WITH(read(text, schema), says(cause));
+  }
+}
+
+TEST_CASE("a packet's empty cells are never taken in silence") {
+  const auto schema = detail::schema_from_names({"ip.ttl", "tcp.flags"});
+  std::istringstream in("ip.ttl\ttcp.flags\n\t\n64\t\n1\t\n");
+  RowReader reader(in, schema);
+  Values values;
+  reader.read(values);
+  REQUIRE(values == Values{64, 0, 1, 0});
+  REQUIRE_THAT(reader.notes().at(0), says("line 2: its cells are all empty, so it is left out"));
+  REQUIRE_THAT(reader.notes().at(1),
+               says("line 3 and 1 more: an empty packet field is taken as 0"));
+  // It may be IPv6, whose hop limit is not 0.
+  REQUIRE_THROWS_WITH(read("ip.ttl\ttcp.flags\n\t2\n", schema), says("tshark -Y ip"));
+}
+
 TEST_CASE("a class name is written as text") {
   REQUIRE(detail::csv_cell("-1") == "-1");
   REQUIRE(detail::csv_cell("a,\"b\"") == R"("a,""b""")");
   REQUIRE(detail::csv_cell("=1+1") == "'=1+1");
+  REQUIRE(detail::csv_cell("'=1+1") == "''=1+1");
   REQUIRE(detail::csv_cell("") == "\"\"");
 }

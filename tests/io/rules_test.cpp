@@ -52,6 +52,45 @@ TEST_CASE("A rule reads the same in every spelling") {
   CHECK_FALSE(detail::classbench::looks_like_rules("tree\nversion=v4\n"));
 }
 
+TEST_CASE("What a rule file has beside its rules is noted") {
+  const std::vector<ValueRange> expected{
+      {0x0a000000, 0x0affffff}, {0, 0xffffffff}, {1, 2}, {3, 4}, {6, 6}};
+  for (const auto& [text, note] : std::vector<std::pair<std::string, std::string>>{
+           {"Office\nSaved 2024-01-05 10:30\n10.0.0.0/8 0.0.0.0/0 1:2 3:4 6/255",
+            "line 1 and 1 more: taken as a title, and not read"},
+           {"10.0.0.0/8 0.0.0.0/0 1:2 3:4 6/255 allow ssh from 2 of the offices to all of the "
+            "hosts",
+            "line 1: the text after the rule is not read"},
+           {"Proto,dport,sport,dst,src,priority\n6/255,3:4,1:2,0.0.0.0/0,@10.0.0.0/8,7",
+            "columns not read: \"priority\""},
+           {"flags dst src sport dport proto\n1/1 0.0.0.0/0 10.0.0.0/8 1 : 2 3 : 4 6/255",
+            "line 2: the flags column is not matched"},
+       }) {
+    CAPTURE(text);
+    const auto file = rules_in(text);
+    CHECK(holds(file, expected));
+    CHECK(file.notes == std::vector{note});
+    CHECK(detail::classbench::looks_like_rules(text));
+  }
+}
+
+TEST_CASE("A line that may be a rule, or may reorder the columns, is no title") {
+  const std::string rule = "10.0.0.0/8,0.0.0.0/0,1:2,3:4,6/255\n";
+  for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"Office\n", "line 1: it is no rule"},
+           {detail::concat("any,0.0.0.0/0,1:2,3:4,6/255\n", rule), "line 1: \"any\" is not"},
+           {detail::concat("to,from,in,out,kind\n", rule), "line 1: it is no rule"},
+           {detail::concat("dst,src,sport,dport\nOffice\n", rule), "does not name ip.proto;"},
+           {detail::concat(rule, "Office\n", rule), "line 2: a rule is"},
+           {detail::concat("id,src,dst,sport,dport,proto\n#1,", rule), "a comment or a rule"},
+           {"src,dst,sport,dport,proto,flags\n::/0,::/0,1:2,3:4,,0/0", "\"proto\" is empty"},
+           {"@::/0 ::/0 1:2 3:4 6/255 and @::/0 ::/0 1:2 3:4 6/255", "line 1: a rule is"},
+       }) {
+    CAPTURE(text);
+    CHECK_THROWS_WITH(rules_in(text), says(cause));
+  }
+}
+
 TEST_CASE("IPv6 rules are read, and stray bits and flags are each noted once") {
   const auto file = rules_in("\n@2001:db8::1/32 ::/0 1 : 1 2 : 2 0/0 0x1000/0x1000\n");
   const Uint128 start = Uint128{0x20010db8} << 96U;
@@ -100,6 +139,8 @@ TEST_CASE("A header reads the same in every spelling") {
            "# DPDK's\n\n0x0a000001 0xC0000207 1024 80 6 0\r\n",
            "\xEF\xBB\xBF 10.0.0.1 , 192.0.2.7,\"1024\",80,6,\n",
            "10.0.0.1;192.0.2.7;1024;80;0x06",
+           "Monday's trace\n\n167772161.0|3.221225991e+09|1024.0|8.0E+01|6.00",
+           "Trace,2024\nproto,dport,sport,dst,src,note\n6,80,1024,192.0.2.7,10.0.0.1,\"a # b\"",
            "IP.proto,l4.dstport,note,l4.srcport,ip.dst,ip.src\n6,80,,1024,192.0.2.7,167772161\n",
            ("\tip.src\tmy id\tip.dst\tl4.srcport\tl4.dstport\tip.proto\n"
             "0\t167772161\t#1\t3221225991\t1024\t80\t6"),
@@ -124,6 +165,10 @@ TEST_CASE("A bad header is refused with its line") {
            {"1 2 3 4 5\n1 2 3 4 5 6", "line 2: there are 6 columns"},
            {"4294967296 2 3 4 5", "line 1: the address"},
            {"1 2 65536 4 5", "line 1: the port"},
+           {"1 2 5.000 4 5", "line 1: the port \"5.000\""},
+           {"3.32526E+09 2 3 4 5", "line 1: the address"},
+           {"NaN 2 3 4 5\n1 2 3 4 5", "line 1: the address \"NaN\""},
+           {"to from in out kind\n1 2 3 4 5", "line 1: it is no five-tuple"},
            {"1 2 3 4 256", "line 1: the protocol"},
            {"1 ::2 3 4 5", "line 1: one address is IPv4"},
            {"1,2,,4,5,6", "line 1: the port \"\""},
@@ -136,4 +181,32 @@ TEST_CASE("A bad header is refused with its line") {
     CAPTURE(text);
     CHECK_THROWS_WITH(headers_in(text), says(cause));
   }
+}
+
+TEST_CASE("tshark's trace has a five-tuple for each packet, or is refused") {
+  const std::string header =
+      "ip.src;ip.dst;ip.proto;ipv6.src;ipv6.dst;ipv6.nxt;tcp.srcport;tcp.dstport;udp.srcport;"
+      "udp.dstport\n";
+  using Words = std::vector<std::uint32_t>;
+  CHECK(headers_in(header + "0.0.0.1;0.0.0.2;6;;;;3;4;;") == Words{1, 2, 3, 4, 6});
+  CHECK(headers_in(header + "0.0.0.1;0.0.0.2;1;;;;;;53;53") == Words{1, 2, 0, 0, 1});
+  CHECK(headers_in(header + ";;;::1;::2;17;;;3;4") == Words{0, 0, 0, 1, 0, 0, 0, 2, 3, 4, 17});
+
+  std::istringstream in(header + ";;;;;;;;;\n0.0.0.1;0.0.0.2;17;;;;;;;");
+  TraceReader reader(in);
+  CHECK(reader.next().value().ip_version == 0);
+  CHECK(reader.next().value().protocol == 17);
+  CHECK_THAT(reader.notes().at(0), says("line 2: there are no addresses"));
+  CHECK_THAT(reader.notes().at(1), says("line 3: an empty port is taken as 0"));
+
+  for (const auto& [line, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"0.0.0.1,0.0.0.2;0.0.0.2,0.0.0.1;1,17;;;;;;53;53", "-E occurrence=f"},
+           {"0.0.0.1;0.0.0.2;41;::1;::2;6;3;4;;", "either may be the outer"},
+           {";;;::1;::2;0;;;3;4", "ipv6.nxt is an extension header"},
+           {"0;0;0;;;;0;0;0;0", "both addresses are 0"},
+       }) {
+    CHECK_THROWS_WITH(headers_in(header + line), says(cause));
+  }
+  CHECK_THROWS_WITH(headers_in("ip.src,ip.dst,ip.proto,tcp.srcport,tcp.dstport\n1,2,17,,"),
+                    says("its port may be in udp.srcport"));
 }

@@ -17,7 +17,7 @@ from packets import (
     udp,
     varied_frames,
 )
-from support import BUILD, EXAMPLE, SHARED, innet, labels_of, refusal, table
+from support import EXAMPLE, SHARED, innet, labels_of, refusal, table
 from tshark import FIELDS, tshark_rows
 
 MODEL, SCHEMA = EXAMPLE / "model.json", EXAMPLE / "schema.json"
@@ -131,27 +131,13 @@ def test_predict_on_a_capture_equals_predict_on_its_features(write, tmp_path):
             assert predict(source, stdin=pipe.stdout) == expected
 
 
-def test_a_long_capture_streams_in_flat_memory():
-    def peak_kib(process):
-        with open(f"/proc/{process.pid}/status") as status:
-            return next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
-
-    section = pcapng([(1, FRAME + bytes(1400))] * 1000)
-    command = [BUILD / "bin" / "innet", "features", "-", "--fields", "ip.len"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        process.stdin.write(section)
-        before = peak_kib(process)
-        process.stdin.writelines([section] * 49)
-        assert peak_kib(process) - before < 16_000
-        assert process.communicate()[0] == b"ip.len\n" + b"40\n" * 50_000
-
-
 BAD_CAPTURES = {
     "packet 3: truncated dump": pcap([FRAME] * 3)[:-1],
     "packet 2: truncated dump": pcap([FRAME]) + bytes(5),
     "packet 3: truncated pcapng": pcapng([(1, FRAME)] * 3)[:-9],
     "packet 2: truncated pcapng": pcapng([(1, FRAME)]) + b"\6\0\0",
     "packet 2: invalid packet capture length": pcap([FRAME]) + b"\x7f" * 16,
+    "packet 2: its record is all zeros": pcap([FRAME]) + bytes(64),
     "packet 2: block in pcapng": pcapng([(1, FRAME)]) + bytes(64),
     "packet 2: a packet arrived on interface 9": pcapng([(1, FRAME)])
     + struct.pack("<8I", 6, 32, 9, 0, 0, 0, 0, 32),

@@ -82,6 +82,13 @@ TEST_CASE("without a schema, no value that an integer type can hold is rounded")
   REQUIRE_THAT(data.notes()[0], says("\"gap\""));
 }
 
+TEST_CASE("a packet field is one in any letter case, and labels that differ so are noted") {
+  const Dataset data = dataset_of("IP.TTL,Label\n64,dns\n1,DNS\n");
+  REQUIRE(columns_of(data) == "ip.ttl:u8");
+  REQUIRE(data.classes() == Texts{"DNS", "dns"});
+  REQUIRE_THAT(data.notes().at(0), says("differ only in letter case"));
+}
+
 TEST_CASE("points that may separate thousands are noted") {
   REQUIRE_THAT(dataset_of("port;label\n80;a\n5.353;b\n").notes().at(0), says("thousands"));
   REQUIRE(dataset_of("rate;label\n0.125;a\n5.353;b\n").notes().empty());

@@ -4,6 +4,7 @@
 #include <bit>
 #include <istream>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -100,10 +101,15 @@ class RuleParser {
     const auto is_text = [&](std::size_t i) {
       return i < tokens_.size() && tokens_[i].find_first_of("0123456789@:/#") != 0;
     };
+    const auto has_length = [](std::string_view token) {
+      const auto slash = token.find('/');
+      return slash != std::string_view::npos &&
+             token.find_first_of("0123456789", slash) == slash + 1;
+    };
     const std::size_t first = is_text(9) ? 9 : 10;
-    if (!is_text(first) || std::any_of(tokens_.begin() + 9, tokens_.end(), looks_like_prefix)) {
-      return;
-    }
+    if (!is_text(first)) return;
+    const auto remark = std::span(tokens_).subspan(first);
+    if (std::any_of(remark.begin(), remark.end(), has_length)) return;
     tokens_.resize(first);
     remarks_.count(lines_.line());
   }

@@ -9,19 +9,33 @@
 /// A schema as JSON, in a file of its own or in a model file. docs/models.md defines it.
 namespace innet::detail {
 
+/// A member's name as `json` has it, which may be with a capital, or all in capitals.
+inline std::string name_as_typed(const JsonView& json, const std::string& name) {
+  auto typed = name;
+  for (std::size_t i = 0; i < typed.size(); ++i) {
+    typed[i] = static_cast<char>(typed[i] - 'a' + 'A');
+    if (json.find(typed)) return typed;
+  }
+  return name;
+}
+
 inline Feature read_feature(const JsonView& json) {
-  Feature feature{read_text(json["name"])};
-  const auto type = json["type"].as<std::string>();
+  const auto key = [&](const std::string& name) { return name_as_typed(json, name); };
+  Feature feature{read_text(json[key("name")])};
+  const auto type = json[key("type")].as<std::string>();
   std::optional<Feature::Range> ends;
-  if (json.find("min") || json.find("max"))
-    ends = {json["min"].as<double>(), json["max"].as<double>()};
+  if (json.find(key("min")) || json.find(key("max"))) {
+    ends = {json[key("min")].as<double>(), json[key("max")].as<double>()};
+  }
   feature.type = at_place(concat("feature ", quote(feature.name)), [&] {
     return ends && fold_name(type) == "q3.13" ? FeatureType::q3_13(ends->min, ends->max)
                                               : FeatureType(type);
   });
   if (!feature.type.is_q3_13()) feature.range = ends;
-  json.allow_only({"name", "type", "field", "min", "max", "description"});
-  if (const auto field = json.find("field")) feature.field = fold_name(field->as<std::string>());
+  json.allow_only(
+      {key("name"), key("type"), key("field"), key("min"), key("max"), key("description")});
+  if (const auto field = json.find(key("field")))
+    feature.field = fold_name(field->as<std::string>());
   return feature;
 }
 
@@ -36,13 +50,13 @@ inline nlohmann::ordered_json feature_json(const Feature& feature) {
 }
 
 inline Schema read_schema(const JsonView& json) {
-  const auto features = json["features"];
+  const auto features = json[name_as_typed(json, "features")];
   limits::features.check(features.size());
   Schema schema;
   for (std::size_t f = 0; f < features.size(); ++f) {
     schema.features.push_back(read_feature(features[f]));
   }
-  if (const auto named = json.find("named")) schema.named = named->as<bool>();
+  if (const auto named = json.find(name_as_typed(json, "named"))) schema.named = named->as<bool>();
   validate(schema);
   return schema;
 }
