@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include <innet/io/detail/file.hpp>
+#include <innet/io/detail/reader_limits.hpp>
 #include <innet/io/detail/schema_json.hpp>
 #include <innet/schema/schema.hpp>
 
@@ -12,7 +13,8 @@ namespace innet {
 /// Throws Error, naming the file, the place and the cause.
 inline Schema load_schema(const std::filesystem::path& path) {
   return detail::at_place(path.string(), [&] {
-    const auto document = detail::parse_json(detail::read_file(path));
+    const auto document =
+        detail::parse_json(detail::read_file(path, detail::limits::settings_bytes));
     return detail::read_schema(detail::JsonView(document));
   });
 }
