@@ -102,6 +102,7 @@ TEST_CASE("a bad deployment is refused with its cause") {
            {R"("version":1)", R"("version":2,"more":0)", "has version 2"},
            {R"("name":"innet")", R"("name":"a\nb")", "name must be of a-z"},
            {R"("trees":3)", R"("trees":4)", "has 6 elements, but the program has 7"},
+           {R"("trees":3)", R"("trees":50000)", "has 6 elements, too few for 50000 trees"},
            {R"("trees":3)", R"("trees":4000000000)", "trees must be from 1 to 50000"},
            {R"("leaves":8)", R"("leaves":1,"leafs":1)", "unknown member \"leafs\""},
            {R"("default":"0")", R"("default":"2")", "table version: "},

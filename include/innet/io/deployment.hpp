@@ -111,6 +111,11 @@ inline Deployment read(const JsonView& json) {
   if (name.empty() || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") < name.size())
     json["name"].refuse("must be of a-z, 0-9 and _");
   auto program = read_program(json["program"]);
+  const auto list = json["tables"];
+  // Before the program is laid out, which can take a second however short the file is.
+  if (list.size() <= program.room.trees) {
+    list.refuse("has ", list.size(), " elements, too few for ", program.room.trees, " trees");
+  }
   Pipeline empty = PaddedProgram(program, {}).run();
   const auto classes = json["classes"];
   for (std::size_t k = 0; k < classes.size(); ++k) empty.classes.push_back(read_text(classes[k]));
@@ -120,7 +125,6 @@ inline Deployment read(const JsonView& json) {
 
   control::SwitchTables tables(control::versioned(empty));
   tables.clear();
-  const auto list = json["tables"];
   if (list.size() != tables.layouts().size()) {
     list.refuse("has ", list.size(), " elements, but the program has ", tables.layouts().size());
   }

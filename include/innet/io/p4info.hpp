@@ -101,6 +101,24 @@ inline control::P4Info::Table bind(const control::TableLayout& layout, const Jso
   return out;
 }
 
+inline control::P4Info read(const std::string& text, const control::SwitchTables& tables,
+                            const std::string& name) {
+  if (text.find('\0') != std::string::npos) fail("it is binary; have p4c write .txtpb or .json");
+  const auto document =
+      trim(text).starts_with('{') ? parse_json(text) : TextProtoReader(text).run();
+  const Index all_tables(document, "tables");
+  const Index all_actions(document, "actions");
+  control::P4Info info;
+  for (const auto& layout : tables.layouts()) {
+    const auto own = concat(name, "_", layout->name);
+    const auto& table = all_tables.at(own);
+    const auto& action = all_actions.at(concat("set_", own));
+    info.tables[layout->name] =
+        at_place(concat("table ", own), [&] { return p4info::bind(*layout, table, action); });
+  }
+  return info;
+}
+
 }  // namespace innet::detail::p4info
 
 namespace innet {
@@ -110,23 +128,8 @@ namespace innet {
 inline control::P4Info load_p4info(const std::filesystem::path& path,
                                    const control::SwitchTables& tables,
                                    const std::string& name = "innet") {
-  using namespace detail;
-  return at_place(path.string(), [&] {
-    const auto text = read_file(path);
-    if (text.find('\0') != std::string::npos) fail("it is binary; have p4c write .txtpb or .json");
-    const auto document = trim(text)[0] == '{' ? parse_json(text) : TextProtoReader(text).run();
-    const p4info::Index all_tables(document, "tables");
-    const p4info::Index all_actions(document, "actions");
-    control::P4Info info;
-    for (const auto& layout : tables.layouts()) {
-      const auto own = concat(name, "_", layout->name);
-      const auto& table = all_tables.at(own);
-      const auto& action = all_actions.at(concat("set_", own));
-      info.tables[layout->name] =
-          at_place(concat("table ", own), [&] { return p4info::bind(*layout, table, action); });
-    }
-    return info;
-  });
+  return detail::at_place(
+      path.string(), [&] { return detail::p4info::read(detail::read_file(path), tables, name); });
 }
 
 }  // namespace innet
