@@ -153,6 +153,10 @@ TEST_CASE("a P4Info is bound to tables in whatever control, or is refused") {
   std::string deep;
   while (deep.size() < 100'000) deep += "a {";
   CHECK_THROWS_WITH(read(deep), says("levels of nesting"));
+  std::string many = "a: [";
+  while (many.size() < 2'100'000) many += "1,";
+  CHECK_THROWS_WITH(read(many), says("values in a P4Info"));
+  CHECK_THROWS_WITH(read(many.replace(0, 1, "{\"a\"")), says("values in a P4Info"));
   for (std::size_t size = 1; size < text.rfind("bitwidth"); size += 97) {
     CHECK_THROWS_AS(read(text.substr(0, size)), Error);
   }

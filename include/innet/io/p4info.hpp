@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <map>
@@ -9,6 +10,7 @@
 #include <innet/control/p4info.hpp>
 #include <innet/control/tables.hpp>
 #include <innet/io/detail/file.hpp>
+#include <innet/io/detail/json.hpp>
 #include <innet/io/detail/text_proto.hpp>
 
 namespace innet::detail::p4info {
@@ -101,11 +103,21 @@ inline control::P4Info::Table bind(const control::TableLayout& layout, const Jso
   return out;
 }
 
+inline Json parse(const std::string& text) {
+  // A value takes about 200 bytes here.
+  constexpr Limit most_values{std::size_t{1} << 20U, "values in a P4Info"};
+  if (text.find('\0') != std::string::npos) fail("it is binary; have p4c write .txtpb or .json");
+  if (!trim(text).starts_with('{')) return TextProtoReader(text, most_values).run();
+  const auto precedes_a_value = [](char c) { return c == ',' || c == '[' || c == '{'; };
+  most_values.check(
+      static_cast<std::size_t>(std::count_if(text.begin(), text.end(), precedes_a_value)));
+  parse_json(text);  // Refuses what is malformed, with its place.
+  return Json::parse(text);
+}
+
 inline control::P4Info read(const std::string& text, const control::SwitchTables& tables,
                             const std::string& name) {
-  if (text.find('\0') != std::string::npos) fail("it is binary; have p4c write .txtpb or .json");
-  const auto document =
-      trim(text).starts_with('{') ? parse_json(text) : TextProtoReader(text).run();
+  const auto document = parse(text);
   const Index all_tables(document, "tables");
   const Index all_actions(document, "actions");
   control::P4Info info;

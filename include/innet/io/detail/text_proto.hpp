@@ -1,9 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
+#include <utility>
 
-#include <innet/io/detail/json.hpp>
+#include <nlohmann/json.hpp>
+
+#include <innet/core/limits.hpp>
 
 namespace innet::detail {
 
@@ -11,7 +15,8 @@ namespace innet::detail {
 /// and every scalar is text. Escapes in strings are left as they are.
 class TextProtoReader {
  public:
-  explicit TextProtoReader(std::string_view text) : text_(text) {}
+  TextProtoReader(std::string_view text, Limit most_values)
+      : text_(text), most_values_(most_values) {}
 
   nlohmann::json run() { return message('\0', 0); }
 
@@ -55,7 +60,7 @@ class TextProtoReader {
   }
 
   nlohmann::json value(std::size_t depth) {
-    limits::json_values.check(++values_);
+    most_values_.check(++values_);
     if (take('{')) return message('}', depth + 1);
     if (take('<')) return message('>', depth + 1);
     if (peek() != '"' && peek() != '\'') return word("a value");
@@ -81,6 +86,7 @@ class TextProtoReader {
   }
 
   std::string_view text_;
+  Limit most_values_;
   std::size_t at_ = 0;
   std::size_t values_ = 0;
 };
