@@ -9,6 +9,19 @@
 #include <innet/core/error.hpp>
 
 namespace innet {
+namespace detail {
+
+/// One key of an entry as simple_switch_CLI takes it, after a space.
+inline void append_bmv2_key(std::string& line, MatchKind kind, const Match& match) {
+  append(line += ' ', match.low);
+  if (kind == MatchKind::range) {
+    append(line += "->", match.high);
+  } else if (kind != MatchKind::exact) {
+    append(line += "&&&", match.mask);
+  }
+}
+
+}  // namespace detail
 
 /// One write as a line for simple_switch_CLI, without its newline. `name` is that of P4Options.
 /// The CLI changes and deletes an entry only by its handle, so this throws Error if that is
@@ -35,12 +48,7 @@ inline std::string bmv2_command(const control::Write& write, std::string_view na
     const auto& key = entry.table->keys[k];
     const Match any{k, 0, 0, detail::low_bits(key.width)};
     const Match& match = given != entry.matches.end() && given->key == k ? *given++ : any;
-    line += concat(" ", match.low);
-    if (key.kind == MatchKind::range) {
-      line += concat("->", match.high);
-    } else if (key.kind != MatchKind::exact) {
-      line += concat("&&&", match.mask);
-    }
+    detail::append_bmv2_key(line, key.kind, match);
   }
   line += concat(" => ", parameters);
   // In the CLI, the lowest number wins.

@@ -10,6 +10,7 @@
 
 namespace innet {
 
+/// For `emit_cuda`.
 struct CudaOptions {
   /// Begins the name of every function, so that one program can link two sources.
   std::string name = "innet";
@@ -23,6 +24,7 @@ inline void emit_cuda(std::ostream& out, const Classifier& classifier,
   const auto image = detail::classify::Exported<Classifier>::image(classifier);
   detail::Writer writer(out);
   detail::cuda::ClassifierWriter(writer, *image, classifier.header_words()).run(options.name);
+  detail::finish_output(out);
 }
 
 /// The same for any pipeline.
@@ -32,6 +34,7 @@ inline void emit_cuda(std::ostream& out, const Pipeline& pipeline,
   detail::validate(pipeline);
   detail::Writer writer(out);
   detail::cuda::PipelineWriter(writer, pipeline).run(options.name);
+  detail::finish_output(out);
 }
 
 }  // namespace innet

@@ -10,9 +10,10 @@
 
 namespace innet {
 
+/// For `emit_microc`.
 struct MicrocOptions {
   std::string name = "innet";  ///< Of the firmware file.
-  SmartNic card{};
+  SmartNic card{};             ///< To place the pipeline on.
 };
 
 /// A whole Micro-C project that answers requests, as `place` lays it out: the text of each file, by

@@ -59,6 +59,7 @@ inline void emit_p4_ifs_control(std::ostream& out, const NestedIfs& ifs,
                                 const P4Options& options = {}) {
   detail::Writer writer(out);
   detail::p4::control_for(writer, ifs, options.name).run_alone();
+  detail::finish_output(out);
 }
 
 /// As `emit_p4`: the same standalone program, around that control.
@@ -66,6 +67,7 @@ inline void emit_p4_ifs(std::ostream& out, const NestedIfs& ifs, const P4Options
   detail::Writer writer(out);
   detail::p4::ProgramWriter(writer, ifs.frame, options.name)
       .run(detail::p4::control_for(writer, ifs, options.name));
+  detail::finish_output(out);
 }
 
 }  // namespace innet

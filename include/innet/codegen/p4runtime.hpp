@@ -11,6 +11,7 @@
 
 namespace innet {
 
+/// Whom requests are from and for, and how large they are.
 struct P4RuntimeOptions {
   std::uint64_t device_id = 0;
   std::uint64_t election_id = 1;  ///< Its low half. The high half is 0.

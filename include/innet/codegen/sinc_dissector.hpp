@@ -108,6 +108,7 @@ inline void emit_dissector(std::ostream& out) {
   lua.list("local operations = {", names, "}");
   lua.list("local compares = {", comparing, "}");
   lua.raw(detail::dissector_text);
+  innet::detail::finish_output(out);
 }
 
 }  // namespace innet::sinc

@@ -141,6 +141,7 @@ inline void emit_p4(std::ostream& out, const std::vector<Group>& groups) {
   p4.raw(detail::p4_text::checks);
   detail::write_steps(p4, registers.words);
   p4.raw(detail::p4_text::ending);
+  innet::detail::finish_output(out);
 }
 
 /// Writes that program's commands for simple_switch_CLI. Answers that do not turn back go to the
@@ -162,6 +163,7 @@ inline void emit_p4_commands(std::ostream& out, const std::vector<Group>& groups
     commands.line("table_add answer_hops forward ", path, hop);
   }
   commands.line("mirroring_add 1 0");  // Its copies are recirculated, and never reach the port.
+  innet::detail::finish_output(out);
 }
 
 }  // namespace innet::sinc

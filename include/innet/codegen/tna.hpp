@@ -12,6 +12,7 @@
 /// Neither says whether the pipeline fits.
 namespace innet {
 
+/// For the program and its entries, which must be given the same.
 struct TnaOptions {
   std::string name = "innet";  ///< Begins the name of each of the pipeline's tables.
   /// The program groups its steps by the stages that `estimate_fit` gives them in this switch.
@@ -40,6 +41,7 @@ inline void emit_tna(std::ostream& out, const Pipeline& pipeline, const TnaOptio
   const detail::StagePlacer placer(lowered, options.profile);
   const bool from_headers = detail::p4::reads_headers(pipeline);
   detail::tna::ProgramWriter(writer, lowered, placer, options.name, from_headers).run();
+  detail::finish_output(out);
 }
 
 /// A script for bfrt_python that fills the tables of that program, given the same options.
@@ -47,6 +49,7 @@ inline void emit_bfrt_entries(std::ostream& out, const Pipeline& pipeline,
                               const TnaOptions& options = {}) {
   detail::Writer writer(out);
   detail::tna::write_entries(writer, detail::tna::lowered(pipeline, options), options.name);
+  detail::finish_output(out);
 }
 
 }  // namespace innet

@@ -10,6 +10,7 @@
 
 namespace innet {
 
+/// For `emit_xdp`.
 struct XdpOptions {
   std::string name = "innet";  ///< What the program's name begins with.
 };
@@ -24,6 +25,7 @@ inline void emit_xdp(std::ostream& out, const Pipeline& pipeline, const XdpOptio
                                        pipeline.schema.features.size());
   detail::Writer writer(out);
   program.write(writer, options.name, model.slots(), [&] { model.write(writer); });
+  detail::finish_output(out);
 }
 
 }  // namespace innet

@@ -16,6 +16,7 @@ namespace innet::control {
 
 /// What the program fixes of a table.
 struct TableLayout {
+  /// A field of the pipeline that the table matches.
   struct Key {
     std::string field;
     unsigned width;
@@ -25,14 +26,16 @@ struct TableLayout {
   std::string name;  ///< As in the pipeline. In P4 it follows the program's name and `_`.
   std::vector<Key> keys{};
   std::vector<unsigned> parameter_widths{};
-  std::size_t capacity = 0;
+  std::size_t capacity = 0;  ///< The most entries, the default aside.
 
+  /// Whether entries can overlap, and so need priorities.
   bool has_priorities() const {
     return std::any_of(keys.begin(), keys.end(),
                        [](const Key& key) { return key.kind != MatchKind::exact; });
   }
 };
 
+/// Of an entry. In BMv2, where the lowest number wins, it becomes 1.
 inline constexpr std::uint32_t highest_priority = 1U << 30U;
 
 /// One entry on a switch. Its table, matches and priority together identify it, as in P4Runtime.
@@ -46,6 +49,7 @@ struct TableEntry {
   std::optional<std::uint64_t> handle{};  ///< The switch's own name for it, if that is known.
 };
 
+/// One change to a switch.
 struct Write {
   enum class Kind { insert, modify, remove };
   Kind kind;

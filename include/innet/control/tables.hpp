@@ -47,6 +47,7 @@ class SwitchTables {
     return {own.begin(), own.end()};
   }
 
+  /// What the table does when no entry matches.
   const TableEntry& default_entry(const std::string& table) const {
     return find(tables_, table).otherwise;
   }
@@ -89,6 +90,7 @@ class SwitchTables {
     }
   }
 
+  /// The three calls of a TableWriter. Only `modify` takes a default.
   void insert(const TableEntry& entry) {
     Held& held = find(tables_, entry.table->name);
     const TableLayout& layout = *held.otherwise.table;

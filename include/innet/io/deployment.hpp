@@ -8,6 +8,7 @@
 
 #include <innet/control/tables.hpp>
 #include <innet/control/versioned.hpp>
+#include <innet/core/output.hpp>
 #include <innet/io/detail/file.hpp>
 #include <innet/io/detail/schema_json.hpp>
 #include <innet/mapping/detail/padding.hpp>
@@ -143,8 +144,8 @@ inline Deployment read(const JsonView& json) {
 
 }  // namespace detail::deployment
 
-/// Handles are left out, since they are one switch's own. Throws Error, before it writes anything,
-/// if the file would be too large to read again.
+/// Writes deployment.json. Handles are left out, since they are one switch's own. Throws Error if
+/// the stream fails or, before it writes anything, if the file would be too large to read again.
 inline void write_deployment(std::ostream& out, const Deployment& deployment) {
   using namespace detail::deployment;
   Json json{{"format", "innet-deployment"},
@@ -164,12 +165,11 @@ inline void write_deployment(std::ostream& out, const Deployment& deployment) {
   }
   const auto text = json.dump();
   detail::limits::file_bytes.check(text.size() + 1);
-  detail::JsonGuard guard(text.size());
-  nlohmann::json::sax_parse(text, &guard);
-  out << text << '\n';
+  detail::parse_json(text);  // Refuses what could not be read again.
+  detail::finish_output(out << text << '\n');
 }
 
-/// Throws Error, naming the file, the place and the cause.
+/// Reads deployment.json. Throws Error, naming the file, the place and the cause.
 inline Deployment load_deployment(const std::filesystem::path& path) {
   return detail::at_place(path.string(), [&] {
     const auto document = detail::parse_json(detail::read_file(path));

@@ -2,9 +2,11 @@
 
 #include <ostream>
 #include <string>
+#include <utility>
 
 #include <innet/control/p4info.hpp>
 #include <innet/control/tables.hpp>
+#include <innet/core/output.hpp>
 #include <innet/io/detail/json.hpp>
 
 namespace innet {
@@ -45,7 +47,7 @@ inline void write_runtime_json(std::ostream& out, const control::SwitchTables& t
     out << std::exchange(before, ",\n")
         << dump(detail::runtime_entry(entry, info.at(entry.table->name)));
   }
-  out << "\n]}\n";
+  detail::finish_output(out << "\n]}\n");
 }
 
 }  // namespace innet

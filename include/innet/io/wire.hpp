@@ -14,6 +14,7 @@
 /// See docs/requests.md.
 namespace innet::wire {
 
+/// Bytes that are owned, and bytes that are not.
 using Bytes = std::vector<std::uint8_t>;
 using View = std::span<const std::uint8_t>;
 
@@ -24,6 +25,7 @@ struct Request {
   View rest;
 };
 
+/// `rest` is whatever follows the result. It points into the payload.
 struct Reply {
   Prediction prediction;
   View rest;

@@ -8,6 +8,7 @@
 /// The Ethernet frames around ML-NIC's payloads, for a raw socket or a capture.
 namespace innet::wire {
 
+/// What marks a frame as a request or a reply, and the UDP port that answers.
 inline constexpr std::uint16_t request_ether_type = 0x4d49;
 inline constexpr std::uint16_t reply_ether_type = 0x4d4f;
 inline constexpr std::uint16_t server_port = 5005;

@@ -9,10 +9,13 @@
 /// The files of a Micro-C project that are not written for each engine.
 namespace innet::detail::microc {
 
-inline std::string source_name(const Placement& placement, std::uint32_t engine) {
-  const auto role = placement.engines[engine].role;
+inline std::string source_name(Placement::Role role, std::uint32_t engine) {
   const auto name = nic::role_names[static_cast<std::size_t>(role)];
   return engine <= nic::last_engine ? concat(name, ".c") : concat(name, "_", engine, ".c");
+}
+
+inline std::string source_name(const Placement& placement, std::uint32_t engine) {
+  return source_name(placement.engines[engine].role, engine);
 }
 
 /// For the sources, and for the stand-in to hold them to.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <innet/codegen/detail/header_features.hpp>
 #include <innet/codegen/detail/writer.hpp>
 #include <innet/pipeline/detail/validate.hpp>
 
@@ -62,14 +63,7 @@ inline unsigned mac_bits(const Pipeline& pipeline) {
 }
 
 inline void check_standalone(const Pipeline& pipeline) {
-  const bool from_headers = reads_headers(pipeline);
-  for (const Feature& feature : pipeline.schema.features) {
-    if (from_headers && (feature.type.is_float() || feature.type.is_q3_13())) {
-      fail("feature ", quote(feature.name), " is ", feature.type.is_float() ? "an f32" : "a q3.13",
-           ", but ", feature.field,
-           " is an integer and P4 cannot convert it; give it an integer type, or no field");
-    }
-  }
+  if (reads_headers(pipeline)) check_integer_features(pipeline.schema, "P4");
   if (wire_bytes(pipeline.schema) > 65'507) fail("the features do not fit one UDP request");
 }
 

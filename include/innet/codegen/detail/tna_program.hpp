@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <innet/codegen/detail/p4_text.hpp>
 #include <innet/codegen/detail/tna_features.hpp>
 #include <innet/codegen/detail/tna_steps.hpp>
 #include <innet/codegen/detail/tna_text.hpp>
@@ -56,9 +57,12 @@ class ProgramWriter {
     p4::write_payload_sizes(out_, pipeline_);
     out_.line("const bit<16> UDP_GROWTH = REPLY_BYTES - REQUEST_BYTES;");
     out_.line("const bit<16> IP_GROWTH = UDP_GROWTH + 20;");
-    out_.raw(constants);
+    out_.raw(p4::request_constants);
+    out_.raw(kind_constants);
     if (from_headers_) out_.raw(packet_constants);
-    out_.raw(header_types);
+    out_.raw(link_headers);
+    out_.raw(p4::ip_headers);
+    out_.raw(later_headers);
     out_.line();
     features_.declare_header_types();
     out_.line();

@@ -17,10 +17,7 @@ inline constexpr std::string_view includes = R"(#include <core.p4>
 #endif
 )";
 
-inline constexpr std::string_view constants = R"(const bit<16> REQUEST = 0x4d49;
-const bit<16> REPLY = 0x4d4f;
-const bit<16> REQUEST_PORT = 5005;
-const bit<8> UDP = 17;
+inline constexpr std::string_view kind_constants = R"(const bit<8> UDP = 17;
 
 // What the parser found. A packet is dropped, not misread, if it is left UNREAD.
 const bit<8> UNREAD = 0;
@@ -34,7 +31,7 @@ const bit<8> TCP = 6;
 const PortId_t OUT_PORT = 1;  // For all but replies.
 )";
 
-inline constexpr std::string_view header_types = R"(
+inline constexpr std::string_view link_headers = R"(
 header ethernet_t {
     bit<48> destination;
     bit<48> source;
@@ -54,36 +51,10 @@ header ether_type_t {
 header llc_t {
     bit<24> start;
 }
+)";
 
-header ipv4_t {
-    bit<4> version;
-    bit<4> ihl;
-    bit<8> dsfield;
-    bit<16> total_length;
-    bit<16> id;
-    bit<1> reserved;
-    bit<1> dont_fragment;
-    bit<1> more_fragments;
-    bit<13> fragment_offset;
-    bit<8> ttl;
-    bit<8> protocol;
-    bit<16> checksum;
-    bit<32> source;
-    bit<32> destination;
-}
-
-header ipv4_options_t {
-    varbit<320> options;
-}
-
-header ipv6_t {
-    bit<4> version;
-    bit<8> traffic_class;
-    bit<20> flow_label;
-    bit<16> payload_length;
-    bit<8> next_header;
-    bit<8> hop_limit;
-    bit<128> source;
+/// Follows p4::ip_headers.
+inline constexpr std::string_view later_headers = R"(    bit<128> source;
     bit<128> destination;
 }
 

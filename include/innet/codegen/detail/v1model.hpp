@@ -4,6 +4,8 @@
 #include <vector>
 
 #include <innet/codegen/detail/p4_control.hpp>
+#include <innet/codegen/detail/p4_text.hpp>
+#include <innet/codegen/detail/v1model_sources.hpp>
 #include <innet/codegen/detail/v1model_text.hpp>
 
 namespace innet::detail::p4 {
@@ -33,7 +35,10 @@ class ProgramWriter {
     }
     out_.line();
     write_request_and_reply();
-    out_.raw(headers);
+    out_.raw(request_constants);
+    out_.raw(link_headers);
+    out_.raw(ip_headers);
+    out_.raw(later_headers);
     if (split_) out_.line("    ", name_, "_bridge_t bridge;");
     out_.raw(parser_and_reply);
     out_.line();
@@ -178,9 +183,6 @@ class ProgramWriter {
                                 : concat(present, " ? (bit<32>) ", value, " : ", otherwise),
                 ";  // ", name);
       out_.line("features.", member(f), " = value[", type.width() - 1, ":0];");
-      // Both lengths can pass 16 bits.
-      const bool is_length = name == "frame.len" || name == "ip.len";
-      const auto largest = low_bits(is_length ? 32 : field->width);
       const auto [first, last] = key_range(features_[f]);
       const auto zero = *type.key(0);  // No field is negative.
       if (last < zero) {
@@ -188,7 +190,7 @@ class ProgramWriter {
         continue;
       }
       for (const auto& bound :
-           bounds_on("value", std::max(first, zero) - zero, last - zero, largest)) {
+           bounds_on("value", std::max(first, zero) - zero, last - zero, largest_value(*field))) {
         require(bound);
       }
     }

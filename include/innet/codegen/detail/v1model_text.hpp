@@ -1,83 +1,12 @@
 #pragma once
 
-#include <array>
 #include <string_view>
-
-#include <innet/net/fields.hpp>
 
 /// The parts of the standalone v1model program that are the same for every pipeline.
 namespace innet::detail::p4 {
 
-/// How the program reads a packet field: `value` if `present`, and otherwise 0.
-struct FieldSource {
-  std::string_view name;
-  std::string_view present;
-  std::string_view value;
-  std::string_view in_ipv6{};
-};
-
-inline constexpr std::string_view has_ipv4 = "hdr.ipv4.isValid()";
-inline constexpr std::string_view has_ipv6 = "hdr.ipv6.isValid()";
-inline constexpr std::string_view has_ports = "hdr.ports.isValid()";
-inline constexpr std::string_view has_tcp_ports = "hdr.ports.isValid() && meta.protocol == TCP";
-inline constexpr std::string_view has_udp_ports = "hdr.ports.isValid() && meta.protocol == UDP";
-inline constexpr std::string_view has_tcp = "hdr.tcp.isValid()";
-
-inline constexpr auto field_sources = std::to_array<FieldSource>({
-    {"frame.len", "", "std.packet_length"},
-    {"eth.type", "hdr.ethernet.ether_type >= 0x0600", "hdr.ethernet.ether_type"},
-    {"vlan.id", "", "meta.vlan_id"},
-    {"ip.version", has_ipv4, "hdr.ipv4.version", "hdr.ipv6.version"},
-    {"ip.hdr_len", has_ipv4, "(hdr.ipv4.ihl ++ 2w0)"},
-    {"ip.dsfield", has_ipv4, "hdr.ipv4.dsfield", "hdr.ipv6.traffic_class"},
-    {"ip.len", has_ipv4, "hdr.ipv4.total_length", "((bit<32>) hdr.ipv6.payload_length + 40)"},
-    {"ip.id", has_ipv4, "hdr.ipv4.id"},
-    {"ip.flags.df", has_ipv4, "hdr.ipv4.dont_fragment"},
-    {"ip.flags.mf", has_ipv4, "hdr.ipv4.more_fragments"},
-    {"ip.ttl", has_ipv4, "hdr.ipv4.ttl", "hdr.ipv6.hop_limit"},
-    {"ip.proto", "", "meta.protocol"},
-    {"ip.src", has_ipv4, "hdr.ipv4.source"},
-    {"ip.dst", has_ipv4, "hdr.ipv4.destination"},
-    {"l4.srcport", has_ports, "hdr.ports.source"},
-    {"l4.dstport", has_ports, "hdr.ports.destination"},
-    {"tcp.srcport", has_tcp_ports, "hdr.ports.source"},
-    {"tcp.dstport", has_tcp_ports, "hdr.ports.destination"},
-    {"tcp.hdr_len", has_tcp, "(hdr.tcp.data_offset ++ 2w0)"},
-    {"tcp.flags", has_tcp, "hdr.tcp.flags"},
-    {"tcp.flags.fin", has_tcp, "hdr.tcp.flags[0:0]"},
-    {"tcp.flags.syn", has_tcp, "hdr.tcp.flags[1:1]"},
-    {"tcp.flags.reset", has_tcp, "hdr.tcp.flags[2:2]"},
-    {"tcp.flags.push", has_tcp, "hdr.tcp.flags[3:3]"},
-    {"tcp.flags.ack", has_tcp, "hdr.tcp.flags[4:4]"},
-    {"tcp.flags.urg", has_tcp, "hdr.tcp.flags[5:5]"},
-    {"tcp.flags.ece", has_tcp, "hdr.tcp.flags[6:6]"},
-    {"tcp.flags.cwr", has_tcp, "hdr.tcp.flags[7:7]"},
-    {"tcp.window_size_value", has_tcp, "hdr.tcp.window"},
-    {"udp.srcport", has_udp_ports, "hdr.ports.source"},
-    {"udp.dstport", has_udp_ports, "hdr.ports.destination"},
-    {"udp.length", "hdr.udp.isValid()", "hdr.udp.length"},
-    {"ipv6.src.0", has_ipv6, "hdr.ipv6.addresses[255:224]"},
-    {"ipv6.src.1", has_ipv6, "hdr.ipv6.addresses[223:192]"},
-    {"ipv6.src.2", has_ipv6, "hdr.ipv6.addresses[191:160]"},
-    {"ipv6.src.3", has_ipv6, "hdr.ipv6.addresses[159:128]"},
-    {"ipv6.dst.0", has_ipv6, "hdr.ipv6.addresses[127:96]"},
-    {"ipv6.dst.1", has_ipv6, "hdr.ipv6.addresses[95:64]"},
-    {"ipv6.dst.2", has_ipv6, "hdr.ipv6.addresses[63:32]"},
-    {"ipv6.dst.3", has_ipv6, "hdr.ipv6.addresses[31:0]"},
-});
-
-static_assert(std::equal(field_sources.begin(), field_sources.end(), packet_fields.begin(),
-                         packet_fields.end(),
-                         [](const auto& source, const auto& field) {
-                           return source.name == field.name;
-                         }),
-              "field_sources has a row for each packet field, in the same order");
-
-/// Follows request_t and reply_t, and ends inside headers_t.
-inline constexpr std::string_view headers = R"(const bit<16> REQUEST = 0x4d49;
-const bit<16> REPLY = 0x4d4f;
-const bit<16> REQUEST_PORT = 5005;
-const bit<8> TCP = 6;
+/// Between request_constants and ip_headers.
+inline constexpr std::string_view link_headers = R"(const bit<8> TCP = 6;
 const bit<8> UDP = 17;
 
 header ethernet_t {
@@ -119,36 +48,10 @@ header nsh_t {
 header nsh_context_t {
     varbit<1952> context;
 }
+)";
 
-header ipv4_t {
-    bit<4> version;
-    bit<4> ihl;
-    bit<8> dsfield;
-    bit<16> total_length;
-    bit<16> id;
-    bit<1> reserved;
-    bit<1> dont_fragment;
-    bit<1> more_fragments;
-    bit<13> fragment_offset;
-    bit<8> ttl;
-    bit<8> protocol;
-    bit<16> checksum;
-    bit<32> source;
-    bit<32> destination;
-}
-
-header ipv4_options_t {
-    varbit<320> options;
-}
-
-header ipv6_t {
-    bit<4> version;
-    bit<8> traffic_class;
-    bit<20> flow_label;
-    bit<16> payload_length;
-    bit<8> next_header;
-    bit<8> hop_limit;
-    bit<256> addresses;
+/// Follows ip_headers, and ends inside headers_t.
+inline constexpr std::string_view later_headers = R"(    bit<256> addresses;
 }
 
 // Eight bytes of an IPv6 extension header. The names apply to its first eight.

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include <innet/core/error.hpp>
+#include <innet/core/output.hpp>
 
 namespace innet::detail {
 

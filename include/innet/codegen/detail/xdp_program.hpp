@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <innet/codegen/detail/header_features.hpp>
 #include <innet/codegen/detail/xdp_image.hpp>
 #include <innet/codegen/detail/xdp_parser_text.hpp>
 #include <innet/codegen/detail/xdp_text.hpp>
@@ -18,13 +19,7 @@ class ProgramWriter {
  public:
   explicit ProgramWriter(const Pipeline& pipeline)
       : pipeline_(pipeline), features_(pipeline.schema.features) {
-    for (const Feature& feature : features_) {
-      if (reads_headers() && (feature.type.is_float() || feature.type.is_q3_13())) {
-        fail("feature ", quote(feature.name), " is ",
-             feature.type.is_float() ? "an f32" : "a q3.13", ", but ", feature.field,
-             " is an integer and XDP cannot convert it; give it an integer type, or no field");
-      }
-    }
+    if (reads_headers()) check_integer_features(pipeline.schema, "XDP");
     const auto request = wire_bytes(pipeline.schema);
     limits::request_bytes.check(request);
     limits::reply_growth.check(std::max(reply_bytes(), request) - request);
@@ -95,11 +90,10 @@ class ProgramWriter {
     out.open("INLINE u64 read_fields(const struct fields *f, volatile u64 *slot)");
     out.line("u64 key = 0, bad = 0;");
     for (std::size_t f = 0; f < features_.size() && reads_headers(); ++f) {
-      const auto [field, width] = *find_packet_field(features_[f].field);
-      const bool is_length = field == "frame.len" || field == "ip.len";  // Both can pass 16 bits.
+      const PacketField& field = *find_packet_field(features_[f].field);
       const auto zero = *features_[f].type.key(0);
-      write_key(out, f, concat("f->", member(field), zero == 0 ? "" : concat(" + ", zero)),
-                low_bits(is_length ? 32 : width) + zero);
+      write_key(out, f, concat("f->", member(field.name), zero == 0 ? "" : concat(" + ", zero)),
+                largest_value(field) + zero);
     }
     out.line("return (void)key, bad;");
     out.close();

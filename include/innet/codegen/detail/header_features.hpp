@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include <innet/core/bits.hpp>
+#include <innet/schema/schema.hpp>
+
+/// For the programs that take their features from a packet's headers.
+namespace innet::detail {
+
+inline void check_integer_features(const Schema& schema, std::string_view target) {
+  for (const Feature& feature : schema.features) {
+    if (!feature.type.is_float() && !feature.type.is_q3_13()) continue;
+    fail("feature ", quote(feature.name), " is ", feature.type.is_float() ? "an f32" : "a q3.13",
+         ", but ", feature.field, " is an integer and ", target,
+         " cannot convert it; give it an integer type, or no field");
+  }
+}
+
+/// Both lengths can pass their 16 bits.
+inline std::uint64_t largest_value(const PacketField& field) {
+  return low_bits(field.name == "frame.len" || field.name == "ip.len" ? 32 : field.width);
+}
+
+}  // namespace innet::detail
