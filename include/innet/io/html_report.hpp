@@ -5,6 +5,7 @@
 #include <optional>
 #include <ostream>
 
+#include <innet/core/output.hpp>
 #include <innet/io/detail/html_scores.hpp>
 #include <innet/io/detail/html_stages.hpp>
 #include <innet/io/detail/html_style.hpp>
@@ -135,6 +136,7 @@ inline void write_html_report(std::ostream& out, const Model& model, const Pipel
                    "for certain."
                  : "")
              .source;
+  detail::finish_output(out);
 }
 
 }  // namespace innet

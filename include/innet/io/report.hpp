@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include <innet/io/detail/fit_report.hpp>
+#include <innet/io/detail/json.hpp>
 #include <innet/io/detail/report_details.hpp>
 #include <innet/io/detail/score_report.hpp>
 #include <innet/io/detail/table_report.hpp>
@@ -48,7 +49,7 @@ inline nlohmann::ordered_json report_on(const Model& model, const Pipeline& pipe
       json["outputs"].push_back({{"offset", output.offset}, {"scale", output.scale}});
     }
   } else {
-    json["classes"] = pipeline.classes;
+    for (const auto& name : pipeline.classes) json["classes"].push_back(text_json(name));
   }
   json["tables"] = report_on_tables(pipeline);
   if (details.fit) json["fit"] = report_on(*details.fit);

@@ -1,9 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
+#include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include <nlohmann/json.hpp>
 
@@ -28,26 +34,65 @@ inline std::string mended(const std::string& text) {
       .get<std::string>();
 }
 
+/// The code point that valid UTF-8 begins with, and its bytes.
+inline std::pair<std::uint32_t, std::string_view> first_character(std::string_view utf8) {
+  const auto lead = static_cast<unsigned char>(utf8[0]);
+  const auto ones = static_cast<unsigned>(std::countl_one(lead));
+  const auto bytes = utf8.substr(0, std::max(ones, 1U));
+  std::uint32_t point = lead & (0x7fU >> ones);
+  for (const char c : bytes.substr(1))
+    point = point << 6U | (static_cast<unsigned char>(c) & 0x3fU);
+  return {point, bytes};
+}
+
+/// Beyond ASCII: what HTML forbids, and what breaks a line or turns the text around it.
+inline bool is_shown_by_number(std::uint32_t point) {
+  const auto within = [&](std::uint32_t first, std::uint32_t last) {
+    return point >= first && point <= last;
+  };
+  return within(0x80, 0x9f) || within(0xfdd0, 0xfdef) || (point & 0xfffeU) == 0xfffe ||
+         within(0x2028, 0x202e) || within(0x2066, 0x2069);
+}
+
 /// Text for an element or a quoted attribute, cut after about `longest` bytes. A control character
-/// becomes its picture, since a browser would drop it or show a space.
+/// becomes its picture or its number, since a browser would drop it, obey it or show a space.
 inline Markup text(std::string_view raw, std::size_t longest = 600) {
+  const auto whole = mended(std::string(raw.substr(0, longest + 4)));
   Markup out;
-  std::size_t taken = 0;
-  for (const char c : mended(std::string(raw.substr(0, longest + 4)))) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (taken++ >= longest && (byte & 0xc0U) != 0x80) return {out.source + "&hellip;"};
-    if (byte < 0x20 || byte == 0x7f) {
-      out.source += concat("&#", byte == 0x7f ? 0x2421 : 0x2400 + byte, ';');
-    } else if (std::string_view("<>&\"'").find(c) != std::string_view::npos) {
-      out.source += concat("&#", int{byte}, ';');
+  for (std::size_t at = 0; at < whole.size();) {
+    if (at >= longest) return {out.source + "&hellip;"};
+    const auto [point, bytes] = first_character(std::string_view(whole).substr(at));
+    at += bytes.size();
+    if (point < 0x20 || point == 0x7f) {
+      out.source += concat("&#", point == 0x7f ? 0x2421 : 0x2400 + point, ';');
+    } else if (bytes.find_first_of("<>&\"'") == 0) {
+      out.source += concat("&#", point, ';');
+    } else if (is_shown_by_number(point)) {
+      std::array<char, 8> digits{};
+      char* const end = std::to_chars(digits.data(), digits.data() + 8, point, 16).ptr;
+      out.source += concat("\\u{", std::string(digits.data(), end), '}');
     } else {
-      out.source += c;
+      out.source += bytes;
     }
   }
   return out;
 }
 
 inline Markup name(std::string_view raw) { return text(raw, 100); }
+
+/// If any two of the names would look alike, each gets its position before it.
+inline std::vector<Markup> distinct_names(const std::vector<std::string>& raw) {
+  std::vector<Markup> names;
+  std::set<std::string> looks;
+  for (const auto& own : raw) {
+    names.push_back(name(own));
+    looks.insert(join(split(names.back().source, ' '), " "));  // A browser joins spaces.
+  }
+  for (std::size_t k = 0; k < names.size() && looks.size() < names.size(); ++k) {
+    names[k].source = concat(k, ": ", names[k].source);
+  }
+  return names;
+}
 
 /// With commas between thousands.
 inline Markup number(std::size_t value) {

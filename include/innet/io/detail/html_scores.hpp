@@ -32,7 +32,8 @@ class ScoreTable {
   ScoreTable(const Model& model, const train::Confusion& confusion)
       : confusion_(confusion),
         metrics_(confusion.metrics()),
-        answers_(confusion.counts()[0].size()) {
+        answers_(confusion.counts()[0].size()),
+        names_(distinct_names(confusion.classes())) {
     find_groups(model);
     choose_classes();
   }
@@ -54,8 +55,8 @@ class ScoreTable {
         "mean</th>{}</tr></tfoot></table></div></section>\n",
         counted(metrics_.macro.rows, "row", "rows"),
         rows.empty() ? Markup{} : fill(" of <bdi>{}</bdi>", name(rows)), cut,
-        is_roomy() ? " roomy" : "", head(), lines, figures(metrics_.macro, ""),
-        figures(metrics_.weighted, ""));
+        is_roomy() ? " roomy" : "", head(), lines, figures(metrics_.macro, {}),
+        figures(metrics_.weighted, {}));
   }
 
  private:
@@ -63,7 +64,7 @@ class ScoreTable {
   void find_groups(const Model& model) {
     const auto* cascade = as_cascade(model);
     if (!cascade || model.classes().size() != answers_) return;
-    group_names_ = cascade->parts[0]->classes();
+    group_names_ = distinct_names(cascade->parts[0]->classes());
     groups_.assign(confusion_.classes().size(), group_names_.size());
     for (std::size_t g = 0; g < cascade->labels.size(); ++g) {
       for (const auto label : cascade->labels[g]) groups_[label] = g;
@@ -97,7 +98,7 @@ class ScoreTable {
   Markup head() const {
     Markup names;
     for (std::size_t i = 0; i < columns_; ++i) {
-      const auto own = name(confusion_.classes()[shown_[i]]);
+      const Markup& own = names_[shown_[i]];
       names += fill("<th class=answer title='{}'><bdi>{}</bdi></th>", own, own);
     }
     if (has_others()) names += fill("<th class=answer><bdi><em>any other</em></bdi></th>");
@@ -110,10 +111,10 @@ class ScoreTable {
         groups_.empty() ? Markup{} : fill("<th class=word>group</th>"), names);
   }
 
-  Markup figures(const train::Scores& own, std::string_view group) const {
+  Markup figures(const train::Scores& own, const Markup& group) const {
     return fill(
         "{}<td>{}</td><td>{}</td><td>{}</td><td><b>{}</b></td><td class=f1>{}</td>",
-        groups_.empty() ? Markup{} : fill("<td class='word group'><bdi>{}</bdi></td>", name(group)),
+        groups_.empty() ? Markup{} : fill("<td class='word group'><bdi>{}</bdi></td>", group),
         own.rows, decimal(own.precision, 3), decimal(own.recall, 3), decimal(own.f1, 3),
         bar(own.f1));
   }
@@ -139,18 +140,19 @@ class ScoreTable {
       others -= count;
     }
     if (has_others()) cells += cell(others, own.rows, false, true);
-    const auto title = name(confusion_.classes()[k]);
+    const Markup& title = names_[k];
     const bool names_group = starts_group(i) && !groups_.empty();
     return fill("<tr{}><th title='{}'><bdi>{}</bdi>{}</th>{}{}</tr>\n",
                 starts_group(i) ? " class=edge" : "", title, title,
                 k < answers_ ? Markup{} : fill("<small>not in the model</small>"),
-                figures(own, names_group ? group_names_[groups_[k]] : ""), cells);
+                figures(own, names_group ? group_names_[groups_[k]] : Markup{}), cells);
   }
 
   const train::Confusion& confusion_;
   train::Metrics metrics_;
   std::size_t answers_;  ///< The model's classes, which come before the labels that it lacks.
-  std::vector<std::string> group_names_;
+  std::vector<Markup> names_;
+  std::vector<Markup> group_names_;
   std::vector<std::size_t> groups_;  ///< By class. Empty unless the model is a cascade.
   std::vector<std::size_t> shown_;   ///< The class of each line.
   std::size_t columns_ = 0;          ///< The first lines' classes, which are the model's.

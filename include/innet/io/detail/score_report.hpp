@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <innet/io/detail/json.hpp>
 #include <innet/models/detail/metrics.hpp>
 
 namespace innet::detail {
@@ -18,7 +19,7 @@ inline nlohmann::ordered_json report_on(const train::Confusion& confusion) {
             {"weighted", json_of(metrics.weighted)}};
   for (std::size_t k = 0; k < metrics.classes.size(); ++k) {
     json["classes"][k] = json_of(metrics.classes[k]);
-    json["classes"][k]["name"] = confusion.classes()[k];
+    json["classes"][k]["name"] = text_json(confusion.classes()[k]);
   }
   json["confusion"] = confusion.counts();
   return json;

@@ -6,21 +6,15 @@
 
 #include <nlohmann/json.hpp>
 
+#include <innet/core/output.hpp>
+#include <innet/io/detail/schema_json.hpp>
 #include <innet/pipeline/pipeline.hpp>
 
 /// What the reports on a model and on rules have in common.
 namespace innet::detail {
 
 inline nlohmann::ordered_json report_on(const Schema& schema) {
-  nlohmann::ordered_json json;
-  for (const Feature& feature : schema.features) {
-    const auto& [name, type, field, narrowed] = feature;
-    const auto range = stated_range(feature);
-    json.push_back({{"name", name}, {"type", type.name()}});
-    if (!field.empty()) json.back()["field"] = field;
-    if (range) json.back().update({{"min", range->min}, {"max", range->max}});
-  }
-  return json;
+  return schema_json(schema)["features"];
 }
 
 /// A table's `match` is the most general kind among its keys.
@@ -43,6 +37,7 @@ inline nlohmann::ordered_json report_on_tables(const Pipeline& pipeline) {
 
 inline void write_json(std::ostream& out, const nlohmann::ordered_json& json) {
   out << json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) << '\n';
+  finish_output(out);
 }
 
 }  // namespace innet::detail
