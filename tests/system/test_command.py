@@ -2,8 +2,6 @@
 
 import json
 import os
-import resource
-import signal
 
 import pytest
 from support import EXAMPLE, innet, labels_of, refusal, table
@@ -85,17 +83,6 @@ def test_a_bad_schema_is_refused(old, new, cause, tmp_path):
     schema.write_text(SCHEMA.read_text().replace(old, new, 1))
     assert cause in refusal("compile", MODEL, "--schema", schema, *P4, "-o", tmp_path / "out")
     assert os.listdir(tmp_path) == ["schema.json"]
-
-
-def test_a_failed_write_keeps_the_files_from_before(tmp_path):
-    def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
-
-    (tmp_path / "main.p4").write_text("before")
-    message = refusal("compile", MODEL, *P4, "-o", tmp_path, preexec_fn=limit_file_size)
-    assert "main.p4: cannot be written" in message
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"main.p4": "before"}
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@
 #include "xdp.hpp"
 
 namespace innet::cli {
+
 void add_p4(StagedDirectory& directory, const Pipeline& pipeline, const std::string& source,
             const std::string& name) {
   const P4Options options{name};
@@ -24,9 +25,7 @@ int compile_mapped(Mapped mapped, const std::string& source, const CompileArgume
   std::optional<Verdict> verdict;
   if (!arguments.skip_verify) verdict = check(mapped, mapped.pipeline, effort);
   if (verdict && !verdict->equivalent() && !pipeline.approximate) {
-    print_summary(pipeline, verdict);
-    std::cerr << "innet: nothing was written, since the tables are not proved right\n";
-    return exit_different;
+    return refuse_unproved(pipeline, *verdict);
   }
 
   std::string written;

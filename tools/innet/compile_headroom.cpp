@@ -130,10 +130,4 @@ int compile_headroom(const MappingArguments& mapping, const CompileArguments& co
   return 0;
 }
 
-int refuse_unproved(const Pipeline& pipeline, const Verdict& verdict) {
-  print_summary(pipeline, verdict);
-  std::cerr << "innet: nothing was written, since the tables are not proved right\n";
-  return exit_different;
-}
-
 }  // namespace innet::cli

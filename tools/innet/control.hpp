@@ -32,9 +32,6 @@ int compile_headroom(const MappingArguments& mapping, const CompileArguments& co
 int write_entries(const MappingArguments& mapping, const ControlArguments& arguments);
 int diff_model(const ControlArguments& arguments);
 
-/// Says that nothing is written, and returns the exit status.
-int refuse_unproved(const Pipeline& pipeline, const Verdict& verdict);
-
 /// `path` is a deployment.json, or the directory that holds it.
 Deployment load_installed(const std::string& path);
 

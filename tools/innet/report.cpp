@@ -7,6 +7,12 @@
 
 namespace innet::cli {
 
+int refuse_unproved(const Pipeline& pipeline, const Verdict& verdict) {
+  print_summary(pipeline, verdict);
+  std::cerr << "innet: nothing was written, since the tables are not proved right\n";
+  return exit_different;
+}
+
 void add_reports(StagedDirectory& directory, const Mapped& mapped,
                  const std::optional<Verdict>& verdict, const std::string& source,
                  const std::optional<Scored>& scored, const nlohmann::ordered_json* more) {

@@ -27,6 +27,9 @@ Scored score_rows(const Pipeline& pipeline, const std::string& source, const std
 /// Scores a classifier on `data`, which has labels, and the pipeline's features among its own.
 Scored score_rows(const Pipeline& pipeline, const Dataset& data, const std::string& name);
 
+/// Says that nothing is written, and returns the exit status.
+int refuse_unproved(const Pipeline& pipeline, const Verdict& verdict);
+
 /// Adds report.json and report.html. `source` is the model's file. `more`, if not null, has a
 /// target's own members for the JSON.
 void add_reports(StagedDirectory& directory, const Mapped& mapped,

@@ -17,6 +17,7 @@
 
 #include <innet/core/bits.hpp>
 
+#include "console.hpp"
 #include "xdp_object.hpp"
 
 namespace innet::cli {
@@ -106,7 +107,7 @@ void serve_xdp(const XdpArguments& arguments) {
 
   Attachment attachment(arguments);
   const timespec interval{static_cast<std::time_t>(arguments.interval), 0};
-  while (std::cout) {
+  while (true) {
     const int signal =
         sigtimedwait(&signals, nullptr, arguments.interval > 0 ? &interval : nullptr);
     if (signal == SIGINT || signal == SIGTERM) break;
@@ -117,7 +118,7 @@ void serve_xdp(const XdpArguments& arguments) {
     try {
       attachment.swap();
     } catch (const Error& error) {
-      std::cerr << "innet: the old model still serves: " << error.what() << '\n';
+      print_message(detail::concat("the old model still serves: ", error.what()));
     }
   }
   attachment.detach();
