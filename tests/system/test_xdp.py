@@ -434,3 +434,12 @@ def test_the_loader_names_what_is_wrong(ends, tmp_path):
     assert "absent: there is no such interface" in end.refusal(path, "absent")
     assert 'no class "Low" to drop' in end.refusal(path, "wire", "--drop", "Low")
     assert not end.has_program()
+
+
+def test_a_loader_that_cannot_print_detaches_with_one_line(ends, tmp_path):
+    command = [*ends[1].command, stump(tmp_path, [field("ip.len")]), "wire"]
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, timeout=120)
+    message = "innet: standard output: cannot be written: No space left on device\n"
+    assert (done.returncode, done.stderr) == (2, message)
+    assert not ends[1].has_program()
