@@ -17,6 +17,7 @@ add_executable(unit_tests
   codegen/microc_test.cpp
   codegen/p4_test.cpp
   codegen/p4_ifs_test.cpp
+  codegen/output_test.cpp
   codegen/tna_test.cpp
   codegen/xdp_test.cpp
   control/diff_test.cpp

@@ -16,5 +16,6 @@ function(add_fuzzer name)
   add_test(NAME fuzz.${name} COMMAND fuzz_${name} -seed=1 -runs=3000 ${seeds})
 endfunction()
 
+add_fuzzer(control)
 add_fuzzer(sinc_groups)
 add_fuzzer(sinc_packets)

@@ -1,4 +1,3 @@
-#include <iostream>
 #include <sstream>
 
 #include <innet/io/detail/capture_rows.hpp>
@@ -6,6 +5,7 @@
 #include <innet/io/rows.hpp>
 
 #include "commands.hpp"
+#include "console.hpp"
 #include "input.hpp"
 
 namespace innet::cli {
@@ -55,7 +55,7 @@ Mapped load_unmapped(const MappingArguments& arguments) {
 }
 
 void print_notes(const std::string& file, const std::vector<std::string>& notes) {
-  for (const auto& note : notes) std::cerr << "innet: note: " << file << ": " << note << '\n';
+  for (const auto& note : notes) held_notes().push_back(detail::concat("note: ", file, ": ", note));
 }
 
 }  // namespace innet::cli

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "commands.hpp"
+#include "console.hpp"
 #include "control_options.hpp"
 #include "sinc.hpp"
 #include "training_options.hpp"
@@ -228,13 +229,14 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     std::ios::sync_with_stdio(false);
+    innet::cli::Console console;
     const int status = innet::cli::run(argc, argv);
-    if (std::cout.flush()) return status;
-    std::cerr << "innet: standard output: cannot be written\n";
+    console.finish();
+    return status;
   } catch (const std::bad_alloc&) {
     std::cerr << "innet: out of memory\n";
   } catch (const std::exception& error) {
-    std::cerr << "innet: " << error.what() << '\n';
+    innet::cli::print_message(error.what());
   }
   return innet::cli::exit_bad_input;
 }

@@ -48,31 +48,52 @@ inline std::string rounded(double value) {
   return {first, std::to_chars(first, first + 32, value, std::chars_format::general, 3).ptr};
 }
 
-/// Whether `text` begins with a Unicode line break, or a control of direction. Those make source
-/// look other than it is, and compilers warn of them.
-inline bool begins_with_layout_control(std::string_view text) {
-  if (text.size() < 3) return false;
-  const auto last = static_cast<unsigned char>(text[2]);
-  return (text.starts_with("\xe2\x80") && last >= 0xa8 && last <= 0xae) ||  // U+2028 to U+202E
-         (text.starts_with("\xe2\x81") && last >= 0xa6 && last <= 0xa9);    // U+2066 to U+2069
+/// The bytes of the UTF-8 character that `text` begins with, or 0 if it begins with none.
+inline std::size_t character_size(std::string_view text) {
+  const auto byte = [&](std::size_t i) {
+    return i < text.size() ? static_cast<unsigned char>(text[i]) : 0;
+  };
+  const int lead = byte(0);
+  if (lead < 0x80) return 1;
+  if (lead < 0xc2 || lead > 0xf4) return 0;
+  const std::size_t size = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+  // The second byte rules out overlong forms, surrogates, and what is past U+10FFFF.
+  if (byte(1) < (lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80)) return 0;
+  if (byte(1) > (lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf)) return 0;
+  for (std::size_t i = 2; i < size; ++i) {
+    if (byte(i) < 0x80 || byte(i) > 0xbf) return 0;
+  }
+  return size;
 }
 
-/// Users' text as one short, quoted line that cannot end a message or a generated comment.
+/// Whether a UTF-8 character is a control, a line break, or a control of direction. Those make
+/// source look other than it is, and compilers warn of them.
+inline bool is_control_character(std::string_view character) {
+  const auto within = [&](std::string_view first, std::string_view last) {
+    return character >= first && character <= last;
+  };
+  return within("", "\x1f") || within("\x7f", "\xc2\x9f") ||  // U+007F to U+009F
+         within("\xe2\x80\xa8", "\xe2\x80\xae") ||            // U+2028 to U+202E
+         within("\xe2\x81\xa6", "\xe2\x81\xa9");              // U+2066 to U+2069
+}
+
+/// Users' text as one short, quoted line of UTF-8 that cannot end a message or a generated comment.
 inline std::string quote(std::string_view text) {
   constexpr std::size_t longest = 80;
   constexpr std::string_view hex = "0123456789abcdef";
   std::string out = "\"";
-  std::size_t escaped_until = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (begins_with_layout_control(text.substr(i))) escaped_until = i + 3;
-    const auto byte = static_cast<unsigned char>(c);
-    const bool continues_a_character = (byte & 0xc0U) == 0x80;
-    if (out.size() > longest + (continues_a_character ? 3 : 0)) return out + "\"...";
-    if (byte < 0x20 || byte == 0x7f || c == '"' || c == '\\' || i < escaped_until) {
+  while (!text.empty()) {
+    if (out.size() > longest) return out + "\"...";
+    const auto size = character_size(text);
+    const auto character = text.substr(0, std::max<std::size_t>(size, 1));
+    text.remove_prefix(character.size());
+    if (size > 0 && !is_control_character(character) && character != "\"" && character != "\\") {
+      out += character;
+      continue;
+    }
+    for (const char c : character) {
+      const auto byte = static_cast<unsigned char>(c);
       out += concat("\\x", hex[byte >> 4U], hex[byte & 15U]);
-    } else {
-      out += c;
     }
   }
   return out + '"';

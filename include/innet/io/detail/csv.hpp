@@ -76,7 +76,10 @@ inline std::string cell_text(std::string_view cell) {
 
 /// `text` as a cell that reads back as the same text, and that no spreadsheet runs as a formula.
 inline std::string csv_cell(std::string text) {
-  if (text.find_first_of("=+-@\t\r") == 0 && !parse_number<double>(text)) text = concat("'", text);
+  // What has apostrophes before a formula gets one more, so that the two stay distinct.
+  const auto start = text.find_first_not_of('\'');
+  const bool is_formula = start < text.size() && text.find_first_of("=+-@\t\r") == start;
+  if (is_formula && !parse_number<double>(text)) text = concat("'", text);
   if (!text.empty() && text.find_first_of(",\"\r\n") == std::string::npos) return text;
   std::string cell = "\"";
   for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
