@@ -16,5 +16,6 @@ function(add_fuzzer name)
   add_test(NAME fuzz.${name} COMMAND fuzz_${name} -seed=1 -runs=3000 ${seeds})
 endfunction()
 
-add_fuzzer(sinc_groups)
-add_fuzzer(sinc_packets)
+foreach(name control lightgbm model_json packets rows rules settings sinc_groups sinc_packets)
+  add_fuzzer(${name})
+endforeach()

@@ -1,5 +1,4 @@
 #include <deque>
-#include <iostream>
 #include <sstream>
 
 #include <innet/io/detail/capture_rows.hpp>
@@ -7,6 +6,7 @@
 #include <innet/io/rows.hpp>
 
 #include "commands.hpp"
+#include "console.hpp"
 #include "input.hpp"
 
 namespace innet::cli {
@@ -56,7 +56,7 @@ Mapped load_unmapped(const MappingArguments& arguments) {
 }
 
 void print_notes(const std::string& file, const std::vector<std::string>& notes) {
-  for (const auto& note : notes) std::cerr << "innet: note: " << file << ": " << note << '\n';
+  for (const auto& note : notes) held_notes().push_back(detail::concat("note: ", file, ": ", note));
 }
 
 }  // namespace innet::cli

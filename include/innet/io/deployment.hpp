@@ -8,6 +8,7 @@
 
 #include <innet/control/tables.hpp>
 #include <innet/control/versioned.hpp>
+#include <innet/core/output.hpp>
 #include <innet/io/detail/file.hpp>
 #include <innet/io/detail/schema_json.hpp>
 #include <innet/mapping/detail/padding.hpp>
@@ -111,6 +112,11 @@ inline Deployment read(const JsonView& json) {
   if (name.empty() || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") < name.size())
     json["name"].refuse("must be of a-z, 0-9 and _");
   auto program = read_program(json["program"]);
+  const auto list = json["tables"];
+  // Before the program is laid out, which can take a second however short the file is.
+  if (list.size() <= program.room.trees) {
+    list.refuse("has ", list.size(), " elements, too few for ", program.room.trees, " trees");
+  }
   Pipeline empty = PaddedProgram(program, {}).run();
   const auto classes = json["classes"];
   for (std::size_t k = 0; k < classes.size(); ++k) empty.classes.push_back(read_text(classes[k]));
@@ -120,7 +126,6 @@ inline Deployment read(const JsonView& json) {
 
   control::SwitchTables tables(control::versioned(empty));
   tables.clear();
-  const auto list = json["tables"];
   if (list.size() != tables.layouts().size()) {
     list.refuse("has ", list.size(), " elements, but the program has ", tables.layouts().size());
   }
@@ -139,8 +144,8 @@ inline Deployment read(const JsonView& json) {
 
 }  // namespace detail::deployment
 
-/// Handles are left out, since they are one switch's own. Throws Error, before it writes anything,
-/// if the file would be too large to read again.
+/// Writes deployment.json. Handles are left out, since they are one switch's own. Throws Error if
+/// the stream fails or, before it writes anything, if the file would be too large to read again.
 inline void write_deployment(std::ostream& out, const Deployment& deployment) {
   using namespace detail::deployment;
   Json json{{"format", "innet-deployment"},
@@ -161,10 +166,10 @@ inline void write_deployment(std::ostream& out, const Deployment& deployment) {
   const auto text = json.dump();
   detail::limits::file_bytes.check(text.size() + 1);
   detail::parse_json(text);  // Refuses what could not be read again.
-  out << text << '\n';
+  detail::finish_output(out << text << '\n');
 }
 
-/// Throws Error, naming the file, the place and the cause.
+/// Reads deployment.json. Throws Error, naming the file, the place and the cause.
 inline Deployment load_deployment(const std::filesystem::path& path) {
   return detail::at_place(path.string(), [&] {
     const auto document = detail::parse_json(detail::read_file(path));

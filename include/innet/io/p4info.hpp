@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <map>
@@ -9,6 +10,7 @@
 #include <innet/control/p4info.hpp>
 #include <innet/control/tables.hpp>
 #include <innet/io/detail/file.hpp>
+#include <innet/io/detail/json.hpp>
 #include <innet/io/detail/text_proto.hpp>
 
 namespace innet::detail::p4info {
@@ -101,6 +103,34 @@ inline control::P4Info::Table bind(const control::TableLayout& layout, const Jso
   return out;
 }
 
+inline Json parse(const std::string& text) {
+  // A value takes about 200 bytes here.
+  constexpr Limit most_values{std::size_t{1} << 20U, "values in a P4Info"};
+  if (text.find('\0') != std::string::npos) fail("it is binary; have p4c write .txtpb or .json");
+  if (!trim(text).starts_with('{')) return TextProtoReader(text, most_values).run();
+  const auto precedes_a_value = [](char c) { return c == ',' || c == '[' || c == '{'; };
+  most_values.check(
+      static_cast<std::size_t>(std::count_if(text.begin(), text.end(), precedes_a_value)));
+  parse_json(text);  // Refuses what is malformed, with its place.
+  return Json::parse(text);
+}
+
+inline control::P4Info read(const std::string& text, const control::SwitchTables& tables,
+                            const std::string& name) {
+  const auto document = parse(text);
+  const Index all_tables(document, "tables");
+  const Index all_actions(document, "actions");
+  control::P4Info info;
+  for (const auto& layout : tables.layouts()) {
+    const auto own = concat(name, "_", layout->name);
+    const auto& table = all_tables.at(own);
+    const auto& action = all_actions.at(concat("set_", own));
+    info.tables[layout->name] =
+        at_place(concat("table ", own), [&] { return p4info::bind(*layout, table, action); });
+  }
+  return info;
+}
+
 }  // namespace innet::detail::p4info
 
 namespace innet {
@@ -110,25 +140,8 @@ namespace innet {
 inline control::P4Info load_p4info(const std::filesystem::path& path,
                                    const control::SwitchTables& tables,
                                    const std::string& name = "innet") {
-  using namespace detail;
-  return at_place(path.string(), [&] {
-    const auto text = read_file(path);
-    if (text.find('\0') != std::string::npos) fail("it is binary; have p4c write .txtpb or .json");
-    const bool is_json = trim(text)[0] == '{';
-    if (is_json) parse_json(text);  // Refuses what is malformed or past a limit.
-    const auto document = is_json ? nlohmann::json::parse(text) : TextProtoReader(text).run();
-    const p4info::Index all_tables(document, "tables");
-    const p4info::Index all_actions(document, "actions");
-    control::P4Info info;
-    for (const auto& layout : tables.layouts()) {
-      const auto own = concat(name, "_", layout->name);
-      const auto& table = all_tables.at(own);
-      const auto& action = all_actions.at(concat("set_", own));
-      info.tables[layout->name] =
-          at_place(concat("table ", own), [&] { return p4info::bind(*layout, table, action); });
-    }
-    return info;
-  });
+  return detail::at_place(
+      path.string(), [&] { return detail::p4info::read(detail::read_file(path), tables, name); });
 }
 
 }  // namespace innet
