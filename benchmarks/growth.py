@@ -1,7 +1,5 @@
 """How the command's CPU time and memory grow with ten times the trees.
 
-    python3 benchmarks/growth.py build/bin/innet
-
 The models are made up, in XGBoost's format: full trees on 16 features of 16 bits. Boosted trees
 share a histogram's 256 thresholds for each feature. A forest's each bring their own.
 """
@@ -14,6 +12,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
+
+from streaming import INNET
 
 FEATURES = 16
 KEYS = 65_536
@@ -71,10 +71,10 @@ def write_inputs(folder: Path) -> None:
     (folder / "rows.csv").write_text("\n".join([",".join(names), *rows]))
 
 
-def cost(innet: Path, folder: Path, command: str, refusal: str = "") -> str:
+def cost(folder: Path, command: str, refusal: str = "") -> str:
     """The CPU time and the peak memory of a command, which succeeds or else says `refusal`."""
     verb, *rest = command.split()
-    arguments = [str(innet), verb, "model.json", "--schema", "schema.json", *rest]
+    arguments = [str(INNET.resolve()), verb, "model.json", "--schema", "schema.json", *rest]
     child = subprocess.Popen(
         arguments, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     )
@@ -88,10 +88,8 @@ def cost(innet: Path, folder: Path, command: str, refusal: str = "") -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("innet", type=Path, help="an optimised build of the command")
     parser.add_argument("--trees", type=int, nargs="+", default=[100, 1_000, 10_000])
     arguments = parser.parse_args()
-    innet = arguments.innet.resolve()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_inputs(folder)
@@ -102,14 +100,14 @@ def main() -> None:
                 write_model(folder / "model.json", trees, 5, thresholds)
                 costs = [
                     # This mapping is refused as soon as the model is loaded.
-                    cost(innet, folder, "verify --mapping lookup", "cannot take"),
-                    cost(innet, folder, "predict row.csv"),
-                    cost(innet, folder, "predict rows.csv"),
-                    cost(innet, folder, "verify"),
+                    cost(folder, "verify --mapping lookup", "cannot take"),
+                    cost(folder, "predict row.csv"),
+                    cost(folder, "predict rows.csv"),
+                    cost(folder, "verify"),
                 ]
                 print(f"| {name} | {trees:,} | {' | '.join(costs)} |", flush=True)
         write_model(folder / "model.json", 100, 9, 256)
-        refused = cost(innet, folder, "verify --profile tofino1", "tofino1")
+        refused = cost(folder, "verify --profile tofino1", "tofino1")
         print(f"\n--profile tofino1 refuses 100 trees of depth 9 in {refused}")
 
 
