@@ -13,6 +13,7 @@
 
 namespace innet {
 
+/// The layout that `map_to_fit` chose, and its estimate.
 struct FittedPipeline {
   Pipeline pipeline;
   Fit fit;

@@ -9,6 +9,7 @@
 
 namespace innet {
 
+/// How a rule set becomes a table.
 struct RuleMappingOptions {
   /// For a field that has a range which is no prefix: `range`, or `ternary` to spell such ranges
   /// out as prefixes. The other fields are ternary.

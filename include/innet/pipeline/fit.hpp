@@ -11,6 +11,7 @@
 
 namespace innet {
 
+/// What a pipeline can run out of in a switch.
 enum class Resource {
   tables,
   ternary_tables,

@@ -33,8 +33,10 @@ struct Placement {
     one_feature,       ///< One feature an engine, across the card.
     several_features,  ///< Several features an engine, balanced by work.
   };
+  /// An engine takes requests in, looks features up, joins vectors, or gives the answer.
   enum class Role { collect, feature, aggregate, decide };
 
+  /// One engine of a copy, and what it holds.
   struct Microengine {
     Role role;
     std::uint32_t sends_to = 0;             ///< A position in `engines`. Not for the collector.

@@ -58,6 +58,7 @@ struct Result {
   Drop drop = Drop::none;
 };
 
+/// What became of the packets that were received.
 struct Counters {
   /// Packets by the reason that they were dropped. Those that were not are under Drop::none.
   std::array<std::uint64_t, drop_names.size()> packets{};

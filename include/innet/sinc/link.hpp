@@ -8,6 +8,7 @@
 
 namespace innet::sinc {
 
+/// Of every wait and timeout.
 using Duration = std::chrono::nanoseconds;
 
 /// How one client reaches its switch. A message is a SINC header, operands and values.

@@ -8,6 +8,7 @@
 
 namespace innet::sinc {
 
+/// A lock has one exclusive holder, or any number of shared ones.
 enum class LockMode { exclusive, shared };
 
 /// Shared and exclusive locks, numbered from 0, over all of a group's keys. Client's rules apply.

@@ -13,8 +13,10 @@ inline constexpr std::size_t nsh_bytes = 8;  ///< The base and service path head
 /// The service index with which a path begins, and at which the function is.
 inline constexpr std::uint8_t first_index = 255;
 
+/// The form of the context: 16 bytes, a list of Metadata, or the SINC header.
 enum class MdType : std::uint8_t { fixed = 1, variable = 2, sinc = 4 };
 
+/// What the payload is.
 enum class NextProtocol : std::uint8_t {
   ipv4 = 1,
   ipv6,
@@ -59,6 +61,7 @@ constexpr std::size_t padded(std::size_t bytes) { return (bytes + 3) / 4 * 4; }
 
 }  // namespace detail
 
+/// The context and the payload point into `in`.
 constexpr Result<Nsh> read_nsh(ConstBytes in) noexcept {
   if (in.size() < nsh_bytes) return Drop::truncated;
   const auto base = detail::get<std::uint32_t>(in.data());

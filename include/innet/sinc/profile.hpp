@@ -54,12 +54,14 @@ constexpr bool compares(Operation operation) {
 
 enum class Type : std::uint8_t { u32, i32, u64, i64 };
 
+/// The types that values can have, and the Type of each.
 template <class T>
 concept Integer = std::integral<T> &&(sizeof(T) == 4 || sizeof(T) == 8);
 
 template <Integer T>
 inline constexpr Type type_of = Type{(sizeof(T) == 8 ? 2 : 0) + (std::is_signed_v<T> ? 1 : 0)};
 
+/// The sizes of a Header and of Operands in a packet.
 inline constexpr std::size_t header_bytes = 16;
 inline constexpr std::size_t operands_bytes = 8;
 /// An offset is a multiple of 4, from `header_bytes` to this.
@@ -92,6 +94,7 @@ struct Operands {
   constexpr bool operator==(const Operands&) const = default;
 };
 
+/// Checks only that the header is whole.
 constexpr Result<Header> read_header(ConstBytes in) noexcept {
   if (in.size() < header_bytes) return Drop::truncated;
   return Header{.loopback = (in[0] & 1U) != 0,
@@ -136,6 +139,7 @@ constexpr Result<Operands> read_operands(ConstBytes message, const Header& heade
   return operands;
 }
 
+/// The values are the caller's to write after them.
 constexpr std::size_t write_operands(Bytes out, const Operands& operands) noexcept {
   if (out.size() < operands_bytes || operands.type > Type::i64 || operands.count > 0xfff) return 0;
   detail::put<std::uint16_t>(out.data(),

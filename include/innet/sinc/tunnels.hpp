@@ -10,6 +10,7 @@
 /// after the header, and returns the bytes that it wrote: 0 if they, or a field, do not fit.
 namespace innet::sinc {
 
+/// How Ethernet marks NSH, and the UDP port and header size of VXLAN-GPE.
 inline constexpr std::uint16_t nsh_ether_type = 0x894f;
 inline constexpr std::uint16_t vxlan_gpe_port = 4790;
 inline constexpr std::size_t vxlan_gpe_bytes = 8;

@@ -37,6 +37,7 @@ inline Peer parse_peer(std::string_view text) {
   return {parse_address(host), *port};
 }
 
+/// In the form that `parse_peer` reads.
 inline std::string to_string(const Peer& peer) {
   const bool v4 = detail::is_ipv4(peer.address);
   std::array<char, INET6_ADDRSTRLEN> text{};

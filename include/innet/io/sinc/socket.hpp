@@ -74,6 +74,7 @@ struct Batch {
 /// sendmmsg. It is for one thread.
 class UdpSocket {
  public:
+  /// One that was received. `bytes` points into the socket's own buffer.
   struct Datagram {
     Bytes bytes;
     Peer from;

@@ -10,6 +10,7 @@
 
 namespace innet::sinc {
 
+/// Views of bytes to write, and of bytes to read.
 using Bytes = std::span<std::uint8_t>;
 using ConstBytes = std::span<const std::uint8_t>;
 
