@@ -36,6 +36,11 @@ def test_help_has_examples(command):
     assert "Examples:\n  innet " in innet(*command, "--help").stdout
 
 
+def test_help_begins_with_every_language_that_is_written():
+    summary = innet("--help").stdout.partition("innet")[0]
+    assert all(name in summary for name in ("P4", "Micro-C", "CUDA", "XDP"))
+
+
 def test_a_bad_last_row_gives_no_output(tmp_path):
     rows = tmp_path / "rows.csv"
     rows.write_text(ROWS.read_text() + "40,1,2,6,0,0\n" * 200_000 + "40,70000,2,6,0,0\n")

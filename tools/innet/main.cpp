@@ -94,8 +94,8 @@ CLI::App* add_classify(CLI::App& app, ClassifyArguments& arguments) {
 
 int run(int argc, char** argv) {
   CLI::App app(
-      "Maps trained models and rule sets to match-action tables, runs them, and writes P4, Micro-C "
-      "and CUDA.",
+      "Maps trained models and rule sets to match-action tables, runs them, and writes P4, "
+      "Micro-C, CUDA and XDP.",
       "innet");
   app.set_version_flag("--version", "innet " INNET_VERSION);
   app.require_subcommand(0, 1);
