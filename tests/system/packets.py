@@ -48,6 +48,21 @@ def reply(payload, tags=()):
     return ethernet(0x4D4F, packet, tags, CLIENT_MAC + SERVER_MAC)
 
 
+def bad_requests(payload):
+    """Frames that are nearly a request for `payload`, and must not be answered."""
+    whole, datagram = request(payload), udp(9, 5005, payload)
+    return [
+        *(whole[:size] for size in range(14, len(whole))),
+        request(payload[:-1]) + bytes(20),
+        request(payload, tags=(0x8100,) * 5),
+        reply(payload),
+        ethernet(0x0800, ipv4(17, datagram)),
+        ethernet(0x4D49, ipv4(6, datagram)),
+        ethernet(0x4D49, ipv4(17, udp(5005, 9, payload))),
+        *(ethernet(0x4D49, ipv4(17, datagram, fragment=bits)) for bits in (1, 0x2000)),
+    ]
+
+
 def pcap_records(packets):
     return b"".join(struct.pack("<IIII", 0, 0, len(p), len(p)) + p for p in packets)
 

@@ -7,7 +7,7 @@ import struct
 import subprocess
 
 import pytest
-from packets import ethernet, ipv4, reply, request, udp
+from packets import bad_requests, ethernet, ipv4, request, udp
 from support import BUILD, EXAMPLE, refusal, shared_case, table
 from switch import run_switch, why_unavailable
 from test_bmv2 import check_labels
@@ -34,17 +34,9 @@ def test_the_codec_answers_and_drops_as_the_switch_does(tmp_path):
     ]
     outside = {"a": [4096], "b": [-65, 64], "c": [8.001, -math.inf, math.nan], "d": [8193, 65535]}
     outside["e"] = [2**19, -(2**19) - 1]
-    datagram = udp(9, 5005, payload())
     bad = [
         *(request(payload(**{name: x})) for name, values in outside.items() for x in values),
-        *(request(payload())[:size] for size in range(14, 54)),
-        request(payload()[:-1]) + bytes(20),
-        request(payload(), tags=(0x8100,) * 5),
-        reply(payload()),
-        ethernet(0x0800, ipv4(17, datagram)),
-        ethernet(0x4D49, ipv4(6, datagram)),
-        ethernet(0x4D49, ipv4(17, udp(5005, 9, payload()))),
-        *(ethernet(0x4D49, ipv4(17, datagram, fragment=bits)) for bits in (1, 0x2000)),
+        *bad_requests(payload()),
     ]
     text = "".join(" ".join(map(str, frame)) + "\n" for frame in bad + good)
     command = [BUILD / "tests" / "answer_frames"]

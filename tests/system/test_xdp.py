@@ -21,6 +21,7 @@ import pytest
 import xdp_kernel
 from packets import (
     PCAP_HEADER,
+    bad_requests,
     ethernet,
     ipv4,
     ipv6,
@@ -261,18 +262,10 @@ def test_requests_are_answered_and_bad_ones_left_alone(kernel, tmp_path):
 
     features = [{"name": "a", "type": "u12"}, {"name": "b", "type": "i7"}]
     features.append({"name": "c", "type": "f32", "min": -9, "max": 8})
-    datagram = udp(9, 5005, payload())
     outside = {"a": [4096], "b": [-65, 64], "c": [8.001, -math.inf, math.nan]}
     bad = [
         *(request(payload(**{name: x})) for name, values in outside.items() for x in values),
-        *(request(payload())[:size] for size in range(14, 49)),
-        request(payload()[:-1]) + bytes(20),
-        request(payload(), tags=(0x8100,) * 5),
-        reply(payload()),
-        ethernet(0x0800, ipv4(17, datagram)),
-        ethernet(0x4D49, ipv4(6, datagram)),
-        ethernet(0x4D49, ipv4(17, udp(5005, 9, payload()))),
-        *(ethernet(0x4D49, ipv4(17, datagram, fragment=bits)) for bits in (1, 0x2000)),
+        *bad_requests(payload()),
     ]
     with Program(stump(tmp_path, features)) as program:
         assert {label_of(program, frame) for frame in bad} == {2}
