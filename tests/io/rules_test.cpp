@@ -139,6 +139,11 @@ TEST_CASE("A header reads the same in every spelling") {
            "# DPDK's\n\n0x0a000001 0xC0000207 1024 80 6 0\r\n",
            "\xEF\xBB\xBF 10.0.0.1 , 192.0.2.7,\"1024\",80,6,\n",
            "10.0.0.1;192.0.2.7;1024;80;0x06",
+           "10.0.0.1,192.0.2.7,1024,80,6,SYN|ACK",
+           "10.0.0.1 192.0.2.7 1024 80 6 SYN|ACK",
+           "ip.src ip.dst l4.srcport l4.dstport ip.proto\n10.0.0.1,192.0.2.7,1024,80,6",
+           "a,src,dst,sport,dport,proto,b\n\t10.0.0.1\t192.0.2.7\t1024\t80\t6\t7 days",
+           "source,ip.src,dst,sport,dport,proto\n3,10.0.0.1,192.0.2.7,1024,80,6",
            "Monday's trace\n\n167772161.0|3.221225991e+09|1024.0|8.0E+01|6.00",
            "Trace,2024\nproto,dport,sport,dst,src,note\n6,80,1024,192.0.2.7,10.0.0.1,\"a # b\"",
            "IP.proto,l4.dstport,note,l4.srcport,ip.dst,ip.src\n6,80,,1024,192.0.2.7,167772161\n",
@@ -169,6 +174,8 @@ TEST_CASE("A bad header is refused with its line") {
            {"3.32526E+09 2 3 4 5", "line 1: the address"},
            {"NaN 2 3 4 5\n1 2 3 4 5", "line 1: the address \"NaN\""},
            {"to from in out kind\n1 2 3 4 5", "line 1: it is no five-tuple"},
+           {"source,src_ip,dst,sport,dport,proto\n3,1,2,3,4,5",
+            "line 1: both \"source\" and \"src_ip\" could be ip.src"},
            {"1 2 3 4 256", "line 1: the protocol"},
            {"1 ::2 3 4 5", "line 1: one address is IPv4"},
            {"1,2,,4,5,6", "line 1: the port \"\""},
@@ -209,4 +216,11 @@ TEST_CASE("tshark's trace has a five-tuple for each packet, or is refused") {
   }
   CHECK_THROWS_WITH(headers_in("ip.src,ip.dst,ip.proto,tcp.srcport,tcp.dstport\n1,2,17,,"),
                     says("its port may be in udp.srcport"));
+
+  // An ICMP error that quotes an echo, with commas both between the cells and within them.
+  const std::string commas =
+      "ip.proto,ip.src,ip.dst,tcp.srcport,tcp.dstport,udp.srcport,udp.dstport\n";
+  CHECK(headers_in(commas + "1,0.0.0.1,0.0.0.2,,,,") == Words{1, 2, 0, 0, 1});
+  CHECK_THROWS_WITH(headers_in(commas + "1,1,0.0.0.1,0.0.0.2,0.0.0.2,0.0.0.3,,,,"),
+                    says("-E occurrence=f"));
 }

@@ -15,7 +15,7 @@ namespace innet {
 
 /// Streams the headers of a ClassBench trace: on each line the two addresses, the two ports and the
 /// protocol, then up to two columns that are not used. A line above them may name the columns
-/// instead. docs/rules.md says which forms it takes.
+/// instead. docs/files.md says which forms it takes.
 class TraceReader {
  public:
   /// `in` must outlive the reader.
@@ -51,7 +51,9 @@ class TraceReader {
   void split(std::string_view line) {
     constexpr std::string_view separators = "\t;|,";
     const auto separator = std::find_if(separators.begin(), separators.end(), [&](char c) {
-      return detail::trim(line).find(c) != std::string_view::npos;
+      const auto text = detail::trim(line);
+      // Fewer bars than five columns need are text, as in SYN|ACK.
+      return std::count(text.begin(), text.end(), c) >= (c == '|' ? 4 : 1);
     });
     if (separator == separators.end() || *separator == '\t') {
       const auto content = line.substr(0, line.find_last_not_of(" \t") + 1);

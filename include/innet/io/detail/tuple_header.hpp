@@ -45,6 +45,7 @@ inline CsvCells spaced_cells(std::string_view line) {
 struct TupleHeader {
   char separator;  ///< A space stands for any blanks.
   ColumnNames names;
+  std::size_t padded_width = 0;  ///< With any empty cells after the last name.
   std::array<std::size_t, 5> columns{};
   std::optional<std::size_t> flags{};
 
@@ -55,6 +56,23 @@ struct TupleHeader {
       if (!names.has(own)) absent.push_back(own[0]);
     }
     return absent;
+  }
+
+  /// A field's own name, which has a point, wins over a plain word. Of two plain words, such as
+  /// `source` and `src_ip`, either may mean something else.
+  std::size_t column_of(const ColumnNames::Names& own) const {
+    const auto column = names.find(own).value();
+    const auto is_plain = [](const std::string& name) {
+      return name.find('.') == std::string::npos;
+    };
+    if (!is_plain(names[column])) return column;
+    for (const auto& name : own) {
+      const auto other = is_plain(name) ? names.find({name}).value_or(column) : column;
+      if (other == column) continue;
+      fail("both ", quote(names[column]), " and ", quote(names[other]), " could be ", own[0],
+           "; give the right one that name");
+    }
+    return column;
   }
 
   /// `line` as a header, with the separator under which it names the most, and then has the most
@@ -68,8 +86,9 @@ struct TupleHeader {
       } else if (split_cells(line, separator, cells) != Record::whole) {
         continue;
       }
+      const auto padded_width = cells.size();
       while (!cells.empty() && cells.back().empty()) cells.pop_back();
-      TupleHeader header{separator, ColumnNames(cells)};
+      TupleHeader header{separator, ColumnNames(cells), padded_width};
       const auto lacks = header.absent().size();
       const bool is_wider = separator != ' ' && cells.size() > best.names.size();
       if (lacks < best.absent().size() || (lacks == best.absent().size() && is_wider)) {
@@ -78,7 +97,7 @@ struct TupleHeader {
     }
     if (!best.absent().empty()) return best;
     for (std::size_t f = 0; f < best.columns.size(); ++f) {
-      best.columns[f] = best.names.find(tuple_names()[f]).value();
+      best.columns[f] = best.column_of(tuple_names()[f]);
     }
     best.flags = best.names.find({"flags"});
     return best;

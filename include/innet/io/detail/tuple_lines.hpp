@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <innet/io/detail/tshark.hpp>
 #include <innet/io/detail/tuple_header.hpp>
 
 namespace innet::detail::classbench {
@@ -50,16 +51,17 @@ class TupleLines {
     if (holds_ == Holds::rules && trim(line).starts_with('#')) {
       fail("it may be a comment or a rule; below a header, a comment begins with # and a space");
     }
+    const auto width = header.names.size();
     if (header.separator == ' ' || line.find(header.separator) == std::string_view::npos) {
-      cells_ = spaced_cells(line);
+      split_unlike_header(line, width);
     } else if (split_cells(line, header.separator, cells_) != Record::whole) {
       fail("a quotation mark is out of place");
     }
-    const auto width = header.names.size();
-    while (cells_.size() > width && cells_.back().empty()) cells_.pop_back();
-    if (cells_.size() != width) {
-      fail("there are ", cells_.size(), " columns, and the header has ", width);
+    // tshark joins a field's several values with commas, which push its empty cells off the end.
+    if (from_tshark_ && header.separator == ',' && cells_.size() > header.padded_width) {
+      fail("there are more columns than the header has; ", tshark::occurrence_advice);
     }
+    if (!trim_to(width)) fail("there are ", cells_.size(), " columns, and the header has ", width);
     return cells_;
   }
 
@@ -74,6 +76,20 @@ class TupleLines {
   /// Each comes after a #. As a comment, it would drop its line in silence.
   static constexpr std::array spreadsheet_errors{"N/A",  "REF!",  "VALUE!", "NAME?",
                                                  "NUM!", "NULL!", "DIV/0!"};
+
+  /// Drops empty cells past `width`, and says whether that many are left.
+  bool trim_to(std::size_t width) {
+    while (cells_.size() > width && cells_.back().empty()) cells_.pop_back();
+    return cells_.size() == width;
+  }
+
+  /// A header that was added by hand need not have the separator of the lines below it.
+  void split_unlike_header(std::string_view line, std::size_t width) {
+    for (const char separator : {'\t', ';', ','}) {
+      if (split_cells(line, separator, cells_) == Record::whole && trim_to(width)) return;
+    }
+    cells_ = spaced_cells(line);
+  }
 
   /// Where a cell may hold any text, only a # between blanks and outside quotes begins a comment.
   std::size_t comment_start() const {
