@@ -14,6 +14,7 @@ from support import BUILD, EXAMPLE, refusal
 INNET = BUILD / "bin" / "innet"
 MODEL = [EXAMPLE / "model.json", "--schema", EXAMPLE / "schema.json"]
 HEADER = b"length,src_port,dst_port,protocol,tcp_flags,label\n"
+WIDE = b"".join(b"f%d," % n for n in range(1000)) + b"label\n"
 RULE = b"::/0 ::/0 0:1 0:1 0/0\n"
 PCAP, PCAPNG = streaming.FORMATS["pcap"][0], streaming.FORMATS["pcapng"][0]
 PACKET = streaming.FORMATS["pcap"][1]((1, 2, 3, 4, 40))
@@ -100,7 +101,8 @@ ENDLESS = {
     "long label": ("evaluate", HEADER, b"1,2,3,4,5," + b"x" * 5000 + b"\n", "4096 bytes"),
     "labels to score": ("evaluate", HEADER, numbered(b"1,2,3,4,5,%04000d.x\n"), "4096 classes"),
     "classes": ("train", HEADER, numbered(b"1,2,3,4,5,%d\n"), "4096 classes"),
-    "rows to train on": ("train", HEADER, b"1,2,3,4,5,x\n", "67108864 values to train on"),
+    "rows to train on": ("train", b"a,label\n", b"1,x\n", "67108864 rows to train on"),
+    "wide rows to train on": ("train", WIDE, b"1," * 1000 + b"x\n", "out of memory"),
     "features": ("train", b"label", [b",f%d" % n for n in range(20_000)], "16384 features"),
     "devices": ("devices", b"file,label\n", b"in.pcap,x\n", "65536 devices"),
     "rules": ("rules", b"", RULE, "2097152 rules"),

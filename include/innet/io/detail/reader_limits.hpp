@@ -13,7 +13,5 @@ inline constexpr Limit columns{65'536, "columns"};
 inline constexpr Limit label_bytes{4'096, "bytes in a label or a file's name"};
 inline constexpr Limit devices{65'536, "devices"};
 inline constexpr Limit interfaces{65'536, "interfaces in a capture"};
-inline constexpr Limit training_values{std::size_t{1} << 26U,
-                                       "values to train on; use fewer rows or features"};
 
 }  // namespace innet::detail::limits

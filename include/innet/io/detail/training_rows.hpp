@@ -10,19 +10,18 @@
 #include <utility>
 #include <vector>
 
-#include <innet/io/detail/reader_limits.hpp>
+#include <innet/core/limits.hpp>
 #include <innet/models/dataset.hpp>
 
 namespace innet::detail {
 
-/// Gathers rows whose number is not known, in ten bytes a value at most, so that too many are
-/// refused long before memory runs out.
+/// Gathers rows whose number is not known, in ten bytes a value at most.
 class TrainingRows {
  public:
   explicit TrainingRows(std::size_t width) : width_(width) {}
 
   void add(std::span<const double> row) {
-    limits::training_values.check(values_.size() + row.size());
+    limits::training_rows.check(size() + 1);
     for (const double value : row) values_.push_back(value);
   }
 
