@@ -262,7 +262,7 @@ TEST_CASE("a range that lies wholly above 2^31 is kept") {
 }
 
 TEST_CASE("a lone tree's label is looked up, over several of its longer blocks") {
-  auto ensemble = random_ensemble(1, {.types = {"u16", "f32", "u8", "u32"}});
+  auto ensemble = random_ensemble(1, {.types = {"f32", "u8", "u32"}, .bushy = true});
   ensemble.trees.resize(1);
   const auto pipeline = planter::encode_based(Model(ensemble));
   const auto plan = plan_of(pipeline);

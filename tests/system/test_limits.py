@@ -175,11 +175,11 @@ def long_paths():
     return big.own(tree, features=2_016)
 
 
-def many_sets():
-    """Each split of 30 chains cuts two slices of its own from one feature."""
-    trees = [chain(2_000) for _ in range(30)]
+def many_sets(chains, depth):
+    """Each split cuts two slices of its own from one feature."""
+    trees = [chain(depth) for _ in range(chains)]
     for t, tree in enumerate(trees):
-        first = 2 * (2_000 * t + np.arange(2_000))
+        first = 2 * (depth * t + np.arange(depth))
         tree.threshold = np.stack([first, first + 1, first + 10**6, first + 10**6 + 1], axis=1)
         tree.left, tree.right = tree.right, tree.left
     return as_json(big.own_forest([big.own_tree(tree) for tree in trees]))
@@ -194,7 +194,7 @@ TERNARY = ("--match", "ternary")
     conditions=(long_paths, "67108864 features on the paths"),
     path_conditions=(long_paths, "67108864 features on the paths", "--mapping", "paths"),
     fitted_conditions=(long_paths, "67108864 features on the paths", "--profile", "tofino1"),
-    sets=(many_sets, "134217728 action parameters", "--mapping", "direct"),
+    sets=(lambda: many_sets(600, 20), "134217728 action parameters", "--mapping", "direct"),
     levels=(
         lambda: big.own(bush(65_535, 16_384), features=16_384),
         "134217728 action parameters",
@@ -230,7 +230,8 @@ def test_a_sample_past_the_limit_is_refused(model):
 
 
 def test_memory_that_runs_out_within_the_limits_is_said_in_one_line(model):
-    assert refused(model, big.network(floats(2, 60_000))) == "innet: out of memory\n"
+    """Each node holds the slices that are left on the way to it."""
+    assert refused(model, many_sets(30, 2_000)) == "innet: out of memory\n"
 
 
 @pytest.fixture
@@ -257,8 +258,6 @@ def test_the_deepest_tree_predicts(deepest, write, mapping):
         "--target p4-v1model --mapping direct",
         "--target p4-v1model --mapping paths",
         "--target p4-v1model --headroom trees=2",
-        "--target p4-tna",
-        "--target microc --mapping encode",
         "--target cuda",
         "--target xdp",
     ],
@@ -268,6 +267,14 @@ def test_the_deepest_tree_is_proved_and_written(deepest, tmp_path, options):
     assert "equivalent: exact" in done.stdout
 
 
-def test_the_deepest_tree_is_too_deep_for_nested_ifs(deepest, tmp_path):
-    options = ["--target", "p4-v1model", "--nested-ifs", "-o", tmp_path / "out"]
-    assert "256 levels" in refusal("compile", *deepest, *options, preexec_fn=cap)
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--target p4-v1model --nested-ifs", "256 levels"),
+        ("--target p4-tna", "does not fit tofino1"),
+        ("--target microc --mapping encode", "does not fit the card"),
+    ],
+)
+def test_the_deepest_tree_is_too_large_for_some_targets(deepest, tmp_path, options, message):
+    arguments = [*deepest, *options.split(), "-o", tmp_path / "out"]
+    assert message in refusal("compile", *arguments, preexec_fn=cap)

@@ -127,5 +127,5 @@ def test_input_past_a_limit_is_refused(case, monkeypatch, tmp_path):
 
 
 def test_a_schema_within_its_bytes_is_refused_by_its_features():
-    text = json.dumps({"features": [{}] * 4_000_000}).encode()
+    text = json.dumps({"features": [0] * 4_000_000}).encode()
     assert "limit of 16384 features" in refusal_of_endless("schema", text, [])

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <vector>
 
 #include <innet/core/bits.hpp>
@@ -24,7 +25,7 @@ struct Cover {
 /// The smallest cover of `runs` by prefixes of a key of `width` bits.
 inline Cover prefix_cover(const std::vector<Run>& runs, unsigned width) {
   std::vector<OrtcNode> trie{{0, {}}};
-  std::vector<Cover::Range> prefixes{{0, low_bits(width), 0}};
+  std::deque<Cover::Range> prefixes{{0, low_bits(width), 0}};  // It grows with no second copy.
   for (std::uint32_t i = 0; i < trie.size(); ++i) {
     const auto first = prefixes[i].first;
     const auto last = prefixes[i].last;
