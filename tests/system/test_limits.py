@@ -190,7 +190,7 @@ TERNARY = ("--match", "ternary")
 
 @cases(
     entries=(lambda: many_thresholds(2_000, 1_000), "8388608 table entries", *TERNARY),
-    prefixes=(lambda: many_thresholds(1, 10**6), "8388608 prefixes", *TERNARY),
+    prefixes=(lambda: many_thresholds(1, 2 * 10**6), "8388608 prefixes", *TERNARY),
     conditions=(long_paths, "67108864 features on the paths"),
     path_conditions=(long_paths, "67108864 features on the paths", "--mapping", "paths"),
     fitted_conditions=(long_paths, "67108864 features on the paths", "--profile", "tofino1"),

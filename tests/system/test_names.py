@@ -34,7 +34,7 @@ IN_CSV = [
     *(name.encode() for name in ("a\u2028\u0085b", "a\u202e\u2066b", "\uffff")),
     # Each pair is alike once it is folded, cut, mended or escaped.
     *(b"Rate", b"rate", b"a b", b"a_b", "größe".encode(), "grüße".encode()),
-    *(b"caf\xe9", b"caf\xe8", b"=1+1", b"'=1+1", b"x" * 5000 + b"1", b"x" * 5000 + b"2"),
+    *(b"caf\xe9", b"caf\xe8", b"=1+1", b"'=1+1", b"x" * 4000 + b"1", b"x" * 4000 + b"2"),
 ]
 NAMES = [*IN_CSV, b"nul\0", b"nul\0too", b"cr\r#error", b"a b ", b"splice\\\n"]
 CLASSES = [*NAMES, b""]
