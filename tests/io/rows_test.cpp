@@ -24,6 +24,17 @@ Values read(const std::string& text, const Schema& schema = two_features()) {
 
 }  // namespace
 
+TEST_CASE("a name that LightGBM made of a header with spaces finds its column") {
+  const Schema schema{{{"_Flow_Duration"}, {"_b"}}};
+  std::istringstream in("b,_b, Flow Duration\n1,2,3\n");
+  RowReader reader(in, schema);
+  Values row;
+  REQUIRE(reader.read(row));
+  REQUIRE(row == Values{3, 2});
+  REQUIRE_THAT(reader.notes().at(0), says("without the _"));
+  REQUIRE_THROWS_WITH(read("a\n1\n", {{{"a"}, {"_a"}}}), says("two features would read one"));
+}
+
 TEST_CASE("rows read the same however they were saved") {
   for (const auto* text : {
            "Src Port,rate\n80,0.5\n1,-2\n",

@@ -79,6 +79,8 @@ TEST_CASE("A line that may be a rule, or may reorder the columns, is no title") 
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"Office\n", "line 1: it is no rule"},
            {detail::concat("any,0.0.0.0/0,1:2,3:4,6/255\n", rule), "line 1: \"any\" is not"},
+           {detail::concat("deny tcp 10.0.0.0/8 any eq 22\n", rule), "line 1: "},
+           {detail::concat("deny ip any any\n", rule), "line 1: "},
            {detail::concat("to,from,in,out,kind\n", rule), "line 1: it is no rule"},
            {detail::concat("dst,src,sport,dport\nOffice\n", rule), "does not name ip.proto;"},
            {detail::concat(rule, "Office\n", rule), "line 2: a rule is"},

@@ -145,6 +145,23 @@ TEST_CASE("a dataset takes a matrix in either order, and checks its values") {
   REQUIRE_THROWS_WITH(Dataset(schema, by_column.leftCols(1)), says("2 features"));
 }
 
+TEST_CASE("a boolean label counts in any spelling, and positions are explained") {
+  for (const Texts& classes : {Texts{"0", "1"}, Texts{"False", "True"}}) {
+    train::Confusion confusion(classes);
+    confusion.add("FALSE", 0);
+    confusion.add("true", 1);
+    REQUIRE(confusion.metrics().accuracy == 1);
+    confusion.add("2", 1);
+    const bool explains = confusion.notes().at(0).find("positions from 0") != std::string::npos;
+    REQUIRE(explains == (classes[0] == "0"));
+  }
+}
+
+TEST_CASE("a column that may be pandas' index is noted") {
+  std::istringstream in("index,a,label\n0,5,x\n1,6,y\n");
+  REQUIRE_THAT(read_dataset(in).notes().at(0), says("\"index\" is a feature"));
+}
+
 TEST_CASE("a label that the model lacks is an error in every score") {
   train::Confusion confusion({"0", "1", "2"});
   REQUIRE_THROWS_WITH(confusion.metrics(), says("no rows"));

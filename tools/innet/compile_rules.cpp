@@ -80,8 +80,10 @@ int compile_rules(const RuleFile& file, const MappingArguments& mapping,
   const auto written = directory.commit();
 
   print_notes(mapping.model, file.notes);
-  std::cout << file.rules.size() << " rules";
-  if (pipeline) std::cout << " in " << entry_count(*pipeline) << " entries";
+  std::cout << file.rules.size() << (file.rules.size() == 1 ? " rule" : " rules");
+  if (const auto entries = pipeline ? entry_count(*pipeline) : 0; pipeline) {
+    std::cout << " in " << entries << (entries == 1 ? " entry" : " entries");
+  }
   std::cout << "; " << shadows.shadowed.size() << " shadowed by earlier ones";
   if (!shadows.shadowed.empty()) std::cout << ", on " << on_lines(file, shadows.shadowed);
   if (!shadows.undecided.empty())

@@ -113,6 +113,7 @@ def scaler_steps(scaler: Any, f: int, float32: bool) -> list[Step]:
     else:
         raise ExportError(
             f"{type(scaler).__name__} is not supported at its place in front of the model; "
+            "apply it to the rows first and export the steps after it or, for a scaler, "
             "use StandardScaler, MinMaxScaler, MaxAbsScaler or RobustScaler"
         )
     return steps

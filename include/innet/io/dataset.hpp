@@ -47,6 +47,11 @@ inline std::vector<std::string> feature_columns(std::istream& in, const DatasetO
   for (const auto* name : {"", "Unnamed: 0"}) {
     if (remove(name)) notes.emplace_back("a column with no name is left out");
   }
+  for (const auto& name : names) {
+    if (name != "index" && name != "level_0") continue;
+    notes.push_back(concat("the column ", quote(name), " is a feature; if it is pandas' index, ",
+                           "leave it out with --ignore"));
+  }
   return names;
 }
 

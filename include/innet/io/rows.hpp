@@ -56,6 +56,9 @@ class RowReader {
     if (header_.in_order) {
       notes.emplace_back("the model has no feature names, so the columns are taken in order");
     }
+    if (header_.unpadded) {
+      notes.emplace_back("a feature's column is found without the _ at the ends of its name");
+    }
     if (first_empty_row_ != 0) {
       notes.push_back(detail::concat(detail::empty_rows_note, first_empty_row_,
                                      ", are taken as rows of missing values"));

@@ -107,13 +107,13 @@ template <class Form>
 void take_schema(Draft<Form>& draft, const Schema& schema) {
   check_schema_fits(schema, draft.features, draft.names);
   draft.model.schema = schema;
+  std::vector<std::string> pairs;  // All of them, since any one may be a mistake.
   for (std::size_t f = 0; f < draft.names.size(); ++f) {
     const auto& name = schema.features[f].name;
     if (fold_name(name) == fold_name(draft.names[f])) continue;
-    draft.notes.push_back(
-        concat(renaming_note, quote(name), " stands for ", quote(draft.names[f])));
-    return;
+    pairs.push_back(concat(quote(name), " stands for ", quote(draft.names[f])));
   }
+  if (!pairs.empty()) draft.notes.push_back(concat(renaming_note, join(pairs, ", ")));
 }
 
 /// Notes that rounding to f32 can change an answer. A model that was saved with f32 features and

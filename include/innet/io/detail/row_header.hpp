@@ -27,6 +27,7 @@ struct RowHeader {
   std::optional<std::size_t> label{};
   std::optional<std::size_t> protocol{};  ///< Only where ports need it.
   bool in_order = false;                  ///< The model has no names to go by.
+  bool unpadded = false;                  ///< A name was found without the `_` at its ends.
 };
 
 /// Finds the first line that has a column for each feature, and for the label.
@@ -52,11 +53,17 @@ class HeaderSearch {
   }
 
  private:
+  /// LightGBM writes `_` for the spaces around a name, which are not part of a header's cell.
+  static std::string unpadded(const std::string& name) {
+    const auto first = std::min(name.find_first_not_of('_'), name.size());
+    return name.substr(first, name.find_last_not_of('_') + 1 - first);
+  }
+
   std::optional<RowHeader> try_line(char separator) {
     const ColumnNames names(cells_);
     std::vector<std::string_view> absent;
     for (const Feature& feature : schema_.features) {
-      if (!names.has({feature.name, feature.field}) &&
+      if (!names.has({feature.name, feature.field, unpadded(feature.name)}) &&
           !names.has(tshark::PortColumns::names_for(feature.field))) {
         absent.push_back(trim(feature.name));
       }
@@ -95,7 +102,7 @@ class HeaderSearch {
   void assign_by_name(const ColumnNames& names, RowHeader& header) const {
     std::set<std::size_t> taken;
     for (const Feature& feature : schema_.features) {
-      const auto column = names.find({feature.name, feature.field});
+      const auto column = names.find({feature.name, feature.field, unpadded(feature.name)});
       if (!column) {
         header.features.push_back({0, true, tshark::PortColumns(names, feature.field)});
         header.protocol = names.find({"ip.proto"});
@@ -104,6 +111,7 @@ class HeaderSearch {
       if (!taken.insert(*column).second) {
         fail("two features would read one column; give each a column of exactly its name");
       }
+      header.unpadded = header.unpadded || !names.has({feature.name, feature.field});
       header.features.push_back({*column, fold_name(names[*column]) == feature.field});
     }
     if (label_ && header.label && taken.contains(*header.label)) {
@@ -141,7 +149,7 @@ class HeaderSearch {
     for (std::size_t i = 0; i < shown; ++i) absent.push_back(quote((*nearest_)[i]));
     if (shown < nearest_->size()) absent.push_back(concat(nearest_->size() - shown, " more"));
     fail("the header has no column for ", join(absent, ", "),
-         schema_.named ? "" : "; the model has no feature names, so give a schema");
+         schema_.named ? "" : "; the model has no feature names, so use those, or give a schema");
   }
 
   LineReader& lines_;

@@ -119,14 +119,18 @@ class TupleLines {
     return std::count(line.begin(), line.end(), header_->separator) < 4;
   }
 
-  /// A line with a slip in it counts, so that it is refused and not taken as a title.
+  /// A line with a slip in it, or a rule in a firewall's own syntax, counts, so that it is refused
+  /// and not taken as a title.
   static bool looks_like_data(std::string_view line) {
     const auto words = words_of(line, between_words);
     const auto values = std::count_if(words.begin(), words.end(), [](std::string_view word) {
       return word.find_first_not_of("0123456789abcdefABCDEFxX.:/+#@") == std::string_view::npos &&
              word.find_first_of("0123456789:") != std::string_view::npos;
     });
-    return words[0].starts_with('@') || looks_like_prefix(words[0]) || values >= 5 ||
+    constexpr std::array actions{"permit", "deny", "allow", "accept", "drop", "access-list"};
+    const bool acts = std::count(actions.begin(), actions.end(), fold_name(words[0])) > 0 &&
+                      (values > 0 || std::count(words.begin(), words.end(), "any") > 0);
+    return acts || words[0].starts_with('@') || looks_like_prefix(words[0]) || values >= 5 ||
            (values >= 3 && 2 * values > std::ssize(words));
   }
 

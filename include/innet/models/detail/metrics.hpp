@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <innet/models/detail/labels.hpp>
@@ -36,12 +37,12 @@ class Confusion {
         counts_(predictable_, std::vector<std::size_t>(predictable_)) {
     for (std::size_t k = 0; k < classes_.size(); ++k) {
       by_text_.emplace(classes_[k], k);
-      by_key_.emplace(detail::label_key(classes_[k]), k);
+      by_key_.emplace(key_of(classes_[k]), k);
     }
   }
 
-  /// Counts a row. `truth` names a class, and "1.0" names the class "1". A label that the model
-  /// lacks becomes a further class, which is never predicted.
+  /// Counts a row. `truth` names a class, and "1.0" or "TRUE" names the class "1". A label that the
+  /// model lacks becomes a further class, which is never predicted.
   void add(const std::string& truth, std::uint32_t predicted) {
     if (predicted >= predictable_) {
       detail::fail("the prediction is ", predicted, ", but there are ", predictable_, " classes");
@@ -95,10 +96,27 @@ class Confusion {
       if (names.size() <= 5) names.push_back(names.size() < 5 ? detail::quote(classes_[k]) : "...");
     }
     return {detail::concat("labels that the model lacks count as errors, in ", rows,
-                           rows == 1 ? " row: " : " rows: ", detail::join(names, ", "))};
+                           rows == 1 ? " row: " : " rows: ", detail::join(names, ", "),
+                           has_positions() ? positions_advice : "")};
   }
 
  private:
+  static constexpr std::string_view positions_advice =
+      "; its classes are positions from 0, as XGBoost and LightGBM save them, so all the scores "
+      "may be wrong: name them with innet cascade MODEL --classes 0=NAME --classes 1=NAME ...";
+
+  /// Spreadsheets and libraries each spell a boolean in their own way.
+  static detail::LabelKey key_of(const std::string& label) {
+    const auto word = detail::fold_name(label);
+    return detail::label_key(word == "true" ? "1" : word == "false" ? "0" : label);
+  }
+
+  bool has_positions() const {
+    std::size_t k = 0;
+    while (k < predictable_ && classes_[k] == detail::concat(k)) ++k;
+    return k == predictable_;
+  }
+
   static double ratio(std::size_t part, std::size_t whole) {
     return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
   }
@@ -110,7 +128,7 @@ class Confusion {
   }
 
   std::size_t class_of_new(const std::string& truth) {
-    auto key = detail::label_key(truth);
+    auto key = key_of(truth);
     if (const auto found = by_key_.find(key); found != by_key_.end()) return found->second;
     detail::at_place("labels that the model lacks",
                      [&] { detail::limits::scores.check(classes_.size() - predictable_ + 1); });
