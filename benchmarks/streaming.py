@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[1]
 INNET = Path(os.environ.get("INNET_BUILD_DIR", ROOT / "build")) / "bin" / "innet"
 CLASSBENCH = ROOT.parent / "shared" / "rules" / "classbench"
 TRAFFIC = ROOT / "examples" / "traffic"
-MODEL = [TRAFFIC / "model.json", "--schema", TRAFFIC / "schema.json"]
+MODEL: list[Path | str] = [TRAFFIC / "model.json", "--schema", TRAFFIC / "schema.json"]
 RULES = ROOT / "examples" / "acl" / "office.rules"
 BLOCK = 1000  # Rows that differ. A file repeats them.
 
@@ -54,7 +54,7 @@ FORMATS: dict[str, tuple[bytes, Callable[[Flow], bytes]]] = {
     ),
 }
 
-FIELDS = ["--fields", "ip.len,l4.srcport,l4.dstport,ip.proto,tcp.flags"]
+FIELDS: list[Path | str] = ["--fields", "ip.len,l4.srcport,l4.dstport,ip.proto,tcp.flags"]
 JOBS: list[tuple[str, str, list[Path | str]]] = [
     ("predict", "CSV", [*MODEL, "--threads", "1"]),
     ("predict", "pcap", [*MODEL, "--threads", "1"]),
