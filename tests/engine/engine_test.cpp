@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <functional>
 #include <set>
 
@@ -269,7 +270,10 @@ TEST_CASE("a lone tree's label is looked up, over several of its longer blocks")
   REQUIRE(plan.looks_up_label);
   REQUIRE(plan.block > detail::engine::block_rows);
   REQUIRE(!plan.rankers.empty());
-  check_every_kernel(pipeline, hard_rows(ensemble, 2 * plan.block + 77));
+  auto rows = hard_rows(ensemble, 2 * plan.block + 77);
+  // As a float, a larger u32 may round up to 2^32, which the engine refuses.
+  for (Row& row : rows) row[2] = std::min(row[2], 0x1.fffffep31);
+  check_every_kernel(pipeline, rows);
 }
 
 TEST_CASE("threads change no answer") {
