@@ -9,8 +9,7 @@
 #include <vector>
 
 #include <innet/io/model.hpp>
-#include <innet/mapping/planter.hpp>
-#include <innet/pipeline/estimate.hpp>
+#include <innet/mapping/fit.hpp>
 #include <innet/pipeline/interpreter.hpp>
 #include <innet/verify/describe.hpp>
 #include <innet/verify/verify.hpp>
@@ -18,7 +17,8 @@
 TEST_CASE("the traffic model's tables") {
   const auto schema = innet::load_schema("examples/traffic/schema.json");
   const auto model = innet::load_model("examples/traffic/model.json", schema);
-  auto pipeline = innet::planter::encode_based(model, {.match = innet::MatchKind::ternary});
+  auto fitted = innet::map_to_fit(model, innet::Profile::tofino1().share(0.5));
+  auto& pipeline = fitted.pipeline;
 
   SECTION("decide as the model does, on every input") {
     const auto verdict = innet::verify(model, pipeline);
@@ -36,9 +36,8 @@ TEST_CASE("the traffic model's tables") {
   }
 
   SECTION("fit the half of the switch that is ours") {
-    const auto fit = innet::estimate_fit(pipeline, innet::Profile::tofino1().share(0.5));
-    INFO(innet::describe(fit));
-    CHECK(fit.fits());
+    INFO(innet::describe(fitted.fit));
+    CHECK(fitted.fit.fits());
   }
 
   SECTION("fail the proof if a table loses its entries") {
