@@ -1,8 +1,14 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <limits>
 #include <map>
 #include <vector>
 
+#include <innet/models/kmeans.hpp>
+#include <innet/models/linear.hpp>
 #include <innet/verify/detail/argmax_proof.hpp>
 #include <innet/verify/detail/feature_proof.hpp>
 
