@@ -1,6 +1,7 @@
 import socket
 
 import pytest
+import xdp_kernel
 
 
 @pytest.fixture
@@ -9,3 +10,9 @@ def own_socket():
         own.bind(("127.0.0.1", 0))
         own.settimeout(30)
         yield own
+
+
+@pytest.fixture
+def kernel():
+    if reason := xdp_kernel.why_unavailable():
+        pytest.skip(reason)

@@ -1,20 +1,13 @@
-"""XDP programs in the running kernel: by BPF_PROG_TEST_RUN, and on a veth pair of our own."""
+"""XDP programs in the running kernel, by BPF_PROG_TEST_RUN."""
 
-import ctypes
 import itertools
 import json
 import math
 import os
 import random
 import re
-import shutil
-import signal
-import socket
 import struct
 import subprocess
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
@@ -29,7 +22,6 @@ from packets import (
     reply,
     request,
     tcp,
-    udp,
     varied_frames,
 )
 from support import (
@@ -47,42 +39,8 @@ from support import (
 from test_bmv2 import packet_for, request_for
 from tshark import FIELDS
 from xdp_kernel import DROP, PASS, TX, Program
+from xdp_models import compile_xdp, field, stump
 from xgboost import XGBClassifier
-
-
-@pytest.fixture
-def kernel():
-    if reason := xdp_kernel.why_unavailable():
-        pytest.skip(reason)
-
-
-@pytest.fixture
-def loader(kernel, tmp_path):
-    if "without libbpf" in refusal("xdp", tmp_path / "absent.o", "absent"):
-        pytest.skip("innet was built without libbpf")
-
-
-def compile_xdp(arguments, folder):
-    innet("compile", *arguments, "--target", "xdp", "-o", folder)
-    return xdp_kernel.build(folder / "main.c")
-
-
-def stump(folder, features, classes=("low", "high"), threshold=1000):
-    """The object file of a model with one split, on the first feature."""
-    tree = {"first_score": 0, "feature": [0] * 3, "thresholds": [[threshold], [], []]}
-    tree |= {"missing_left": [False] * 3, "left": [1, 0, 0], "right": [2, 0, 0]}
-    model = {"format": "innet-model", "version": 2, "kind": "trees", "notes": []}
-    model |= {"schema": {"features": features}, "input_steps": [[]] * len(features)}
-    model |= {"classes": classes, "sums": "float", "rule": "above", "threshold": 0}
-    model |= {"link": "identity", "bias": [0], "divisor": 1}
-    folder.mkdir(exist_ok=True)
-    trees = [tree | {"values": [[], [-1], [1]]}]
-    (folder / "model.json").write_text(json.dumps(model | {"trees": trees}))
-    return compile_xdp([folder / "model.json"], folder)
-
-
-def field(name, kind="u16"):
-    return {"name": name, "type": kind, "field": name}
 
 
 def label_of(program, frame):
@@ -284,155 +242,3 @@ def test_compile_refuses_what_xdp_cannot_take(tmp_path):
     message = refusal("compile", EXAMPLE / "model.json", "--schema", schema, *target)
     assert 'model.json: feature "length" is an f32' in message
     assert not (tmp_path / "out").exists()
-
-
-class End:
-    """A new network namespace, for one end of a veth pair."""
-
-    def __init__(self, stack, side):
-        self.name = f"innet-test-{os.getpid()}-{side}"
-        if subprocess.run(["ip", "netns", "add", self.name], capture_output=True).returncode != 0:
-            pytest.skip("this user lacks the privilege to make a network namespace")
-        stack.callback(subprocess.run, ["ip", "netns", "delete", self.name], check=True)
-        self.command = ["ip", "netns", "exec", self.name, BUILD / "bin" / "innet", "xdp"]
-
-    def ip(self, words):
-        return subprocess.check_output(["ip", "-n", self.name, *words.split()], text=True)
-
-    def has_program(self):
-        return "prog/xdp" in self.ip("link show wire")
-
-    def open_socket(self):
-        def inside():  # A thread that joins the namespace, and ends.
-            with open(f"/run/netns/{self.name}") as namespace:
-                assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
-            raw = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
-            raw.bind(("wire", 3))
-            raw.settimeout(30)
-            return raw
-
-        with ThreadPoolExecutor(1) as pool:
-            return pool.submit(inside).result()
-
-    @contextmanager
-    def attach(self, path, *options):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        with subprocess.Popen([*self.command, path, "wire", *options], **pipes) as process:
-            watchdog = threading.Timer(120, process.kill)
-            watchdog.start()
-            try:
-                assert process.stdout.readline() == "attached model 1 to wire\n"
-                yield process
-            finally:
-                watchdog.cancel()
-                process.kill()
-
-    def refusal(self, *arguments):
-        done = subprocess.run([*self.command, *arguments], capture_output=True, timeout=120)
-        assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (2, b"", 1)
-        return done.stderr.decode()
-
-
-@pytest.fixture
-def ends(loader):
-    if not shutil.which("ip"):
-        pytest.skip("ip is not on PATH")
-    with ExitStack() as stack:
-        near, far = End(stack, "near"), End(stack, "far")
-        near.ip(f"link add wire type veth peer name wire netns {far.name}")
-        for end in (near, far):
-            end.ip("link set wire addrgenmode none")  # So that it sends nothing of its own.
-            end.ip("link set wire up")
-        yield near, far
-
-
-def test_a_model_is_swapped_under_traffic(ends, tmp_path):
-    near, far = ends
-    old = stump(tmp_path / "old", [field("l4.srcport")], ("good", "bad"))
-    new = stump(tmp_path / "new", [field("l4.dstport")], ("bad", "good"))
-    served = shutil.copy(old, tmp_path / "model.o")
-    # A round has a packet that neither model passes, one for each, and one that both pass.
-    ports = [(2000, 1), (1, 1), (2000, 2000), (1, 2000)]
-    passed, sent, stop = set(), [0], threading.Event()
-
-    def send_rounds():
-        while not stop.is_set():
-            for number, pair in enumerate(ports, sent[0]):
-                sender.send(ethernet(0x0800, ipv4(17, udp(*pair, number.to_bytes(20, "big")))))
-            while number not in passed:
-                passed.add(int.from_bytes(receiver.recv(100)[-20:], "big"))
-            sent[0] = number + 1
-
-    def let_traffic_flow():
-        goal = sent[0] + 2000
-        while sent[0] < goal and not traffic.done():
-            stop.wait(0.01)
-
-    with (
-        near.open_socket() as sender,
-        far.open_socket() as receiver,
-        far.attach(served, "--drop", "bad", "--interval", "0") as process,
-        ThreadPoolExecutor(1) as pool,
-    ):
-        traffic = pool.submit(send_rounds)
-        try:
-            let_traffic_flow()
-            served.write_bytes(new.read_bytes()[:2000])
-            process.send_signal(signal.SIGHUP)
-            assert "the old model still serves" in process.stdout.readline()
-            let_traffic_flow()
-            earliest = sent[0]
-            shutil.copy(new, served)
-            process.send_signal(signal.SIGHUP)
-            first = process.stdout.readline()
-            assert process.stdout.readline() == "swapped in model 2\n"
-            let_traffic_flow()
-        finally:
-            stop.set()
-        traffic.result()
-        process.terminate()
-        second, last = process.stdout.readlines()
-        assert (process.wait(), last, far.has_program()) == (0, "detached from wire\n", False)
-
-    def counts(pattern, line):
-        return map(int, re.fullmatch(pattern.replace("N", r"(\d+)"), line.strip()).groups())
-
-    old_good, old_bad = counts('model 1: "good" N, "bad" N, unlabelled 0', first)
-    new_bad, new_good = counts('model 2: "bad" N, "good" N, unlabelled 0', second)
-    swap = old_good + old_bad
-    assert earliest <= swap <= sent[0] - 1000
-    assert (swap + new_bad + new_good, old_good + new_good) == (sent[0], len(passed))
-    assert passed == {n for n in range(sent[0]) if n % 4 in (3, 1 if n < swap else 2)}
-
-
-def test_a_request_is_answered_over_the_wire_and_a_killed_loader_detaches(ends, tmp_path):
-    near, far = ends
-    path = stump(tmp_path, [{"name": "x", "type": "u16"}], ('a "b"\n', "größer"))
-    # A veth end receives what XDP sends back only if it has a program too.
-    with near.open_socket() as raw, near.attach(path), far.attach(path) as process:
-        raw.send(request(struct.pack("!H", 1001)))
-        assert raw.recv(100) == reply(b"\0\0\0\1")
-        assert 'model 1: "a \\x22b\\x22\\x0a" 0, "größer" 1, unlabelled 0\n' in process.stdout
-        assert "wire: it has an XDP program" in far.refusal(path, "wire")
-        assert far.has_program()
-    assert not far.has_program()
-
-
-def test_the_loader_names_what_is_wrong(ends, tmp_path):
-    end, path = ends[0], stump(tmp_path, [field("l4.srcport")])
-    (tmp_path / "other.c").write_text('__attribute__((section("xdp"))) int f() { return 2; }')
-    for other in (tmp_path / "main.c", xdp_kernel.build(tmp_path / "other.c")):
-        assert f"{other}: it is not what clang" in end.refusal(other, "wire")
-    assert "absent.o: cannot be read" in end.refusal(tmp_path / "absent.o", "wire")
-    assert "absent: there is no such interface" in end.refusal(path, "absent")
-    assert 'no class "Low" to drop' in end.refusal(path, "wire", "--drop", "Low")
-    assert not end.has_program()
-
-
-def test_a_loader_that_cannot_print_detaches_with_one_line(ends, tmp_path):
-    command = [*ends[1].command, stump(tmp_path, [field("ip.len")]), "wire"]
-    with open("/dev/full", "wb") as full:
-        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, timeout=120)
-    message = "innet: standard output: cannot be written: No space left on device\n"
-    assert (done.returncode, done.stderr) == (2, message)
-    assert not ends[1].has_program()
