@@ -149,7 +149,8 @@ template <class Scalar>
 std::vector<Row> hard_rows(const innet::detail::TreeEnsemble<Scalar>& model, std::size_t count) {
   const auto& features = model.schema.features;
   std::vector<Row> values;
-  for (const auto& [name, type, field, range] : features) {
+  for (const auto& feature : features) {
+    const auto& type = feature.type;
     values.push_back({type.value(0), type.value(type.last_key()), 0});
     if (type.is_float())
       values.back() = {std::nan(""), -std::nan(""), HUGE_VAL, -HUGE_VAL, 0.0, -0.0};

@@ -58,6 +58,7 @@ class FeatureType {
   bool is_float() const { return kind_ == 'f'; }
   bool is_signed() const { return kind_ == 'i'; }
   bool is_q3_13() const { return kind_ == 'q'; }
+  bool may_be_missing() const { return is_float(); }
 
   /// The key of `value`, or nothing if the type lacks it. An f32 rounds, and NaN is its missing
   /// value. An integer type takes only its own whole numbers. A q3.13 takes all but NaN.

@@ -13,6 +13,16 @@
 
 namespace innet {
 
+/// What a feature is where a packet lacks its field, or where a row has an empty cell for it.
+enum class Absent {
+  unstated,  ///< The schema does not choose. A packet gives 0.
+  zero,
+  missing,
+  /// Loaders set this where 0 and missing go different ways in a model, and nothing says which it
+  /// learnt. An empty cell is missing. A packet is refused if the choice would change its answer.
+  unknown,
+};
+
 struct Feature {
   /// The least and the greatest value.
   struct Range {
@@ -26,6 +36,10 @@ struct Feature {
   std::string field{};  ///< The packet field that it is read from, or empty.
   /// Narrows any type but q3.13. A value outside it, or a missing one, is refused.
   std::optional<Range> range{};
+  Absent absent = Absent::unstated;
+  /// The words that rows hold, if the model was trained on words. A word's value is its position.
+  std::vector<std::string> categories{};
+  std::string stands_for{};  ///< The model's name for this feature, if that is not `name`.
 };
 
 /// A model's features, in the model's order.
@@ -98,13 +112,14 @@ inline void validate(const Schema& schema) {
   limits::features.check(schema.features.size());
   std::set<std::string_view> names;
   for (const Feature& feature : schema.features) {
-    const auto& [name, type, field, range] = feature;
+    const auto& name = feature.name;
+    const auto& field = feature.field;
     if (trim(name).empty()) fail("feature ", names.size(), " has no name");
     if (!names.insert(name).second) fail("two features are named ", quote(name));
     if (!field.empty() && find_packet_field(field) == nullptr) {
       fail("feature ", quote(name), ": ", quote(field), " is not a known packet field");
     }
-    if (range) validate_range(feature);
+    if (feature.range) validate_range(feature);
   }
 }
 

@@ -59,8 +59,9 @@ inline std::string narrowed_line(const std::vector<std::size_t>& narrowed, const
   constexpr std::size_t most = 3;
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < std::min(most, narrowed.size()); ++i) {
-    const auto& [name, type, field, range] = schema.features[narrowed[i]];
-    parts.push_back(concat(quote(name), " ", rounded(range->min), " to ", rounded(range->max)));
+    const Feature& feature = schema.features[narrowed[i]];
+    const auto [min, max] = *feature.range;
+    parts.push_back(concat(quote(feature.name), " ", rounded(min), " to ", rounded(max)));
   }
   if (narrowed.size() > most) parts.push_back(concat("and ", narrowed.size() - most, " more"));
   return concat("ranges that the mapping chose, since the schema has none: ", join(parts, ", "));

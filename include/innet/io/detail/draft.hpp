@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,10 @@ struct Draft {
   std::vector<std::string> names;  ///< Of the features, or empty if the file has none.
   std::vector<std::string> notes;
   std::optional<Schema> stored;  ///< The file's own schema.
+  /// By feature, the words that the model was trained on, in the order of their codes.
+  std::map<std::size_t, std::vector<std::string>> categories;
+  /// The features for which the file shows that training saw missing values.
+  std::set<std::size_t> learnt_missing;
 
   /// Sets the number of features, and what the library does to each first.
   void set_features(std::size_t count, const InputSteps& steps) {
@@ -152,6 +157,9 @@ Model finish(Draft<Form> draft, const std::optional<Schema>& given) {
     while (names.size() < draft.features) names.push_back(concat("f", names.size()));
     draft.model.schema = schema_from_names(names);
     draft.model.schema.named = named;
+  }
+  for (auto& [f, words] : draft.categories) {
+    draft.model.schema.features.at(f).categories = std::move(words);
   }
   note_precision(draft);
   note_q3_13(draft.model, draft.notes);

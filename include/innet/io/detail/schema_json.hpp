@@ -32,8 +32,13 @@ inline Feature read_feature(const JsonView& json) {
                                               : FeatureType(type);
   });
   if (!feature.type.is_q3_13()) feature.range = ends;
-  json.allow_only(
-      {key("name"), key("type"), key("field"), key("min"), key("max"), key("description")});
+  json.allow_only({key("name"), key("type"), key("field"), key("min"), key("max"),
+                   key("categories"), key("description")});
+  if (const auto words = json.find(key("categories"))) {
+    for (std::size_t i = 0; i < words->size(); ++i) {
+      feature.categories.push_back(read_text((*words)[i]));
+    }
+  }
   if (const auto field = json.find(key("field")))
     feature.field = fold_name(field->as<std::string>());
   return feature;
@@ -46,6 +51,7 @@ inline nlohmann::ordered_json feature_json(const Feature& feature) {
     json["min"] = ends->min;
     json["max"] = ends->max;
   }
+  for (const auto& word : feature.categories) json["categories"].push_back(text_json(word));
   return json;
 }
 
