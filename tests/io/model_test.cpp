@@ -127,7 +127,7 @@ TEST_CASE("a malformed or unsupported LightGBM model is refused by name") {
 }
 
 TEST_CASE("a malformed or newer innet model is refused by name") {
-  check_refused("innet-v1.json", {{"\"version\":1", "\"version\":3", "has version 3"},
+  check_refused("innet-v1.json", {{"\"version\":1", "\"version\":4", "has version 4"},
                                   {"\"notes\"", "\"weights\"", "unknown member \"weights\""},
                                   {"\"divide\",2", "\"divide\",-2", "scaler has the factor"},
                                   {"\"argmax\"", "\"above\"", "2 classes do not match"},

@@ -56,7 +56,7 @@ def document_of(estimator: Any, float32: bool, encoder: bool) -> Members:
     members = (tree_members if kind in TREES else matrix_members)(stages, raw, notes)
     return {
         "format": "innet-model",
-        "version": 2,
+        "version": 3,
         "kind": members["kind"],
         "source": f"scikit-learn {sklearn.__version__} {kind}",
         "notes": notes,

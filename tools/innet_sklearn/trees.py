@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,8 @@ from .common import (
     sklearn_version,
 )
 
+ALL_PRESENT = 1e300  # A threshold from here up parts missing values from all others.
+
 
 @dataclass
 class _Tree:
@@ -39,6 +41,14 @@ class _Tree:
     left: list[int] = field(default_factory=list)
     right: list[int] = field(default_factory=list)
     values: list[list[float]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.learnt_missing: set[int] = set()  # Of columns. The file has one list for all trees.
+
+    def check_missing(self, threshold: float, left_rows: int, right_rows: int) -> None:
+        """Notes if the last split shows missing values. With none, they go to the larger child."""
+        if threshold >= ALL_PRESENT or self.missing_left[-1] != (left_rows > right_rows):
+            self.learnt_missing.add(self.feature[-1])
 
     def add_split(
         self, feature: int, thresholds: Iterable[float], missing_left: bool, left: int, right: int
@@ -98,6 +108,7 @@ def _cart(
     if getattr(fitted, "is_categorical_", None) is not None:
         raise ExportError("categorical splits are supported only in histogram boosting")
     missing_left = getattr(nodes, "missing_go_to_left", np.zeros(nodes.node_count))
+    sides_are_set, rows = missing_left.any() or math.inf in nodes.threshold, nodes.n_node_samples
     columns = (nodes.feature, nodes.threshold, nodes.children_left, nodes.children_right)
     out = _Tree(first_score)
     for i, (column, threshold, left, right) in enumerate(zip(*columns, strict=True)):
@@ -106,6 +117,8 @@ def _cart(
         else:
             feature = column if features is None else features[column]
             out.add_split(feature, [threshold], missing_left[i], left, right)
+            if sides_are_set:
+                out.check_missing(threshold, rows[left], rows[right])
     return out
 
 
@@ -164,6 +177,7 @@ def _histogram_tree(
         missing_left, left, right = bool(node["missing_go_to_left"]), node["left"], node["right"]
         if not node["is_categorical"]:
             out.add_split(feature, [node["num_threshold"]], missing_left, left, right)
+            out.check_missing(node["num_threshold"], *predictor.nodes["count"][[left, right]])
             continue
         # An unknown category goes where a missing value does, so that child is made the left.
         words = predictor.raw_left_cat_bitsets[node["bitset_idx"]]
@@ -249,11 +263,13 @@ def tree_members(stages: list[Any], raw: list[Column], notes: list[str]) -> Memb
         content = _CARTS[kind_of(model)](model)
     else:
         content = _histogram_boosting(model, columns, notes)
+    learnt = [columns[c] for each in content.trees for c in each.learnt_missing]
     for each in content.trees:
         each.restate(columns)
     return {
         "kind": "trees",
         "input_steps": input_steps(columns, len(raw), [ROUND], raw[0].float32),
+        "learnt_missing": sorted({column.feature for column in learnt}),
         **vars(content),
-        "trees": [vars(each) for each in content.trees],
+        "trees": [{f.name: getattr(each, f.name) for f in fields(each)} for each in content.trees],
     }

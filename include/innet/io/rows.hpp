@@ -29,7 +29,7 @@ class RowReader {
         schema_(std::move(schema)),
         header_(detail::HeaderSearch(lines_, schema_, label).run()) {
     for (std::size_t f = 0; f < schema_.features.size(); ++f) {
-      all_may_be_empty_ &= schema_.features[f].type.is_float() || empty_is_zero(f);
+      all_may_be_empty_ &= schema_.features[f].type.may_be_missing() || empty_is_zero(f);
       has_packet_fields_ |= header_.features[f].named_as_field;
     }
   }
@@ -82,8 +82,9 @@ class RowReader {
   bool empty_is_zero(std::size_t f) const {
     const Feature& feature = schema_.features[f];
     const auto& own = header_.features[f];
-    return own.ports || (own.named_as_field && !feature.type.is_float() &&
-                         detail::tshark::empty_is_zero(feature.field));
+    if (feature.absent == Absent::zero) return true;
+    if (feature.type.may_be_missing()) return false;
+    return own.ports || (own.named_as_field && detail::tshark::empty_is_zero(feature.field));
   }
 
   /// Skips blank lines, and the rows of empty cells that spreadsheets leave, unless they can be
@@ -149,7 +150,7 @@ class RowReader {
     const Feature& feature = schema_.features[f];
     const bool is_field = header_.features[f].named_as_field;
     const auto value = detail::parse_cell(cell);
-    if (!value || (cell.empty() && is_field && !feature.type.is_float() &&
+    if (!value || (cell.empty() && is_field && !feature.type.may_be_missing() &&
                    detail::tshark::is_ipv4_only(feature.field))) {
       refuse_cell(f, cell);
     }
@@ -168,7 +169,7 @@ class RowReader {
       const auto& own = header_.features[f];
       const auto cell = own.ports ? own.ports->cell(cells_, protocol()) : cells_[own.column];
       const bool is_zero = cell.empty() && empty_is_zero(f);
-      has_zeros |= is_zero;
+      has_zeros |= is_zero && schema_.features[f].absent != Absent::zero;
       values.push_back(is_zero ? 0 : value_of(f, cell));
       detail::checked_key(schema_.features[f], values.back());
     }

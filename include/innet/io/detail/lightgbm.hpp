@@ -124,18 +124,23 @@ inline void set_categories(Split& split, std::span<const std::uint32_t> words,
   split.swap_sides();
 }
 
-/// Bit 1 of `type` is the default side. Bits 2 and 3 say what takes it: nothing, 0 and NaN, or NaN.
+/// What takes a split's default side. It is `nan` only if training saw NaN in that feature.
+enum class Missing { nothing, zero_and_nan, nan };
+
+/// Bit 1 of a split's `type` is the default side, and bits 2 and 3 say what takes it.
+inline Missing missing_of(unsigned type) { return static_cast<Missing>((type >> 2U) & 3U); }
+
 inline void set_threshold(Split& split, double threshold, unsigned type) {
   const bool default_left = (type & 2U) != 0;
-  const auto missing = (type >> 2U) & 3U;
+  const auto missing = missing_of(type);
   split.thresholds = {threshold};
-  split.missing_left = missing == 0 ? split.goes_left(0) : default_left;
-  if (missing == 1 && split.goes_left(0) != default_left) split.toggle(0, 0);
+  split.missing_left = missing == Missing::nothing ? split.goes_left(0) : default_left;
+  if (missing == Missing::zero_and_nan && split.goes_left(0) != default_left) split.toggle(0, 0);
 }
 
 /// The leaves follow the splits. A tree of one leaf has no splits, so its root is still node 0.
 inline Tree<double> read_tree(const Section& section, const std::vector<Categories>& categories,
-                              Tally& listed) {
+                              Tally& listed, std::set<std::size_t>& learnt_missing) {
   if (section.has("is_linear") && section.count("is_linear") != 0) {
     fail("linear leaves (linear_tree) are not supported: a table holds constants");
   }
@@ -167,6 +172,7 @@ inline Tree<double> read_tree(const Section& section, const std::vector<Categori
     validate(split, i, categories.size());
     if ((type[i] & 1U) == 0) {
       set_threshold(split, threshold[i], type[i]);
+      if (missing_of(type[i]) == Missing::nan) learnt_missing.insert(split.feature);
     } else if (threshold[i] >= 0 && threshold[i] < static_cast<double>(sets)) {
       const auto set = static_cast<std::size_t>(threshold[i]);
       if (taken[set]) fail("two splits share the set of categories ", set);
@@ -217,8 +223,9 @@ inline TreeDraft<double> read(std::string_view text) {
   const auto categories = read_categories(file, draft);
   Tally listed(limits::split_categories);
   for (std::size_t t = 0; t < file.trees.size(); ++t) {
-    at_place(concat("tree ", t),
-             [&] { model.trees.push_back(read_tree(file.trees[t], categories, listed)); });
+    at_place(concat("tree ", t), [&] {
+      model.trees.push_back(read_tree(file.trees[t], categories, listed, draft.learnt_missing));
+    });
     model.trees.back().first_score = to_index(t % scores);
   }
   return draft;

@@ -14,7 +14,7 @@
 /// Each kind of model has a `read_members` and a `write_members`, and a line in `read`.
 namespace innet::detail::native {
 
-inline constexpr std::uint32_t latest_version = 2;
+inline constexpr std::uint32_t latest_version = 3;
 
 template <class Form>
 Model read_as(const JsonView& json, const std::optional<Schema>& given) {
@@ -25,6 +25,12 @@ Model read_as(const JsonView& json, const std::optional<Schema>& given) {
   read_members(json, draft.model);
   draft.model.classes = read_texts(json["classes"], limits::scores);
   draft.notes = read_texts(json["notes"], limits::notes);
+  if (const auto learnt = json.find("learnt_missing")) {
+    for (const auto f : learnt->within(limits::features).as<std::vector<std::uint32_t>>()) {
+      if (f >= draft.features) learnt->refuse("holds ", f, ", which is not a feature's position");
+      draft.learnt_missing.insert(f);
+    }
+  }
   if (const auto schema = json.find("schema")) draft.stored = read_schema(*schema);
   if (!draft.stored || json.find("feature_names"))
     draft.names = read_texts(json["feature_names"], limits::features);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <innet/io/detail/xgboost_trees.hpp>
+#include <innet/io/detail/xgboost_missing.hpp>
 
 namespace innet::detail::xgboost {
 
@@ -181,6 +181,7 @@ inline TreeDraft<float> read(const JsonView& document) {
     draft.model.trees.push_back(reader.read(trees[t], static_cast<float>(weights[t])));
     draft.model.trees.back().first_score = first_scores[t];
   }
+  draft.learnt_missing = learnt_missing(reader.numeric_splits(), trees);
   return draft;
 }
 

@@ -67,6 +67,13 @@ inline std::vector<Categories> read_categories(const JsonView& learner, const Js
   return all;
 }
 
+/// A split that is not on categories, as the file has it.
+struct NumericSplit {
+  std::uint32_t feature;
+  float condition;
+  bool missing_left;
+};
+
 /// Leaves can share their values in a file, so it counts those of all the trees that it reads.
 class TreeReader {
  public:
@@ -108,11 +115,18 @@ class TreeReader {
                missing_left[i],
                static_cast<std::uint32_t>(left[i]),
                static_cast<std::uint32_t>(right[i])};
-      if (!categorical[i]) split.thresholds = {Split::just_below(static_cast<float>(condition[i]))};
+      if (categorical[i]) continue;
+      split.thresholds = {Split::just_below(static_cast<float>(condition[i]))};
+      if (feature[i] < categories_.size()) {  // Or else it is pruned, or refused later.
+        numeric_.push_back({feature[i], static_cast<float>(condition[i]), missing_left[i]});
+      }
     }
     if (json.find("categories_nodes")) read_category_sets(json, categorical, tree);
     return tree;
   }
+
+  /// Those of all the trees so far.
+  const std::vector<NumericSplit>& numeric_splits() const { return numeric_; }
 
  private:
   /// Listed categories go right. XGBoost drops a value's fraction, and sends a negative one left.
@@ -142,6 +156,7 @@ class TreeReader {
   }
 
   std::vector<Categories> categories_;
+  std::vector<NumericSplit> numeric_;
   Tally leaf_values_{limits::leaf_values};
   Tally listed_{limits::split_categories};
 };
