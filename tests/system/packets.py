@@ -98,6 +98,13 @@ def pcapng(packets, order="<", block_type=6, snap_length=0):
     return b"".join(blocks)
 
 
+NOT_IP = [
+    ethernet(0x0806, bytes(28)),
+    ethernet(38, b"\x42\x42\3" + bytes(35)),  # 802.3, with a length for a type.
+    ethernet(48, b"\xaa\xaa\3\0\0\x0c\x08\0" + ipv4(6, tcp(1, 2, 0))),  # Cisco's own protocol.
+]
+
+
 def varied_frames():
     """Ethernet frames on which the host, the switch and tshark all agree."""
     segment, datagram = tcp(1234, 80, 0xD2), udp(40000, 40001, b"data")
@@ -115,7 +122,7 @@ def varied_frames():
         ethernet(0x8848, bottom + v6),
         ethernet(0x8847, bottom + bytes(4) + ethernet(0x0800, v4, (0x88A8, 0x8100), macs)),
         ethernet(8 + len(v4), b"\xaa\xaa\3\0\0\0\x08\0" + v4, (0x8100,)),
-        ethernet(8 + len(v4), b"\xaa\xaa\3\0\0\x0c\x08\0" + v4),  # Cisco's own protocol.
+        NOT_IP[2],
         ethernet(0x8864, struct.pack("!4H", 0x1100, 1, 2 + len(v4), 0x21) + v4),
         ethernet(0x8864, struct.pack("!4H", 0x1100, 1, 2 + len(v6), 0x57) + v6),
         ethernet(0x894F, struct.pack("!HBBI16x", 0xFC6, 1, 1, 255) + v4),
@@ -132,6 +139,5 @@ def varied_frames():
         ethernet(0x86DD, ipv6(4, v4)),
         ethernet(0x0800, ipv4(47, b"\0\0\x08\0" + v4)),
         ethernet(0x0800, ipv4(17, udp(1, 4789, b"\x08" + bytes(7) + ethernet(0x0800, v4)))),
-        ethernet(0x0806, bytes(28)),
-        ethernet(38, b"\x42\x42\3" + bytes(35)),  # 802.3, with a length for a type.
+        *NOT_IP[:2],
     ]

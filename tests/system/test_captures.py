@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from packets import (
+    NOT_IP,
     PCAP_HEADER,
     ethernet,
     ipv4,
@@ -117,7 +118,8 @@ def test_predict_on_a_capture_equals_predict_on_its_features(write, tmp_path):
         ethernet(0x0800, ipv4(kind, tcp(*ports, flags), length=length))
         for length, *ports, kind, flags in rows
     ]
-    capture = save(write((frames + varied_frames()) * 20), tmp_path, "named.csv")
+    ip_frames = [frame for frame in varied_frames() if frame not in NOT_IP]
+    capture = save(write((frames + ip_frames) * 20), tmp_path, "named.csv")
     text = save(innet("features", capture).stdout.encode(), tmp_path, "named.pcap")
 
     def predict(source, **options):

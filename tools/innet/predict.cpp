@@ -11,6 +11,20 @@ namespace {
 
 constexpr std::size_t values_at_a_time = std::size_t{1} << 19U;
 
+/// Calls `write` with each row's number in the batch.
+template <class Write>
+void write_batch(const RowReader&, std::size_t rows, const std::string&, HeldOutput&, Write write) {
+  for (std::size_t row = 0; row < rows; ++row) write(row);
+}
+
+/// A packet that made no row gets the line `blank`.
+template <class Write>
+void write_batch(const detail::CaptureRows& reader, std::size_t, const std::string& blank,
+                 HeldOutput& out, Write write) {
+  std::size_t row = 0;
+  for (const bool has_row : reader.has_row()) has_row ? write(row++) : out.write(blank);
+}
+
 template <class Reader>
 void write_labels(const Pipeline& pipeline, const Engine& engine, Reader& reader, HeldOutput& out) {
   std::vector<std::string> lines;
@@ -21,7 +35,8 @@ void write_labels(const Pipeline& pipeline, const Engine& engine, Reader& reader
   for (std::vector<double> rows; reader.read(rows, values_at_a_time / features);) {
     labels.resize(rows.size() / features);
     engine.classify(rows, labels);
-    for (const auto label : labels) out.write(lines[label]);
+    write_batch(reader, labels.size(), "\"\"\n", out,
+                [&](std::size_t row) { out.write(lines[labels[row]]); });
   }
 }
 
@@ -31,14 +46,16 @@ void write_values(const Pipeline& pipeline, const Engine& engine, Reader& reader
   const auto after = [&](std::size_t i) { return i + 1 == outputs ? '\n' : ','; };
   for (std::size_t i = 0; i < outputs; ++i) out.write(detail::concat('y', i, after(i)));
   const auto features = pipeline.schema.features.size();
+  std::string blank;
+  for (std::size_t i = 0; i < outputs; ++i) blank += detail::concat("\"\"", after(i));
   std::vector<double> values;
   for (std::vector<double> rows; reader.read(rows, values_at_a_time / (features + outputs));) {
     values.resize(rows.size() / features * outputs);
     engine.regress(rows, values);
-    for (std::size_t row = 0; row < values.size(); row += outputs) {
+    write_batch(reader, values.size() / outputs, blank, out, [&](std::size_t row) {
       for (std::size_t i = 0; i < outputs; ++i)
-        out.write(detail::concat(values[row + i], after(i)));
-    }
+        out.write(detail::concat(values[row * outputs + i], after(i)));
+    });
   }
 }
 

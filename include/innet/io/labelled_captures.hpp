@@ -10,6 +10,7 @@
 
 #include <innet/io/capture.hpp>
 #include <innet/io/detail/capture_format.hpp>
+#include <innet/io/detail/packet_rows.hpp>
 #include <innet/io/detail/training_rows.hpp>
 #include <innet/io/devices.hpp>
 #include <innet/models/dataset.hpp>
@@ -41,14 +42,9 @@ class LabelledPackets {
  public:
   explicit LabelledPackets(const CaptureOptions& options)
       : options_(options),
+        features_(with_fields(options.schema)),
         rows_(options.schema.features.size()),
-        packets_of_(options.devices.size()) {
-    validate(options.schema);
-    for (const Feature& feature : options.schema.features) {
-      at_place(concat("feature ", quote(feature.name), " needs a packet field"),
-               [&] { fields_.emplace_back(feature.field.empty() ? feature.name : feature.field); });
-    }
-  }
+        packets_of_(options.devices.size()) {}
 
   /// `name` is what the devices call the file.
   void add(const std::filesystem::path& path, const std::string& name) {
@@ -69,13 +65,14 @@ class LabelledPackets {
       });
     }
     if (sources.empty() && rows_.size() == before) leave_out(name);
-    for (const auto& note : reader.notes()) notes_.push_back(concat(quote(name), ": ", note));
   }
 
   void leave_out(const std::string& name) { left_out_.push_back(name); }
 
   Dataset finish() {
+    notes_ = features_.notes();
     if (rows_.size() == 0) {
+      if (!notes_.empty()) fail("no packet makes a row; ", join(notes_, "; "));
       fail(strangers_ > 0 ? "no packet is from one of the devices" : "there are no packets");
     }
     if (strangers_ > 0)
@@ -92,6 +89,17 @@ class LabelledPackets {
 
  private:
   using Source = std::optional<Device::Mac>;
+
+  /// A feature with no field is read from the field of its own name.
+  static Schema with_fields(Schema schema) {
+    validate(schema);
+    for (Feature& feature : schema.features) {
+      if (feature.field.empty()) feature.field = feature.name;
+      at_place(concat("feature ", quote(feature.name), " needs a packet field"),
+               [&] { return HeaderField(feature.field); });
+    }
+    return schema;
+  }
 
   static Source source_of(const Packet& packet) {
     const auto bytes = packet.source_mac();
@@ -120,12 +128,8 @@ class LabelledPackets {
   }
 
   void add_row(const Packet& packet, const std::string& label) {
-    row_.resize(fields_.size());
-    for (std::size_t f = 0; f < fields_.size(); ++f) {
-      row_[f] = packet.read(fields_[f]);
-      checked_key(options_.schema.features[f], row_[f]);
-    }
-    rows_.add(row_, label);
+    row_.clear();
+    if (features_.append(packet, row_)) rows_.add(row_, label);
   }
 
   void note_names(std::string_view subject, const std::vector<std::string>& names) {
@@ -137,7 +141,7 @@ class LabelledPackets {
   }
 
   const CaptureOptions& options_;
-  std::vector<HeaderField> fields_;
+  PacketRows features_;
   std::vector<double> row_;
   TrainingRows rows_;
   std::vector<std::size_t> packets_of_;  ///< For each device.
@@ -148,7 +152,7 @@ class LabelledPackets {
 
 }  // namespace detail
 
-/// A labelled row for each packet of a capture, or of the captures in a folder, in the order of
+/// A labelled row for each IP packet of a capture, or of the captures in a folder, in the order of
 /// their names. The notes say which files and packets were left out.
 /// Throws Error, naming the file, the packet and the cause.
 inline Dataset read_captures(const std::filesystem::path& path,

@@ -6,53 +6,78 @@
 
 namespace innet::detail {
 
+/// The part of a packet that holds a field. A packet without that part lacks the field.
+enum class Part {
+  frame,
+  ether_type,  ///< An 802.3 frame has a length in its place.
+  vlan,
+  ip,  ///< Of either version.
+  ipv4,
+  ipv6,
+  protocol,  ///< The IP header, and IPv6's extension headers.
+  ports,     ///< TCP's or UDP's.
+  tcp_ports,
+  udp_ports,
+  tcp,  ///< After the ports.
+  udp,  ///< After the ports.
+};
+
 /// An unsigned value that a data plane reads from a packet's headers.
 struct PacketField {
   std::string_view name;  ///< Wireshark's, but for `l4.*` and the words of IPv6 addresses.
   unsigned width;
+  Part part;
+
+  /// False for the fields that a frame can have without being IP.
+  constexpr bool needs_ip() const { return part >= Part::ip; }
+
+  /// True if an IP packet can lack it.
+  constexpr bool may_be_absent() const {
+    return part != Part::frame && part != Part::ip && part != Part::protocol;
+  }
 };
 
 inline constexpr auto packet_fields = std::to_array<PacketField>({
-    {"frame.len", 16},
-    {"eth.type", 16},
-    {"vlan.id", 12},
-    {"ip.version", 4},
-    {"ip.hdr_len", 8},
-    {"ip.dsfield", 8},
-    {"ip.len", 16},
-    {"ip.id", 16},
-    {"ip.flags.df", 1},
-    {"ip.flags.mf", 1},
-    {"ip.ttl", 8},
-    {"ip.proto", 8},
-    {"ip.src", 32},
-    {"ip.dst", 32},
-    {"l4.srcport", 16},
-    {"l4.dstport", 16},
-    {"tcp.srcport", 16},
-    {"tcp.dstport", 16},
-    {"tcp.hdr_len", 8},
-    {"tcp.flags", 8},
-    {"tcp.flags.fin", 1},
-    {"tcp.flags.syn", 1},
-    {"tcp.flags.reset", 1},
-    {"tcp.flags.push", 1},
-    {"tcp.flags.ack", 1},
-    {"tcp.flags.urg", 1},
-    {"tcp.flags.ece", 1},
-    {"tcp.flags.cwr", 1},
-    {"tcp.window_size_value", 16},
-    {"udp.srcport", 16},
-    {"udp.dstport", 16},
-    {"udp.length", 16},
-    {"ipv6.src.0", 32},
-    {"ipv6.src.1", 32},
-    {"ipv6.src.2", 32},
-    {"ipv6.src.3", 32},
-    {"ipv6.dst.0", 32},
-    {"ipv6.dst.1", 32},
-    {"ipv6.dst.2", 32},
-    {"ipv6.dst.3", 32},
+    {"frame.len", 16, Part::frame},
+    {"eth.type", 16, Part::ether_type},
+    {"vlan.id", 12, Part::vlan},
+    {"ip.version", 4, Part::ip},
+    {"ip.hdr_len", 8, Part::ipv4},
+    {"ip.dsfield", 8, Part::ip},
+    {"ip.len", 16, Part::ip},
+    {"ip.id", 16, Part::ipv4},
+    {"ip.flags.df", 1, Part::ipv4},
+    {"ip.flags.mf", 1, Part::ipv4},
+    {"ip.ttl", 8, Part::ip},
+    {"ip.proto", 8, Part::protocol},
+    {"ip.src", 32, Part::ipv4},
+    {"ip.dst", 32, Part::ipv4},
+    {"l4.srcport", 16, Part::ports},
+    {"l4.dstport", 16, Part::ports},
+    {"tcp.srcport", 16, Part::tcp_ports},
+    {"tcp.dstport", 16, Part::tcp_ports},
+    {"tcp.hdr_len", 8, Part::tcp},
+    {"tcp.flags", 8, Part::tcp},
+    {"tcp.flags.fin", 1, Part::tcp},
+    {"tcp.flags.syn", 1, Part::tcp},
+    {"tcp.flags.reset", 1, Part::tcp},
+    {"tcp.flags.push", 1, Part::tcp},
+    {"tcp.flags.ack", 1, Part::tcp},
+    {"tcp.flags.urg", 1, Part::tcp},
+    {"tcp.flags.ece", 1, Part::tcp},
+    {"tcp.flags.cwr", 1, Part::tcp},
+    {"tcp.window_size_value", 16, Part::tcp},
+    {"udp.srcport", 16, Part::udp_ports},
+    {"udp.dstport", 16, Part::udp_ports},
+    {"udp.length", 16, Part::udp},
+    {"ipv6.src.0", 32, Part::ipv6},
+    {"ipv6.src.1", 32, Part::ipv6},
+    {"ipv6.src.2", 32, Part::ipv6},
+    {"ipv6.src.3", 32, Part::ipv6},
+    {"ipv6.dst.0", 32, Part::ipv6},
+    {"ipv6.dst.1", 32, Part::ipv6},
+    {"ipv6.dst.2", 32, Part::ipv6},
+    {"ipv6.dst.3", 32, Part::ipv6},
 });
 
 /// Null if there is no such field.

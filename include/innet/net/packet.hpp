@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -43,11 +44,13 @@ class HeaderField {
     }
     const auto index = static_cast<std::size_t>(field - detail::packet_fields.data());
     read_ = detail::host::field_values[index].read;
+    part_ = field->part;
   }
 
  private:
   friend class Packet;
   std::uint32_t (*read_)(const detail::PacketHeaders&);
+  detail::Part part_;
 };
 
 /// A view of a packet's outermost headers. It takes any bytes, and never copies, allocates or
@@ -55,7 +58,8 @@ class HeaderField {
 class Packet {
  public:
   /// `captured` must outlive the packet. `wire_length` is its size before any snap length.
-  Packet(LinkType link, std::span<const std::uint8_t> captured, std::size_t wire_length) {
+  Packet(LinkType link, std::span<const std::uint8_t> captured, std::size_t wire_length)
+      : link_(link) {
     headers_.wire_length =
         static_cast<std::uint32_t>(std::min<std::size_t>(wire_length, UINT32_MAX));
     detail::HeaderParser parser(captured, headers_);
@@ -98,6 +102,26 @@ class Packet {
 
   std::uint32_t read(HeaderField field) const { return field.read_(headers_); }
 
+  /// UDP lacks `tcp.flags`, IPv6 lacks `ip.src`, a later fragment lacks ports, and so on.
+  bool has(HeaderField field) const { return detail::host::has(headers_, field.part_); }
+
+  /// True if the snap length hides the field's value, or whether the packet had the field.
+  bool is_cut_off(HeaderField field) const {
+    return detail::host::is_cut_off(headers_, field.part_);
+  }
+
+  /// The packet with the `frame.len` and `eth.type` that a switch would see on Ethernet, which pads
+  /// a frame to 60 bytes. Nothing for a frame that only its own link can carry.
+  std::optional<Packet> on_ethernet() const {
+    if (link_ == LinkType::ethernet) return *this;
+    if (headers_.carried_type < 0x0600 && ip_version() == 0) return std::nullopt;
+    Packet converted = *this;
+    converted.link_ = LinkType::ethernet;
+    converted.headers_.wire_length = std::clamp(headers_.carried_length, 46U, UINT32_MAX - 14) + 14;
+    if (headers_.carried_type >= 0x0600) converted.headers_.ether_type = headers_.carried_type;
+    return converted;
+  }
+
   /// True if the snap length cut into the headers, so that fields which the packet had read as 0.
   bool headers_cut_short() const { return headers_.cut_short; }
 
@@ -112,6 +136,7 @@ class Packet {
     return static_cast<std::uint16_t>(detail::number_at(headers_.ports, 2 * which, 2));
   }
 
+  LinkType link_;
   detail::PacketHeaders headers_;
   std::span<const std::uint8_t> source_mac_;
 };

@@ -5,52 +5,43 @@
 #include <vector>
 
 #include <innet/io/capture.hpp>
-#include <innet/schema/schema.hpp>
+#include <innet/io/detail/packet_rows.hpp>
 
 namespace innet::detail {
 
-/// Streams a row of features for each packet of a capture. It is used as RowReader is.
+/// Streams a row of features for each packet of a capture that gets a label. It is used as
+/// RowReader is, but a batch may hold no row.
 class CaptureRows {
  public:
-  CaptureRows(std::istream& in, Schema schema) : reader_(in), schema_(std::move(schema)) {
-    for (const Feature& feature : schema_.features) {
-      if (feature.field.empty()) {
-        fail("feature ", quote(feature.name), " has no packet field, so a capture cannot supply ",
-             "it; give it a \"field\" in a schema");
-      }
-      fields_.emplace_back(feature.field);
-    }
-  }
+  CaptureRows(std::istream& in, Schema schema) : reader_(in), rows_(std::move(schema)) {}
 
-  bool read(std::vector<double>& values, std::size_t rows) {
+  /// Reads up to `packets` packets. False if there were none left.
+  bool read(std::vector<double>& values, std::size_t packets) {
     values.clear();
-    for (; rows > 0; --rows) {
+    has_row_.clear();
+    while (has_row_.size() < packets) {
       const auto packet = reader_.next();
       if (!packet) break;
-      append_row(*packet, values);
+      ++number_;
+      try {
+        has_row_.push_back(rows_.append(*packet, values));
+      } catch (const Error& error) {
+        fail("packet ", number_, ": ", error.what());
+      }
     }
-    return !values.empty();
+    return !has_row_.empty();
   }
 
-  std::vector<std::string> notes() const { return reader_.notes(); }
+  /// For each packet of the last batch.
+  const std::vector<bool>& has_row() const { return has_row_; }
+
+  std::vector<std::string> notes() const { return rows_.notes(); }
 
  private:
-  void append_row(const Packet& packet, std::vector<double>& values) {
-    ++packets_;
-    try {
-      for (std::size_t f = 0; f < fields_.size(); ++f) {
-        values.push_back(packet.read(fields_[f]));
-        checked_key(schema_.features[f], values.back());
-      }
-    } catch (const Error& error) {
-      fail("packet ", packets_, ": ", error.what());
-    }
-  }
-
   CaptureReader reader_;
-  Schema schema_;
-  std::vector<HeaderField> fields_;
-  std::size_t packets_ = 0;
+  PacketRows rows_;
+  std::vector<bool> has_row_;
+  std::size_t number_ = 0;
 };
 
 }  // namespace innet::detail

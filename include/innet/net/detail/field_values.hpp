@@ -92,4 +92,45 @@ static_assert(
                [](const auto& value, const auto& field) { return value.name == field.name; }),
     "field_values has a row for each packet field, in the same order");
 
+constexpr bool has(const Headers& h, Part part) {
+  switch (part) {
+    case Part::frame:
+      return true;
+    case Part::ether_type:
+      return h.ether_type != 0;
+    case Part::vlan:
+      return h.has_vlan_id;
+    case Part::ip:
+    case Part::protocol:
+      return !h.ipv4.empty() || !h.ipv6.empty();
+    case Part::ipv4:
+      return !h.ipv4.empty();
+    case Part::ipv6:
+      return !h.ipv6.empty();
+    case Part::ports:
+      return !h.ports.empty();
+    case Part::tcp_ports:
+      return !h.ports.empty() && h.protocol == tcp_protocol;
+    case Part::udp_ports:
+      return !h.ports.empty() && h.protocol == udp_protocol;
+    case Part::tcp:
+      return !h.tcp.empty();
+    case Part::udp:
+      return !h.udp.empty();
+  }
+  return false;
+}
+
+/// True if the packet may have had the part on the wire, beyond the snap length.
+constexpr bool is_cut_off(const Headers& h, Part part) {
+  if (!h.cut_short) return false;
+  if (!has(h, Part::ip)) return !has(h, part);
+  if (part < Part::protocol) return false;
+  if (!h.ipv6.empty() && is_ipv6_extension(h.protocol)) return true;
+  const bool of_tcp = part != Part::udp_ports && part != Part::udp;
+  const bool of_udp = part != Part::tcp_ports && part != Part::tcp;
+  return !has(h, part) &&
+         (h.protocol == tcp_protocol ? of_tcp : h.protocol == udp_protocol && of_udp);
+}
+
 }  // namespace innet::detail::host

@@ -28,11 +28,20 @@ struct PacketHeaders {
   std::uint32_t ether_type = 0;  ///< The outermost.
   std::uint32_t vlan_id = 0;     ///< Of the first tag that is not 802.1ad's.
   std::uint32_t protocol = 0;    ///< After the extension headers.
-  bool cut_short = false;        ///< A header was on the wire, but is not all in the capture.
+  bool has_vlan_id = false;
+  /// What Ethernet would carry of a frame on another link: its type, and the bytes after that.
+  std::uint32_t carried_type = 0;
+  std::uint32_t carried_length = 0;
+  bool cut_short = false;  ///< A header was on the wire, but is not all in the capture.
 };
 
 inline constexpr std::uint32_t tcp_protocol = 6;
 inline constexpr std::uint32_t udp_protocol = 17;
+
+/// True for the IPv6 headers that stand between the fixed one and the protocol's.
+constexpr bool is_ipv6_extension(std::uint32_t kind) {
+  return kind == 0 || kind == 43 || kind == 44 || kind == 51 || kind == 60;
+}
 
 /// Finds the headers as the parser in codegen/detail/v1model_text.hpp does: change both together.
 /// Call one of the public functions, for the header that the bytes begin with.
@@ -49,24 +58,31 @@ class HeaderParser {
     network(type);
   }
 
-  void linux_cooked() { network(number_at(take(16), 14, 2)); }
-  void linux_cooked_v2() { network(number_at(take(20), 0, 2)); }
+  void linux_cooked() { carried(number_at(take(16), 14, 2)); }
+  void linux_cooked_v2() { carried(number_at(take(20), 0, 2)); }
 
   /// The address family is in the byte order, and has the number, of the system that captured it.
   void loopback() {
     auto family = number_at(take(4), 0, 4);
     if ((family & 0x00ff'ffffU) == 0) family >>= 24U;
-    if (family == 2) ipv4();
-    if (family == 24 || family == 28 || family == 30) ipv6();
+    if (family == 2) carried(0x0800);
+    if (family == 24 || family == 28 || family == 30) carried(0x86dd);
   }
 
   void raw_ip() {
     const auto version = number_at(peek(1), 0, 1) >> 4U;
-    if (version == 4) ipv4();
-    if (version == 6) ipv6();
+    if (version == 4) carried(0x0800);
+    if (version == 6) carried(0x86dd);
   }
 
  private:
+  /// Goes on after the header of a link that is not Ethernet.
+  void carried(std::uint32_t type) {
+    found_.carried_type = type;
+    found_.carried_length = static_cast<std::uint32_t>(on_wire_);
+    network(type);
+  }
+
   /// The next `size` bytes. If there are fewer it gives none, now and from then on.
   Octets peek(std::size_t size) {
     if (size <= rest_.size()) return rest_.first(size);
@@ -91,9 +107,9 @@ class HeaderParser {
   /// Gives the EtherType that follows them.
   std::uint32_t skip_vlan_tags(std::uint32_t type) {
     while (type == 0x8100 || type == 0x9100 || type == 0x88a8) {
-      if (!has_vlan_id_ && type != 0x88a8) {
-        found_.vlan_id = number_at(peek(2), 0, 2) & 0xfffU;
-        has_vlan_id_ = true;
+      if (!found_.has_vlan_id && type != 0x88a8 && !peek(2).empty()) {
+        found_.vlan_id = number_at(rest_, 0, 2) & 0xfffU;
+        found_.has_vlan_id = true;
       }
       type = number_at(take(4), 2, 2);
     }
@@ -141,7 +157,10 @@ class HeaderParser {
   void mpls() {
     auto label = take(4);
     while (!label.empty() && (label[2] & 1U) == 0) label = take(4);
-    if (number_at(peek(1), 0, 1) >> 4U != 0) return raw_ip();
+    const auto version = number_at(peek(1), 0, 1) >> 4U;
+    if (version == 4) ipv4();
+    if (version == 6) ipv6();
+    if (version != 0) return;
     take(4);  // A pseudowire's control word.
     inner_ethernet();
   }
@@ -183,16 +202,15 @@ class HeaderParser {
 
   /// False if no transport header follows them.
   bool skip_extensions() {
-    enum : std::uint32_t { hops = 0, routing = 43, fragment = 44, authentication = 51, ends = 60 };
+    enum : std::uint32_t { fragment = 44, authentication = 51 };
     for (;;) {
       const auto kind = found_.protocol;
-      const bool in_blocks = kind == hops || kind == routing || kind == ends;
-      if (!in_blocks && kind != fragment && kind != authentication) return true;
+      if (!is_ipv6_extension(kind)) return true;
       const auto start = take(8);
       if (start.empty()) return false;
       found_.protocol = start[0];
       if (kind != fragment) {
-        take(std::size_t{start[1]} * (in_blocks ? 8 : 4));
+        take(std::size_t{start[1]} * (kind == authentication ? 4 : 8));
       } else if (number_at(start, 2, 2) >> 3U != 0) {
         return false;
       }
@@ -212,7 +230,6 @@ class HeaderParser {
   Octets rest_;
   std::size_t on_wire_;  ///< The size that `rest_` would have, had all been captured.
   PacketHeaders& found_;
-  bool has_vlan_id_ = false;
 };
 
 }  // namespace innet::detail

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include <innet/net/packet.hpp>
+#include <innet/schema/packet_schema.hpp>
+
+namespace innet::detail {
+
+/// Turns packets into a schema's rows, as a switch on Ethernet would read them, and counts the
+/// packets that make no row.
+class PacketRows {
+ public:
+  explicit PacketRows(Schema schema) : schema_(std::move(schema)) {
+    for (const Feature& feature : schema_.features) {
+      if (feature.field.empty()) {
+        fail("feature ", quote(feature.name), " has no packet field, so a capture cannot supply ",
+             "it; give it a \"field\" in a schema");
+      }
+      fields_.emplace_back(feature.field);
+    }
+  }
+
+  /// False, with nothing appended, for a packet that gets no label.
+  bool append(const Packet& captured, std::vector<double>& values) {
+    const auto packet = captured.on_ethernet();
+    const auto is_cut_off = [&](HeaderField field) { return packet->is_cut_off(field); };
+    if (packet ? std::any_of(fields_.begin(), fields_.end(), is_cut_off)
+               : captured.headers_cut_short()) {
+      ++cut_off_;
+      return false;
+    }
+    if (!packet || (only_ip_ && packet->ip_version() == 0)) {
+      ++not_ip_;
+      return false;
+    }
+    for (std::size_t f = 0; f < fields_.size(); ++f) {
+      const Feature& feature = schema_.features[f];
+      const bool zero_if_absent =
+          feature.absent == Absent::unstated || feature.absent == Absent::zero;
+      values.push_back(zero_if_absent || packet->has(fields_[f])
+                           ? packet->read(fields_[f])
+                           : std::numeric_limits<double>::quiet_NaN());
+      checked_key(feature, values.back());
+    }
+    return true;
+  }
+
+  /// Counts the packets that made no row.
+  std::vector<std::string> notes() const {
+    std::vector<std::string> notes;
+    if (not_ip_ > 0)
+      notes.push_back(concat("frames that are not IP, and have no label: ", not_ip_));
+    if (cut_off_ > 0) {
+      notes.push_back(concat(
+          "packets that the snap length cut before a feature, and have no label: ", cut_off_));
+    }
+    return notes;
+  }
+
+ private:
+  Schema schema_;
+  bool only_ip_ = labels_only_ip(schema_);
+  std::vector<HeaderField> fields_;
+  std::size_t not_ip_ = 0;
+  std::size_t cut_off_ = 0;
+};
+
+}  // namespace innet::detail
