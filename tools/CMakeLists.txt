@@ -1,9 +1,10 @@
 find_package(CLI11 2.1 QUIET)
-if(NOT TARGET CLI11::CLI11 OR NOT TARGET Boost::headers OR NOT TARGET nlohmann_json::nlohmann_json
+find_package(Boost 1.74 QUIET CONFIG COMPONENTS iostreams)
+if(NOT TARGET CLI11::CLI11 OR NOT TARGET Boost::iostreams OR NOT TARGET nlohmann_json::nlohmann_json
     OR NOT TARGET Eigen3::Eigen OR NOT INNET_PCAP_INCLUDE_DIR OR NOT INNET_PCAP_LIBRARY)
-  message(FATAL_ERROR "The innet command needs CLI11, Boost, Eigen, nlohmann/json and libpcap. "
-    "On Debian or Ubuntu: apt-get install libcli11-dev libboost-dev libeigen3-dev "
-    "nlohmann-json3-dev libpcap-dev. "
+  message(FATAL_ERROR "The innet command needs CLI11, Boost with Iostreams, Eigen, nlohmann/json "
+    "and libpcap. On Debian or Ubuntu: apt-get install libcli11-dev libboost-dev "
+    "libboost-iostreams-dev libeigen3-dev nlohmann-json3-dev libpcap-dev. "
     "For the headers alone, configure with -DINNET_BUILD_COMMAND=OFF -DBUILD_TESTING=OFF.")
 endif()
 
@@ -21,6 +22,7 @@ add_executable(innet_command
   innet/entries.cpp
   innet/evaluate.cpp
   innet/features.cpp
+  innet/input.cpp
   innet/load.cpp
   innet/main.cpp
   innet/map.cpp
@@ -32,7 +34,7 @@ add_executable(innet_command
   innet/train_search.cpp
   innet/verify.cpp
   innet/xdp.cpp)
-target_link_libraries(innet_command PRIVATE innet::innet CLI11::CLI11)
+target_link_libraries(innet_command PRIVATE innet::innet Boost::iostreams CLI11::CLI11)
 target_compile_definitions(innet_command PRIVATE INNET_VERSION="${PROJECT_VERSION}")
 set_target_properties(innet_command PROPERTIES
   OUTPUT_NAME innet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

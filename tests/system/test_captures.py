@@ -1,6 +1,5 @@
 """innet features, and innet predict on captures."""
 
-import gzip
 import shutil
 import struct
 import subprocess
@@ -160,7 +159,6 @@ def test_a_bad_capture_is_refused(command, cause, tmp_path):
 
 def test_features_refuses_what_is_not_a_capture(tmp_path):
     assert "standard input: this is not a pcap" in refusal("features", "-", input="a,b\n1,2\n")
-    assert "gzip -dc" in refusal("features", save(gzip.compress(pcap([FRAME])), tmp_path))
     assert f"{tmp_path}: is a directory" in refusal("features", tmp_path)
     assert "absent: cannot be read" in refusal("features", tmp_path / "absent")
 

@@ -80,7 +80,7 @@ def test_the_debian_package(tmp_path):
     run("dpkg-shlibdeps", "--version")
     package = pack("DEB", tmp_path / "packed")
     needed = run("dpkg-deb", "--field", package, "Depends")
-    assert "libpcap" in needed and "-dev" not in needed
+    assert "libpcap" in needed and "libboost-iostreams" in needed and "-dev" not in needed
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     check_prefix(tmp_path, tmp_path / "root" / "usr")
 

@@ -65,7 +65,8 @@ std::size_t answer_all(const RuleSet& rules, const Answerer& answer, Next next, 
 }  // namespace
 
 int classify(const ClassifyArguments& arguments) {
-  const RuleFile file = load_rules(arguments.rules);
+  const RuleFile file = detail::at_place(
+      arguments.rules, [&] { return read_rules(*open_unpacked(arguments.rules)); });
   const RuleSet& rules = file.rules;
   const auto answer =
       detail::at_place(arguments.rules, [&] { return answerer_for(rules, arguments); });

@@ -6,6 +6,7 @@
 #include <innet/mapping/headroom.hpp>
 
 #include "control.hpp"
+#include "input.hpp"
 #include "output.hpp"
 #include "report.hpp"
 
@@ -55,7 +56,7 @@ std::optional<Schema> own_schema(const std::string& bytes) try {
 /// The program's schema replaces the model's own, which must not hide that the model was trained on
 /// other packet fields.
 Model load_for_program(const std::string& path, const Schema& schema) {
-  const auto bytes = detail::read_file(path);  // Only once, since it may be a pipe.
+  const auto bytes = read_unpacked(path);  // Only once, since it may be a pipe.
   Model model = detail::parse_model(bytes, schema);
   const auto own = own_schema(bytes);
   for (std::size_t f = 0; own && f < schema.features.size(); ++f) {

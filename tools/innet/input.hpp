@@ -1,54 +1,33 @@
 #pragma once
 
-#include <fstream>
-#include <iostream>
+#include <filesystem>
+#include <istream>
+#include <memory>
 #include <string>
-#include <vector>
-
-#include <innet/io/detail/capture_format.hpp>
-#include <innet/io/detail/file.hpp>
 
 namespace innet::cli {
 
-/// A file, a pipe or, for `-`, standard input. Looking at its content takes nothing from it.
-class Input : private std::streambuf {
+/// Opens a file or a pipe, and unpacks it as it is read if it is gzip or xz. Reading throws Error
+/// if it is damaged or cut short. No Error names the file.
+std::unique_ptr<std::istream> open_unpacked(const std::filesystem::path& path);
+
+/// The whole of a model or a rule file, unpacked in the same way.
+std::string read_unpacked(const std::filesystem::path& path);
+
+/// The same as `open_unpacked` or, for `-`, standard input. Looking at its content takes nothing
+/// from it.
+class Input {
  public:
   /// An Error from here names the input. Put `name()` before those from reading the stream.
-  explicit Input(const std::string& path) : name_(path == "-" ? "standard input" : path) {
-    detail::at_place(name_, [&] {
-      if (path != "-") file_ = detail::open_input(path);
-      source_ = path == "-" ? std::cin.rdbuf() : file_.rdbuf();
-      is_capture_ = detail::capture_format(refill()) != detail::CaptureFormat::none;
-    });
-  }
-  Input(const Input&) = delete;
-  Input& operator=(const Input&) = delete;
+  explicit Input(const std::string& path);
 
   const std::string& name() const { return name_; }
-  std::istream& stream() { return stream_; }
+  std::istream& stream() { return *stream_; }
   bool is_capture() const { return is_capture_; }
 
  private:
-  /// Fills the whole block unless the input ends, however little a pipe gives at a time.
-  std::string_view refill() {
-    try {
-      const auto size = source_->sgetn(block_.data(), std::ssize(block_));
-      setg(block_.data(), block_.data(), block_.data() + size);
-      return {eback(), egptr()};
-    } catch (const std::ios::failure& error) {
-      detail::fail("cannot be read: ", error.code().message());
-    }
-  }
-
-  int_type underflow() override {
-    return refill().empty() ? traits_type::eof() : traits_type::to_int_type(*gptr());
-  }
-
   std::string name_;
-  std::ifstream file_;
-  std::streambuf* source_ = nullptr;
-  std::vector<char> block_ = std::vector<char>(65'536);
-  std::istream stream_{this};
+  std::unique_ptr<std::istream> stream_;
   bool is_capture_ = false;
 };
 

@@ -115,7 +115,7 @@ int run(int argc, char** argv) {
       add_command(app, "predict", "Run the mapped tables on rows or packets, and print CSV",
                   "  innet predict model.json rows.csv --schema schema.json\n"
                   "  innet predict model.json traffic.pcap --schema schema.json\n"
-                  "  xz -dc rows.csv.xz | innet predict model.txt - > labels.csv",
+                  "  innet predict model.txt rows.csv.xz > labels.csv",
                   mapping);
   predict_command
       ->add_option("ROWS", predicting.rows, "CSV with a header, a capture, or - for standard input")
@@ -176,7 +176,7 @@ int run(int argc, char** argv) {
   features_command->footer(
       "Examples:\n"
       "  innet features traffic.pcap --fields ip.len,ip.proto,l4.dstport\n"
-      "  gzip -dc traffic.pcapng.gz | innet features - > rows.csv");
+      "  innet features traffic.pcapng.gz > rows.csv");
   features_command
       ->add_option("CAPTURE", extracting.capture, "pcap or pcapng, or - for standard input")
       ->required();

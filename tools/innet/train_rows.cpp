@@ -22,6 +22,7 @@ DatasetOptions dataset_options(const TrainArguments& a) {
 
 CaptureOptions capture_options(const TrainArguments& a) {
   CaptureOptions options;
+  options.open = open_unpacked;
   if (a.schema) options.schema = load_schema(*a.schema);
   if (!a.features.empty()) options.schema = detail::schema_from_names(a.features);
   for (const auto& name : a.ignored) {

@@ -46,7 +46,10 @@ inline Device::Mac parse_mac(std::string_view text) {
   fail(quote(text), " is not a MAC address such as 00:17:88:24:76:ff");
 }
 
-inline std::string label_of_file(const std::filesystem::path& file) { return file.stem().string(); }
+inline std::string label_of_file(const std::filesystem::path& file) {
+  const bool is_packed = file.extension() == ".gz" || file.extension() == ".xz";
+  return (is_packed ? file.stem() : file).stem().string();
+}
 
 }  // namespace detail
 

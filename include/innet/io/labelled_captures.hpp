@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -25,15 +27,20 @@ struct CaptureOptions {
   Schema schema = detail::schema_from_names(
       {"ip.len", "ip.proto", "ip.ttl", "l4.srcport", "l4.dstport", "tcp.flags.ack", "tcp.flags.syn",
        "tcp.flags.push", "tcp.flags.ece", "tcp.flags.reset", "tcp.flags.fin"});
+  /// Opens each file. The command gives one that unpacks gzip and xz.
+  std::function<std::unique_ptr<std::istream>(const std::filesystem::path&)> open =
+      [](const std::filesystem::path& path) {
+        return std::make_unique<std::ifstream>(detail::open_input(path));
+      };
 };
 
 namespace detail {
 
-inline bool is_capture_file(const std::filesystem::path& path) {
+inline bool is_capture_file(const std::filesystem::path& path, const CaptureOptions& options) {
   if (!std::filesystem::is_regular_file(path)) return false;
   std::array<char, capture_magic_size> start{};
-  auto in = open_input(path);
-  const auto size = static_cast<std::size_t>(in.read(start.data(), start.size()).gcount());
+  const auto in = options.open(path);
+  const auto size = static_cast<std::size_t>(in->read(start.data(), start.size()).gcount());
   return capture_format({start.data(), size}) != CaptureFormat::none;
 }
 
@@ -50,8 +57,8 @@ class LabelledPackets {
   void add(const std::filesystem::path& path, const std::string& name) {
     const auto sources = sources_in(name);
     if (sources.empty() && !options_.devices.empty()) return leave_out(name);
-    auto in = open_input(path);
-    CaptureReader reader(in);
+    const auto in = options_.open(path);
+    CaptureReader reader(*in);
     const auto before = rows_.size();
     const auto own_label = label_of_file(name);
     std::size_t number = 0;
@@ -178,7 +185,7 @@ inline Dataset read_captures(const std::filesystem::path& path,
   for (const auto& name : names) {
     const auto file = is_folder ? path / name : path;
     at_place(file.string(), [&] {
-      if (!is_folder || listed.contains(name) || is_capture_file(file)) {
+      if (!is_folder || listed.contains(name) || is_capture_file(file, options)) {
         packets.add(file, name);
       } else if (listed.empty()) {
         packets.leave_out(name);

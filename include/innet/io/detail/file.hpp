@@ -22,10 +22,9 @@ inline std::ifstream open_input(const std::filesystem::path& path) {
   return in;
 }
 
-/// The whole of a model or schema file, without a byte order mark. It may be a pipe.
-inline std::string read_file(const std::filesystem::path& path,
-                             const Limit& limit = limits::file_bytes) {
-  auto in = open_input(path);
+/// As `read_file`, from a stream that is open on `path`.
+inline std::string read_rest(std::istream& in, const std::filesystem::path& path,
+                             const Limit& limit) {
   std::string bytes;
   std::error_code no_size;
   if (const auto size = std::filesystem::file_size(path, no_size); !no_size) {
@@ -44,6 +43,13 @@ inline std::string read_file(const std::filesystem::path& path,
     fail("the file is UTF-16; save it as UTF-8");
   }
   return bytes;
+}
+
+/// The whole of a model or schema file, without a byte order mark. It may be a pipe.
+inline std::string read_file(const std::filesystem::path& path,
+                             const Limit& limit = limits::file_bytes) {
+  auto in = open_input(path);
+  return read_rest(in, path, limit);
 }
 
 }  // namespace innet::detail
