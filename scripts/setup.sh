@@ -4,7 +4,8 @@
 build_packages=(g++ cmake ninja-build ccache libboost-dev nlohmann-json3-dev libcli11-dev
     libpcap-dev libeigen3-dev libboost-iostreams-dev)
 # Catch2 2 and 3 are packaged under different names, and `catch2` brings either.
-test_packages=(catch2 iproute2 libthrust-dev git pkg-config dpkg-dev file clang libbpf-dev)
+test_packages=(catch2 iproute2 libthrust-dev git pkg-config dpkg-dev file clang libbpf-dev
+    strace)
 peer_packages=(libdpdk-dev pkg-config xz-utils)
 python_packages=(python3 python3-venv libgomp1)
 

@@ -29,6 +29,7 @@ add_executable(innet_command
   innet/predict.cpp
   innet/report.cpp
   innet/sinc.cpp
+  innet/staged_directory.cpp
   innet/train.cpp
   innet/train_rows.cpp
   innet/train_search.cpp

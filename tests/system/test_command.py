@@ -24,7 +24,7 @@ def test_compile_writes_a_program_its_entries_and_a_report(tmp_path):
     out = tmp_path / "new" / "out"
     innet("compile", MODEL, "--schema", SCHEMA, *P4, "--name", "ids", "-o", out)
     files = ["commands.txt", "main.p4", "model.p4", "report.html", "report.json"]
-    assert sorted(os.listdir(out)) == files
+    assert sorted(os.listdir(out)) == [".innet-manifest", *files]
     report = json.loads((out / "report.json").read_text())
     assert report["entries"] == (out / "commands.txt").read_text().count("table_add ids_")
     assert report["verdict"]["status"] == "within_epsilon"

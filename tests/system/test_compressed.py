@@ -1,4 +1,4 @@
-"""Files that Python's gzip and lzma packed read as their content does, or are refused if damaged."""
+"""What Python's gzip and lzma packed reads as its content does, or is refused if damaged."""
 
 import gzip
 import json

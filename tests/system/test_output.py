@@ -88,8 +88,6 @@ def test_a_file_that_lacks_room_for_its_last_byte_leaves_all_as_it_was(name, inp
     innet(*WRITING[name], "-o", tmp_path / "out", cwd=inputs)
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     limit = files_of_at_most(max(path.stat().st_size for path in files) - 1)
-    for path in files:
-        path.write_text("before")
     before = contents(tmp_path)
 
     places = ["new" if name in WRITING_A_FILE else "new/deeper"]
@@ -168,7 +166,7 @@ def with_own_mounts(folder, script, *arguments):
     [
         ("-o disk", FILLING_A_DIRECTORY["microc"], {}),
         ("-o disk/new", FILLING_A_DIRECTORY["train-target"], {}),
-        ("-o disk/innet.h", ["train", ROWS, "--label", "xgboost", "--model", "forest"], {}),
+        ("-o disk/old.json", ["train", ROWS, "--label", "xgboost", "--model", "forest"], {}),
         ("> disk/labels.csv", ["predict", OLD, "many.csv"], {"labels.csv": b""}),
     ],
 )
@@ -177,16 +175,15 @@ def test_a_disk_that_fills_up(ending, arguments, emptied, tmp_path):
     (tmp_path / "many.csv").write_text(f"{header}\n{rows * 200}")
     script = f"""
         mkdir disk && mount -t tmpfs -o size=12k none disk
-        echo before > disk/innet.h
+        echo '{{"format":"innet-model"}}' > disk/old.json
         "$@" {ending} && exit 1 || test $? = 2
         cp -r disk after"""
     assert "No space left on device" in with_own_mounts(tmp_path, script, *arguments)
-    assert contents(tmp_path / "after") == {"innet.h": b"before\n"} | emptied
+    assert contents(tmp_path / "after") == {"old.json": b'{"format":"innet-model"}\n'} | emptied
 
 
 def test_a_last_file_that_cannot_be_replaced_brings_the_others_back(tmp_path):
-    (tmp_path / "main.p4").write_text("before")
-    (tmp_path / "report.html").write_text("mounted, as in a container")
+    innet("compile", NEW, *P4, "-o", tmp_path)
     before = contents(tmp_path)
     script = 'mount --bind report.html report.html; "$@" && exit 1 || test $? = 2'
     message = with_own_mounts(tmp_path, script, "compile", OLD, *P4, "-o", ".")
@@ -214,7 +211,13 @@ def test_compiling_again_removes_only_the_earlier_models_engines(tmp_path):
 def test_rules_remove_a_models_page_but_not_the_users(tmp_path):
     innet("compile", OLD, *P4, "-o", tmp_path)
     innet("compile", EXAMPLE_RULES, *P4, "-o", tmp_path)
-    assert contents(tmp_path).keys() == {"main.p4", "model.p4", "commands.txt", "report.json"}
+    assert contents(tmp_path).keys() == {
+        "main.p4",
+        "model.p4",
+        "commands.txt",
+        "report.json",
+        ".innet-manifest",
+    }
     (tmp_path / "report.html").write_text("<title>Mine</title>")
     innet("compile", EXAMPLE_RULES, *P4, "-o", tmp_path)
     assert (tmp_path / "report.html").read_text() == "<title>Mine</title>"

@@ -3,6 +3,7 @@
 #include <innet/models/cascade.hpp>
 
 #include "input.hpp"
+#include "staged_directory.hpp"
 #include "training.hpp"
 
 namespace innet::cli {
@@ -65,6 +66,7 @@ int join_cascade(const CascadeArguments& a) {
     groups[g].classes = class_names_in(list);
   }
   const Model model = detail::at_place(a.first, [&] { return cascade(first, std::move(groups)); });
+  check_replaces_only_a_model(a.output);
   save_model(a.output, model);
   print_notes(a.output, model.notes());
   return 0;

@@ -51,6 +51,7 @@ struct CompileArguments {
   bool nested_ifs = false;
   std::optional<std::string> rows{};  ///< Labelled, to score in the report.
   std::string label = "label";
+  std::optional<std::string> model_json{};  ///< A trained model, to write beside its program.
 };
 
 struct FeaturesArguments {
@@ -110,9 +111,9 @@ Pipeline add_tna(StagedDirectory& directory, const Pipeline& pipeline, const std
 
 struct Scored;
 /// Writes the project and its reports, and returns the lines that say so.
-std::string write_microc(const Mapped& mapped, const std::optional<Verdict>& verdict,
-                         const std::string& source, const CompileArguments& arguments,
-                         const std::optional<Scored>& scored);
+std::string write_microc(StagedDirectory& directory, const Mapped& mapped,
+                         const std::optional<Verdict>& verdict, const std::string& source,
+                         const CompileArguments& arguments, const std::optional<Scored>& scored);
 
 /// Verifies the tables, writes the target's files and the reports, and prints a summary.
 /// `source` names the model. Returns the exit status.

@@ -28,11 +28,14 @@ int compile_mapped(Mapped mapped, const std::string& source, const CompileArgume
     return refuse_unproved(pipeline, *verdict);
   }
 
+  StagedDirectory directory(arguments.directory, source);
+  if (arguments.model_json) {
+    directory.add("model.json", [&](std::ostream& out) { out << *arguments.model_json; });
+  }
   std::string written;
   if (arguments.target == "microc") {
-    written = write_microc(mapped, verdict, source, arguments, scored);
+    written = write_microc(directory, mapped, verdict, source, arguments, scored);
   } else {
-    StagedDirectory directory(arguments.directory);
     if (arguments.target == "cuda") {
       directory.add("main.cu",
                     [&](std::ostream& out) { emit_cuda(out, pipeline, {arguments.name}); });

@@ -68,9 +68,12 @@ std::string headroom_text(const Headroom& room) {
 
 Deployment load_installed(const std::string& path) {
   std::error_code ignored;
-  if (!std::filesystem::is_directory(path, ignored)) return load_deployment(path);
-  const auto file = std::filesystem::path(path) / "deployment.json";
-  if (!std::filesystem::exists(file, ignored)) {
+  const bool is_directory = std::filesystem::is_directory(path, ignored);
+  const auto file =
+      is_directory ? std::filesystem::path(path) / "deployment.json" : std::filesystem::path(path);
+  // It waits for a run that is writing there. With no lock, such a run is refused as incomplete.
+  const DirectoryLock lock(file.parent_path() / ".", DirectoryLock::For::reading);
+  if (is_directory && !std::filesystem::exists(file, ignored) && !detail::is_incomplete(path)) {
     detail::fail(path, ": has no deployment.json; compile the first model with --headroom");
   }
   return load_deployment(file);
@@ -113,7 +116,7 @@ int compile_headroom(const MappingArguments& mapping, const CompileArguments& co
 
   const Pipeline pipeline = control::versioned(mapped.pipeline);
   const P4Options options{compiling.name};
-  StagedDirectory directory(compiling.directory);
+  StagedDirectory directory(compiling.directory, mapping.model);
   directory.add("main.p4", [&](std::ostream& out) {
     detail::at_place(mapping.model, [&] { emit_p4(out, pipeline, options); });
   });

@@ -15,7 +15,7 @@ int compile_ifs(const MappingArguments& mapping, const CompileArguments& argumen
   const NestedIfs ifs = detail::at_place(mapping.model, [&] { return nested_ifs(model); });
 
   const P4Options options{arguments.name};
-  StagedDirectory directory(arguments.directory);
+  StagedDirectory directory(arguments.directory, mapping.model);
   directory.add("main.p4", [&](std::ostream& out) {
     detail::at_place(mapping.model, [&] { emit_p4_ifs(out, ifs, options); });
   });

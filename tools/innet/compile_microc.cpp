@@ -45,38 +45,25 @@ std::string describe_placement(const Placement& placement, const SmartNic& card)
                         count(placement.sends, "send"));
 }
 
-/// An earlier model may have had engines that this one lacks.
-void drop_earlier_engines(StagedDirectory& directory, const SmartNic& card,
-                          const std::map<std::string, std::string>& files) {
-  for (unsigned engine = 0; engine < card.islands * card.engines_per_island; ++engine) {
-    for (const auto role : {Placement::Role::feature, Placement::Role::aggregate}) {
-      const auto name = detail::microc::source_name(role, engine);
-      if (!files.contains(name)) directory.drop(name, detail::microc::engine_banner(engine));
-    }
-  }
-}
-
 }  // namespace
 
-std::string write_microc(const Mapped& mapped, const std::optional<Verdict>& verdict,
-                         const std::string& source, const CompileArguments& arguments,
-                         const std::optional<Scored>& scored) {
+std::string write_microc(StagedDirectory& directory, const Mapped& mapped,
+                         const std::optional<Verdict>& verdict, const std::string& source,
+                         const CompileArguments& arguments, const std::optional<Scored>& scored) {
   const MicrocOptions options{arguments.name};
   const auto placement = detail::at_place(source, [&] { return place(mapped.pipeline); });
   const auto files = emit_microc(mapped.pipeline, options);
 
-  StagedDirectory directory(arguments.directory);
   for (const auto& file : files) {
     directory.add(file.first, [&](std::ostream& out) { out << file.second; });
   }
-  drop_earlier_engines(directory, options.card, files);
   const nlohmann::ordered_json more{{"placement", report_on_placement(placement)}};
   add_reports(directory, mapped, verdict, source, scored, &more);
   directory.commit();
-  return detail::concat(describe_placement(placement, options.card), "\nwrote ",
-                        placement.engines.size(),
-                        " engines' sources, build.sh, run.sh, what they need and the reports to ",
-                        arguments.directory);
+  return detail::concat(
+      describe_placement(placement, options.card), "\nwrote ", placement.engines.size(),
+      " engines' sources, build.sh, run.sh, what they need",
+      arguments.model_json ? ", model.json" : "", " and the reports to ", arguments.directory);
 }
 
 }  // namespace innet::cli

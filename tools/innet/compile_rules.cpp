@@ -76,7 +76,6 @@ int compile_rules(const RuleFile& file, const MappingArguments& mapping,
   }
   directory.add("report.json",
                 [&](std::ostream& out) { write_report(out, file, shadows, pipeline, fit); });
-  directory.drop("report.html", "&middot; innet</title>");  // It would be of a model.
   const auto written = directory.commit();
 
   print_notes(mapping.model, file.notes);

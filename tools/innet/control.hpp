@@ -48,7 +48,4 @@ void add_requests(StagedDirectory& directory, const std::string& stem,
                   std::span<const control::Write> writes, const control::P4Info& info,
                   const P4RuntimeOptions& options);
 
-/// Writes left from another run would be sent along with the new ones.
-void check_unused(const std::string& directory);
-
 }  // namespace innet::cli

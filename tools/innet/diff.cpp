@@ -76,7 +76,6 @@ int diff_model(const ControlArguments& arguments) {
   if (arguments.directory && !arguments.dump && !arguments.p4info) {
     detail::fail("-o needs --dump, for simple_switch_CLI, or --p4info, for P4Runtime");
   }
-  if (arguments.directory) check_unused(*arguments.directory);
   Deployment deployment = load_installed(arguments.installed);
   auto& tables = deployment.tables;
   if (arguments.dump) {
@@ -111,6 +110,7 @@ int diff_model(const ControlArguments& arguments) {
 
   if (arguments.directory) {
     StagedDirectory directory(*arguments.directory);
+    directory.require_unused();  // An earlier plan may be half sent, and holds the way to undo it.
     for (const auto& [name, writes] : steps) {
       if (arguments.dump)
         add_commands(directory, detail::concat(name, ".txt"), writes, deployment.name);

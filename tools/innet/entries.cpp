@@ -36,8 +36,8 @@ int write_tables(const control::SwitchTables& tables, const std::string& name,
   const auto output = arguments.directory.value_or("");
   const auto info = load_p4info(path, tables, name);
   const auto writes = tables.initial_writes();
-  check_unused(output);
   StagedDirectory directory(output);
+  directory.require_unused();
   add_requests(directory, "write", writes, info, arguments.p4runtime);
   directory.add("runtime.json", [&](std::ostream& out) {
     write_runtime_json(out, tables, info, path,
@@ -50,12 +50,6 @@ int write_tables(const control::SwitchTables& tables, const std::string& name,
 }
 
 }  // namespace
-
-void check_unused(const std::string& directory) {
-  std::error_code absent;
-  if (std::filesystem::is_empty(directory, absent) || absent) return;
-  detail::fail(directory, ": is not empty, and old writes must not mix with new ones");
-}
 
 void add_commands(StagedDirectory& directory, const std::string& file,
                   std::span<const control::Write> writes, const std::string& name) {

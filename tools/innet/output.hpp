@@ -11,7 +11,7 @@
 #include <string>
 #include <system_error>
 
-#include <innet/core/text.hpp>
+#include <innet/core/error.hpp>
 
 #include "staged_directory.hpp"
 

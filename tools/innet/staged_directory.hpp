@@ -1,120 +1,62 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <filesystem>
-#include <fstream>
+#include <functional>
+#include <optional>
+#include <ostream>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include <innet/io/detail/file.hpp>
+#include "directory_lock.hpp"
 
 namespace innet::cli {
 
-/// Files that replace those in a directory only once all are written.
+class Manifest;
+
+/// Files that take the place of an earlier run's in a directory, once all are written. It touches
+/// no file but those that innet wrote and nobody has changed. See docs/output.md.
+///
 /// Without a whole `commit`, it leaves all as it was, and removes the directories that it made.
+/// Other runs wait from the first `add` to its end, so one run must not have two.
 class StagedDirectory {
  public:
-  explicit StagedDirectory(const std::filesystem::path& directory) : directory_(directory) {
-    std::error_code ignored;
-    for (auto path = directory;
-         path.has_relative_path() && !exists(std::filesystem::symlink_status(path, ignored));
-         path = path.parent_path()) {
-      made_.push_back(path);
-    }
-  }
+  /// `source`, the file that the output is made from, stays even if an earlier run wrote it.
+  explicit StagedDirectory(std::filesystem::path directory, std::filesystem::path source = {})
+      : directory_(std::move(directory)), source_(std::move(source)) {}
   StagedDirectory(const StagedDirectory&) = delete;
   StagedDirectory& operator=(const StagedDirectory&) = delete;
+  ~StagedDirectory();
 
-  ~StagedDirectory() {
-    std::error_code ignored;
-    for (auto move = moves_.rbegin(); move != moves_.rend(); ++move) {
-      std::filesystem::rename(move->second, move->first, ignored);
-    }
-    for (const auto& name : added_) std::filesystem::remove(hidden(name, "partial"), ignored);
-    for (const auto& path : made_) rmdir(path.c_str());
-  }
+  /// Has `commit` refuse a directory that holds anything but what an interrupted run left.
+  void require_unused() { requires_unused_ = true; }
 
-  template <class Write>
-  void add(const std::string& name, const Write& write) {
-    const auto target = directory_ / name;
-    std::error_code error;
-    std::filesystem::create_directories(directory_, error);
-    if (error) detail::fail(directory_.string(), ": cannot be made: ", error.message());
-    const auto old = std::filesystem::status(target, error);
-    if (is_directory(old)) detail::fail(target.string(), ": is a directory");
-
-    added_.push_back(name);
-    const auto staged = hidden(name, "partial");
-    std::ofstream out(staged, std::ios::binary);
-    if (is_regular_file(old)) std::filesystem::permissions(staged, old.permissions(), error);
-    try {
-      if (out) write(out);
-    } catch (const Error&) {
-      if (out) throw;  // Otherwise the writer found the stream failed, and does not know why.
-    }
-    if (out) out.close();
-    if (!out) detail::fail(target.string(), ": cannot be written: ", detail::last_system_error());
-  }
-
-  /// Has `commit` remove a file that an earlier run left. Only one that has `mark` near its start
-  /// is taken for that, and any other is the user's own.
-  void drop(const std::string& name, std::string_view mark) {
-    std::error_code ignored;
-    if (!is_regular_file(std::filesystem::symlink_status(directory_ / name, ignored))) return;
-    std::string start(2048, '\0');
-    std::ifstream(directory_ / name, std::ios::binary).read(start.data(), std::ssize(start));
-    if (start.find(mark) != std::string::npos) dropped_.push_back(name);
-  }
+  void add(const std::string& name, const std::function<void(std::ostream&)>& write);
 
   /// Returns a line that says what was written.
-  std::string commit() {
-    std::string written = "wrote ";
-    for (const auto& name : dropped_) set_aside(name);
-    for (const auto& name : added_) {
-      set_aside(name);
-      move(name, hidden(name, "partial"), directory_ / name);
-      if (&name != &added_.front()) written += &name == &added_.back() ? " and " : ", ";
-      written += name;
-    }
-    std::error_code ignored;
-    for (const auto* names : {&dropped_, &added_}) {
-      for (const auto& name : *names) std::filesystem::remove(hidden(name, "old"), ignored);
-    }
-    moves_.clear();
-    added_.clear();
-    made_.clear();
-    return detail::concat(written, " to ", directory_.string());
-  }
+  std::string commit();
 
  private:
   using Path = std::filesystem::path;
 
-  Path hidden(const std::string& name, std::string_view role) const {
-    return directory_ / detail::concat(".", name, ".", getpid(), ".", role);
-  }
-
-  /// The old file is kept until all the new ones are in place.
-  void set_aside(const std::string& name) {
-    std::error_code ignored;
-    if (!exists(std::filesystem::symlink_status(directory_ / name, ignored))) return;
-    move(name, directory_ / name, hidden(name, "old"));
-  }
-
-  void move(const std::string& name, const Path& from, const Path& to) {
-    std::error_code error;
-    std::filesystem::rename(from, to, error);
-    if (error) detail::fail((directory_ / name).string(), ": cannot be written: ", error.message());
-    moves_.emplace_back(from, to);
-  }
+  Path staging() const { return directory_ / ".innet-staging"; }
+  void begin();
+  void stage(const std::string& name, const std::function<void(std::ostream&)>& write);
+  std::vector<std::string> files_to_remove(const Manifest& earlier, const Manifest& added) const;
+  void move(const std::string& name, const Path& from, const Path& to);
+  void put_in(const std::string& name);
+  void take_out(const std::string& name);
 
   Path directory_;
+  Path source_;
+  bool requires_unused_ = false;
+  std::optional<DirectoryLock> lock_;
   std::vector<Path> made_;
   std::vector<std::string> added_;
-  std::vector<std::string> dropped_;
   std::vector<std::pair<Path, Path>> moves_;  ///< Those of a commit that is not yet whole.
 };
+
+/// Throws Error if a model written to `path` would replace a file that is not an innet model.
+void check_replaces_only_a_model(const std::string& path);
 
 }  // namespace innet::cli

@@ -184,14 +184,12 @@ int train_model(const TrainArguments& a) {
   std::optional<Scored> scored;
   if (split) scored = score_rows(mapped.value().pipeline, split->held_out, "the held-out rows");
   if (a.target) {
-    StagedDirectory directory(a.output);
-    directory.add("model.json", [&](std::ostream& out) {
-      detail::at_place(file, [&] { save_model(out, model); });
-    });
-    const int status = compile_mapped(mapped.value(), file, {*a.target, a.output}, scored);
+    CompileArguments compiling{*a.target, a.output};
+    compiling.model_json = detail::at_place(file, [&] { return detail::native::write(model); });
+    const int status = compile_mapped(mapped.value(), file, compiling, scored);
     if (status != 0) return status;
-    std::cout << directory.commit() << '\n';
   } else {
+    check_replaces_only_a_model(file);
     save_model(file, model);
     print_notes(file, model.notes());
     if (trained.fit) print_notes(file, {describe(*trained.fit)});

@@ -10,6 +10,7 @@
 #include <innet/control/versioned.hpp>
 #include <innet/core/output.hpp>
 #include <innet/io/detail/file.hpp>
+#include <innet/io/detail/incomplete.hpp>
 #include <innet/io/detail/schema_json.hpp>
 #include <innet/mapping/detail/padding.hpp>
 
@@ -169,9 +170,11 @@ inline void write_deployment(std::ostream& out, const Deployment& deployment) {
   detail::finish_output(out << text << '\n');
 }
 
-/// Reads deployment.json. Throws Error, naming the file, the place and the cause.
+/// Reads deployment.json. Throws Error, naming the file, the place and the cause, also if the run
+/// that wrote its directory was interrupted.
 inline Deployment load_deployment(const std::filesystem::path& path) {
   return detail::at_place(path.string(), [&] {
+    detail::check_complete(path.parent_path());
     const auto document = detail::parse_json(detail::read_file(path));
     return detail::deployment::read(detail::JsonView(document));
   });
