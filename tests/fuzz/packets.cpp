@@ -28,21 +28,25 @@ void check_fields(const Packet& packet) {
   require(packet.source_address().size() == address_size);
   require(packet.destination_address().size() == address_size);
   require(packet.read(HeaderField("ip.version")) == version);
-  const bool has_ports = packet.protocol() == 6 || packet.protocol() == 17;
+  const bool has_ports =
+      packet.protocol() == 6 || packet.protocol() == 17 || packet.protocol() == 51;
   require(has_ports || (packet.source_port() == 0 && packet.destination_port() == 0));
 }
 
 void try_links(View bytes) {
-  for (const auto link : {LinkType::ethernet, LinkType::linux_cooked, LinkType::linux_cooked_v2,
-                          LinkType::loopback, LinkType::raw_ip}) {
+  for (int number = 0; number <= static_cast<int>(LinkType::ppi); ++number) {
+    const auto link = static_cast<LinkType>(number);
     const Packet whole(link, bytes, bytes.size());
-    require(!whole.headers_cut_short());
+    // Netfilter's log, which PPI may hold, is cut short in a way of its own.
+    require(!whole.headers_cut_short() || link == LinkType::nflog || link == LinkType::ppi);
     check_fields(whole);
 
     // A snap length changes no port without saying so.
     const Packet cut(link, bytes.first(bytes.size() * 3 / 4), bytes.size());
     check_fields(cut);
-    require(cut.headers_cut_short() || cut.source_port() == whole.source_port());
+    static const HeaderField port("l4.srcport");
+    require(cut.is_cut_off(port) || cut.source_port() == whole.source_port());
+    if (const auto converted = cut.on_ethernet()) check_fields(*converted);
   }
 }
 

@@ -115,7 +115,7 @@ std::vector<Case> cases() {
       {"options", raw, concat(ipv4("47 b8 0064"), "01010101 01010101", tcp),
        merged({of_v4, {{"ip.hdr_len", 28}}})},
       {"segmentation offload", raw, concat(ipv4("45 b8 0000"), tcp),
-       merged({of_v4, {{"ip.len", 0}}})},
+       merged({of_v4, {{"ip.len", 70'000}}})},
       {"a first fragment", raw, concat(ipv4("45 b8 0064", "6000"), tcp),
        merged({of_v4, {{"ip.flags.mf", 1}}})},
       {"extension headers", raw,
@@ -123,7 +123,13 @@ std::vector<Case> cases() {
               "2c00 000000000000", "33ff 0001 00000001", "1101 000000000000 00000000", udp),
        of_v6},
       {"a jumbogram", raw, concat(ipv6("0000 00"), "1100 c204 00010000", udp),
-       merged({of_v6, {{"ip.len", 40}}})},
+       merged({of_v6, {{"ip.len", 70'000}}})},
+      {"radiotap", LinkType::radiotap,
+       concat("0000 0900 02000000 20", "8801 0000", macs, "020000000003 0000 0000 0000",
+              "aaaa03 000000 0800", v4),
+       of_v4},
+      {"PPP", LinkType::ppp, concat("ff03 0057", v6), of_v6},
+      {"Cisco HDLC", LinkType::cisco_hdlc, concat("0f00 0800", v4), of_v4},
   };
 }
 
@@ -143,10 +149,16 @@ TEST_CASE("each encapsulation gives its fields") {
 TEST_CASE("a truncated packet gives each field's value or 0") {
   for (const auto& test : cases()) {
     const Bytes whole = from_hex(test.hex);
+    const Packet uncut(test.link, whole, 70'000);
     for (std::ptrdiff_t size = 0; size < std::ssize(whole); ++size) {
       CAPTURE(test.name, size);
       const Bytes bytes(whole.begin(), whole.begin() + size);
-      const Packet packet(test.link, bytes, whole.size());
+      const Packet packet(test.link, bytes, 70'000);
+      for (const auto& field : detail::packet_fields) {
+        const HeaderField own(field.name);
+        REQUIRE((packet.is_cut_off(own) ||
+                 (packet.read(own) == uncut.read(own) && packet.has(own) == uncut.has(own))));
+      }
       auto values = values_of(packet);
       values.erase("ip.proto");  // It may be that of an extension header.
       REQUIRE(std::includes(test.values.begin(), test.values.end(), values.begin(), values.end()));
@@ -222,6 +234,19 @@ TEST_CASE("random bytes give consistent fields") {
              packet.source_address().size() == address_size &&
              packet.destination_address().size() == address_size));
   }
+}
+
+TEST_CASE("a packet has the fields of its own headers") {
+  const auto has = [](const std::string& hex, std::string_view field) {
+    const Bytes bytes = from_hex(hex);
+    return Packet(LinkType::raw_ip, bytes, bytes.size()).has(HeaderField(field));
+  };
+  for (const auto* field : {"ip.src", "tcp.srcport", "tcp.flags.fin"}) {
+    CHECK(has(concat(ipv4(), tcp), field));
+    CHECK_FALSE(has(concat(ipv6(), udp), field));
+  }
+  CHECK(has(concat(ipv6(), udp), "l4.dstport"));
+  CHECK_FALSE(has(concat(ipv4("45 b8 0064", "0001"), tcp), "l4.dstport"));
 }
 
 TEST_CASE("an unknown field is refused") {

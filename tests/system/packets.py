@@ -140,4 +140,28 @@ def varied_frames():
         ethernet(0x0800, ipv4(47, b"\0\0\x08\0" + v4)),
         ethernet(0x0800, ipv4(17, udp(1, 4789, b"\x08" + bytes(7) + ethernet(0x0800, v4)))),
         *NOT_IP[:2],
+        # Segmentation offload.
+        ethernet(0x0800, ipv4(6, segment + bytes(2000), length=0), (0x8100,)),
+        ethernet(0x8847, bottom + ipv4(17, datagram, length=0, options=b"\1" * 4)),
+        ethernet(0x0800, ipv4(51, struct.pack("!BB26x", 6, 5) + segment)),  # Authentication.
+        ethernet(0x86DD, ipv6(17, datagram, extensions=[(51, 20)])),
+        ethernet(0x0800, ipv4(6, b"") + b"a trailer that is long enough"),
+        ethernet(0x86DD, ipv6(17, b"", extensions=[(60, 8)]) + b"a trailer"),
+        ethernet(0x86DD, ipv6(59, b"") + bytes(6)),
+    ]
+
+
+def odd_frames():
+    """Frames on which the host and the switch agree, and from which tshark reads less or more."""
+    segment = tcp(1234, 80, 0xD2)
+    return [
+        ethernet(0x86DD, ipv6(6, segment + bytes(2000), length=40)),  # Segmentation offload.
+        ethernet(0x0800, ipv6(6, segment)),
+        ethernet(0x86DD, ipv4(6, segment + bytes(20))),
+        *(ethernet(0x0800, ipv4(6, segment, length=n)) for n in (19, 23, 24, 35, 36)),
+        *(ethernet(0x0800, ipv4(17, segment, length=n, options=bytes(8))) for n in (27, 35, 36)),
+        *(
+            ethernet(0x86DD, ipv6(6, segment, length=n, extensions=[(0, 8)]))
+            for n in (47, 48, 63, 64)
+        ),
     ]

@@ -71,12 +71,7 @@ def test_real_captures_read_as_in_tshark(folder, tmp_path):
 @needs_tshark
 @pytest.mark.parametrize("order", "<>")
 def test_built_frames_read_as_in_tshark(order, tmp_path):
-    frames = [
-        *varied_frames(),
-        ethernet(0x0800, ipv4(6, b"") + b"a trailer that is long enough"),
-        ethernet(0x86DD, ipv6(17, b"", extensions=[(60, 8)]) + b"a trailer"),
-    ]
-    links = [*((1, frame) for frame in frames), *OTHER_LINKS]
+    links = [*((1, frame) for frame in varied_frames()), *OTHER_LINKS]
     # Two sections, which number their interfaces differently.
     capture = save(pcapng(links, order) + pcapng(links[::-1], order), tmp_path)
     rows = features(capture)
@@ -98,6 +93,12 @@ def test_a_snap_length_keeps_the_wire_length_and_gets_a_note(block, order, tmp_p
     done = innet("features", capture, "--fields", "frame.len,l4.dstport,tcp.flags")
     assert done.stdout == "frame.len,l4.dstport,tcp.flags\n141,2,0\n54,80,0\n"
     assert "the snap length cut into the headers, first in packet 2" in done.stderr
+
+
+def test_ipv6_under_segmentation_offload_fills_its_frame(tmp_path):
+    whole, offloaded = (ipv6(6, tcp(1, 2, 0) + bytes(2000), length=n) for n in (None, 40))
+    rows = features(save(pcap([ethernet(0x86DD, p) for p in (whole, offloaded)]), tmp_path))
+    assert rows[0] == rows[1]
 
 
 def test_an_understated_snap_length_loses_nothing(tmp_path):
@@ -143,8 +144,8 @@ BAD_CAPTURES = {
     "packet 2: a packet arrived on interface 9": pcapng([(1, FRAME)])
     + struct.pack("<8I", 6, 32, 9, 0, 0, 0, 0, 32),
     "the capture's header: truncated": pcap([])[:10],
-    "link type 127 (IEEE802_11_RADIO) is not supported": pcap([FRAME], link=127),
-    "packet 2: link type 9 (PPP) is not supported": pcapng([(1, FRAME), (9, FRAME)]),
+    "link type 107 (FRELAY) is not supported": pcap([FRAME], link=107),
+    "packet 2: link type 10 (FDDI) is not supported": pcapng([(1, FRAME), (10, FRAME)]),
     "link type 4000 is not supported": pcap([FRAME], link=4000),
     "the file is empty": b"",
 }

@@ -205,6 +205,7 @@ def test_the_shared_captures_give_a_cascade_for_a_tofino(tmp_path):
     sent = {}
     for file, mac in table((folder / "devices.csv").read_text())[1]:
         frames = packets.read_pcap((folder / file).read_bytes())
+        frames = [frame for frame in frames if frame[12:14] in (b"\x08\0", b"\x86\xdd")]
         sent[file.removesuffix(".pcap")] = sum(frame[6:12].hex(":") == mac for frame in frames)
     held = [sum(line) for line in report["scores"]["confusion"]]
     assert held == [sent[name] // 4 for name in report["classes"]]

@@ -47,6 +47,8 @@ def outermost(cells):
         found["ipv6.plen"][0] += 40
         while inner and inner[0] in NEXT_HEADER:
             found["ipv6.nxt"] = [found[NEXT_HEADER[inner.pop(0)]].pop(0)]
+    if network == "ip" and inner[:1] == ["ah"]:
+        inner.pop(0)
     found["tcp.flags"] = [flags & 0xFF for flags in found["tcp.flags"]]
     own = {"frame", *link, network, *{"tcp", "udp"}.intersection(inner[:1])}
     row = {

@@ -17,28 +17,12 @@ namespace detail {
 
 /// From the number in a capture file, or libpcap's own for it.
 inline LinkType link_type(int number) {
-  constexpr int raw_in_files = 101;
-  switch (number) {
-    case DLT_EN10MB:
-      return LinkType::ethernet;
-    case DLT_LINUX_SLL:
-      return LinkType::linux_cooked;
-    case DLT_LINUX_SLL2:
-      return LinkType::linux_cooked_v2;
-    case DLT_NULL:
-    case DLT_LOOP:
-      return LinkType::loopback;
-    case raw_in_files:
-    case DLT_RAW:
-    case DLT_IPV4:
-    case DLT_IPV6:
-      return LinkType::raw_ip;
-    default:
-      break;
-  }
+  if (number == DLT_RAW) return LinkType::raw_ip;
+  if (const auto link = link_type_numbered(static_cast<std::uint32_t>(number))) return *link;
   const char* const name = pcap_datalink_val_to_name(number);
   fail("link type ", number, name == nullptr ? "" : concat(" (", name, ")"),
-       " is not supported; use Ethernet, Linux cooked, loopback or raw IP");
+       " is not supported; use Ethernet, 802.11, PPP, Cisco HDLC, NFLOG, Linux cooked, loopback or "
+       "raw IP");
 }
 
 }  // namespace detail

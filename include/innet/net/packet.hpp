@@ -9,17 +9,9 @@
 
 #include <innet/core/error.hpp>
 #include <innet/net/detail/field_values.hpp>
+#include <innet/net/link_type.hpp>
 
 namespace innet {
-
-/// The header that a packet begins with.
-enum class LinkType {
-  ethernet,
-  linux_cooked,
-  linux_cooked_v2,
-  loopback,  ///< BSD's, in either byte order.
-  raw_ip,    ///< IPv4 or IPv6.
-};
 
 namespace detail {
 
@@ -59,28 +51,8 @@ class Packet {
  public:
   /// `captured` must outlive the packet. `wire_length` is its size before any snap length.
   Packet(LinkType link, std::span<const std::uint8_t> captured, std::size_t wire_length)
-      : link_(link) {
-    headers_.wire_length =
-        static_cast<std::uint32_t>(std::min<std::size_t>(wire_length, UINT32_MAX));
-    detail::HeaderParser parser(captured, headers_);
-    switch (link) {
-      case LinkType::ethernet:
-        parser.ethernet();
-        if (captured.size() >= 14) source_mac_ = captured.subspan(6, 6);
-        break;
-      case LinkType::linux_cooked:
-        parser.linux_cooked();
-        break;
-      case LinkType::linux_cooked_v2:
-        parser.linux_cooked_v2();
-        break;
-      case LinkType::loopback:
-        parser.loopback();
-        break;
-      case LinkType::raw_ip:
-        parser.raw_ip();
-        break;
-    }
+      : link_(link), headers_(detail::HeaderParser(link, captured, wire_length).run()) {
+    if (link == LinkType::ethernet && captured.size() >= 14) source_mac_ = captured.subspan(6, 6);
   }
 
   /// 6 bytes, on Ethernet alone.
@@ -94,7 +66,9 @@ class Packet {
   std::span<const std::uint8_t> destination_address() const { return address(1); }
 
   /// For IPv6, the protocol after the extension headers.
-  std::uint8_t protocol() const { return static_cast<std::uint8_t>(headers_.protocol); }
+  std::uint8_t protocol() const {
+    return static_cast<std::uint8_t>(detail::host::ip_protocol(headers_));
+  }
 
   /// TCP's or UDP's. A later fragment has none.
   std::uint16_t source_port() const { return port(0); }
@@ -114,11 +88,11 @@ class Packet {
   /// a frame to 60 bytes. Nothing for a frame that only its own link can carry.
   std::optional<Packet> on_ethernet() const {
     if (link_ == LinkType::ethernet) return *this;
-    if (headers_.carried_type < 0x0600 && ip_version() == 0) return std::nullopt;
+    if (headers_.carried_type == 0 && ip_version() == 0) return std::nullopt;
     Packet converted = *this;
     converted.link_ = LinkType::ethernet;
     converted.headers_.wire_length = std::clamp(headers_.carried_length, 46U, UINT32_MAX - 14) + 14;
-    if (headers_.carried_type >= 0x0600) converted.headers_.ether_type = headers_.carried_type;
+    converted.headers_.ether_type = headers_.carried_type;
     return converted;
   }
 

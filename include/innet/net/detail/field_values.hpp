@@ -43,6 +43,10 @@ constexpr std::uint32_t port_of(const Headers& headers) {
   return headers.protocol == Protocol ? port<First>(headers) : 0;
 }
 
+constexpr std::uint32_t ip_protocol(const Headers& headers) {
+  return headers.ipv4.empty() ? headers.protocol : headers.ipv4[9];
+}
+
 inline constexpr auto field_values = std::to_array<FieldValue>({
     {"frame.len", [](const Headers& h) { return h.wire_length; }},
     {"eth.type", [](const Headers& h) { return h.ether_type; }},
@@ -50,13 +54,12 @@ inline constexpr auto field_values = std::to_array<FieldValue>({
     {"ip.version", [](const Headers& h) { return ipv4<0, 4>(h) | ipv6<0, 4>(h); }},
     {"ip.hdr_len", [](const Headers& h) { return ipv4<4, 4>(h) * 4; }},
     {"ip.dsfield", [](const Headers& h) { return ipv4<8, 8>(h) | ipv6<4, 8>(h); }},
-    {"ip.len",
-     [](const Headers& h) { return h.ipv6.empty() ? ipv4<16, 16>(h) : ipv6<32, 16>(h) + 40; }},
+    {"ip.len", [](const Headers& h) { return h.ip_length; }},
     {"ip.id", ipv4<32, 16>},
     {"ip.flags.df", ipv4<49, 1>},
     {"ip.flags.mf", ipv4<50, 1>},
     {"ip.ttl", [](const Headers& h) { return ipv4<64, 8>(h) | ipv6<56, 8>(h); }},
-    {"ip.proto", [](const Headers& h) { return h.protocol; }},
+    {"ip.proto", ip_protocol},
     {"ip.src", ipv4<96, 32>},
     {"ip.dst", ipv4<128, 32>},
     {"l4.srcport", port<0>},
@@ -126,7 +129,8 @@ constexpr bool is_cut_off(const Headers& h, Part part) {
   if (!h.cut_short) return false;
   if (!has(h, Part::ip)) return !has(h, part);
   if (part < Part::protocol) return false;
-  if (!h.ipv6.empty() && is_ipv6_extension(h.protocol)) return true;
+  if (part == Part::protocol) return !h.ipv6.empty() && is_at_extension(h);
+  if (is_at_extension(h)) return true;
   const bool of_tcp = part != Part::udp_ports && part != Part::udp;
   const bool of_udp = part != Part::tcp_ports && part != Part::tcp;
   return !has(h, part) &&
