@@ -10,9 +10,12 @@ import pytest
 from acl import EXAMPLE_RULES, Rules, shared_rules
 from cascades import check_sections, example_cascade, iot_cascade
 from packets import (
+    NOT_IP,
+    PCAP_HEADER,
     ethernet,
     ipv4,
     ipv6,
+    odd_frames,
     pcap_records,
     read_pcap,
     reply,
@@ -73,10 +76,13 @@ def packet_for(features, row, variant):
     transport = tcp(*ports, flags) if protocol == 6 else udp(*ports)
     common = {"length": fields["ip.len"], "ttl": fields.get("ip.ttl", 64)}
     tags = [(), (0x8100,), (0x88A8, 0x8100)][variant % 3]
-    if variant % 4 == 3 and fields["ip.len"] >= 40:
-        extensions = [(0, 8), (43, 24), (44, 8), (51, 24), (60, 264)][: variant // 4 % 6]
+    room = fields["ip.len"] - 20 - len(transport)  # For more than a plain IPv4 header.
+    if room < 0:
+        return None
+    extensions = [(0, 8), (43, 24), (44, 8), (51, 24), (60, 264)][: variant // 4 % 6]
+    if variant % 4 == 3 and room >= 20 + sum(size for _, size in extensions):
         return ethernet(0x86DD, ipv6(protocol, transport, extensions=extensions, **common), tags)
-    options, fragment = bytes(4 * (variant % 11)), 0x2000 * (variant % 2)
+    options, fragment = bytes(4 * min(variant % 11, room // 4)), 0x2000 * (variant % 2)
     packet = ipv4(protocol, transport, options=options, fragment=fragment, **common)
     return ethernet(0x0800, packet, tags)
 
@@ -110,6 +116,7 @@ def check_labels(arguments, rows_file, folder, *compile_options):
                 sent.append(packet)
                 expected.append(labelled(packet, label))
         assert len(sent) > len(rows) / 3
+        sent, expected = sent + NOT_IP, expected + NOT_IP
     replies, forwarded = run_switch(folder, requests + sent, len(requests) + len(sent))
     assert replies == [reply(struct.pack("!I", label)) for label in labels]
     assert forwarded == expected
@@ -278,11 +285,14 @@ def test_the_parser_reads_real_captures_as_tshark_does(tmp_path):
     subprocess.run(["mergecap", "-a", "-F", "pcap", "-w", merged, *captures], check=True)
     merged.write_bytes(merged.read_bytes() + pcap_records(varied_frames()))
     packets, fields = read_pcap(merged.read_bytes()), list(FIELDS)
+    (tmp_path / "odd.pcap").write_bytes(PCAP_HEADER + pcap_records(odd_frames()))
+    odd = table(innet("features", tmp_path / "odd.pcap", "--fields", ",".join(fields)).stdout)[1]
     rows = [
         list((row | {"frame.len": len(packet)}).values())  # The switch gets what was captured.
         for row, packet in zip(tshark_rows(merged), packets, strict=True)
     ]
     assert len(rows) > 50
+    rows, packets = rows + [[*map(int, row)] for row in odd], packets + odd_frames()
 
     schema = write_schema(tmp_path / "schema.json", fields, ["u32"] * len(fields), fields)
     model = fingerprint_model(rows, tmp_path / "model.json")

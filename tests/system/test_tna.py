@@ -9,10 +9,12 @@ import pytest
 from acl import EXAMPLE_RULES, Rules, shared_rules
 from cascades import check_sections, example_cascade, iot_cascade
 from packets import (
+    NOT_IP,
     PCAP_HEADER,
     ethernet,
     ipv4,
     ipv6,
+    odd_frames,
     pcap_records,
     reply,
     request,
@@ -186,10 +188,10 @@ def test_a_cascade_labels_requests_and_packets_as_the_host_does(tmp_path):
     packets = [packet_for(report["features"], row, i % 7) for i, row in enumerate(rows)]
     pairs = [(packet, label) for packet, label in zip(packets, labels, strict=True) if packet]
     assert len(pairs) > 100
-    sent = requests + [packet for packet, _ in pairs]
+    sent = requests + [packet for packet, _ in pairs] + NOT_IP
     replies, forwarded = run_on_bmv2(tmp_path, sent, len(sent))
     assert replies == [reply(struct.pack("!I", label)) for label in labels]
-    assert forwarded == [labelled(*pair) for pair in pairs]
+    assert forwarded == [labelled(*pair) for pair in pairs] + NOT_IP
 
 
 @needs_switch
@@ -226,10 +228,13 @@ def test_values_outside_the_schema_and_bad_requests_are_dropped(tmp_path):
     ]
     tags = (0x88A8, 0x8100, 0x8100, 0x9100)
     requests = [request(payload(20, -1024, 1) + b"id"), request(payload(1500, 1023), tags)]
-    packets = [packet(20, 1023), packet(700, 443)]
-    replies, forwarded = run_on_bmv2(tmp_path / "tna", dropped + requests + packets, 4)
+    packets = [packet(40, 1023), packet(700, 443)]
+    lcp = ethernet(0x8864, struct.pack("!4H", 0x1100, 1, 10, 0xC021) + bytes(8))
+    not_ip = [*NOT_IP, lcp, ethernet(36, b"\xaa\xaa\3\0\0\0\x08\x06" + bytes(28))]
+    sent = dropped + requests + packets + not_ip
+    replies, forwarded = run_on_bmv2(tmp_path / "tna", sent, len(sent) - len(dropped))
     assert replies == [reply(struct.pack("!I", 3) + b"id"), reply(struct.pack("!I", 0), tags)]
-    assert forwarded == [labelled(packets[0], 2), labelled(packets[1], 1)]
+    assert forwarded == [labelled(packets[0], 2), labelled(packets[1], 1), *not_ip]
 
 
 @needs_switch
@@ -237,6 +242,10 @@ def test_the_parser_reads_as_the_host_does_or_drops(tmp_path):
     frames, segment = varied_frames(), tcp(1, 2, 3)
     # MPLS, SNAP, PPPoE and NSH, and a chain of IPv6 extensions.
     dropped = [*frames[12:16], *frames[17:22], frames[25]]
+    # Segmentation offload, authentication, and lengths that end inside the transport's fields.
+    odd = odd_frames()
+    dropped += [*frames[35:41], odd[0], *odd[3:7], *odd[8:10], *odd[11:14]]
+    frames += odd
     kept = [frame for frame in frames if frame not in dropped]
     for extensions in ([(0, 16)], [(51, 24)], [(0, 8), (60, 8)]):
         dropped.append(ethernet(0x86DD, ipv6(6, segment, extensions=extensions)))
@@ -257,6 +266,12 @@ def test_the_parser_reads_as_the_host_does_or_drops(tmp_path):
     assert [p[:6] + p[12:] for p in forwarded] == [p[:6] + p[12:] for p in kept]
     got = [output["offset"] + output["scale"] * int.from_bytes(p[6:12], "big") for p in forwarded]
     assert got == [float(row[0]) for row in expected]
+
+
+@needs_switch
+def test_a_frame_that_is_not_ip_passes_unchanged(tmp_path):
+    compile_tna([*XGBOOST, *UNLIMITED], tmp_path)
+    assert run_on_bmv2(tmp_path, NOT_IP, len(NOT_IP)) == [[], NOT_IP]
 
 
 @needs_switch

@@ -13,11 +13,13 @@ import numpy as np
 import pytest
 import xdp_kernel
 from packets import (
+    NOT_IP,
     PCAP_HEADER,
     bad_requests,
     ethernet,
     ipv4,
     ipv6,
+    odd_frames,
     pcap_records,
     reply,
     request,
@@ -187,7 +189,7 @@ def test_the_parser_reads_real_captures_as_the_host_does(kernel, tmp_path):
 
 def test_the_parser_reads_cut_and_damaged_frames_as_the_host_does(kernel, tmp_path):
     chance = random.Random(1)
-    whole = varied_frames()
+    whole = [frame[:500] for frame in varied_frames() + odd_frames()]
     frames = whole + [frame[:size] for frame in whole[7:] for size in range(14, len(frame))]
     for protocol, length in itertools.product((1, 6, 17), range(42)):
         frames.append(ethernet(0x0800, ipv4(protocol, chance.randbytes(30), length=length)))
@@ -212,6 +214,7 @@ def test_what_the_model_cannot_take_is_unlabelled_and_each_label_has_a_verdict(k
             program.write("innet_drops", label, struct.pack("I", 1))
             verdicts = [program.run(frame)[0] for frame in (low, deep(), outside)]
             assert verdicts == [DROP if k <= label else PASS for k in range(3)]
+        assert {label_of(program, frame) for frame in NOT_IP} == {2}  # These still pass.
 
 
 def test_requests_are_answered_and_bad_ones_left_alone(kernel, tmp_path):

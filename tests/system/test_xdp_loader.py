@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 import xdp_kernel
-from packets import ethernet, ipv4, reply, request, udp
+from packets import NOT_IP, ethernet, ipv4, reply, request, udp
 from support import BUILD, refusal
 from xdp_models import field, stump
 
@@ -166,6 +166,31 @@ def test_the_loader_names_what_is_wrong(ends, tmp_path):
     assert "absent: there is no such interface" in end.refusal(path, "absent")
     assert 'no class "Low" to drop' in end.refusal(path, "wire", "--drop", "Low")
     assert not end.has_program()
+
+
+def test_an_interface_without_ethernet_headers_is_refused(ends, tmp_path):
+    if not os.path.exists("/dev/net/tun"):
+        pytest.skip("there is no /dev/net/tun")
+    ends[0].ip("tuntap add tunnel mode tun")
+    message = ends[0].refusal(stump(tmp_path, [field("ip.len")]), "tunnel")
+    assert "tunnel: its packets have no Ethernet header" in message
+
+
+def test_the_kernel_says_why_it_refuses_a_jumbo_mtu(ends, tmp_path):
+    for end in ends:
+        end.ip("link set wire mtu 9000")
+    assert "MTU" in ends[0].refusal(stump(tmp_path, [field("ip.len")]), "wire")
+    assert not ends[0].has_program()
+
+
+def test_dropping_everything_leaves_arp(ends, tmp_path):
+    near, far = ends
+    path = stump(tmp_path, [field("l4.srcport"), field("frame.len")])
+    options = ["--drop", "low", "--drop", "high", "--drop-unlabelled"]
+    with near.open_socket() as sender, far.open_socket() as receiver, far.attach(path, *options):
+        for frame in (ethernet(0x0800, ipv4(17, udp(1, 2))), *NOT_IP):
+            sender.send(frame)
+        assert [receiver.recv(100) for _ in NOT_IP] == NOT_IP
 
 
 def test_a_loader_that_cannot_print_detaches_with_one_line(ends, tmp_path):

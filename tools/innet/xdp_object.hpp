@@ -15,13 +15,14 @@
 
 namespace innet::cli {
 
+inline std::string bpf_cause(int code) {
+  return std::generic_category().message(code) +
+         (code == EPERM ? "; run as root, or with CAP_BPF, CAP_PERFMON and CAP_NET_ADMIN" : "");
+}
+
 /// Throws with errno's message, which libbpf sets, unless `done`.
 inline void check_bpf(bool done, std::string_view what) {
-  if (done) return;
-  const int code = errno;
-  detail::fail(
-      what, ": ", std::generic_category().message(code),
-      code == EPERM ? "; run as root, or with CAP_BPF, CAP_PERFMON and CAP_NET_ADMIN" : "");
+  if (!done) detail::fail(what, ": ", bpf_cause(errno));
 }
 
 /// What clang made of an XDP program of innet's, loaded into the kernel.
@@ -48,6 +49,9 @@ class XdpObject {
   /// The last in the source.
   bpf_program* program() const { return bpf_object__prev_program(object_.get(), nullptr); }
   const std::vector<std::string>& classes() const { return classes_; }
+
+  /// True if the model reads a field that a VLAN tag changes.
+  bool needs_vlan_tags() const { return find_map(".rodata.tags") != nullptr; }
 
   void drop(std::uint32_t label) {
     const std::uint32_t yes = 1;

@@ -6,7 +6,6 @@
 #ifdef INNET_HAS_LIBBPF
 
 #include <linux/membarrier.h>
-#include <net/if.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,6 +17,7 @@
 #include <innet/core/bits.hpp>
 
 #include "console.hpp"
+#include "xdp_interface.hpp"
 #include "xdp_object.hpp"
 
 namespace innet::cli {
@@ -27,13 +27,8 @@ namespace {
 class Attachment {
  public:
   explicit Attachment(const XdpArguments& arguments) : arguments_(arguments), object_(load()) {
-    detail::at_place(arguments.interface, [&] {
-      const auto index = if_nametoindex(arguments.interface.c_str());
-      if (index == 0) detail::fail("there is no such interface");
-      link_.reset(bpf_program__attach_xdp(object_.program(), static_cast<int>(index)));
-      if (!link_ && (errno == EBUSY || errno == EEXIST)) detail::fail("it has an XDP program");
-      check_bpf(link_ != nullptr, "cannot be attached to");
-    });
+    detail::at_place(arguments.interface,
+                     [&] { link_.reset(XdpInterface(arguments.interface).attach(object_)); });
     std::cout << "attached model 1 to " << arguments.interface << std::endl;
   }
 
@@ -49,6 +44,8 @@ class Attachment {
   /// If it throws, the old model still serves.
   void swap() {
     XdpObject next = load();
+    detail::at_place(arguments_.interface,
+                     [&] { XdpInterface(arguments_.interface).check_takes(next); });
     check_bpf(bpf_link__update_program(link_.get(), next.program()) == 0, "cannot be swapped in");
     show_last();
     object_ = std::move(next);

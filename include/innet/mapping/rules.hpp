@@ -21,6 +21,7 @@ namespace detail::classify {
 /// A feature for each word. Those of a wide field end in .0, .1, and so on.
 inline Schema schema_of(const std::vector<RuleField>& fields) {
   Schema schema;
+  schema.labels_every_frame = true;
   const auto widths = word_widths(fields);
   for (const RuleField& field : fields) {
     for (unsigned word = 0; word < words_in(field); ++word) {

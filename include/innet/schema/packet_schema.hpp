@@ -9,6 +9,7 @@ namespace innet::detail {
 /// True if a frame that is not IP gets no label. That is so where the model reads an IP or
 /// transport field, unless it also reads `eth.type`, by which it can tell such frames apart.
 inline bool labels_only_ip(const Schema& schema) {
+  if (schema.labels_every_frame) return false;
   bool reads_ip = false;
   for (const Feature& feature : schema.features) {
     const PacketField* const field = find_packet_field(feature.field);

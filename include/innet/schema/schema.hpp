@@ -46,6 +46,7 @@ struct Feature {
 struct Schema {
   std::vector<Feature> features;
   bool named = true;  ///< False if the names are placeholders, for a model that has none.
+  bool labels_every_frame = false;  ///< True for rules, which also decide on what is not IP.
 };
 
 namespace detail {

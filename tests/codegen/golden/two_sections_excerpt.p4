@@ -126,12 +126,18 @@ control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_m
     ReturnToSender() return_to_sender;
 
     apply {
+        // A frame that is not IP goes on as it came, with no label.
+        bool is_ip = hdr.ipv4.isValid() || hdr.ipv6.isValid() || meta.ether_type == REQUEST;
+        if (!is_ip && std.parser_error != error.StackOutOfBounds) {
+            std.egress_spec = 1;
+            exit;
+        }
         innet_features_t features;
         // A packet is dropped, not misread, if a value is outside its type or range.
         bool usable;
         if (meta.ether_type == REQUEST) {
             usable = hdr.request.isValid() && hdr.udp.length >= 8 + REQUEST_BYTES &&
-                     hdr.ipv4.more_fragments == 0;
+                     hdr.ipv4.more_fragments == 0 && hdr.ipv4.protocol == UDP;
             features.f0_length = hdr.request.f0_length;
             usable = usable && (features.f0_length) >= 20;
             usable = usable && (features.f0_length) <= 1500;
@@ -142,7 +148,7 @@ control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_m
         } else {
             usable = hdr.ethernet.isValid() && std.parser_error != error.StackOutOfBounds;
             bit<32> value;
-            value = hdr.ipv4.isValid() ? (bit<32>) hdr.ipv4.total_length : (hdr.ipv6.isValid() ? (bit<32>) ((bit<32>) hdr.ipv6.payload_length + 40) : 0);  // ip.len
+            value = hdr.ipv4.isValid() ? (bit<32>) meta.ip_length : (hdr.ipv6.isValid() ? (bit<32>) meta.ip_length : 0);  // ip.len
             features.f0_length = value[15:0];
             usable = usable && value >= 20;
             usable = usable && value <= 1500;
@@ -175,6 +181,7 @@ control EgressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_me
 
     apply {
         innet_result_t result;
+        if (!hdr.bridge.isValid()) { exit; }  // It has no label.
         model.apply(hdr.bridge, result);
         hdr.bridge.setInvalid();
         if (hdr.reply.isValid()) {

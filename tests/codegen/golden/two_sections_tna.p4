@@ -19,6 +19,7 @@ const bit<8> UDP = 17;
 const bit<8> UNREAD = 0;
 const bit<8> A_REQUEST = 1;
 const bit<8> A_PACKET = 2;
+const bit<8> NOT_IP = 3;
 
 const bit<8> TCP = 6;
 const PortId_t OUT_PORT = 1;  // For all but replies.
@@ -111,9 +112,14 @@ header reply_t {
     bit<32> label;
 }
 
+// Where egress puts the result.
+const bit<8> IN_MAC = 0;
+const bit<8> IN_REPLY = 1;
+const bit<8> NOWHERE = 2;
+
 // What egress needs of ingress. It never leaves the switch.
 header bridge_t {
-    bit<8> is_reply;
+    bit<8> result_goes;
     @padding bit<5> padding_1;
     bit<11> v_key_f1;
     @padding bit<7> padding_2;
@@ -170,7 +176,7 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         meta.v_key_f0 = 0;
         meta.v_code = 0;
         hdr.bridge.setValid();
-        hdr.bridge.is_reply = 0;
+        hdr.bridge.result_goes = IN_MAC;
         hdr.bridge.v_key_f1 = 1024;
         hdr.bridge.v_key_f2 = 0;
         hdr.bridge.v_first = 0;
@@ -237,31 +243,66 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
             0x86dd: ipv6;
             0x8847: accept;  // MPLS
             0x8848: accept;
-            0x8864: accept;  // PPPoE
+            0x8864: pppoe;
             0x894f: accept;  // NSH
             0 .. 0x05ff: llc;
-            default: done;
+            default: not_ip;
+        }
+    }
+    state pppoe {
+        transition select(packet.lookahead<bit<64>>()[15:0]) {
+            0x21: accept;  // IPv4
+            0x57: accept;  // IPv6
+            default: not_ip;
         }
     }
     state llc {
         packet.extract(hdr.llc);
         transition select(hdr.llc.start) {
             0xaaaa03: snap;
-            default: done;
+            default: not_ip;
         }
     }
     state snap {
         transition select(packet.lookahead<bit<24>>()) {
-            0: accept;  // An EtherType follows.
+            0: snap_ether_type;
+            default: not_ip;
+        }
+    }
+    state snap_ether_type {
+        transition select(packet.lookahead<bit<40>>()[15:0]) {
+            0x0800: accept;
+            0x86dd: accept;
+            0x88a8: accept;
+            0x8100: accept;
+            0x9100: accept;
+            default: not_ip;
+        }
+    }
+    state not_ip {
+        meta.kind = NOT_IP;
+        transition accept;
+    }
+    state ipv4 {
+        transition select(packet.lookahead<bit<4>>()) {
+            4: ipv4_header;
+            default: not_ip;
+        }
+    }
+    state ipv4_header {
+        packet.extract(hdr.ipv4);
+        transition select(hdr.ipv4.total_length, hdr.ipv4.fragment_offset) {
+            (0, _): accept;  // Segmentation offload, and ingress is not told the frame's length.
+            (_, 0): ipv4_length;
             default: done;
         }
     }
-    state ipv4 {
-        packet.extract(hdr.ipv4);
-        transition select(hdr.ipv4.ihl, hdr.ipv4.fragment_offset, hdr.ipv4.protocol) {
-            (5, 0, TCP): tcp;
-            (5, 0, UDP): udp;
-            (6 .. 15, 0, _): ipv4_options;
+    state ipv4_payload {
+        transition select(hdr.ipv4.ihl, hdr.ipv4.protocol) {
+            (5, TCP): tcp;
+            (5, UDP): udp;
+            (5, 51): authentication;
+            (6 .. 15, _): ipv4_options;
             default: done;
         }
     }
@@ -270,13 +311,31 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         transition select(hdr.ipv4.protocol) {
             TCP: tcp;
             UDP: udp;
+            51: authentication;
+            default: done;
+        }
+    }
+    state authentication {
+        transition select(packet.lookahead<bit<8>>()) {
+            TCP: accept;
+            UDP: accept;
+            51: accept;
             default: done;
         }
     }
     state ipv6 {
+        transition select(packet.lookahead<bit<4>>()) {
+            6: ipv6_header;
+            default: not_ip;
+        }
+    }
+    state ipv6_header {
         packet.extract(hdr.ipv6);
         transition select(hdr.ipv6.payload_length, hdr.ipv6.next_header) {
             (65496 .. 65535, _): accept;  // ip.len would pass 16 bits.
+            (_, 59): done;                // No next header.
+            (0 .. 7, _): accept;          // The length ends inside the next header.
+            (0 .. 15, TCP): accept;
             (_, TCP): tcp;
             (_, UDP): udp;
             (_, 0): extension;
@@ -302,14 +361,16 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         }
     }
     state after_extension {
-        transition select(hdr.extension.next_header) {
-            TCP: tcp;
-            UDP: udp;
-            0: accept;
-            43: accept;
-            44: accept;
-            51: accept;
-            60: accept;
+        transition select(hdr.ipv6.payload_length, hdr.extension.next_header) {
+            (0 .. 23, TCP): accept;
+            (0 .. 15, UDP): accept;
+            (_, TCP): tcp;
+            (_, UDP): udp;
+            (_, 0): accept;
+            (_, 43): accept;
+            (_, 44): accept;
+            (_, 51): accept;
+            (_, 60): accept;
             default: done;
         }
     }
@@ -324,6 +385,34 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     state done {
         meta.kind = A_PACKET;
         transition accept;
+    }
+    // If the length ends inside the transport's fields, a trailer would be read as them.
+    state ipv4_length {
+        transition select(hdr.ipv4.ihl, hdr.ipv4.protocol, hdr.ipv4.total_length) {
+            (5, TCP, 0 .. 35): accept;
+            (5, UDP, 0 .. 27): accept;
+            (6, TCP, 0 .. 39): accept;
+            (6, UDP, 0 .. 31): accept;
+            (7, TCP, 0 .. 43): accept;
+            (7, UDP, 0 .. 35): accept;
+            (8, TCP, 0 .. 47): accept;
+            (8, UDP, 0 .. 39): accept;
+            (9, TCP, 0 .. 51): accept;
+            (9, UDP, 0 .. 43): accept;
+            (10, TCP, 0 .. 55): accept;
+            (10, UDP, 0 .. 47): accept;
+            (11, TCP, 0 .. 59): accept;
+            (11, UDP, 0 .. 51): accept;
+            (12, TCP, 0 .. 63): accept;
+            (12, UDP, 0 .. 55): accept;
+            (13, TCP, 0 .. 67): accept;
+            (13, UDP, 0 .. 59): accept;
+            (14, TCP, 0 .. 71): accept;
+            (14, UDP, 0 .. 63): accept;
+            (15, TCP, 0 .. 75): accept;
+            (15, UDP, 0 .. 67): accept;
+            default: ipv4_payload;
+        }
     }
 }
 
@@ -355,11 +444,16 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
         hdr.udp.checksum = 0;
         hdr.reply.setValid();
         tm.ucast_egress_port = intrinsic.ingress_port;
-        hdr.bridge.is_reply = 1;
+        hdr.bridge.result_goes = IN_REPLY;
     }
 
     action forward() {
         tm.ucast_egress_port = OUT_PORT;
+    }
+
+    action forward_unlabelled() {
+        forward();
+        hdr.bridge.result_goes = NOWHERE;
     }
 
     action read_ipv4() {
@@ -474,6 +568,8 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
         } else if (meta.kind == A_REQUEST) {
             check_request0.apply();
             answer();
+        } else if (meta.kind == NOT_IP) {
+            forward_unlabelled();
         } else {
             forward();
             if (hdr.ipv4.isValid()) {
@@ -491,7 +587,9 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
         }
         innet_lengths.apply();
         innet_groups.apply();
-        check_keys0.apply();
+        if (meta.kind != NOT_IP) {
+            check_keys0.apply();
+        }
     }
 }
 
@@ -536,9 +634,9 @@ parser EgressParser(packet_in packet, out headers_t hdr, out egress_metadata_t m
     state bridge {
         packet.extract(hdr.bridge);
         packet.extract(hdr.ethernet);
-        transition select(hdr.bridge.is_reply) {
-            0: accept;
-            default: tags;
+        transition select(hdr.bridge.result_goes) {
+            IN_REPLY: tags;
+            default: accept;
         }
     }
     state tags {
@@ -611,7 +709,7 @@ control Egress(inout headers_t hdr, inout egress_metadata_t meta,
         innet_decision.apply();
         if (hdr.reply.isValid()) {
             hdr.reply.label = (bit<32>) meta.v_label;
-        } else {
+        } else if (hdr.bridge.result_goes == IN_MAC) {
             hdr.ethernet.source[15:0] = (bit<16>) meta.v_label;
         }
     }

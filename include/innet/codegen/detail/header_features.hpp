@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include <innet/core/bits.hpp>
-#include <innet/schema/schema.hpp>
+#include <innet/schema/packet_schema.hpp>
 
 /// For the programs that take their features from a packet's headers.
 namespace innet::detail {

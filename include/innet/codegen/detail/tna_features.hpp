@@ -120,7 +120,14 @@ class FeatureWriter {
   }
 
   void check_request() const { request_guards_.apply(out_); }
-  void check_keys() const { key_guards_.apply(out_); }
+
+  /// For the packets that meet `condition`, or for all if it is empty.
+  void check_keys(std::string_view condition) const {
+    if (condition.empty() || key_guards_.empty()) return key_guards_.apply(out_);
+    out_.open("if (", condition, ")");
+    key_guards_.apply(out_);
+    out_.close();
+  }
 
  private:
   struct Copy {

@@ -27,6 +27,8 @@ class Guards {
     for (const Match& prefix : lower::as_prefixes(range)) tables_.back().entries.push_back(prefix);
   }
 
+  bool empty() const { return tables_.empty(); }
+
   void declare(Writer& out) const {
     for (std::size_t i = 0; i < tables_.size(); ++i) {
       const auto& [keys, bytes, entries] = tables_[i];

@@ -18,6 +18,7 @@ class ProgramWriter {
       : out_(out),
         pipeline_(lowered),
         from_headers_(from_headers),
+        only_ip_(from_headers && labels_only_ip(lowered.schema)),
         split_(!lowered.egress.empty()),
         layout_(lowered),
         features_(out, lowered.schema, layout_, from_headers),
@@ -59,7 +60,11 @@ class ProgramWriter {
     out_.line("const bit<16> IP_GROWTH = UDP_GROWTH + 20;");
     out_.raw(p4::request_constants);
     out_.raw(kind_constants);
-    if (from_headers_) out_.raw(packet_constants);
+    if (from_headers_) {
+      out_.line("const bit<8> A_PACKET = 2;");
+      out_.line("const bit<8> NOT_IP = ", only_ip_ ? "3" : "A_PACKET", ";");
+      out_.raw(packet_constants);
+    }
     out_.raw(link_headers);
     out_.raw(p4::ip_headers);
     out_.raw(later_headers);
@@ -78,9 +83,10 @@ class ProgramWriter {
   }
 
   void write_bridge() {
+    out_.raw(bridge_constants);
     out_.line("// What egress needs of ingress. It never leaves the switch.");
     out_.open("header bridge_t");
-    out_.line("bit<8> is_reply;");
+    out_.line("bit<8> result_goes;");
     for (const FieldId field : layout_.fields_in(Home::bridge)) {
       const auto odd = layout_.whole(field).width % 8;
       if (odd != 0) out_.line("@padding ", p4::bits(8 - odd), " padding_", field, ";");
@@ -122,7 +128,7 @@ class ProgramWriter {
     start_fields(Home::ingress);
     if (split_) {
       out_.line("hdr.bridge.setValid();");
-      out_.line("hdr.bridge.is_reply = 0;");
+      out_.line("hdr.bridge.result_goes = IN_MAC;");
       start_fields(Home::bridge);
     }
     out_.line("packet.extract(hdr.ethernet);");
@@ -131,7 +137,23 @@ class ProgramWriter {
     out_.raw(link_and_request_states);
     features_.write_states();
     out_.raw(from_headers_ ? packet_states : only_request_states);
+    if (from_headers_) write_ipv4_length_state();
     end_declaration();
+  }
+
+  /// The parser cannot add, so each header length has its own bounds.
+  void write_ipv4_length_state() {
+    out_.line(
+        "// If the length ends inside the transport's fields, a trailer would be read as them.");
+    out_.open("state ipv4_length");
+    out_.open("transition select(hdr.ipv4.ihl, hdr.ipv4.protocol, hdr.ipv4.total_length)");
+    for (unsigned words = 5; words <= 15; ++words) {
+      out_.line("(", words, ", TCP, 0 .. ", 4 * words + 15, "): accept;");
+      out_.line("(", words, ", UDP, 0 .. ", 4 * words + 7, "): accept;");
+    }
+    out_.line("default: ipv4_payload;");
+    out_.close();
+    out_.close();
   }
 
   void write_ingress() {
@@ -147,6 +169,10 @@ class ProgramWriter {
     features_.check_request();
     out_.line("answer();");
     features_.finish_keys();
+    if (only_ip_) {
+      out_.reopen("else if (meta.kind == NOT_IP)");
+      out_.line("forward_unlabelled();");
+    }
     if (from_headers_) {
       out_.reopen("else");
       out_.line("forward();");
@@ -154,7 +180,7 @@ class ProgramWriter {
     }
     out_.close();
     ingress_.apply();
-    features_.check_keys();
+    features_.check_keys(only_ip_ ? "meta.kind != NOT_IP" : "");
     if (!split_) write_result();
     out_.close();
     out_.close();
@@ -168,13 +194,19 @@ class ProgramWriter {
     out_.open("action answer()");
     features_.write_request_keys();
     out_.raw(return_to_sender);
-    out_.line(split_ ? "hdr.bridge.is_reply = 1;" : "tm.bypass_egress = 1;");
+    out_.line(split_ ? "hdr.bridge.result_goes = IN_REPLY;" : "tm.bypass_egress = 1;");
     out_.close();
     if (!from_headers_) return;
     out_.line();
     out_.open("action forward()");
     out_.line("tm.ucast_egress_port = OUT_PORT;");
     if (!split_) out_.line("tm.bypass_egress = 1;");
+    out_.close();
+    if (!only_ip_) return;
+    out_.line();
+    out_.open("action forward_unlabelled()");
+    out_.line("forward();");
+    if (split_) out_.line("hdr.bridge.result_goes = NOWHERE;");
     out_.close();
   }
 
@@ -212,7 +244,8 @@ class ProgramWriter {
       put({concat("hdr.reply.", p4::result_member(pipeline_, i)), p4::result_width(pipeline_)}, i);
     }
     if (from_headers_) {
-      out_.reopen("else");
+      out_.reopen(split_ ? "else if (hdr.bridge.result_goes == IN_MAC)"
+                         : "else if (meta.kind == A_PACKET)");
       put({"hdr.ethernet.source", 48, 0, p4::mac_bits(pipeline_)}, 0);
     }
     out_.close();
@@ -221,7 +254,8 @@ class ProgramWriter {
   Writer& out_;
   const Pipeline& pipeline_;
   bool from_headers_;
-  bool split_;  ///< Whether there are egress steps. If not, packets bypass egress.
+  bool only_ip_;  ///< Whether a frame that is not IP goes on with no label.
+  bool split_;    ///< Whether there are egress steps. If not, packets bypass egress.
   Layout layout_;
   FeatureWriter features_;
   SectionWriter ingress_;

@@ -25,10 +25,17 @@ const bit<8> A_REQUEST = 1;
 )";
 
 /// For a program that takes features from headers.
-inline constexpr std::string_view packet_constants = R"(const bit<8> A_PACKET = 2;
-
+inline constexpr std::string_view packet_constants = R"(
 const bit<8> TCP = 6;
 const PortId_t OUT_PORT = 1;  // For all but replies.
+)";
+
+/// For a program with egress steps.
+inline constexpr std::string_view bridge_constants = R"(// Where egress puts the result.
+const bit<8> IN_MAC = 0;
+const bit<8> IN_REPLY = 1;
+const bit<8> NOWHERE = 2;
+
 )";
 
 inline constexpr std::string_view link_headers = R"(
@@ -153,6 +160,7 @@ inline constexpr std::string_view only_request_states = R"(    state network {
     }
 )";
 
+/// Goes on to the state `ipv4_length`.
 inline constexpr std::string_view packet_states = R"(    state network {
         packet.extract(hdr.ether_type);
         transition select(hdr.ether_type.value) {
@@ -161,31 +169,66 @@ inline constexpr std::string_view packet_states = R"(    state network {
             0x86dd: ipv6;
             0x8847: accept;  // MPLS
             0x8848: accept;
-            0x8864: accept;  // PPPoE
+            0x8864: pppoe;
             0x894f: accept;  // NSH
             0 .. 0x05ff: llc;
-            default: done;
+            default: not_ip;
+        }
+    }
+    state pppoe {
+        transition select(packet.lookahead<bit<64>>()[15:0]) {
+            0x21: accept;  // IPv4
+            0x57: accept;  // IPv6
+            default: not_ip;
         }
     }
     state llc {
         packet.extract(hdr.llc);
         transition select(hdr.llc.start) {
             0xaaaa03: snap;
-            default: done;
+            default: not_ip;
         }
     }
     state snap {
         transition select(packet.lookahead<bit<24>>()) {
-            0: accept;  // An EtherType follows.
+            0: snap_ether_type;
+            default: not_ip;
+        }
+    }
+    state snap_ether_type {
+        transition select(packet.lookahead<bit<40>>()[15:0]) {
+            0x0800: accept;
+            0x86dd: accept;
+            0x88a8: accept;
+            0x8100: accept;
+            0x9100: accept;
+            default: not_ip;
+        }
+    }
+    state not_ip {
+        meta.kind = NOT_IP;
+        transition accept;
+    }
+    state ipv4 {
+        transition select(packet.lookahead<bit<4>>()) {
+            4: ipv4_header;
+            default: not_ip;
+        }
+    }
+    state ipv4_header {
+        packet.extract(hdr.ipv4);
+        transition select(hdr.ipv4.total_length, hdr.ipv4.fragment_offset) {
+            (0, _): accept;  // Segmentation offload, and ingress is not told the frame's length.
+            (_, 0): ipv4_length;
             default: done;
         }
     }
-    state ipv4 {
-        packet.extract(hdr.ipv4);
-        transition select(hdr.ipv4.ihl, hdr.ipv4.fragment_offset, hdr.ipv4.protocol) {
-            (5, 0, TCP): tcp;
-            (5, 0, UDP): udp;
-            (6 .. 15, 0, _): ipv4_options;
+    state ipv4_payload {
+        transition select(hdr.ipv4.ihl, hdr.ipv4.protocol) {
+            (5, TCP): tcp;
+            (5, UDP): udp;
+            (5, 51): authentication;
+            (6 .. 15, _): ipv4_options;
             default: done;
         }
     }
@@ -194,13 +237,31 @@ inline constexpr std::string_view packet_states = R"(    state network {
         transition select(hdr.ipv4.protocol) {
             TCP: tcp;
             UDP: udp;
+            51: authentication;
+            default: done;
+        }
+    }
+    state authentication {
+        transition select(packet.lookahead<bit<8>>()) {
+            TCP: accept;
+            UDP: accept;
+            51: accept;
             default: done;
         }
     }
     state ipv6 {
+        transition select(packet.lookahead<bit<4>>()) {
+            6: ipv6_header;
+            default: not_ip;
+        }
+    }
+    state ipv6_header {
         packet.extract(hdr.ipv6);
         transition select(hdr.ipv6.payload_length, hdr.ipv6.next_header) {
             (65496 .. 65535, _): accept;  // ip.len would pass 16 bits.
+            (_, 59): done;                // No next header.
+            (0 .. 7, _): accept;          // The length ends inside the next header.
+            (0 .. 15, TCP): accept;
             (_, TCP): tcp;
             (_, UDP): udp;
             (_, 0): extension;
@@ -226,14 +287,16 @@ inline constexpr std::string_view packet_states = R"(    state network {
         }
     }
     state after_extension {
-        transition select(hdr.extension.next_header) {
-            TCP: tcp;
-            UDP: udp;
-            0: accept;
-            43: accept;
-            44: accept;
-            51: accept;
-            60: accept;
+        transition select(hdr.ipv6.payload_length, hdr.extension.next_header) {
+            (0 .. 23, TCP): accept;
+            (0 .. 15, UDP): accept;
+            (_, TCP): tcp;
+            (_, UDP): udp;
+            (_, 0): accept;
+            (_, 43): accept;
+            (_, 44): accept;
+            (_, 51): accept;
+            (_, 60): accept;
             default: done;
         }
     }
@@ -311,9 +374,9 @@ inline constexpr std::string_view ingress_emits = R"(        packet.emit(hdr.eth
 inline constexpr std::string_view egress_states = R"(    state bridge {
         packet.extract(hdr.bridge);
         packet.extract(hdr.ethernet);
-        transition select(hdr.bridge.is_reply) {
-            0: accept;
-            default: tags;
+        transition select(hdr.bridge.result_goes) {
+            IN_REPLY: tags;
+            default: accept;
         }
     }
     state tags {

@@ -80,6 +80,7 @@ class ProgramWriter {
     out_.line("ReturnToSender() return_to_sender;");
     out_.line();
     out_.open("apply");
+    if (from_headers && labels_only_ip(pipeline_.schema)) pass_what_is_not_ip();
     out_.line(name_, "_features_t features;");
     if (!split_) out_.line(name_, "_result_t result;");
     out_.line("// A packet is dropped, not misread, if a value is outside its type or range.");
@@ -110,6 +111,15 @@ class ProgramWriter {
     out_.close();
   }
 
+  void pass_what_is_not_ip() {
+    out_.line("// A frame that is not IP goes on as it came, with no label.");
+    out_.line("bool is_ip = ", has_ipv4, " || ", has_ipv6, " || meta.ether_type == REQUEST;");
+    out_.open("if (!is_ip && std.parser_error != error.StackOutOfBounds)");
+    out_.line("std.egress_spec = 1;");
+    out_.line("exit;");
+    out_.close();
+  }
+
   void write_egress() {
     open_pipe("EgressPipe");
     if (!split_) {
@@ -121,6 +131,9 @@ class ProgramWriter {
     out_.line();
     out_.open("apply");
     out_.line(name_, "_result_t result;");
+    if (reads_headers(pipeline_) && labels_only_ip(pipeline_.schema)) {
+      out_.line("if (!hdr.bridge.isValid()) { exit; }  // It has no label.");
+    }
     out_.line("model.apply(hdr.bridge, result);");
     out_.line("hdr.bridge.setInvalid();");
     out_.open("if (hdr.reply.isValid())");
@@ -151,7 +164,7 @@ class ProgramWriter {
 
   void read_request() {
     out_.line("usable = hdr.request.isValid() && hdr.udp.length >= 8 + REQUEST_BYTES &&");
-    out_.line("         hdr.ipv4.more_fragments == 0;");
+    out_.line("         hdr.ipv4.more_fragments == 0 && hdr.ipv4.protocol == UDP;");
     for (std::size_t f = 0; f < features_.size(); ++f) {
       const FeatureType& type = features_[f].type;
       const auto value = concat("hdr.request.", member(f));

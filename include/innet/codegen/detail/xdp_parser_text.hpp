@@ -11,11 +11,11 @@ struct parser {
     u8 *data, *data_end;
     u64 at, end;   // Offsets. A trailer is past the end.
     u64 too_deep;  // There are more tags, labels or extension headers than the loops take.
-    u64 has_vlan_id;
+    u64 protocol;  // After the extension headers.
 };
 
 enum { NO_IP = 0xffff, IPV4 = 0x0800, IPV6 = 0x86dd, REQUEST = 0x4d49, REPLY = 0x4d4f };
-enum { TCP = 6, UDP = 17, REQUEST_PORT = 5005 };
+enum { TCP = 6, UDP = 17, AUTHENTICATION = 51, NO_NEXT_HEADER = 59, REQUEST_PORT = 5005 };
 
 INLINE u64 be8(const u8 *p) { return *p; }
 INLINE u64 be16(const u8 *p) { return __builtin_bswap16(*(const u16 *)p); }
@@ -43,19 +43,21 @@ INLINE void end_at(struct parser *p, u64 end) {
 INLINE int is_tag(u64 type) { return type == 0x8100 || type == 0x9100 || type == 0x88a8; }
 
 // These give the EtherType of what follows.
+// Every loop is unrolled, since the verifiers of Linux 5.10 and 6.1 refuse the loops that clang makes.
 INLINE u64 skip_tags(struct parser *p, struct fields *f, u64 type) {
-    for (int tags = 0; is_tag(type); ++tags) {
-        if (tags == 4) return p->too_deep = NO_IP;
+#pragma unroll
+    for (int tags = 0; tags < 4; ++tags) {
+        if (!is_tag(type)) return type;
         const u8 *tag = peek(p, 2);
         if (!tag) return NO_IP;
-        if (!p->has_vlan_id && type != 0x88a8) {
+        if (!f->has_vlan && type != 0x88a8) {
             f->vlan_id = be16(tag) & 0xfff;
-            p->has_vlan_id = 1;
+            f->has_vlan = 1;
         }
         if (!(tag = take(p, 4))) return NO_IP;
         type = be16(tag + 2);
     }
-    return type;
+    return is_tag(type) ? p->too_deep = NO_IP : type;
 }
 
 INLINE u64 inner_ethernet(struct parser *p) {
@@ -65,7 +67,8 @@ INLINE u64 inner_ethernet(struct parser *p) {
 
 INLINE u64 mpls(struct parser *p) {
     const u8 *h;
-    for (int labels = 0;; ++labels) {
+#pragma unroll
+    for (int labels = 0; labels <= 8; ++labels) {
         if (!(h = take(p, 4))) return NO_IP;
         if (labels == 8) return p->too_deep = NO_IP;
         if (h[2] & 1) break;
@@ -109,7 +112,9 @@ INLINE int ipv4(struct parser *p, struct fields *f) {
     const u8 *h = take(p, 20);
     if (!h || h[0] >> 4 != 4) return 0;
     ipv4_fields(f, h);
-    if (f->ip_len != 0) end_at(p, start + f->ip_len);  // Segmentation offload leaves it 0.
+    if (f->ip_len == 0) f->ip_len = p->end - start;  // Under segmentation offload it fills the frame.
+    end_at(p, start + f->ip_len);
+    p->protocol = h[9];
     p->at = start + f->ip_hdr_len;
     return f->ip_hdr_len >= 20 && (be16(h + 6) & 0x1fff) == 0;
 }
@@ -119,8 +124,7 @@ INLINE int ipv6(struct parser *p, struct fields *f) {
     if (!h || h[0] >> 4 != 6) return 0;
     f->ip_version = 6;
     f->ip_dsfield = be16(h) >> 4 & 255;
-    f->ip_len = be16(h + 4) + 40;
-    f->ip_proto = h[6];
+    p->protocol = h[6];
     f->ip_ttl = h[7];
     f->ipv6_src_0 = be32(h + 8);
     f->ipv6_src_1 = be32(h + 12);
@@ -130,16 +134,32 @@ INLINE int ipv6(struct parser *p, struct fields *f) {
     f->ipv6_dst_1 = be32(h + 28);
     f->ipv6_dst_2 = be32(h + 32);
     f->ipv6_dst_3 = be32(h + 36);
-    if (be16(h + 4) != 0) end_at(p, p->at + be16(h + 4));
-    for (int headers = 0;; ++headers) {
-        const u64 kind = f->ip_proto;
-        if (kind != 0 && kind != 43 && kind != 60 && kind != 44 && kind != 51) return 1;
-        if (!(h = take(p, 8))) return 0;
-        if (headers == 8) return p->too_deep = 1, 0;
-        f->ip_proto = h[0];
-        if (kind == 44 && be16(h + 2) >> 3 != 0) return 0;  // A later fragment.
-        if (kind != 44) p->at += h[1] * (kind == 51 ? 4 : 8);
+    // Segmentation offload leaves the length 0, and so does a jumbogram.
+    if (be16(h + 4) != 0 || h[6] == NO_NEXT_HEADER) {
+        f->ip_len = be16(h + 4) + 40;
+        end_at(p, p->at + be16(h + 4));
+    } else {
+        f->ip_len = p->end - p->at + 40;
     }
+    return 1;
+}
+
+// IPv4 has only the authentication header.
+INLINE int skip_extensions(struct parser *p, int is_ipv6) {
+#pragma unroll
+    for (int headers = 0; headers <= 8; ++headers) {
+        const u64 kind = p->protocol;
+        const int of_ipv6 = kind == 0 || kind == 43 || kind == 60 || kind == 44;
+        if (kind != AUTHENTICATION && !(is_ipv6 && of_ipv6)) return 1;
+        const u8 *h = take(p, 8);
+        if (!h) return 0;
+        if (headers == 8) break;
+        p->protocol = h[0];
+        if (kind == 44 && be16(h + 2) >> 3 != 0) return 0;  // A later fragment.
+        if (kind != 44) p->at += h[1] * (kind == AUTHENTICATION ? 4 : 8);
+    }
+    p->too_deep = 1;
+    return 0;
 }
 
 // `tcp` and `udp` are all ones for the packet's protocol, and otherwise 0.
@@ -168,10 +188,10 @@ INLINE void tcp_fields(struct fields *f, const u8 *h, u64 tcp) {
 
 INLINE void transport(struct parser *p, struct fields *f) {
     const u8 *h = peek(p, 4);
-    if (h && f->ip_proto == TCP) {
+    if (h && p->protocol == TCP) {
         port_fields(f, h, -1, 0);
         if ((h = peek(p, 16))) tcp_fields(f, h, -1);
-    } else if (h && f->ip_proto == UDP) {
+    } else if (h && p->protocol == UDP) {
         port_fields(f, h, 0, -1);
         if ((h = peek(p, 8))) f->udp_length = be16(h + 4);
     }
@@ -180,7 +200,9 @@ INLINE void transport(struct parser *p, struct fields *f) {
 // Reads all that follows the outer tags.
 INLINE void parse(struct parser *p, struct fields *f, u64 type) {
     if (type != IPV4) type = skip_tags(p, f, unwrap(p, type));
-    if (type == IPV4 ? ipv4(p, f) : type == IPV6 && ipv6(p, f)) transport(p, f);
+    const int more = type == IPV4 ? ipv4(p, f) : type == IPV6 && ipv6(p, f);
+    if (more && skip_extensions(p, type == IPV6)) transport(p, f);
+    if (type == IPV6) f->ip_proto = p->protocol;
 }
 
 // All ones if two small numbers are equal, and otherwise 0.
@@ -194,7 +216,7 @@ INLINE u64 equal(u64 a, u64 b) {
 INLINE int parse_plain(const struct parser *p, struct fields *f) {
     const u8 *ip = p->data + 14, *h = ip + 20;
     if (h + 16 > p->data_end || be16(ip - 2) != IPV4 || ip[0] != 0x45) return 0;
-    if (be16(ip + 2) < 36 || (be16(ip + 6) & 0x1fff) != 0) return 0;
+    if (be16(ip + 2) < 36 || (be16(ip + 6) & 0x1fff) != 0 || ip[9] == AUTHENTICATION) return 0;
     const u64 tcp = equal(ip[9], TCP), udp = equal(ip[9], UDP);
     f->eth_type = IPV4;
     ipv4_fields(f, ip);

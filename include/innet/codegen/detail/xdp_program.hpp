@@ -35,6 +35,7 @@ class ProgramWriter {
     out.line();
     out.open("struct fields");
     for (const PacketField& field : packet_fields) out.line("u64 ", member(field.name), ";");
+    out.line("u64 has_vlan;");
     out.close(";");
     out.raw(parser_text);
     out.line();
@@ -59,6 +60,10 @@ class ProgramWriter {
     return classifies() && std::all_of(features_.begin(), features_.end(), has_field);
   }
 
+  static bool depends_on_tags(const Feature& feature) {
+    return !find_packet_field(feature.field)->needs_ip();
+  }
+
   static std::string member(std::string_view field) { return identifier_part(field); }
 
   void write_maps(Writer& out, std::size_t slots) const {
@@ -68,6 +73,7 @@ class ProgramWriter {
     out.line("#define REQUEST_BYTES ", wire_bytes(pipeline_.schema));
     out.line("#define REPLY_BYTES ", reply_bytes());
     out.line("#define READS_HEADERS ", reads_headers() ? 1 : 0);
+    out.line("#define ONLY_IP ", labels_only_ip(pipeline_.schema) ? 1 : 0);
     out.line("#define SLOTS ", slots);
     out.raw(maps_text);
     std::string names;
@@ -75,6 +81,10 @@ class ProgramWriter {
     out.line("// Each class's name, after its length and a colon.");
     out.line("const char innet_classes[] __attribute__((section(\".rodata.classes\"), used)) =");
     write_bytes(out, names);
+    if (!reads_headers() || !std::any_of(features_.begin(), features_.end(), depends_on_tags))
+      return;
+    out.line("// Its presence tells a loader that the features change if a card strips VLAN tags.");
+    out.line("const char innet_needs_tags __attribute__((section(\".rodata.tags\"), used)) = 1;");
   }
 
   /// Keeps a feature's key, which is at most `largest`, and checks it if need be.

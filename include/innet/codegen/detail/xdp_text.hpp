@@ -108,13 +108,17 @@ INLINE int reply(struct xdp_md *context, volatile u64 *slot, u64 ip_at, u64 udp_
 #pragma unroll
     for (int i = 0; i < 15; ++i) out[i] = rest[i];
     if (REPLY_BYTES == 4) *(u32 *)(out + 15) = __builtin_bswap32(slot[FEATURES]);
+#pragma unroll
     for (int i = 0; i < REPLY_BYTES / 8; ++i) {
         ((u64 *)(out + 15))[i] = __builtin_bswap64(slot[FEATURES + i]);
     }
     return 1;
 }
 
-// Puts the features' keys in the first slots, and gives 0 if the model can take them.
+enum { NOT_FOR_THE_MODEL = 2 };
+
+// Puts the features' keys in the first slots, and gives 0 if the model can take them. It gives
+// NOT_FOR_THE_MODEL for a frame that is not IP, if the model labels only IP. That always passes.
 PART u64 read_packet(struct xdp_md *context, volatile struct notes *notes, volatile u64 *slot) {
     struct parser p = {(u8 *)(long)context->data, (u8 *)(long)context->data_end};
     struct fields f = {.frame_len = p.data_end - p.data};
@@ -137,7 +141,8 @@ PART u64 read_packet(struct xdp_md *context, volatile struct notes *notes, volat
     }
     if (!READS_HEADERS) return 1;
     parse(&p, &f, type);
-    return p.too_deep | read_fields(&f, slot);
+    if (p.too_deep) return 1;
+    return ONLY_IP && !f.ip_version ? NOT_FOR_THE_MODEL : read_fields(&f, slot);
 }
 
 INLINE int handle(struct xdp_md *context) {
@@ -149,7 +154,8 @@ INLINE int handle(struct xdp_md *context) {
 
     int replied = 0;
     key = CLASSES;
-    if (!read_packet(context, notes, slot)) {
+    const u64 unusable = read_packet(context, notes, slot);
+    if (!unusable) {
         model(slot);
         if (!notes->udp_at || (replied = reply(context, slot, notes->ip_at, notes->udp_at))) {
             key = REPLY_BYTES != 4 ? 0 : slot[FEATURES] < CLASSES ? slot[FEATURES] : CLASSES;
@@ -159,7 +165,7 @@ INLINE int handle(struct xdp_md *context) {
     const u32 *drop = bpf_map_lookup_elem(&innet_drops, &key);
     if (!count || !drop) return XDP_ABORTED;
     ++*count;
-    return replied ? XDP_TX : *drop ? XDP_DROP : XDP_PASS;
+    return replied ? XDP_TX : *drop && unusable != NOT_FOR_THE_MODEL ? XDP_DROP : XDP_PASS;
 }
 )";
 
