@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <sstream>
+#include <utility>
 
 #include <innet/io/rules.hpp>
 #include <innet/io/trace.hpp>
@@ -32,13 +33,17 @@ std::string prefix_text(const ValueRange& range, unsigned version) {
   return concat(address_text(range.low, version), '/', length);
 }
 
-void try_rules(const std::string& text) {
+void try_rules(const std::string& text, const RuleOptions& options) {
   std::istringstream in(text);
   RuleFile file{RuleSet()};
   detail::classbench::looks_like_rules(text);
-  if (!accepts([&] { file = read_rules(in); })) return;
+  if (!accepts([&] { file = read_rules(in, options); })) return;
   require(file.lines.size() == file.rules.size());
-  require(std::is_sorted(file.lines.begin(), file.lines.end()));
+  require(!file.positions.empty() || std::is_sorted(file.lines.begin(), file.lines.end()));
+  for (const auto position : file.positions) {
+    require(position >= 0 && std::cmp_less(position, file.rules.size() + file.disabled));
+  }
+  accepts([&] { require(with_tcp_flags(file).rules.size() == file.rules.size()); });
 
   const auto version = file.rules.ip_version();
   const auto low = [](Uint128 value) { return static_cast<unsigned>(value); };
@@ -53,15 +58,16 @@ void try_rules(const std::string& text) {
   }
 }
 
-void try_trace(const std::string& text) {
+void try_trace(const std::string& text, const TraceOptions& options) {
   std::istringstream in(text);
   std::vector<FiveTuple> tuples;
   accepts([&] {
-    TraceReader reader(in);
+    TraceReader reader(in, options);
     while (const auto tuple = reader.next()) tuples.push_back(*tuple);
     for (const auto& note : reader.notes()) require(note.find('\n') == std::string::npos);
   });
   for (const FiveTuple& tuple : tuples) {
+    require(tuple.tcp_flags.has_value() == tuples[0].tcp_flags.has_value());
     const auto version = tuple.ip_version;
     if (version == 0) continue;
     std::istringstream clean(
@@ -80,7 +86,9 @@ void try_trace(const std::string& text) {
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string text(data, data + size);
-  rules_fuzzer::try_rules(text);
-  rules_fuzzer::try_trace(text);
+  rules_fuzzer::try_rules(text, {});
+  rules_fuzzer::try_rules(text, {innet::Priority::high});
+  rules_fuzzer::try_trace(text, {});
+  rules_fuzzer::try_trace(text, {4, 0x12});
   return 0;
 }

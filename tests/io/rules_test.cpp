@@ -9,9 +9,24 @@ using namespace innet;
 
 namespace {
 
-RuleFile rules_in(const std::string& text) {
+RuleFile rules_in(const std::string& text, const RuleOptions& options = {}) {
   std::istringstream in(text);
-  return read_rules(in);
+  return read_rules(in, options);
+}
+
+/// Rules that all match one header, with more columns. `cells` has those of each line.
+std::string with_columns(const std::string& names, const std::vector<std::string>& cells) {
+  auto text = detail::concat("src,dst,sport,dport,proto,", names, '\n');
+  for (const auto& own : cells) text += detail::concat("::/0,::/0,1:2,3:4,6/255,", own, '\n');
+  return text;
+}
+
+std::vector<std::int32_t> order_of(const RuleFile& file) {
+  std::vector<std::int32_t> order;
+  for (std::size_t r = 0; r < file.rules.size(); ++r) {
+    order.push_back(file.position(static_cast<std::int32_t>(r)));
+  }
+  return order;
 }
 
 std::vector<std::uint32_t> headers_in(const std::string& text) {
@@ -60,11 +75,9 @@ TEST_CASE("What a rule file has beside its rules is noted") {
             "line 1 and 1 more: taken as a title, and not read"},
            {"10.0.0.0/8 0.0.0.0/0 1:2 3:4 6/255 allow ssh from 2 of the offices to all of the "
             "hosts",
-            "line 1: the text after the rule is not read"},
-           {"Proto,dport,sport,dst,src,priority\n6/255,3:4,1:2,0.0.0.0/0,@10.0.0.0/8,7",
-            "columns not read: \"priority\""},
+            "line 1: the text after the rule is taken as a comment"},
            {"flags dst src sport dport proto\n1/1 0.0.0.0/0 10.0.0.0/8 1 : 2 3 : 4 6/255",
-            "line 2: the flags column is not matched"},
+            "line 2: the flags column is not matched, since a five-tuple has no flags"},
        }) {
     CAPTURE(text);
     const auto file = rules_in(text);
@@ -99,13 +112,84 @@ TEST_CASE("IPv6 rules are read, and stray bits and flags are each noted once") {
   CHECK(holds(file,
               {{start, start | ~Uint128{0} >> 32U}, {0, ~Uint128{0}}, {1, 1}, {2, 2}, {0, 255}}));
   CHECK(file.lines == std::vector<std::size_t>{2});
-  CHECK(file.notes == std::vector<std::string>{
-                          "line 2: bits beyond a prefix or mask are set, and were taken as 0",
-                          "line 2: the flags column is not matched"});
+  CHECK(file.notes ==
+        std::vector<std::string>{
+            "line 2: bits beyond a prefix or mask are set, and were taken as 0",
+            "line 2: the flags column is not matched, since a five-tuple has no flags"});
 
   const std::string flagged = "@1.0.0.0/8 2.0.0.0/8 1 : 1 2 : 2 0/0 0x0000/0x0200\n";
-  CHECK(rules_in(flagged + flagged).notes ==
-        std::vector<std::string>{"line 1 and 1 more: the flags column is not matched"});
+  CHECK_THAT(rules_in(flagged + flagged).notes.at(0), says("line 1 and 1 more: the flags column"));
+}
+
+TEST_CASE("Each TCP flag that a rule tests becomes a field") {
+  const auto flagged = [](std::string_view end) {
+    return with_tcp_flags(rules_in(detail::concat("@1.0.0.0/8 2.0.0.0/8 1:1 2:2 ", end)));
+  };
+  for (const auto* end : {"6/255 0x0200/0x1200", "6/255 0x02/0x12", "0/0 0x0200/0x1200 deny"}) {
+    const auto file = flagged(end);
+    REQUIRE(tcp_flags_in(file.rules) == 0x12);
+    CHECK(file.rules.fields()[5].name == "tcp.flags.syn");
+    CHECK((file.rules[0][5] == ValueRange{1, 1} && file.rules[0][6] == ValueRange{0, 0}));
+    CHECK(file.notes.empty());
+  }
+  CHECK(flagged("1/255 0x0303/0xffff").rules.header_words() == 5);
+  CHECK_THAT(flagged("1/255 0x0303/0xffff").notes.at(0), says("the rule is not for TCP"));
+  CHECK_THROWS_WITH(flagged("6/255 0x002/0xfff"), says("line 1: the flags are in both bytes"));
+
+  std::vector<std::uint32_t> words;
+  FiveTuple{4, 1, 2, 3, 4, 6, 0x18}.append_to(words, 0x12);
+  CHECK(words == std::vector<std::uint32_t>{1, 2, 3, 4, 6, 0, 1});
+  CHECK_THROWS_WITH(FiveTuple{}.append_to(words, 0x12), says("the header has none"));
+}
+
+TEST_CASE("Other columns order the rules, and leave some out") {
+  using Order = std::vector<std::int32_t>;
+  for (const auto* name : {"priority", "Prio", "Rule Priority", "precedence", "weight"}) {
+    const auto text = with_columns(name, {"20", "-5", "20", "100"});
+    CHECK(order_of(rules_in(text, {Priority::low})) == Order{1, 0, 2, 3});
+    CHECK(order_of(rules_in(text, {Priority::high})) == Order{3, 0, 2, 1});
+    CHECK(order_of(rules_in(text, {.ignored = {name}})) == Order{0, 1, 2, 3});
+    CHECK_THROWS_WITH(rules_in(text), says("lines 2 and 3: column "));
+  }
+  for (const auto& [text, order] : std::vector<std::pair<std::string, Order>>{
+           {with_columns("seq", {"20", "10"}), {1, 0}},
+           {with_columns("priority,Rule No.", {"7,2", "7,1"}), {1, 0}},
+           {with_columns("priority,disabled", {"1,TRUE", "2,"}), {1}},
+           {with_columns("status", {"Disabled", "active", "off"}), {1}},
+           {with_columns("priority", {"2"}) + "::/0,::/0,1:2,5:6,6/255,1", {1, 0}},
+           {with_columns("Rule ID,Hit count,vlan,negate", {"9,0,any,no", "8,5,,"}), {0, 1}},
+       }) {
+    CAPTURE(text);
+    CHECK(order_of(rules_in(text)) == order);
+    CHECK(rules_in(text).notes.empty());
+  }
+}
+
+TEST_CASE("What may change a rule's meaning is refused, and not skipped") {
+  const std::string rule = "@::/0 ::/0 1:2 3:4 6/255 ";
+  std::vector<std::string> many(5'000, "1");
+  many.back() = "2";
+  for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+           {with_columns("vlan_id", {"*", "7"}), "line 3: column \"vlan_id\": \"7\" may be a cond"},
+           {with_columns("negate_src", {"yes"}), "give --ignore \"negate_src\""},
+           {with_columns("priority", {"high"}), "\"high\" is not a whole number"},
+           {with_columns("priority", {""}), "is not a whole number"},
+           {with_columns("priority,weight", {"1,2"}), "both \"priority\" and \"weight\""},
+           {with_columns("priority", many), "lines 2 and 5001"},
+           {with_columns("enabled", {""}), "does not say whether the rule is enabled"},
+           {with_columns("tcp_flags", {"SYN"}), "\"SYN\" is not of the form"},
+           {detail::concat(rule, "permit established"), "\"established\" after the rule"},
+           {detail::concat(rule, "deny (disabled)"), "\"(disabled)\" after the rule"},
+           {detail::concat(rule, "0/0 NOT"), "\"NOT\" after the rule"},
+           {detail::concat(rule, "permit 10"), "\"10\" after the rule"},
+           {detail::concat(rule, "priority=10"), "\"priority=10\" after the rule"},
+           {detail::concat("any any any any tcp deny\n", rule), "line 1: "},
+           {detail::concat("iptables -A INPUT -j DROP\n", rule), "line 1: "},
+       }) {
+    CAPTURE(text.substr(0, 200));
+    CHECK_THROWS_WITH(rules_in(text), says(cause));
+  }
+  CHECK_THROWS_WITH(rules_in(rule, {Priority::high}), says("these have none"));
 }
 
 TEST_CASE("A bad rule is refused with its line") {

@@ -35,6 +35,7 @@ class Rules:
         self.ipv6 = ":" in rows[0][0]
         self.widths = [128 if self.ipv6 else 32] * 2 + [16, 16, 8]
         self.ranges = []
+        self.flags = [[int(part, 0) >> 8 for part in [*row, "0/0"][9].split("/")] for row in rows]
         for source, destination, low, _, high, first, _, last, protocol, *_ in rows:
             value, mask = (int(part, 0) for part in protocol.split("/"))
             ports = [(int(low), int(high)), (int(first), int(last))]
@@ -61,8 +62,14 @@ class Rules:
                 left = left[(low[left] <= value) & (value <= high[left])]
             yield left.tolist()
 
-    def first_matches(self, headers):
-        return [matches[0] if matches else -1 for matches in self.matches(headers)]
+    def first_matches(self, headers, flags=None):
+        """`flags` are those of each header that is TCP's, if there are any."""
+        firsts = []
+        for n, (header, rules) in enumerate(zip(headers, self.matches(headers), strict=True)):
+            if flags and header[4] == 6:
+                rules = [r for r in rules if flags[n] & self.flags[r][1] == self.flags[r][0]]
+            firsts.append(rules[0] if rules else -1)
+        return firsts
 
     def trace(self, headers):
         address = ipaddress.IPv6Address if self.ipv6 else int

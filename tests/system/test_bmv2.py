@@ -317,12 +317,13 @@ def test_the_switch_finds_the_first_rule(name, match, tmp_path):
     headers = [h if h[4] in (6, 17) else [*h[:2], 0, 0, h[4]] for h in rules.probes(600)]
     headers = [h for h in headers if not rules.ipv6 or h[4] not in (0, 43, 44, 51, 60)]
     packets = [ethernet(0x0806, bytes(28))]
-    for source, destination, *ports, protocol in headers:
-        transport = udp(*ports) if protocol == 17 else tcp(*ports, 0)
+    flags = [n % 256 for n in range(len(headers))]
+    for (source, destination, *ports, protocol), own in zip(headers, flags, strict=True):
+        transport = udp(*ports) if protocol == 17 else tcp(*ports, own)
         size = 16 if rules.ipv6 else 4
         addresses = source.to_bytes(size, "big") + destination.to_bytes(size, "big")
         ether_type, network = (0x86DD, ipv6) if rules.ipv6 else (0x0800, ipv4)
         packets.append(ethernet(ether_type, network(protocol, transport, addresses=addresses)))
     _, forwarded = run_switch(tmp_path, packets, len(packets))
-    expected = [rule % (report["rules"] + 1) for rule in [-1, *rules.first_matches(headers)]]
+    expected = [rule % (report["rules"] + 1) for rule in [-1, *rules.first_matches(headers, flags)]]
     assert [int.from_bytes(packet[10:12], "big") for packet in forwarded] == expected

@@ -17,41 +17,47 @@ namespace {
 using Answerer = std::function<void(std::span<const std::uint32_t>, std::vector<std::string>&)>;
 
 template <class AnyClassifier>
-Answerer first_matches(AnyClassifier classifier) {
-  return [classifier = std::move(classifier)](auto headers, auto& lines) {
+Answerer first_matches(const RuleFile& file, AnyClassifier classifier) {
+  return [&file, classifier = std::move(classifier)](auto headers, auto& lines) {
     std::vector<std::int32_t> rules(lines.size());
     classifier.classify(headers, rules);
-    for (std::size_t i = 0; i < rules.size(); ++i) lines[i] = detail::concat(rules[i]);
+    for (std::size_t i = 0; i < rules.size(); ++i)
+      lines[i] = detail::concat(file.position(rules[i]));
   };
 }
 
-Answerer answerer_for(const RuleSet& rules, const ClassifyArguments& arguments) {
-  if (arguments.aggregation) return first_matches(abv::Classifier(rules, {*arguments.aggregation}));
-  Classifier classifier(rules, {kernel_named(arguments.kernel)});
-  if (!arguments.all) return first_matches(std::move(classifier));
-  return [classifier = std::move(classifier)](auto headers, auto& lines) {
+/// `file` must outlive it.
+Answerer answerer_for(const RuleFile& file, const ClassifyArguments& arguments) {
+  if (arguments.aggregation) {
+    return first_matches(file, abv::Classifier(file.rules, {*arguments.aggregation}));
+  }
+  Classifier classifier(file.rules, {kernel_named(arguments.kernel)});
+  if (!arguments.all) return first_matches(file, std::move(classifier));
+  return [&file, classifier = std::move(classifier)](auto headers, auto& lines) {
     const auto words = classifier.header_words();
     for (std::size_t i = 0; i < lines.size(); ++i) {
-      const auto matches = classifier.all_matches(headers.subspan(i * words, words));
+      auto matches = classifier.all_matches(headers.subspan(i * words, words));
+      for (auto& match : matches) match = file.position(match);
       lines[i] = matches.empty() ? "-1" : detail::join(matches, " ");
     }
   };
 }
 
-/// Answers every header that `next` gives. Returns how many were not of the rules' IP version.
+/// Answers `header`, and each that `next` then gives. Returns how many were not of the rules' IP
+/// version.
 template <class Next>
-std::size_t answer_all(const RuleSet& rules, const Answerer& answer, Next next, HeldOutput& out) {
+std::size_t answer_all(const RuleSet& rules, const Answerer& answer,
+                       std::optional<FiveTuple> header, const Next& next, HeldOutput& out) {
   constexpr std::size_t at_a_time = 1'024;
   const auto ip_version = rules.ip_version();
+  const auto flags = tcp_flags_in(rules);
   std::size_t foreign = 0;
-  for (bool more = true; more;) {
+  while (header) {
     std::vector<std::uint32_t> headers;
     std::vector<bool> is_own;
-    while (more && is_own.size() < at_a_time) {
-      const std::optional<FiveTuple> header = next();
-      more = header.has_value();
-      if (more) is_own.push_back(header->ip_version == ip_version);
-      if (more && is_own.back()) header->append_to(headers);
+    for (; header && is_own.size() < at_a_time; header = next()) {
+      is_own.push_back(header->ip_version == ip_version);
+      if (is_own.back()) header->append_to(headers, flags);
     }
     std::vector<std::string> lines(headers.size() / rules.header_words());
     answer(headers, lines);
@@ -62,35 +68,91 @@ std::size_t answer_all(const RuleSet& rules, const Answerer& answer, Next next, 
   return foreign;
 }
 
+/// Throws Error if what the snap length cut off could change the packet's answer.
+void check_cut_packet(const Packet& packet, const RuleFile& file, bool all_matches) {
+  const RuleSet& rules = file.rules;
+  const auto tuple = FiveTuple::of(packet);
+  if (packet.is_cut_off(HeaderField("ip.version"))) {
+    detail::fail("the snap length cut off its IP header; capture more of each packet");
+  }
+  if (tuple.ip_version != rules.ip_version()) return;
+  std::vector<std::optional<Uint128>> values{tuple.source, tuple.destination};
+  for (const RuleField& own : std::span(rules.fields()).subspan(2)) {
+    const HeaderField field(own.name);
+    values.push_back(packet.is_cut_off(field) ? std::nullopt
+                                              : std::optional<Uint128>(packet.read(field)));
+  }
+  for (std::size_t r = 0; r < rules.size(); ++r) {
+    bool may_match = true;
+    const RuleField* unknown = nullptr;
+    for (std::size_t f = 0; f < values.size() && may_match; ++f) {
+      const RuleField& field = rules.fields()[f];
+      if (const auto value = values[f]) {
+        may_match = rules[r][f].low <= *value && *value <= rules[r][f].high;
+      } else if (rules[r][f] != Condition::any().values(field)) {
+        unknown = &field;
+      }
+    }
+    if (may_match && unknown != nullptr) {
+      detail::fail("the snap length cut off its ", unknown->name, ", which the rule on line ",
+                   file.lines[r], " tests; capture more of each packet");
+    }
+    if (may_match && !all_matches) return;
+  }
+}
+
+/// The flags that a trace must have for all of the rules' conditions.
+std::uint8_t flags_tested(const RuleFile& file) {
+  unsigned mask = 0;
+  for (std::size_t r = 0; r < file.flags.size(); ++r) {
+    if (detail::classbench::admits_tcp(file.rules[r])) mask |= file.flags[r].tested();
+  }
+  return static_cast<std::uint8_t>(mask);
+}
+
 }  // namespace
 
 int classify(const ClassifyArguments& arguments) {
-  const RuleFile file = detail::at_place(
-      arguments.rules, [&] { return read_rules(*open_unpacked(arguments.rules)); });
+  RuleFile file = detail::at_place(arguments.rules, [&] {
+    return read_rules(*open_unpacked(arguments.rules), arguments.reading);
+  });
+  const auto match_flags = [&] {
+    detail::at_place(arguments.rules, [&] { file = with_tcp_flags(std::move(file)); });
+  };
+  Input input(arguments.trace);
+  std::optional<CaptureReader> capture;
+  std::optional<TraceReader> trace;
+  if (input.is_capture()) {
+    match_flags();
+    detail::at_place(input.name(), [&] { capture.emplace(input.stream()); });
+  } else {
+    const auto version = file.rules.size() > 0 ? file.rules.ip_version() : 0;
+    trace.emplace(input.stream(), TraceOptions{version, flags_tested(file)});
+  }
+  std::size_t packets = 0;
+  const auto next = [&] {
+    return detail::at_place(input.name(), [&]() -> std::optional<FiveTuple> {
+      if (trace) return trace->next();
+      const auto packet = capture.value().next();
+      if (!packet) return std::nullopt;
+      ++packets;
+      if (packet->headers_cut_short()) {
+        detail::at_place(detail::concat("packet ", packets),
+                         [&] { check_cut_packet(*packet, file, arguments.all); });
+      }
+      return FiveTuple::of(*packet);
+    });
+  };
+
+  const auto first = next();
+  if (trace && first && first->tcp_flags) match_flags();  // Either all lines have them, or none.
   const RuleSet& rules = file.rules;
   const auto answer =
-      detail::at_place(arguments.rules, [&] { return answerer_for(rules, arguments); });
-
-  Input input(arguments.trace);
+      detail::at_place(arguments.rules, [&] { return answerer_for(file, arguments); });
   HeldOutput out;
-  std::vector<std::string> notes;
-  const auto foreign = detail::at_place(input.name(), [&] {
-    if (!input.is_capture()) {
-      TraceReader reader(input.stream());
-      const auto next = [&] { return reader.next(); };
-      const auto count = answer_all(rules, answer, next, out);
-      notes = reader.notes();
-      return count;
-    }
-    CaptureReader reader(input.stream());
-    const auto next = [&] {
-      const auto packet = reader.next();
-      return packet ? std::optional(FiveTuple::of(*packet)) : std::nullopt;
-    };
-    const auto count = answer_all(rules, answer, next, out);
-    notes = reader.notes();
-    return count;
-  });
+  const auto foreign = answer_all(rules, answer, first, next, out);
+
+  auto notes = trace ? trace->notes() : capture.value().notes();
   if (foreign > 0 && rules.size() > 0) {
     notes.push_back(detail::concat("the rules are for IPv", rules.ip_version(),
                                    ", and give -1 to the ", foreign, " that ",

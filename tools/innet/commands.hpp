@@ -35,6 +35,7 @@ struct MappingArguments {
   double share = 1;                    ///< Of that switch.
   bool match_given = false;            ///< What is not given, the search for a fit may choose.
   bool decision_given = false;
+  RuleOptions reading{};  ///< If the file holds rules.
 };
 
 struct PredictArguments {
@@ -65,6 +66,7 @@ struct ClassifyArguments {
   std::string kernel = "best";
   std::optional<std::uint32_t> aggregation;  ///< Asks for the paper's classifier.
   bool all = false;
+  RuleOptions reading{};
 };
 
 inline MatchKind match_named(const std::string& name) {
@@ -130,7 +132,9 @@ std::vector<std::string> notes_on(const Mapped& mapped, const MappingArguments& 
 int predict(const MappingArguments& mapping, const PredictArguments& arguments);
 int compile(const MappingArguments& mapping, const CompileArguments& arguments,
             std::optional<double> effort);
-int compile_rules(const RuleFile& file, const MappingArguments& mapping,
+/// The table whose labels are the rules' positions in their file.
+Pipeline map_rule_file(const RuleFile& file, MatchKind match);
+int compile_rules(RuleFile file, const MappingArguments& mapping,
                   const CompileArguments& arguments);
 int compile_ifs(const MappingArguments& mapping, const CompileArguments& arguments);
 int classify(const ClassifyArguments& arguments);

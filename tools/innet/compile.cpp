@@ -61,8 +61,8 @@ int compile_mapped(Mapped mapped, const std::string& source, const CompileArgume
 int compile(const MappingArguments& mapping, const CompileArguments& arguments,
             std::optional<double> effort) {
   auto loaded = load_either(mapping);
-  if (const auto* rules = std::get_if<RuleFile>(&loaded)) {
-    return compile_rules(*rules, mapping, arguments);
+  if (auto* const rules = std::get_if<RuleFile>(&loaded)) {
+    return compile_rules(std::move(*rules), mapping, arguments);
   }
   auto& mapped = std::get<Mapped>(loaded);
   add_tables(mapped, mapping);

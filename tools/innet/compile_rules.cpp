@@ -23,10 +23,10 @@ std::string on_lines(const RuleFile& file, const std::vector<std::int32_t>& rule
 }
 
 /// Ranges make fewer entries than masks, but each takes several rows of TCAM.
-std::pair<Pipeline, Fit> fit_rules(const RuleSet& rules, const MappingArguments& mapping,
+std::pair<Pipeline, Fit> fit_rules(const RuleFile& file, const MappingArguments& mapping,
                                    const Profile& profile) {
   const auto attempt = [&](MatchKind kind) {
-    auto pipeline = map_rules(rules, {kind});
+    auto pipeline = map_rule_file(file, kind);
     auto fit = estimate_fit(pipeline, profile);
     return std::pair(std::move(pipeline), std::move(fit));
   };
@@ -45,7 +45,11 @@ std::pair<Pipeline, Fit> fit_rules(const RuleSet& rules, const MappingArguments&
 
 }  // namespace
 
-int compile_rules(const RuleFile& file, const MappingArguments& mapping,
+Pipeline map_rule_file(const RuleFile& file, MatchKind match) {
+  return map_rules(file.rules, {match, file.positions, file.disabled});
+}
+
+int compile_rules(RuleFile file, const MappingArguments& mapping,
                   const CompileArguments& arguments) {
   StagedDirectory directory(arguments.directory);
   std::optional<Pipeline> pipeline;
@@ -56,12 +60,14 @@ int compile_rules(const RuleFile& file, const MappingArguments& mapping,
     if (arguments.target == "xdp") detail::fail("only models compile to XDP");
     if (mapping.schema) detail::fail("rules name their own fields, and take no --schema");
     if (arguments.rows) detail::fail("rules have no classes to score, and take no --rows");
+    // The CUDA source takes five-tuples, as the library's classifiers do.
+    if (arguments.target != "cuda") file = with_tcp_flags(std::move(file));
     if (arguments.target == "cuda") {
       if (profile) detail::fail("rules for CUDA are not tables, and take no --profile");
     } else if (profile) {
-      std::tie(pipeline, fit) = fit_rules(file.rules, mapping, *profile);
+      std::tie(pipeline, fit) = fit_rules(file, mapping, *profile);
     } else {
-      pipeline = map_rules(file.rules, {match_named(mapping.match)});
+      pipeline = map_rule_file(file, match_named(mapping.match));
     }
     return find_shadowed(file.rules);
   });
@@ -71,8 +77,9 @@ int compile_rules(const RuleFile& file, const MappingArguments& mapping,
     add_p4(directory, *pipeline, mapping.model, arguments.name);
   } else {
     const auto classifier = detail::at_place(mapping.model, [&] { return Classifier(file.rules); });
-    directory.add("main.cu",
-                  [&](std::ostream& out) { emit_cuda(out, classifier, {arguments.name}); });
+    directory.add("main.cu", [&](std::ostream& out) {
+      emit_cuda(out, classifier, {arguments.name, file.positions});
+    });
   }
   directory.add("report.json",
                 [&](std::ostream& out) { write_report(out, file, shadows, pipeline, fit); });
@@ -83,6 +90,7 @@ int compile_rules(const RuleFile& file, const MappingArguments& mapping,
   if (const auto entries = pipeline ? entry_count(*pipeline) : 0; pipeline) {
     std::cout << " in " << entries << (entries == 1 ? " entry" : " entries");
   }
+  if (file.disabled > 0) std::cout << "; " << file.disabled << " more disabled";
   std::cout << "; " << shadows.shadowed.size() << " shadowed by earlier ones";
   if (!shadows.shadowed.empty()) std::cout << ", on " << on_lines(file, shadows.shadowed);
   if (!shadows.undecided.empty())

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "control.hpp"
+#include "rule_options.hpp"
 #include "training_options.hpp"
 
 namespace innet::cli {
@@ -45,6 +46,7 @@ void add_control(CLI::App& app, CLI::App& compile, MappingArguments& mapping,
   add_p4runtime_options(*entries, arguments)->required();
   entries->add_option("-o,--output", arguments.directory, "A new directory to write to")
       ->required();
+  add_rule_options(*entries, mapping.reading);
   entries->add_option("--name", arguments.name, "As for compile")->capture_default_str();
 
   auto* diff =

@@ -2,7 +2,6 @@
 #include <innet/io/deployment.hpp>
 #include <innet/io/p4info.hpp>
 #include <innet/io/runtime_json.hpp>
-#include <innet/mapping/rules.hpp>
 
 #include "control.hpp"
 #include "output.hpp"
@@ -16,8 +15,9 @@ Pipeline map_either(const MappingArguments& mapping) {
     if (mapping.profile && !mapping.match_given) {
       detail::fail("for rules, give the --match that compile chose for the --profile");
     }
-    return detail::at_place(mapping.model,
-                            [&] { return map_rules(file->rules, {match_named(mapping.match)}); });
+    return detail::at_place(mapping.model, [&] {
+      return map_rule_file(with_tcp_flags(*file), match_named(mapping.match));
+    });
   }
   add_tables(std::get<Mapped>(loaded), mapping);
   return std::move(std::get<Mapped>(loaded).pipeline);
@@ -27,7 +27,7 @@ bool has_mapping_flags(const MappingArguments& mapping) {
   return mapping.schema || mapping.mapping || mapping.match_given || mapping.decision_given ||
          mapping.epsilon || mapping.max_combinations || mapping.max_entries ||
          mapping.action_bits || mapping.slice_bits || mapping.sample || mapping.profile ||
-         mapping.share != 1;
+         mapping.share != 1 || mapping.reading.priority || !mapping.reading.ignored.empty();
 }
 
 int write_tables(const control::SwitchTables& tables, const std::string& name,

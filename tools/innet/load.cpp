@@ -40,9 +40,13 @@ std::variant<Mapped, RuleFile> load_either(const MappingArguments& arguments) {
     if (!detail::classbench::looks_like_rules(bytes))
       return detail::parse_model(std::move(bytes), schema);
     std::istringstream in(std::move(bytes));
-    return read_rules(in);
+    return read_rules(in, arguments.reading);
   });
   if (auto* const rules = std::get_if<RuleFile>(&loaded)) return std::move(*rules);
+
+  if (arguments.reading.priority || !arguments.reading.ignored.empty()) {
+    detail::fail(arguments.model, ": --priority and --ignore are for rules, and this is a model");
+  }
 
   Mapped mapped{std::get<Model>(std::move(loaded)), {}};
   if (arguments.sample) mapped.sample = read_sample(*arguments.sample, mapped.model.schema());

@@ -6,6 +6,7 @@
 #include "commands.hpp"
 #include "console.hpp"
 #include "control_options.hpp"
+#include "rule_options.hpp"
 #include "sinc.hpp"
 #include "training_options.hpp"
 #include "xdp.hpp"
@@ -84,6 +85,7 @@ CLI::App* add_classify(CLI::App& app, ClassifyArguments& arguments) {
       ->required();
   auto* all = command->add_flag("--all", arguments.all, "Print every rule that matches");
   add_kernel_option(*command, arguments.kernel);
+  add_rule_options(*command, arguments.reading);
   command
       ->add_option("--abv", arguments.aggregation,
                    "Use the ABV paper's classifier, with this aggregation size (the paper's is 10)")
@@ -144,6 +146,7 @@ int run(int argc, char** argv) {
       ->required();
   compile_command->add_option("--name", compiling.name, "What the names in the program begin with")
       ->capture_default_str();
+  add_rule_options(*compile_command, mapping.reading);
   compile_command->add_flag("--no-verify", compiling.skip_verify, "Write the tables unchecked");
   auto* rows = compile_command->add_option("--rows", compiling.rows,
                                            "Labelled CSV, to score the tables in the report");

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <ostream>
 #include <string>
+#include <vector>
 
 #include <innet/classify/classifier.hpp>
 #include <innet/codegen/detail/cuda_classifier.hpp>
@@ -14,6 +17,9 @@ namespace innet {
 struct CudaOptions {
   /// Begins the name of every function, so that one program can link two sources.
   std::string name = "innet";
+  /// For a classifier: the answer for each rule's number, such as a `RuleFile`'s. If empty, the
+  /// number itself.
+  std::vector<std::int32_t> positions{};
 };
 
 /// One CUDA source that holds the classifier's tables, a kernel and its launcher, and needs nothing
@@ -21,9 +27,21 @@ struct CudaOptions {
 inline void emit_cuda(std::ostream& out, const Classifier& classifier,
                       const CudaOptions& options = {}) {
   detail::check_name_prefix(options.name);
-  const auto image = detail::classify::Exported<Classifier>::image(classifier);
+  auto image = detail::classify::Exported<Classifier>::image(classifier);
+  std::optional<detail::classify::Offset> positions;
+  if (!options.positions.empty()) {
+    std::size_t placed = 0;
+    for (std::int32_t number = 0; number < std::ssize(options.positions); ++number) {
+      if (classifier.contains(number)) ++placed;
+    }
+    if (placed != classifier.size()) detail::fail("a rule's number is past the positions");
+    auto longer = std::make_shared<detail::classify::Image>(*image);
+    positions = longer->add(options.positions);
+    image = std::move(longer);
+  }
   detail::Writer writer(out);
-  detail::cuda::ClassifierWriter(writer, *image, classifier.header_words()).run(options.name);
+  detail::cuda::ClassifierWriter(writer, *image, classifier.header_words(), positions)
+      .run(options.name);
   detail::finish_output(out);
 }
 

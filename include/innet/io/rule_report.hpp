@@ -18,12 +18,13 @@ inline void write_report(std::ostream& out, const RuleFile& file, const Shadowed
   const auto with_lines = [&](const std::vector<std::int32_t>& rules) {
     auto list = Json::array();
     for (const auto rule : rules) {
-      list.push_back({{"rule", rule}, {"line", file.lines.at(static_cast<std::size_t>(rule))}});
+      list.push_back(
+          {{"rule", file.position(rule)}, {"line", file.lines.at(static_cast<std::size_t>(rule))}});
     }
     return list;
   };
   Json json{{"entries", pipeline ? entry_count(*pipeline) : file.rules.size()},
-            {"rules", file.rules.size()}};
+            {"rules", file.rules.size() + file.disabled}};
   json["notes"] = file.notes;
   if (pipeline) {
     json["widest_key_bits"] = widest_key(*pipeline);

@@ -1,37 +1,134 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <istream>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <innet/classify/rules.hpp>
+#include <innet/classify/tcp_flags.hpp>
+#include <innet/io/detail/rule_order.hpp>
 #include <innet/io/detail/rule_parser.hpp>
 
 namespace innet {
 
-/// The rules of a file, and what else reading it found.
+/// Which number of a priority column wins.
+enum class Priority { low, high };
+
+/// What a rule file cannot say of its own columns.
+struct RuleOptions {
+  std::optional<Priority> priority{};
+  std::vector<std::string> ignored{};  ///< Columns that have no say in which rule matches.
+};
+
+/// The rules of a file, and what else reading it found. Each list but `notes` has an item for each
+/// of `rules`.
 struct RuleFile {
+  /// The enabled ones, on the five-tuple, in the order in which they win.
   RuleSet rules;
   std::vector<std::size_t> lines{};  ///< The line that each rule is on, counting from 1.
   std::vector<std::string> notes{};  ///< What a user should be told of how it was read.
+  /// Each rule's position among those of the file, from 0. Empty where that is its own in `rules`.
+  std::vector<std::int32_t> positions{};
+  std::size_t disabled = 0;  ///< How many rules of the file are not in `rules`.
+  std::vector<detail::classbench::FlagsCell> flags{};  ///< For `with_tcp_flags`.
+
+  /// The position in the file of a classifier's answer. `no_rule` stays.
+  std::int32_t position(std::int32_t rule) const {
+    return rule == no_rule || positions.empty() ? rule : positions[static_cast<std::size_t>(rule)];
+  }
 };
 
+namespace detail::classbench {
+
+/// Turns the standings so that the lowest number wins. Throws Error if nothing says which does, and
+/// an answer may hang on it.
+inline void settle_direction(std::vector<Standing>& standings, const RuleFile& file,
+                             const RuleParser& parser, std::optional<Priority> priority) {
+  const auto column = parser.column(ColumnRole::priority);
+  if (priority && !column && !parser.column(ColumnRole::sequence)) {
+    fail("--priority is for rules with a priority column, and these have none");
+  }
+  if (priority == Priority::high) {
+    for (Standing& own : standings) (column ? own.priority : own.sequence) *= -1;
+  }
+  if (priority || !column) return;
+  if (const auto rivals = find_rivals(file.rules, standings)) {
+    fail("lines ", file.lines[rivals->first], " and ", file.lines[rivals->second], ": column ",
+         quote(*column), " does not say whether the low or the high number wins; give ",
+         "--priority low or --priority high");
+  }
+}
+
+inline void put_in_order(RuleFile& file, const std::vector<std::int32_t>& order) {
+  file.disabled = file.rules.size() - order.size();
+  if (file.disabled == 0 && std::is_sorted(order.begin(), order.end())) return;
+  const auto lines = std::exchange(file.lines, {});
+  const auto flags = std::exchange(file.flags, {});
+  for (const auto position : order) {
+    file.lines.push_back(lines[static_cast<std::size_t>(position)]);
+    file.flags.push_back(flags[static_cast<std::size_t>(position)]);
+  }
+  file.rules = rules_in_order(file.rules, order);
+  file.positions = order;
+}
+
+inline constexpr std::string_view flags_not_matched =
+    "the flags column is not matched, since a five-tuple has no flags";
+
+}  // namespace detail::classbench
+
 /// Reads IPv4 or IPv6 rules in ClassBench's format. An Error names the line and the cause.
-inline RuleFile read_rules(std::istream& in) {
+inline RuleFile read_rules(std::istream& in, const RuleOptions& options = {}) {
+  using namespace detail::classbench;
   RuleFile file{RuleSet()};
-  detail::classbench::RuleParser parser(in, file.rules);
-  while (const auto line = parser.next()) file.lines.push_back(*line);
+  RuleParser parser(in, file.rules, options.ignored);
+  std::vector<Standing> standings;
+  detail::Remark flagged;
+  while (const auto rule = parser.next()) {
+    file.lines.push_back(rule->line);
+    file.flags.push_back(rule->flags);
+    standings.push_back(rule->standing);
+    if (rule->flags.mask != 0 && rule->standing.enabled) flagged.count(rule->line);
+  }
   file.notes = parser.notes();
+  flagged.add_to(file.notes, flags_not_matched);
+  settle_direction(standings, file, parser, options.priority);
+  put_in_order(file, winning_order(standings));
   return file;
 }
 
 /// The same, from a file, which an Error then names too.
-inline RuleFile load_rules(const std::filesystem::path& path) {
+inline RuleFile load_rules(const std::filesystem::path& path, const RuleOptions& options = {}) {
   return detail::at_place(path.string(), [&] {
     auto in = detail::open_input(path);
-    return read_rules(in);
+    return read_rules(in, options);
   });
+}
+
+/// The file's rules for input that has TCP's flags: each flag that they test is one more field.
+/// Throws Error, naming the line, for flags that could be read in two ways.
+inline RuleFile with_tcp_flags(RuleFile file) {
+  using namespace detail::classbench;
+  std::vector<TcpFlags> flags(file.rules.size());
+  detail::Remark not_tcp;
+  for (std::size_t r = 0; r < file.flags.size(); ++r) {
+    if (file.flags[r].mask == 0) continue;
+    if (admits_tcp(file.rules[r])) {
+      flags[r] = detail::at_place(detail::concat("line ", file.lines[r]),
+                                  [&] { return file.flags[r].of_tcp(); });
+    } else {
+      not_tcp.count(file.lines[r]);
+    }
+  }
+  file.rules = with_tcp_flags(file.rules, flags);
+  file.flags.assign(file.flags.size(), {});
+  std::erase_if(file.notes, [](const auto& note) { return note.ends_with(flags_not_matched); });
+  not_tcp.add_to(file.notes, "the rule is not for TCP, so its flags column is not matched");
+  return file;
 }
 
 }  // namespace innet

@@ -9,9 +9,18 @@
 
 #include <innet/classify/five_tuple.hpp>
 #include <innet/io/detail/trace_columns.hpp>
+#include <innet/io/detail/trace_flags.hpp>
 #include <innet/io/detail/tuple_lines.hpp>
 
 namespace innet {
+
+/// What the rules need of a trace.
+struct TraceOptions {
+  /// `rules.ip_version()`. A line that may be of it, though no column can say so, is then refused.
+  unsigned ip_version = 0;
+  /// The flags to read into `FiveTuple::tcp_flags`, if the trace's header names them.
+  std::uint8_t tcp_flags = 0;
+};
 
 /// Streams the headers of a ClassBench trace: on each line the two addresses, the two ports and the
 /// protocol, then up to two columns that are not used. A line above them may name the columns
@@ -19,7 +28,8 @@ namespace innet {
 class TraceReader {
  public:
   /// `in` must outlive the reader.
-  explicit TraceReader(std::istream& in) : lines_(in, detail::classbench::Holds::trace) {}
+  explicit TraceReader(std::istream& in, const TraceOptions& options = {})
+      : lines_(in, detail::classbench::Holds::trace), options_(options) {}
 
   /// Nothing at the end of the trace. An Error names the line and the cause.
   std::optional<FiveTuple> next() {
@@ -39,12 +49,18 @@ class TraceReader {
   FiveTuple read_line(std::string_view line) {
     const auto& header = lines_.header();
     if (!header) return read_in_order(line);
+    if (!flags_) flags_.emplace(header->names, options_.tcp_flags);
+    const auto& cells = lines_.cells(line);
+    FiveTuple tuple;
     if (lines_.is_from_tshark()) {
-      if (!tshark_) tshark_.emplace(*header);
-      return tshark_->read(lines_.cells(line), lines_.line());
+      if (!tshark_) tshark_.emplace(*header, options_.ip_version);
+      tuple = tshark_->read(cells, lines_.line());
+    } else {
+      if (!named_) named_.emplace(*header);
+      tuple = named_->read(cells);
     }
-    if (!named_) named_.emplace(*header);
-    return named_->read(lines_.cells(line));
+    tuple.tcp_flags = flags_->read(cells, tuple);
+    return tuple;
   }
 
   /// A line has one kind of separator, so that a comma within a number cannot move the columns.
@@ -83,6 +99,8 @@ class TraceReader {
   }
 
   detail::classbench::TupleLines lines_;
+  TraceOptions options_;
+  std::optional<detail::classbench::FlagColumns> flags_;
   std::optional<detail::classbench::NamedColumns> named_;
   std::optional<detail::classbench::TsharkColumns> tshark_;
   detail::CsvCells cells_;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <innet/classify/detail/boxes.hpp>
@@ -14,6 +16,9 @@ struct RuleMappingOptions {
   /// For a field that has a range which is no prefix: `range`, or `ternary` to spell such ranges
   /// out as prefixes. The other fields are ternary.
   MatchKind match = MatchKind::range;
+  /// A label for each rule, in place of its position. These two are a `RuleFile`'s.
+  std::vector<std::int32_t> positions{};
+  std::size_t disabled = 0;  ///< How many more labels there are, that no rule has.
 };
 
 namespace detail::classify {
@@ -72,6 +77,14 @@ inline Pipeline map_rules(const RuleSet& rules, const RuleMappingOptions& option
   if (options.match != MatchKind::range && options.match != MatchKind::ternary) {
     detail::fail("rules map to range or ternary entries");
   }
+  const auto& positions = options.positions;
+  const auto labels = rules.size() + options.disabled;
+  detail::limits::rules.check(labels);
+  const auto is_label = [&](auto label) { return label >= 0 && std::cmp_less(label, labels); };
+  if (!positions.empty() && (positions.size() != rules.size() ||
+                             !std::all_of(positions.begin(), positions.end(), is_label))) {
+    detail::fail("each of the ", rules.size(), " rules needs a position below ", labels);
+  }
   const Boxes boxes = boxes_of(rules);
   const auto words = detail::to_index(boxes.widths.size());
   const auto version = rules.ip_version();
@@ -107,16 +120,18 @@ inline Pipeline map_rules(const RuleSet& rules, const RuleMappingOptions& option
   }
   table.entries.reserve(entries);
   for (std::size_t box = 0; box < boxes.size(); ++box) {
-    Entry entry{{}, static_cast<std::uint32_t>(boxes.rule[box])};
+    const auto rule = boxes.rule[box];
+    const auto label = positions.empty() ? rule : positions[static_cast<std::size_t>(rule)];
+    Entry entry{{}, static_cast<std::uint32_t>(label)};
     add_entries(table, entry, choices_for(box));
   }
 
-  for (std::size_t rule = 0; rule <= rules.size(); ++rule) {
-    table.actions.push_back({rule});
-    pipeline.classes.push_back(rule < rules.size() ? detail::concat(rule) : "-1");
+  for (std::size_t label = 0; label <= labels; ++label) {
+    table.actions.push_back({label});
+    pipeline.classes.push_back(label < labels ? detail::concat(label) : "-1");
   }
-  table.default_action = detail::to_index(rules.size());
-  table.outputs = {detail::add_field(pipeline, "rule", detail::width_for(rules.size()))};
+  table.default_action = detail::to_index(labels);
+  table.outputs = {detail::add_field(pipeline, "rule", detail::width_for(labels))};
   pipeline.outputs = {{table.outputs[0]}};
   pipeline.ingress.emplace_back(std::move(table));
   return pipeline;

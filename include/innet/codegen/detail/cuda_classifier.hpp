@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -16,8 +17,14 @@ namespace innet::detail::cuda {
 /// Writes an image, and the way through it with every offset as a constant.
 class ClassifierWriter {
  public:
-  ClassifierWriter(Writer& out, const classify::Image& image, std::size_t header_words)
-      : out_(out), image_{{image.data()}}, size_(image.size()), header_words_(header_words) {}
+  /// `positions` is where the image has the answer for each rule's number, if that is another.
+  ClassifierWriter(Writer& out, const classify::Image& image, std::size_t header_words,
+                   std::optional<classify::Offset> positions)
+      : out_(out),
+        image_{{image.data()}},
+        size_(image.size()),
+        header_words_(header_words),
+        positions_(positions) {}
 
   void run(const std::string& name) {
     out_.raw(named(classifier_start, name));
@@ -77,6 +84,8 @@ class ClassifierWriter {
       out_.close();
       next = index.next;
     } while (next != 0);
+    if (positions_)
+      out_.line("if (first != ~0u) first = ", read("wide", *positions_, "first"), ";");
     out_.line("return static_cast<int32_t>(first);");
     out_.close();
   }
@@ -140,6 +149,7 @@ class ClassifierWriter {
   classify::ImageView image_;
   std::size_t size_;
   std::size_t header_words_;
+  std::optional<classify::Offset> positions_;
 };
 
 }  // namespace innet::detail::cuda

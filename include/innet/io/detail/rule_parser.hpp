@@ -10,49 +10,55 @@
 #include <vector>
 
 #include <innet/classify/rules.hpp>
+#include <innet/io/detail/rule_columns.hpp>
+#include <innet/io/detail/rule_flags.hpp>
 #include <innet/io/detail/tuple_lines.hpp>
 
 namespace innet::detail::classbench {
 
+/// What a line holds beside its rule's five-tuple.
+struct RuleLine {
+  std::size_t line = 0;
+  FlagsCell flags{};
+  Standing standing{};
+};
+
 /// Reads `@source/length destination/length low : high low : high protocol/mask [flags/mask]`.
 class RuleParser {
  public:
-  /// `rules` is empty, and must outlive the parser.
-  RuleParser(std::istream& in, RuleSet& rules) : lines_(in, Holds::rules), rules_(rules) {}
+  /// `rules` is empty, and must outlive the parser. `ignored` names columns of a header.
+  RuleParser(std::istream& in, RuleSet& rules, std::vector<std::string> ignored)
+      : lines_(in, Holds::rules), rules_(rules), ignored_(std::move(ignored)) {}
 
-  /// Adds the next rule, and gives its line. Nothing at the end.
-  std::optional<std::size_t> next() {
-    const auto read = [&](std::string_view line) {
-      read_rule(lines_.header() ? in_order(lines_.cells(line)) : line);
-    };
-    return lines_.next(read) ? std::optional(lines_.line()) : std::nullopt;
+  /// Adds the next rule. Nothing at the end.
+  std::optional<RuleLine> next() {
+    std::optional<RuleLine> rule;
+    lines_.next([&](std::string_view line) {
+      const auto& header = lines_.header();
+      if (!header) {
+        rule = {lines_.line(), read_rule(line)};
+        return;
+      }
+      if (!others_) others_.emplace(*header, ignored_);
+      const auto& cells = lines_.cells(line);
+      rule = {lines_.line(), read_rule(in_order(cells)), others_->read(cells)};
+    });
+    return rule;
+  }
+
+  /// The name of the column with that role, once a rule has been read.
+  std::optional<std::string> column(ColumnRole role) const {
+    return others_ ? others_->name_of(role) : std::nullopt;
   }
 
   std::vector<std::string> notes() const {
     auto notes = lines_.notes();
-    note_other_columns(notes);
     stray_bits_.add_to(notes, "bits beyond a prefix or mask are set, and were taken as 0");
-    flags_.add_to(notes, "the flags column is not matched");
-    remarks_.add_to(notes, "the text after the rule is not read");
+    remarks_.add_to(notes, "the text after the rule is taken as a comment");
     return notes;
   }
 
  private:
-  /// They might be conditions or priorities, unlike the extra columns of other files.
-  void note_other_columns(std::vector<std::string>& notes) const {
-    const auto& header = lines_.header();
-    if (!header) return;
-    std::vector<std::string> others;
-    for (std::size_t c = 0; c < header->names.size() && others.size() < 8; ++c) {
-      const auto& own = header->columns;
-      if (header->names[c].empty() || c == header->flags) continue;
-      if (std::find(own.begin(), own.end(), c) == own.end()) {
-        others.push_back(quote(header->names[c]));
-      }
-    }
-    if (!others.empty()) notes.push_back(concat("columns not read: ", join(others, ", ")));
-  }
-
   /// The line as it would be with no header.
   std::string_view in_order(const CsvCells& cells) {
     const TupleHeader& header = *lines_.header();
@@ -63,7 +69,7 @@ class RuleParser {
       if (cell.empty()) fail("column ", quote(header.names[column]), " is empty");
       (ordered_ += cell) += ' ';
     }
-    if (header.flags) ordered_ += cells[*header.flags];
+    if (header.flags && !is_wildcard(cells[*header.flags])) ordered_ += cells[*header.flags];
     return ordered_;
   }
 
@@ -110,8 +116,14 @@ class RuleParser {
     if (!is_text(first)) return;
     const auto remark = std::span(tokens_).subspan(first);
     if (std::any_of(remark.begin(), remark.end(), has_length)) return;
+    if (lines_.header()) fail(quote(remark[0]), " is not of the form VALUE/MASK");
+    if (const auto word = word_that_matters(remark)) {
+      fail(quote(*word), " after the rule may be a condition or a priority, and innet cannot ",
+           "match it; a comment begins with #");
+    }
+    const auto is_action = [](auto word) { return is_among(fold_name(word), action_words); };
+    if (!std::all_of(remark.begin(), remark.end(), is_action)) remarks_.count(lines_.line());
     tokens_.resize(first);
-    remarks_.count(lines_.line());
   }
 
   static std::pair<Address, unsigned> prefix(std::string_view text) {
@@ -141,7 +153,7 @@ class RuleParser {
     return {number(value, what, largest), number(mask, concat(what, " mask"), largest)};
   }
 
-  void read_rule(std::string_view line) {
+  FlagsCell read_rule(std::string_view line) {
     const auto& tokens = tokens_of(line);
     const auto [source, source_bits] = prefix(tokens[0]);
     const auto [destination, destination_bits] = prefix(tokens[1]);
@@ -161,26 +173,28 @@ class RuleParser {
     if (std::popcount(mask) != static_cast<int>(protocol_bits)) {
       fail("the mask in ", quote(tokens[8]), " is not a prefix; one protocol has the mask 0xFF");
     }
-    if (tokens.size() == 10 && masked(tokens[9], "flags", 65'535).second != 0)
-      flags_.count(lines_.line());
+    const auto [flags, flags_mask] =
+        tokens.size() == 10 ? masked(tokens[9], "flags", 65'535) : std::pair(0U, 0U);
 
     rules_.add({Condition::prefix(source.value, source_bits),
                 Condition::prefix(destination.value, destination_bits), ports(tokens[2], tokens[4]),
                 ports(tokens[5], tokens[7]), Condition::prefix(protocol, protocol_bits)});
     const auto added = rules_[rules_.size() - 1];
     if (added[0].low != source.value || added[1].low != destination.value ||
-        added[4].low != protocol) {
+        added[4].low != protocol || (flags & ~flags_mask) != 0) {
       stray_bits_.count(lines_.line());
     }
+    return {static_cast<std::uint16_t>(flags & flags_mask), static_cast<std::uint16_t>(flags_mask)};
   }
 
   TupleLines lines_;
   RuleSet& rules_;
+  std::vector<std::string> ignored_;
+  std::optional<OtherColumns> others_;
   unsigned ip_version_ = 0;
   std::string ordered_;
   std::vector<std::string_view> tokens_;
   Remark stray_bits_;
-  Remark flags_;
   Remark remarks_;
 };
 

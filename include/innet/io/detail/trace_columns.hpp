@@ -66,7 +66,8 @@ class NamedColumns {
 /// tshark has columns for each IP version and each transport, and leaves the others empty.
 class TsharkColumns {
  public:
-  explicit TsharkColumns(const TupleHeader& header)
+  /// `wanted` is the IP version whose packets must be told from those that are not IP, or 0.
+  TsharkColumns(const TupleHeader& header, unsigned wanted)
       : first_{header.columns[0], header.columns[1], header.columns[4]},
         ports_{{{header.names, "l4.srcport"}, {header.names, "l4.dstport"}}},
         next_header_(header.names.find({"ipv6.nxt"})) {
@@ -75,6 +76,9 @@ class TsharkColumns {
     if (source && destination && *source != first_[0]) {
       ipv6_ = {*source, *destination, next_header_.value_or(first_[2])};
     }
+    const auto name = fold_name(header.names[first_[0]]);
+    if (wanted == 4 && name == "ipv6.src") absent_ = "ip.src, ip.dst and ip.proto";
+    if (wanted == 6 && name == "ip.src" && !ipv6_) absent_ = "ipv6.src, ipv6.dst and ipv6.nxt";
   }
 
   FiveTuple read(const CsvCells& cells, std::size_t line) {
@@ -84,6 +88,9 @@ class TsharkColumns {
     }
     const auto [source, destination, protocol] = is_ipv6 ? *ipv6_ : first_;
     if (cells[source].empty() && cells[destination].empty()) {
+      if (!absent_.empty()) {
+        fail("it has no addresses, but may be of the rules' IP version; add the columns ", absent_);
+      }
       not_ip_.count(line);
       return {};
     }
@@ -117,6 +124,7 @@ class TsharkColumns {
   std::array<tshark::PortColumns, 2> ports_;
   std::optional<std::size_t> next_header_;
   std::optional<Network> ipv6_;  ///< Where there are both.
+  std::string_view absent_;  ///< The columns of the wanted IP version, if the header lacks them.
   Remark not_ip_;
   Remark no_ports_;
 };

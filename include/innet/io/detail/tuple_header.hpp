@@ -99,7 +99,7 @@ struct TupleHeader {
     for (std::size_t f = 0; f < best.columns.size(); ++f) {
       best.columns[f] = best.column_of(tuple_names()[f]);
     }
-    best.flags = best.names.find({"flags"});
+    best.flags = best.names.find({"flags", "tcp.flags", "tcp_flags"});
     return best;
   }
 };

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <innet/io/detail/rule_words.hpp>
 #include <innet/io/detail/tshark.hpp>
 #include <innet/io/detail/tuple_header.hpp>
 
@@ -127,10 +128,18 @@ class TupleLines {
       return word.find_first_not_of("0123456789abcdefABCDEFxX.:/+#@") == std::string_view::npos &&
              word.find_first_of("0123456789:") != std::string_view::npos;
     });
-    constexpr std::array actions{"permit", "deny", "allow", "accept", "drop", "access-list"};
-    const bool acts = std::count(actions.begin(), actions.end(), fold_name(words[0])) > 0 &&
-                      (values > 0 || std::count(words.begin(), words.end(), "any") > 0);
-    return acts || words[0].starts_with('@') || looks_like_prefix(words[0]) || values >= 5 ||
+    const auto wildcards = std::count_if(words.begin(), words.end(), [](std::string_view word) {
+      return is_among(fold_name(word), " any * ");
+    });
+    const auto prefixes = std::count_if(words.begin(), words.end(), looks_like_prefix);
+    const auto first = fold_name(words[0]);
+    const bool acts =
+        (is_among(first, action_words) || first == "access-list") && values + wildcards > 0;
+    const bool is_command = is_among(first, " iptables ip6tables nft -a -i ") &&
+                            words.size() >= 4 && line.find_first_of("-/") != std::string_view::npos;
+    const bool has_both_ends = prefixes + wildcards >= (prefixes > 0 ? 2 : 3);
+    return acts || is_command || has_both_ends || words[0].starts_with('@') ||
+           looks_like_prefix(words[0]) || values >= 5 ||
            (values >= 3 && 2 * values > std::ssize(words));
   }
 
