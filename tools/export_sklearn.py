@@ -32,12 +32,17 @@ __all__ = ["ExportError", "export"]
 
 
 def export(
-    estimator: Any, path: str | os.PathLike[str], *, float32: bool = False, encoder: bool = False
+    estimator: Any,
+    path: str | os.PathLike[str],
+    *,
+    float32: bool | None = None,
+    encoder: bool = False,
 ) -> None:
     """Write a fitted estimator, or a pipeline of scalers and one, to `path`.
 
-    A scaler computes in the type of the array that it is given. Set `float32` if you predict on
-    float32 arrays. Set `encoder` for the hidden layer of an MLPRegressor.
+    A scaler computes in the type of the array that it is given. `float32` says whether that is
+    float32. By default it is if the scaler shows that it was fitted on that type.
+    Set `encoder` for the hidden layer of an MLPRegressor.
     Raises ExportError, and writes nothing, if innet cannot reproduce the model.
     """
     document = document_of(estimator, float32, encoder)
@@ -82,7 +87,9 @@ def _main() -> int:
     parser.add_argument("model", type=Path, help="a joblib or pickle file")
     parser.add_argument("-o", "--output", type=Path, required=True, help="the file to write")
     parser.add_argument(
-        "--float32", action="store_true", help="the scaler is given float32 arrays, not float64"
+        "--float32",
+        action=argparse.BooleanOptionalAction,
+        help="whether the scaler is given float32 arrays; by default, if it shows that it was",
     )
     parser.add_argument(
         "--encoder", action="store_true", help="write the hidden layer of an MLPRegressor"

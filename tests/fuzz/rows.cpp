@@ -47,6 +47,14 @@ void try_rows(const std::string& text) {
   static const Schema unnamed{{{"f0"}, {"f1"}}, false};
   static const Schema packets{
       {{"port", FeatureType("u16"), "l4.srcport"}, {"flags", FeatureType("u8"), "tcp.flags"}}};
+  static const Schema words = [] {
+    Schema schema{{{"a"}, {"b"}, {"a.1"}}};
+    schema.features[0].categories = {"tcp", "NA", "-"};
+    schema.features[1].categories = {"443", "443.0", "other"};
+    schema.features[1].unseen = Unseen::other;
+    return schema;
+  }();
+  rows_in(text, words, std::nullopt);
   rows_in(text, unnamed, "label");
   rows_in(text, packets, std::nullopt);
   const auto rows = rows_in(text, numbers, std::nullopt);

@@ -106,7 +106,8 @@ TEST_CASE("a malformed or unsupported XGBoost model is refused by name") {
        {"\"gbtree\"", "\"gblinear\"", "booster \"gblinear\" is not supported"},
        {"[2.075E-1]", "[2E0]", "base score"},
        {"\"attributes\":{}", R"("attributes":{"best_iteration":"2"})", "best_iteration is 2"},
-       {"\"attributes\":{}", R"("attributes":{"scikit_learn":"{\"missing\": -1}"})", "missing=-1"},
+       {"\"attributes\":{}", R"("attributes":{"scikit_learn":"{\"missing\": []}"})",
+        "missing must hold"},
        {"\"attributes\":{}", R"("attributes":{},"attributes":{})", "given twice"}});
 }
 
@@ -142,6 +143,10 @@ TEST_CASE("what is not a model is refused with a way forward") {
                       says("nesting"));
   REQUIRE_THROWS_WITH(detail::parse_model("{i\1a" + std::string(100'000, '['), {}),
                       says("nesting"));
+  const auto unmarked = std::string(160, '\0') + '\6' + std::string(7, '\0') + "gbtree";
+  for (const auto& bytes : {unmarked, std::string("binf")}) {
+    REQUIRE_THROWS_WITH(detail::parse_model(bytes, {}), says("XGBoost's old binary format"));
+  }
   REQUIRE_THROWS_WITH(load_model("/no/such/model"), says("/no/such/model: cannot be read"));
 }
 

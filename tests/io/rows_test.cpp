@@ -83,7 +83,7 @@ TEST_CASE("rows that are wrong or ambiguous are refused, by line and cause") {
       {"", "the file is empty"},
       {"Src Port,speed\n1,2", "no column for \"rate\""},
       {"80,0.5\n", "no column for \"Src Port\", \"rate\""},
-      {"Src Port,rate,rate\n1,2,3", "line 1: two columns are named \"rate\""},
+      {"Src Port,rate,rate\n1,2,3", "line 2: two columns are named \"rate\", and they differ"},
       {"Src Port,rate\n1,2\n3\n", "line 3: it has 1 cells, but the header has 2"},
       {"Src Port,rate\n1,2,5\n", "line 2: it has 3 cells"},
       {"Src Port;rate\n1;2,5\n",
@@ -140,16 +140,77 @@ TEST_CASE("tshark's columns are read as the packet fields of the same names") {
 
 TEST_CASE("a packet's empty cells are never taken in silence") {
   const auto schema = detail::schema_from_names({"ip.ttl", "tcp.flags"});
-  std::istringstream in("ip.ttl\ttcp.flags\n\t\n64\t\n1\t\n");
+  std::istringstream in("ip.ttl\ttcp.flags\n64\t\n1\t\n");
   RowReader reader(in, schema);
   Values values;
   reader.read(values);
   REQUIRE(values == Values{64, 0, 1, 0});
-  REQUIRE_THAT(reader.notes().at(0), says("line 2: its cells are all empty, so it is left out"));
-  REQUIRE_THAT(reader.notes().at(1),
-               says("line 3 and 1 more: an empty packet field is taken as 0"));
+  REQUIRE_THAT(reader.notes().at(0),
+               says("line 2 and 1 more: an empty packet field is taken as 0"));
   // It may be IPv6, whose hop limit is not 0.
   REQUIRE_THROWS_WITH(read("ip.ttl\ttcp.flags\n\t2\n", schema), says("tshark -Y ip"));
+  REQUIRE_THROWS_WITH(read("ip.ttl\ttcp.flags\n\t\n1\t2\n", schema), says("tshark -Y ip"));
+  REQUIRE_THROWS_WITH(read("ip.ttl\n1\n\n", {{schema.features[0]}}), says("line 3: it is blank"));
+}
+
+TEST_CASE("a cell is the nearest double, as for Python and for the compiler") {
+  REQUIRE(detail::parse_cell("0.1") == 0.1);
+  REQUIRE(detail::parse_cell("9007199254740993") == 9007199254740992.0);
+  REQUIRE(detail::parse_cell("9007199254740993.0000000000000001") == 9007199254740994.0);
+  REQUIRE(detail::parse_cell("+2.2250738585072011e-308") == 2.2250738585072011e-308);
+  REQUIRE(detail::parse_cell("-Infinity") == -HUGE_VAL);
+}
+
+TEST_CASE("an empty cell is 0 where a schema says so, and else missing if it can be") {
+  Schema schema{{{"port", FeatureType("f32"), "l4.srcport"}, {"rate"}}};
+  schema.features[1].absent = Absent::zero;
+  const auto row = read("tcp.srcport,udp.srcport,rate\n,,\n", schema);
+  REQUIRE(std::isnan(row.at(0)));
+  REQUIRE(row.at(1) == 0);
+}
+
+TEST_CASE("a point that may separate thousands needs another that cannot") {
+  const Schema schema{{{"a"}, {"b"}}};
+  REQUIRE(read("a,b\n1.389,2\n", schema) == Values{1.389, 2});
+  REQUIRE(read("a;b\n1.389;2\n1.5;2\n", schema) == Values{1.389, 2, 1.5, 2});
+  REQUIRE(read("a\tb\n1.389\t0.250\n", schema) == Values{1.389, 0.25});
+  for (const auto* text : {"a;b\n1.389;2\n", "a;b\n1.389;10.0.0.1\n", "a;b\n1.389;0.5\n70;1\n"}) {
+    REQUIRE_THROWS_WITH(read(text, schema), says(R"(line 2: feature "a": "1.389" could be)"));
+  }
+}
+
+TEST_CASE("a header may come again, and then says where the columns are") {
+  for (const auto* text : {
+           "Src Port,rate\n80,0.5\nSrc Port,rate\n1,-2\n",
+           "Src Port,rate\n80,0.5\n\xEF\xBB\xBFrate;x;Src Port\n-2;;1\n",
+           "# Src Port,rate\nrate,Src Port\n0.5,80\n-2,1\n",
+           "# Src Port rate\n# Src_Port rate\n80 0.5\n  1  -2\n# The end\n",
+       }) {
+    CAPTURE(text);
+    REQUIRE(read(text) == Values{80, 0.5, 1, -2});
+  }
+  const Schema unnamed{{{"f0"}, {"f1"}}, false};
+  REQUIRE(read("a,b\n1,2\na,b\n3,4\n", unnamed) == Values{1, 2, 3, 4});
+  REQUIRE(read("# Office flows\na,b\n1,2\n", unnamed) == Values{1, 2});
+  REQUIRE_THROWS_WITH(read("a,b\n1,2\nb,a\n3,4\n", unnamed), says("line 3"));
+  REQUIRE(read("0,1\n1,0\n", {{{"0"}, {"1"}}}) == Values{1, 0});
+}
+
+TEST_CASE("a column holds words or their codes, and never a mixture") {
+  Schema schema{{{"a"}}};
+  schema.features[0].categories = {"icmp", "tcp", "udp"};
+  schema.features[0].unseen = Unseen::other;
+  REQUIRE(read("a\nudp\n1\ngre\n", schema) == Values{2, 3, 3});
+  REQUIRE(read("a\n2\n0.0\n", schema) == Values{2, 0});
+  REQUIRE(std::isnan(read("a\n-1\n", schema).at(0)));
+  REQUIRE_THROWS_WITH(read("a\n1\ntcp\n", schema), says("\"tcp\" is not the code"));
+  REQUIRE_THROWS_WITH(read("a\n1\n17\n", schema), says("\"17\" is not the code"));
+  REQUIRE_THROWS_WITH(read("a\n6\n", schema), says("\"6\" is not one of its categories"));
+
+  schema.features[0].categories = {"443", "80", "other", " other"};
+  REQUIRE(read("a\n8080\n443.0\n1\n", schema) == Values{4, 0, 4});
+  REQUIRE_THROWS_WITH(read("a\n1\n", schema), says("not their codes"));
+  REQUIRE_THROWS_WITH(read("a\nother\n", schema), says("either of two"));
 }
 
 TEST_CASE("a class name is written as text") {

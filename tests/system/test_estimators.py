@@ -31,7 +31,7 @@ from sklearn.preprocessing import (
     RobustScaler,
     StandardScaler,
 )
-from support import SHARED, assert_close, innet, labels_of, write_schema
+from support import SHARED, assert_close, innet, labels_of, refusal, write_schema
 from test_libraries import run_exporter
 
 pytestmark = pytest.mark.filterwarnings(
@@ -329,14 +329,15 @@ def test_one_hot_categories_become_splits(front, model, tmp_path):
     assert_close(predict(estimator, frame, features, tmp_path), estimator.predict(frame), 1e-5)
 
 
-def test_a_bare_encoder_takes_words_by_code_and_an_unseen_one_as_zeros(tmp_path):
+def test_a_bare_encoder_takes_words_and_refuses_an_unseen_one(tmp_path):
     frame = pd.DataFrame({"protocol": ["udp", "tcp", "icmp", None]})
     model = tree.DecisionTreeClassifier(random_state=0)
     estimator = make_pipeline(OneHotEncoder(), model).fit(frame, ["u", "t", "i", "none"])
-    rows = pd.DataFrame({"protocol": [2, 1, 0, np.nan, 3]})
+    rows = pd.DataFrame({"protocol": ["udp", "tcp", "icmp", None]})
     done = predict(estimator, rows, [{"name": "protocol", "type": "f32"}], tmp_path)
-    assert labels_of(done) == ["u", "t", "i", "none", model.predict([[0, 0, 0, 0]])[0]]
-    assert 'by code: 0="icmp", 1="tcp", 2="udp"' in done.stderr
+    assert labels_of(done) == ["u", "t", "i", "none"]
+    message = refusal("predict", tmp_path / "model", "-", input="protocol\ntcp\ngre\n")
+    assert 'line 3: feature "protocol": "gre" is not one of its categories' in message
 
 
 def test_the_soil_type_of_the_mines(tmp_path):

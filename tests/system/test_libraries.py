@@ -257,7 +257,6 @@ def train_on_frame(library, frame, signal, path):
     ],
 )
 def test_pandas_categories(library, form, tmp_path):
-    """Rows hold the categories themselves, unless those are words."""
     if library == "xgboost" and form in ("ports", "large") and xgboost.__version__ < "3.4":
         pytest.skip("this XGBoost cannot train on unsigned categories; 3.4 needs Python 3.12")
     rows, signal = draw(0, 1500, False)
@@ -265,10 +264,7 @@ def test_pandas_categories(library, form, tmp_path):
     convert, kind = CATEGORIES[form]
     frame["kind"] = pd.Categorical(convert(frame["kind"]))
     expected = train_on_frame(library, frame, signal, tmp_path / "model")
-    if form == "words":
-        frame["kind"] = frame["kind"].cat.codes
-    notes = check(tmp_path / "model", frame, expected, tmp_path, False, [*TYPES[:4], kind])
-    assert ('by code: 0="k0", 1="k1", 2="k2", 3="k33"' in notes) == (form == "words")
+    check(tmp_path / "model", frame, expected, tmp_path, False, [*TYPES[:4], kind])
     if form == "large":
         assert "an f32 cannot hold" in innet("verify", tmp_path / "model", status=2).stderr
 
@@ -279,7 +275,7 @@ def test_lightgbm_categories_are_not_given_to_the_wrong_feature(tmp_path):
     frame["kind"] = pd.Categorical(frame["kind"].astype(int), ordered=True)
     model = lightgbm.LGBMRegressor(**SMALL, verbose=-1)
     model.fit(frame, signal, categorical_feature=["small"]).booster_.save_model(tmp_path / "model")
-    assert "which features" in innet("verify", tmp_path / "model", status=2).stderr
+    check(tmp_path / "model", frame, model.predict(frame), tmp_path, False)
 
 
 def run_exporter(model, output, *flags):

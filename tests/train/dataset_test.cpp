@@ -89,8 +89,8 @@ TEST_CASE("a packet field is one in any letter case, and labels that differ so a
   REQUIRE_THAT(data.notes().at(0), says("differ only in letter case"));
 }
 
-TEST_CASE("points that may separate thousands are noted") {
-  REQUIRE_THAT(dataset_of("port;label\n80;a\n5.353;b\n").notes().at(0), says("thousands"));
+TEST_CASE("points that may separate thousands are refused") {
+  REQUIRE_THROWS_WITH(dataset_of("port;label\n80;a\n5.353;b\n"), says("thousands"));
   REQUIRE(dataset_of("rate;label\n0.125;a\n5.353;b\n").notes().empty());
   REQUIRE(dataset_of("rate,label\n80,a\n5.353,b\n").notes().empty());
 }

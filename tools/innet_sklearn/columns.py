@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import ipaddress
-import json
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
@@ -33,6 +32,17 @@ class _Indicator:
 
 
 @dataclass(frozen=True)
+class Words:
+    """A feature's categories, where they are not all numbers."""
+
+    words: list[str]
+    unseen: str  # What innet makes of any other word.
+
+
+WordsByFeature = dict[int, Words]
+
+
+@dataclass(frozen=True)
 class Column:
     """A column that a stage sees: a feature, or an indicator of one, after some steps."""
 
@@ -40,11 +50,15 @@ class Column:
     float32: bool  # Whether it is in a float32 array, where every step rounds.
     steps: tuple[Step, ...] = ()
     indicator: _Indicator | None = None
+    is_typed: bool = True  # False while float64 is only assumed.
+
+    def as_float32(self) -> Column:
+        return replace(self, float32=True, steps=(ROUND,))
 
     def then(self, steps: Iterable[Step]) -> Column:
         rounding = [ROUND] if self.float32 else []
         added = [each for op, value in steps for each in ((op, float(value)), *rounding)]
-        return replace(self, steps=(*self.steps, *added))
+        return replace(self, steps=(*self.steps, *added), is_typed=True)
 
     def rounded(self) -> Column:
         return self if self.steps[-1:] == (ROUND,) else replace(self, steps=(*self.steps, ROUND))
@@ -121,21 +135,35 @@ def scaler_steps(scaler: Any, f: int, float32: bool) -> list[Step]:
 
 def _as_cell(category: Any) -> float | None:
     """The value that innet reads from a cell that holds `category`, if that is a number."""
+    text = str(category).strip().lower()
+    if "_" in text or not text.isascii():  # Python alone takes such numbers.
+        return None
     readers: list[Callable[[str], float]] = [
         float,
-        lambda word: int(word, 0),
+        lambda word: int(word, 16) if word.startswith("0x") else math.nan,
         ("false", "true").index,
         lambda word: int(ipaddress.IPv4Address(word)),
     ]
     for read in readers:
         with contextlib.suppress(ValueError):
-            if math.isfinite(value := float(read(str(category).strip().lower()))):
-                return value if value.is_integer() else float(np.float32(value))
+            if math.isfinite(value := float(read(text))):
+                return value
     return None
 
 
-def category_values(known: Iterable[Any], column: Column, notes: list[str]) -> list[float]:
-    """What rows hold for each of an encoder's categories, but for the missing, which come last."""
+def has_fraction(values: Iterable[float]) -> bool:
+    """Such categories are compared as float32, since a float32 column's 0.1 is 0.1 in rows too."""
+    return not all(value.is_integer() for value in values)
+
+
+def category_values(
+    known: Iterable[Any], column: Column, found: WordsByFeature, unseen: str = "other"
+) -> list[float]:
+    """The feature's value for each category but the missing, which come last.
+
+    That is the category itself if all are different numbers. Otherwise it is the category's
+    position, and the words go into `found`.
+    """
     feature = column.feature
     if column.is_scaled() or column.indicator:
         raise ExportError(
@@ -144,24 +172,28 @@ def category_values(known: Iterable[Any], column: Column, notes: list[str]) -> l
         )
     names = [name for name in known if name is not None and name == name]
     values = [value for name in names if (value := _as_cell(name)) is not None]
-    if len(values) < len(names):
-        codes = ", ".join(f"{code}={json.dumps(str(name))}" for code, name in enumerate(names))
-        notes.append(f"feature {feature} takes its categories by code: {codes}")
-        values = [float(code) for code in range(len(names))]
-    if len(set(values)) < len(values):
-        raise ExportError(f"two categories of feature {feature} are one number as an f32")
-    return values
+    if has_fraction(values):
+        values = [float(np.float32(value)) for value in values]
+    if len(set(values)) == len(names):
+        return values
+    words = Words([str(name) for name in names], unseen)
+    if found.setdefault(feature, words) != words:
+        raise ExportError(f"feature {feature} is encoded in two ways; give it one encoder")
+    return [float(code) for code in range(len(names))]
 
 
-def _one_hot(encoder: Any, f: int, column: Column, notes: list[str]) -> list[Column]:
+def _one_hot(encoder: Any, f: int, column: Column, words: WordsByFeature) -> list[Column]:
     """The columns for the encoder's input `f`: one a frequent category, then one for the rest."""
     names = encoder.categories_[f]
-    values = category_values(names, column, notes)
+    unseen = "refused" if encoder.handle_unknown == "error" else "other"
+    values = category_values(names, column, words, unseen)
     rare_names = getattr(encoder, "infrequent_categories_", [None] * (f + 1))[f]
     rare_words = set() if rare_names is None else {repr(name) for name in rare_names}
     rare = {code for code, name in enumerate(names) if repr(name) in rare_words}
     groups = [{code} for code in range(len(names)) if code not in rare] + ([rare] if rare else [])
     dropped = None if encoder.drop_idx_ is None else encoder.drop_idx_[f]
+    if dropped is not None and not hasattr(encoder, "_drop_idx_after_grouping"):
+        dropped = min(groups[dropped])  # Before 1.2.2, it counts the groups, not the categories.
     unseen_is_rare = encoder.handle_unknown in ("infrequent_if_exist", "warn")
 
     def indicator(group: set[int]) -> _Indicator:
@@ -176,25 +208,33 @@ def _one_hot(encoder: Any, f: int, column: Column, notes: list[str]) -> list[Col
     ]
 
 
-def _side_by_side(transformer: Any, columns: list[Column], notes: list[str]) -> list[Column]:
+def _side_by_side(transformer: Any, columns: list[Column], words: WordsByFeature) -> list[Column]:
     if transformer.transformer_weights:
         raise ExportError("transformer_weights is not supported; use a scaler")
     out = []
     for name, part, _ in transformer.transformers_:
         chosen = [columns[c] for c in transformer._transformer_to_input_indices[name]]
         if chosen and part != "drop":
-            out += transform(stages_of(part), chosen, notes)
+            out += transform(stages_of(part), chosen, words)
     float32 = all(column.float32 for column in out)
     return [replace(column, float32=float32) for column in out]
 
 
-def transform(stages: Iterable[Any], columns: list[Column], notes: list[str]) -> list[Column]:
+def _was_fitted_on_float32(scaler: Any) -> bool:
+    """Some scalers keep the type of their training data. StandardScaler does not."""
+    kept = (getattr(scaler, name, None) for name in ("data_min_", "max_abs_", "center_"))
+    return any(values is not None and values.dtype == np.float32 for values in kept)
+
+
+def transform(stages: Iterable[Any], columns: list[Column], words: WordsByFeature) -> list[Column]:
     for stage in stages:
         if kind_of(stage) == "ColumnTransformer":
-            columns = _side_by_side(stage, columns, notes)
+            columns = _side_by_side(stage, columns, words)
         elif kind_of(stage) == "OneHotEncoder":
-            columns = [out for f, c in enumerate(columns) for out in _one_hot(stage, f, c, notes)]
+            columns = [out for f, c in enumerate(columns) for out in _one_hot(stage, f, c, words)]
         else:
+            if _was_fitted_on_float32(stage):
+                columns = [c if c.is_typed else c.as_float32() for c in columns]
             columns = [c.then(scaler_steps(stage, f, c.float32)) for f, c in enumerate(columns)]
     return columns
 
@@ -207,9 +247,10 @@ def input_steps(
     for column in columns:
         steps = column.steps
         if column.indicator:
-            # Rounding changes no match of a small category, and spares a note on precision.
-            small = all(abs(value) < 2**24 for value in column.indicator.known)
-            steps = (ROUND,) if small or float32 else ()
+            # Rounding changes no match of a small category, and lets its feature be narrower.
+            known = column.indicator.known
+            small = all(abs(value) < 2**24 for value in known)
+            steps = (ROUND,) if small or float32 or has_fraction(known) else ()
         if found.setdefault(column.feature, steps) != steps:
             raise ExportError(
                 f"feature {column.feature} is transformed in two ways; give it one transformer"

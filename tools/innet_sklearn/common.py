@@ -31,8 +31,16 @@ def classes_of(model: Any) -> list[str]:
     return [str(label) for label in model.classes_]
 
 
-def link_of(loss: Any) -> str:
-    link = type(loss.link).__name__
+def link_of(model: Any) -> str:
+    """What a regressor does to its raw score. Before 1.1, the losses had no links."""
+    if hasattr(model, "_link_instance"):
+        link = type(model._link_instance).__name__
+    elif (loss := getattr(model, "_base_loss", getattr(model, "_loss", None))) is None:
+        return "identity"
+    elif hasattr(loss, "link"):
+        link = type(loss.link).__name__
+    else:
+        link = "LogLink" if type(loss).__name__ == "Poisson" else "IdentityLink"
     links = {"IdentityLink": "identity", "LogLink": "exp", "LogitLink": "sigmoid"}
     if link not in links:
         raise ExportError(f"the loss's link, {link}, is not supported")

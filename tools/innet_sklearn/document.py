@@ -8,6 +8,7 @@ import sklearn
 
 from .columns import (
     Column,
+    WordsByFeature,
     stages_of,
 )
 from .common import (
@@ -42,7 +43,7 @@ def _check_supported(model: Any, encoder: bool) -> None:
         )
 
 
-def document_of(estimator: Any, float32: bool, encoder: bool) -> Members:
+def document_of(estimator: Any, float32: bool | None, encoder: bool) -> Members:
     stages = stages_of(estimator) or [estimator]
     _check_supported(stages[-1], encoder)
     for stage in stages:
@@ -51,15 +52,19 @@ def document_of(estimator: Any, float32: bool, encoder: bool) -> Members:
 
     kind = kind_of(stages[-1])
     steps = (ROUND,) if float32 else ()
-    raw = [Column(f, float32, steps) for f in range(stages[0].n_features_in_)]
-    notes: list[str] = []
-    members = (tree_members if kind in TREES else matrix_members)(stages, raw, notes)
+    raw = [
+        Column(f, bool(float32), steps, is_typed=float32 is not None)
+        for f in range(stages[0].n_features_in_)
+    ]
+    words: WordsByFeature = {}
+    members = (tree_members if kind in TREES else matrix_members)(stages, raw, words)
     return {
         "format": "innet-model",
         "version": 3,
         "kind": members["kind"],
         "source": f"scikit-learn {sklearn.__version__} {kind}",
-        "notes": notes,
+        "notes": [],
         "feature_names": list(getattr(stages[0], "feature_names_in_", [])),
+        "categories": [{"feature": f, **vars(words[f])} for f in sorted(words)],
         **members,
     }

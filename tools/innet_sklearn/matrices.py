@@ -11,6 +11,7 @@ import numpy as np
 from .columns import (
     OPERATIONS,
     Column,
+    WordsByFeature,
     above,
     input_steps,
     scaler_steps,
@@ -48,8 +49,7 @@ def _linear_classifier(model: Any) -> Members:
 
 
 def _linear_regressor(model: Any) -> Members:
-    link = link_of(model._base_loss) if hasattr(model, "_base_loss") else "identity"
-    return _linear(model.coef_, model.intercept_, "values", link=link)
+    return _linear(model.coef_, model.intercept_, "values", link=link_of(model))
 
 
 def _support_vectors(model: Any) -> Members:
@@ -181,14 +181,14 @@ def _fold(stage: Any, members: Members) -> Members:
     return members | {"weights": weights, "bias": bias}
 
 
-def matrix_members(stages: list[Any], raw: list[Column], notes: list[str]) -> Members:
+def matrix_members(stages: list[Any], raw: list[Column], words: WordsByFeature) -> Members:
     *front, model = stages
     members = MATRICES[kind_of(model)](model)
     threshold = model.binarize if kind_of(model) == "BernoulliNB" else None
     if members["kind"] in ("linear", "kmeans") and threshold is None:
         while any(kind_of(stage) in PROJECTIONS for stage in front):
             members = _fold(front.pop(), members)
-    columns = transform(front, raw, notes)
+    columns = transform(front, raw, words)
     if threshold is not None:
         columns = [column.then([above(threshold, column.float32)]) for column in columns]
     if any(column.indicator for column in columns):

@@ -13,7 +13,9 @@ from sklearn import dummy, ensemble
 
 from .columns import (
     Column,
+    WordsByFeature,
     category_values,
+    has_fraction,
     input_steps,
     transform,
 )
@@ -111,7 +113,7 @@ def _cart(
     sides_are_set, rows = missing_left.any() or math.inf in nodes.threshold, nodes.n_node_samples
     columns = (nodes.feature, nodes.threshold, nodes.children_left, nodes.children_right)
     out = _Tree(first_score)
-    for i, (column, threshold, left, right) in enumerate(zip(*columns, strict=True)):
+    for i, (column, threshold, left, right) in enumerate(zip(*columns)):
         if left < 0:
             out.add_leaf(values[i])
         else:
@@ -166,7 +168,7 @@ def _gradient_boosting(model: Any) -> _Ensemble:
 
 
 def _histogram_tree(
-    predictor: Any, score: int, features: Sequence[int], categories: dict[int, list[float]]
+    predictor: Any, score: int, features: Sequence[int], categories: dict[int, dict[int, float]]
 ) -> _Tree:
     out = _Tree(score)
     for node in predictor.nodes:
@@ -183,7 +185,7 @@ def _histogram_tree(
         words = predictor.raw_left_cat_bitsets[node["bitset_idx"]]
         others = [
             value
-            for code, value in enumerate(categories[feature])
+            for code, value in categories[feature].items()
             if bool(int(words[code // 32]) >> (code % 32) & 1) != missing_left
         ]
         children = (left, right) if missing_left else (right, left)
@@ -191,17 +193,24 @@ def _histogram_tree(
     return out
 
 
-def _histogram_boosting(model: Any, columns: Sequence[Column], notes: list[str]) -> _Ensemble:
+def _histogram_boosting(model: Any, columns: list[Column], words: WordsByFeature) -> _Ensemble:
     features = list(range(model.n_features_in_))
-    categories: dict[int, list[float]] = {}
-    if model.is_categorical_ is not None:
-        if not hasattr(model, "_preprocessor"):
-            raise ExportError("categorical features need scikit-learn 1.4 or later")
+    categories: dict[int, dict[int, float]] = {}  # By feature, each code's value.
+    if model.is_categorical_ is not None and hasattr(model, "_preprocessor"):
         # The trees see the categorical columns first, as codes.
         features.sort(key=lambda f: not model.is_categorical_[f])
         encoder = model._preprocessor.named_transformers_["encoder"]
-        for feature, known in zip(features, encoder.categories_, strict=False):
-            categories[feature] = category_values(known, columns[feature], notes)
+        for feature, known in zip(features, encoder.categories_):
+            values = category_values(known, columns[feature], words)
+            categories[feature] = dict(enumerate(values))
+            if has_fraction(values) or columns[feature].feature in words:
+                columns[feature] = columns[feature].rounded()
+    elif model.is_categorical_ is not None:  # Before 1.4, a category is its own code.
+        for feature in np.flatnonzero(model.is_categorical_).tolist():
+            known = model._bin_mapper.bin_thresholds_[feature]
+            categories[feature] = {
+                int(x): x for x in category_values(known, columns[feature], words)
+            }
     trees = [
         _histogram_tree(predictor, score, features, categories)
         for stage in model._predictors
@@ -209,7 +218,7 @@ def _histogram_boosting(model: Any, columns: Sequence[Column], notes: list[str])
     ]
     out = _boosted(model, trees, model._baseline_prediction, "above")
     if out.rule == "values":
-        out.link = link_of(model._loss)
+        out.link = link_of(model)
     return out
 
 
@@ -218,7 +227,7 @@ def _isolation_forest(model: Any) -> _Ensemble:
     average_path = ensemble._iforest._average_path_length
     subsampled = model._max_features != model.n_features_in_
     trees = []
-    for member, features in zip(model.estimators_, model.estimators_features_, strict=True):
+    for member, features in zip(model.estimators_, model.estimators_features_):
         nodes = member.tree_
         depths = np.ones(nodes.node_count)
         for i in np.flatnonzero(nodes.children_left >= 0):  # Parents come before their children.
@@ -255,14 +264,14 @@ _CARTS: dict[str, Callable[[Any], _Ensemble]] = {
 TREES = (*_CARTS, "HistGradientBoostingClassifier", "HistGradientBoostingRegressor")
 
 
-def tree_members(stages: list[Any], raw: list[Column], notes: list[str]) -> Members:
+def tree_members(stages: list[Any], raw: list[Column], words: WordsByFeature) -> Members:
     *front, model = stages
-    columns = transform(front, raw, notes)
+    columns = transform(front, raw, words)
     if kind_of(model) in _CARTS:
         columns = [column.rounded() for column in columns]
         content = _CARTS[kind_of(model)](model)
     else:
-        content = _histogram_boosting(model, columns, notes)
+        content = _histogram_boosting(model, columns, words)
     learnt = [columns[c] for each in content.trees for c in each.learnt_missing]
     for each in content.trees:
         each.restate(columns)

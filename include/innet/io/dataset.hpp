@@ -33,7 +33,10 @@ inline std::vector<std::string> feature_columns(std::istream& in, const DatasetO
                                                 std::vector<std::string>& notes) {
   auto names = column_names(in, options.label);
   const auto remove = [&](std::string_view name) {
-    return std::erase_if(names, [&](auto& own) { return fold_name(own) == fold_name(name); }) > 0;
+    const auto is_it = [&](const std::string& own) {  // A first name has lost any "# ".
+      return fold_name(own) == fold_name(name) || fold_name("# " + own) == fold_name(name);
+    };
+    return std::erase_if(names, is_it) > 0;
   };
   if (names.empty()) {
     fail("there is no header above rows of numbers",

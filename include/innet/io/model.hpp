@@ -25,14 +25,19 @@ inline JsonDocument parse_model_document(std::string&& bytes) {
 /// The format is told by the content, since libraries save under any name.
 inline Model parse_model(std::string bytes, const std::optional<Schema>& schema) {
   const auto text = trim(bytes);
-  if (trim(text.substr(0, text.find('\n'))) == "tree") return finish(lightgbm::read(text), schema);
+  if (trim(text.substr(0, text.find('\n'))) == "tree")
+    return finish(lightgbm::read(text, schema), schema);
   if (!text.starts_with('{')) {
+    if (xgboost::is_old_binary(bytes)) {
+      fail("this is XGBoost's old binary format; load it with XGBoost 1.0 to 3.0, and save it ",
+           "under a name that ends in .json");
+    }
     fail("not XGBoost JSON or UBJSON, LightGBM text, or an innet model file; for a joblib or ",
          "pickle file, run export_sklearn.py on it first");
   }
   const auto document = parse_model_document(std::move(bytes));
   const JsonView json(document);
-  if (json.find("learner")) return finish(xgboost::read(json), schema);
+  if (json.find("learner")) return finish(xgboost::read(json, schema), schema);
   if (json.find("format")) return native::read(json, schema);
   if (json.find("tree_info")) fail("this is LightGBM's dump_model; use its save_model");
   fail("not a model: it has neither XGBoost's \"learner\" nor innet's \"format\"");

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <istream>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include <innet/io/detail/decimal_points.hpp>
 #include <innet/io/detail/row_header.hpp>
+#include <innet/io/detail/word_column.hpp>
 #include <innet/schema/schema.hpp>
 
 namespace innet {
@@ -25,17 +28,16 @@ class RowReader {
   /// Reads as far as the header. `in` must outlive the reader.
   /// `label` names a column of text that every row must have, which `labels` then gives.
   RowReader(std::istream& in, Schema schema, const std::optional<std::string>& label = std::nullopt)
-      : lines_(in),
-        schema_(std::move(schema)),
-        header_(detail::HeaderSearch(lines_, schema_, label).run()) {
+      : lines_(in), schema_(std::move(schema)), label_(label) {
+    take_header(detail::HeaderSearch(lines_, schema_, label_).run());
     for (std::size_t f = 0; f < schema_.features.size(); ++f) {
-      all_may_be_empty_ &= schema_.features[f].type.may_be_missing() || empty_is_zero(f);
-      has_packet_fields_ |= header_.features[f].named_as_field;
+      if (!schema_.features[f].categories.empty()) words_.emplace(f, schema_.features[f]);
     }
   }
 
   /// Replaces `values` with up to `rows` rows, one after another, in the schema's order.
-  /// Every value is within its feature's type. False if there were no more rows.
+  /// Every value is within its feature's type, and a word is its code. False if there were no more
+  /// rows.
   bool read(std::vector<double>& values, std::size_t rows = 4096) {
     values.clear();
     labels_.clear();
@@ -44,6 +46,7 @@ class RowReader {
     } catch (const Error& error) {
       detail::fail("line ", line_, ": ", error.what());
     }
+    if (rows > 0) check_points();  // The file has ended.
     return !values.empty();
   }
 
@@ -63,21 +66,42 @@ class RowReader {
       notes.push_back(detail::concat(detail::empty_rows_note, first_empty_row_,
                                      ", are taken as rows of missing values"));
     }
-    skipped_.add_to(notes, "its cells are all empty, so it is left out, though it may be a packet");
     zeros_.add_to(notes, "an empty packet field is taken as 0, as in a packet that lacks it");
-    if (const auto f = std::find(points_.begin(), points_.end(), Points::doubtful);
-        f != points_.end()) {
-      notes.push_back(detail::concat(
-          "feature ", detail::quote(schema_.features[std::size_t(f - points_.begin())].name),
-          ": its points are read as decimal points; if they separate thousands, remove them"));
-    }
+    for (const auto& [f, column] : words_) column.add_notes(notes, schema_.features[f].name);
     return notes;
   }
 
  private:
-  /// Where commas do not separate cells, 5.353 often means 5353. It is doubtful until a cell of the
-  /// column has a point that can only be decimal.
-  enum class Points { none, doubtful, decimal };
+  void take_header(detail::RowHeader header) {
+    header_ = std::move(header);
+    row_width_ = 0;
+    all_may_be_empty_ = true;
+    has_packet_fields_ = false;
+    for (std::size_t f = 0; f < schema_.features.size(); ++f) {
+      all_may_be_empty_ &= schema_.features[f].type.may_be_missing() || empty_is_zero(f);
+      has_packet_fields_ |= header_.features[f].named_as_field;
+    }
+  }
+
+  /// Files that were joined have a header each, and their columns may differ. What passed for
+  /// NumPy's header may also have been a comment above the real one.
+  bool take_another_header() {
+    const bool below_comment =
+        row_width_ == 0 && header_.dialect.writer == detail::RowDialect::Writer::numpy;
+    const auto& telltale = header_.telltale;
+    if (!below_comment && (telltale.empty() || record_.find(telltale) == std::string::npos)) {
+      return false;
+    }
+    auto header = detail::HeaderSearch(lines_, schema_, label_).match(record_);
+    if (!header) return false;
+    // Any words pass for a header of columns in order.
+    if (header->in_order && header->names != header_.names &&
+        !(below_comment && header_.in_order)) {
+      return false;
+    }
+    take_header(*std::move(header));
+    return true;
+  }
 
   bool empty_is_zero(std::size_t f) const {
     const Feature& feature = schema_.features[f];
@@ -87,30 +111,48 @@ class RowReader {
     return own.ports || (own.named_as_field && detail::tshark::empty_is_zero(feature.field));
   }
 
-  /// Skips blank lines, and the rows of empty cells that spreadsheets leave, unless they can be
-  /// data.
+  /// Skips blank lines, comments, further headers, and the rows of empty cells that spreadsheets
+  /// leave, unless those can be data.
   bool next_record() {
     for (bool after_blank = false;;) {
       record_.clear();
       line_ = lines_.line() + 1;
       if (!lines_.append_to(record_)) return false;
-      if (detail::trim(record_).empty() && record_.find(header_.separator) == std::string::npos) {
+      const auto& dialect = header_.dialect;
+      if (detail::trim(record_).empty() &&
+          (dialect.separator == ' ' || record_.find(dialect.separator) == std::string::npos)) {
+        if (header_.width == 1 && has_packet_fields_) refuse_blank("it is blank, and");
         after_blank = true;
-        if (header_.width == 1 && has_packet_fields_) skipped_.count(line_);
         continue;
       }
-      const bool is_filled = detail::split_row(lines_, record_, header_.separator, cells_);
+      if (take_another_header() || dialect.is_comment(record_)) continue;
+      const bool is_filled = dialect.split(lines_, record_, cells_);
       if (after_blank && header_.width == 1 && all_may_be_empty_) {
-        detail::fail("a blank line before it could be a missing value; remove it, or write ",
-                     empty_is_zero(0) ? "0" : "NaN");
+        refuse_blank("a blank line before it");
       }
       if (is_filled) return true;
-      if (header_.label) continue;
-      if (all_may_be_empty_) break;
-      if (has_packet_fields_) skipped_.count(line_);
+      // To leave out a packet would shift the answers for all that follow it.
+      if (!header_.label && (all_may_be_empty_ || has_packet_fields_)) break;
     }
     if (first_empty_row_ == 0) first_empty_row_ = line_;
     return true;
+  }
+
+  [[noreturn]] void refuse_blank(std::string_view place) const {
+    detail::fail(place, " could be a missing value; remove it, or write ",
+                 empty_is_zero(0) ? "0" : "NaN");
+  }
+
+  void check_points() const {
+    if (const auto doubt = points_.doubt()) {
+      detail::fail("line ", doubt->line, ": ", subject(doubt->feature), detail::quote(doubt->cell),
+                   " could be a decimal or have a point between its thousands; save the file with ",
+                   "commas between its cells, and no thousands separator");
+    }
+  }
+
+  std::string subject(std::size_t f) const {
+    return detail::concat("feature ", detail::quote(schema_.features[f].name), ": ");
   }
 
   /// Some writers end every row with a separator. In one row alone, it may be a number's comma.
@@ -134,19 +176,18 @@ class RowReader {
   }
 
   [[noreturn]] void refuse_cell(std::size_t f, std::string_view cell) const {
-    const auto subject = detail::concat("feature ", detail::quote(schema_.features[f].name), ": ");
     if (cell.empty()) {
-      detail::fail(subject, "the value is missing, which only an f32 may be; tshark leaves it out ",
-                   "for all but IPv4, so give tshark -Y ip, or give innet the capture itself");
+      detail::fail(subject(f), "the value is missing; tshark leaves it out for all but IPv4, ",
+                   "so give tshark -Y ip, or give innet the capture itself");
     }
-    detail::fail(subject, detail::quote(cell), " is not a number",
+    detail::fail(subject(f), detail::quote(cell), " is not a number",
                  cell.find(',') == std::string_view::npos ? ""
                  : header_.features[f].named_as_field
                      ? detail::concat("; write no comma or, ", detail::tshark::occurrence_advice)
                      : "; write decimals with a point, and no thousands separator");
   }
 
-  double value_of(std::size_t f, std::string_view cell) {
+  double number_in(std::size_t f, std::string_view cell) {
     const Feature& feature = schema_.features[f];
     const bool is_field = header_.features[f].named_as_field;
     const auto value = detail::parse_cell(cell);
@@ -154,24 +195,44 @@ class RowReader {
                    detail::tshark::is_ipv4_only(feature.field))) {
       refuse_cell(f, cell);
     }
-    if (header_.separator != ',' && cell.find('.') != std::string_view::npos) {
-      points_[f] = std::max(points_[f],
-                            detail::could_be_thousands(cell) ? Points::doubtful : Points::decimal);
-    }
+    if (header_.dialect.may_group_digits() && !std::isnan(*value)) points_.see(f, cell, line_);
     const bool is_wide_flags = *value > 0xff && feature.field == "tcp.flags";
     return is_wide_flags ? detail::tshark::low_flags(cell, *value) : *value;
+  }
+
+  std::string_view cell_of(std::size_t f) const {
+    const auto& own = header_.features[f];
+    if (own.ports) return own.ports->cell(cells_, protocol());
+    for (const auto twin : own.twins) {
+      if (cells_[twin] == cells_[own.column]) continue;
+      detail::fail("two columns are named ", detail::quote(header_.names[own.column]),
+                   ", and they differ; remove or rename one");
+    }
+    return cells_[own.column];
   }
 
   void append_row(std::vector<double>& values) {
     check_width();
     bool has_zeros = false;
     for (std::size_t f = 0; f < schema_.features.size(); ++f) {
-      const auto& own = header_.features[f];
-      const auto cell = own.ports ? own.ports->cell(cells_, protocol()) : cells_[own.column];
-      const bool is_zero = cell.empty() && empty_is_zero(f);
-      has_zeros |= is_zero && schema_.features[f].absent != Absent::zero;
-      values.push_back(is_zero ? 0 : value_of(f, cell));
-      detail::checked_key(schema_.features[f], values.back());
+      const Feature& feature = schema_.features[f];
+      auto* const words = feature.categories.empty() ? nullptr : &words_.at(f);
+      auto cell = cell_of(f);
+      const bool is_word = words != nullptr && words->has(cell);
+      if (!is_word) cell = header_.dialect.usual(cell);
+      if (!is_word && cell.empty() && empty_is_zero(f)) {
+        has_zeros |= feature.absent != Absent::zero;
+        values.push_back(0);
+      } else if (words != nullptr) {
+        try {
+          values.push_back(words->code_of(cell, line_));
+        } catch (const Error& error) {
+          detail::fail(subject(f), error.what());
+        }
+      } else {
+        values.push_back(number_in(f, cell));
+      }
+      detail::checked_key(feature, values.back());
     }
     if (has_zeros) zeros_.count(line_);
     if (header_.label) labels_.push_back(detail::label_text(cells_[*header_.label]));
@@ -179,6 +240,7 @@ class RowReader {
 
   detail::LineReader lines_;
   Schema schema_;
+  std::optional<std::string> label_;
   detail::RowHeader header_;
   bool all_may_be_empty_ = true;
   bool has_packet_fields_ = false;
@@ -189,9 +251,9 @@ class RowReader {
   std::size_t row_width_ = 0;
   std::vector<std::string> labels_;
 
-  std::vector<Points> points_ = std::vector<Points>(schema_.features.size());
+  std::map<std::size_t, detail::WordColumn> words_;  ///< By feature.
+  detail::DecimalPoints points_{schema_.features.size()};
   std::size_t first_empty_row_ = 0;
-  detail::Remark skipped_;
   detail::Remark zeros_;
 };
 

@@ -59,6 +59,9 @@ inline void add_part(Cascade& form, std::map<std::string, std::uint32_t>& places
       fail("feature ", quote(feature.name),
            " has another type, field or range than in an earlier model");
     }
+    if (known.categories != feature.categories || known.unseen != feature.unseen) {
+      fail("feature ", quote(feature.name), " has other categories than in an earlier model");
+    }
   }
   form.parts.push_back(std::make_shared<const Model>(std::move(part)));
 }

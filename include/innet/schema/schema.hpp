@@ -23,6 +23,13 @@ enum class Absent {
   unknown,
 };
 
+/// What a row's word is, if it is not one of its feature's categories.
+enum class Unseen {
+  refused,
+  missing,
+  other,  ///< The code after the last category's.
+};
+
 struct Feature {
   /// The least and the greatest value.
   struct Range {
@@ -40,6 +47,7 @@ struct Feature {
   /// The words that rows hold, if the model was trained on words. A word's value is its position.
   std::vector<std::string> categories{};
   std::string stands_for{};  ///< The model's name for this feature, if that is not `name`.
+  Unseen unseen = Unseen::refused;
 };
 
 /// A model's features, in the model's order.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <istream>
 #include <map>
 #include <optional>
@@ -10,11 +9,12 @@
 #include <vector>
 
 #include <innet/io/detail/cell.hpp>
-#include <innet/io/detail/csv.hpp>
+#include <innet/io/detail/row_dialect.hpp>
 
 namespace innet::detail {
 
 /// The names in a header. One is found as it is spelt or, failing that, as `fold_name` has it.
+/// The second column of one name is also `NAME.1`, as pandas calls it, and the third `NAME.2`.
 class ColumnNames {
  public:
   using Names = std::vector<std::string>;
@@ -26,7 +26,19 @@ class ColumnNames {
       exact_.emplace(names_.back(), names_.size() - 1);
       folded_.emplace(fold_name(names_.back()), names_.size() - 1);
     }
+    distinct_ = names_;
+    std::map<std::string, std::size_t> uses;
+    for (std::size_t c = 0; c < size(); ++c) {
+      auto& count = uses[names_[c]];
+      if (count++ == 0 || names_[c].empty()) continue;
+      while (exact_.contains(distinct_[c] = concat(names_[c], '.', count - 1))) ++count;
+      exact_.emplace(distinct_[c], c);
+      folded_.emplace(fold_name(distinct_[c]), c);
+    }
   }
+
+  /// As pandas names them.
+  const Names& distinct() const { return distinct_; }
 
   std::size_t size() const { return names_.size(); }
   const std::string& operator[](std::size_t column) const { return names_[column]; }
@@ -36,21 +48,27 @@ class ColumnNames {
                        [&](const auto& name) { return folded_.contains(fold_name(name)); });
   }
 
-  /// The column with the first of `names` that the header has. Throws Error if two have it.
-  std::optional<std::size_t> find(const Names& names) const {
-    for (const auto& given : names) {
-      const std::string name(trim(given));
-      auto [first, last] = exact_.equal_range(name);
-      if (first == last) std::tie(first, last) = folded_.equal_range(fold_name(name));
-      if (first == last) continue;
-      if (std::next(first) != last) fail("two columns are named ", quote(name));
-      return first->second;
+  /// The columns, in order, with the first of `names` that the header has.
+  std::vector<std::size_t> find_all(const Names& names) const {
+    std::vector<std::size_t> columns;
+    for (auto name = names.begin(); name != names.end() && columns.empty(); ++name) {
+      auto [first, last] = exact_.equal_range(std::string(trim(*name)));
+      if (first == last) std::tie(first, last) = folded_.equal_range(fold_name(*name));
+      for (; first != last; ++first) columns.push_back(first->second);
     }
-    return std::nullopt;
+    return columns;
+  }
+
+  /// As `find_all`, but it throws Error if there are two.
+  std::optional<std::size_t> find(const Names& names) const {
+    const auto columns = find_all(names);
+    if (columns.size() > 1) fail("two columns are named ", quote(names_[columns[0]]));
+    return columns.empty() ? std::nullopt : std::optional(columns[0]);
   }
 
  private:
   Names names_;
+  Names distinct_;
   std::multimap<std::string, std::size_t> exact_;
   std::multimap<std::string, std::size_t> folded_;
 };
@@ -78,30 +96,42 @@ inline std::vector<std::string> column_names(std::istream& in, std::string_view 
   const auto is_number = [](auto cell) { return !std::isnan(parse_cell(cell).value_or(NAN)); };
 
   LineReader lines(in);
-  std::array<std::vector<std::string>, separators.size()> above;  // The names in the line before.
+  std::map<char, std::vector<std::string>> above;  // By separator, the names in the line before.
   std::vector<std::string> fallback;
   CsvCells cells;
   bool blank = true;
   for (std::string record; lines.within_title() && lines.append_to(record); record = "") {
     blank = blank && trim(record).empty();
+    if (record.find_first_not_of(" \t,;|\"") == std::string::npos) continue;
     const bool settled = !fallback.empty();
-    for (std::size_t s = 0; s < separators.size(); ++s) {
-      if (split_record(lines, record, separators[s], cells) == Record::malformed) continue;
-      if (record.find_first_not_of(" \t,;|\"") == std::string::npos) break;
-      std::vector<std::string> names;
-      names.reserve(cells.size());
-      for (const auto cell : cells) names.push_back(cell_text(cell));
-      if (cells.size() > 1 && std::any_of(cells.begin(), cells.end(), is_label)) return names;
+    auto dialects = RowDialect::of_header(record);
+    if (record.starts_with("# ")) {  // The mark is no part of the first name.
+      std::erase_if(dialects, [](auto each) { return each.writer == RowDialect::Writer::any; });
+    } else if (above.contains(' ')) {
+      dialects.push_back({RowDialect::Writer::any, ' '});
+    }
+    for (const RowDialect& dialect : dialects) {
+      if (!dialect.split_header(record, cells, dialect.separator == ' ' ? nullptr : &lines))
+        continue;
+      auto names = ColumnNames(cells).distinct();
+      if (dialect.writer == RowDialect::Writer::zeek) return names;
+      // Any comment splits at its spaces, so such a header needs a row below it.
+      if (dialect.separator != ' ' && cells.size() > 1 &&
+          std::any_of(cells.begin(), cells.end(), is_label)) {
+        return names;
+      }
 
-      const auto width = above[s].size();
+      auto& before = above[dialect.separator];
+      const auto width = before.size();
       const bool fits =
           cells.size() == width || (cells.size() == width + 1 && cells.back().empty());
       if (!settled && fits && width > fallback.size() &&
           std::any_of(cells.begin(), cells.end(), is_number)) {
-        fallback = above[s];
+        fallback = before;
       }
-      if (std::any_of(cells.begin(), cells.end(), is_value)) names.clear();
-      above[s] = std::move(names);
+      const bool is_row = std::any_of(cells.begin(), cells.end(), is_value);
+      if (is_row || (dialect.separator == ' ' && !record.starts_with('#'))) names.clear();
+      before = std::move(names);
     }
   }
   if (blank && lines.within_title()) fail("the file is empty");

@@ -18,6 +18,12 @@ inline constexpr std::string_view precision_note =
     "the library reads doubles, and f32 features are rounded first, which can take a decimal or an "
     "integer above 16777216 across a threshold; an integer type in a schema is exact";
 
+/// The words that a feature was trained on, in the order of their codes.
+struct Words {
+  std::vector<std::string> words{};
+  Unseen unseen = Unseen::refused;
+};
+
 /// A model as a loader read it. `finish` gives it a schema and has it validated.
 template <class Form>
 struct Draft {
@@ -26,8 +32,8 @@ struct Draft {
   std::vector<std::string> names;  ///< Of the features, or empty if the file has none.
   std::vector<std::string> notes;
   std::optional<Schema> stored;  ///< The file's own schema.
-  /// By feature, the words that the model was trained on, in the order of their codes.
-  std::map<std::size_t, std::vector<std::string>> categories;
+  /// By feature. These replace a schema's, even with no words, for categories that are numbers.
+  std::map<std::size_t, Words> categories;
   /// The features for which the file shows that training saw missing values.
   std::set<std::size_t> learnt_missing;
 
@@ -135,6 +141,23 @@ void note_precision(Draft<Form>& draft) {
   }
 }
 
+/// A packet's 443 is not the code of the word "443", so a feature of words is no packet field.
+template <class Form>
+void take_categories(Draft<Form>& draft, bool schema_is_given) {
+  auto& features = draft.model.schema.features;
+  for (auto& [f, own] : draft.categories) {
+    Feature& feature = features.at(f);
+    if (!schema_is_given && !own.words.empty() && !feature.field.empty()) feature = {feature.name};
+    feature.categories = std::move(own.words);
+    feature.unseen = own.unseen;
+  }
+  for (const Feature& feature : features) {
+    if (feature.categories.empty() || feature.field.empty()) continue;
+    fail("feature ", quote(feature.name), " has categories that are words, which the packet field ",
+         feature.field, " does not hold; remove its \"field\", or train on numbers");
+  }
+}
+
 /// The schema is the one given, or else the one stored, or else the one that the names imply.
 template <class Form>
 Model finish(Draft<Form> draft, const std::optional<Schema>& given) {
@@ -158,9 +181,7 @@ Model finish(Draft<Form> draft, const std::optional<Schema>& given) {
     draft.model.schema = schema_from_names(names);
     draft.model.schema.named = named;
   }
-  for (auto& [f, words] : draft.categories) {
-    draft.model.schema.features.at(f).categories = std::move(words);
-  }
+  take_categories(draft, given.has_value());
   note_precision(draft);
   note_q3_13(draft.model, draft.notes);
   return Model(std::move(draft.model), std::move(draft.notes));

@@ -77,11 +77,15 @@ class JsonView {
     return as<std::vector<T>>();
   }
 
-  /// A value of any kind as text. A list or an object is left out.
+  /// A value of any kind as text, much as Python prints it. A list or an object is left out.
   std::string spelling() const {
     if (value_.kind == Kind::text) return as<std::string>();
-    if (value_.kind == Kind::number) return concat(value_.number());
-    if (value_.kind == Kind::boolean) return as<bool>() ? "true" : "false";
+    if (value_.kind == Kind::number) {
+      const double number = value_.number();
+      const bool is_whole = number == std::floor(number) && std::abs(number) < 0x1p63;
+      return is_whole ? concat(static_cast<std::int64_t>(number)) : concat(number);
+    }
+    if (value_.kind == Kind::boolean) return as<bool>() ? "True" : "False";
     return is_null() ? "null" : "...";
   }
 

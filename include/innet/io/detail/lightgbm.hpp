@@ -5,9 +5,8 @@
 #include <string>
 #include <vector>
 
-#include <innet/io/detail/categories.hpp>
 #include <innet/io/detail/draft.hpp>
-#include <innet/io/detail/json.hpp>
+#include <innet/io/detail/lightgbm_categories.hpp>
 #include <innet/io/detail/lightgbm_sections.hpp>
 
 namespace innet::detail::lightgbm {
@@ -30,84 +29,15 @@ inline void read_objective(const Section& header, TreeDraft<double>& draft) {
     draft.set_classifier(Rule::argmax);
   } else if (is({"poisson", "gamma", "tweedie"})) {
     link = Link::exp;
-  } else if (is({"cross_entropy"})) {
+  } else if (is({"cross_entropy", "xentropy"})) {
     link = Link::sigmoid;
-  } else if (is({"cross_entropy_lambda"})) {
+  } else if (is({"cross_entropy_lambda", "xentlambda"})) {
     link = Link::softplus;
   } else if (is({"regression", "regression_l1", "huber", "fair", "quantile", "mape"})) {
     if (settings.ends_with("sqrt")) link = Link::signed_square;
   } else if (!is({"lambdarank", "rank_xendcg"})) {
     fail("the objective ", quote(name), " is not supported");
   }
-}
-
-/// The features that were trained as categorical. They are listed by position or by name.
-inline std::set<std::size_t> categorical_features(const File& file) {
-  auto listed = file.categorical_features.substr(0, file.categorical_features.find(']'));
-  const bool by_name = listed.starts_with("name:");
-  if (by_name) listed.remove_prefix(5);
-  const auto names = file.header.words("feature_names", limits::features);
-  std::set<std::size_t> features;
-  Tally count(limits::features);
-  for_each_piece(listed, ',', [&](std::string_view word) {
-    count.add(1);
-    features.insert(by_name ? static_cast<std::size_t>(std::find(names.begin(), names.end(), word) -
-                                                       names.begin())
-                            : parse_number<std::size_t>(word).value_or(names.size()));
-  });
-  return features;
-}
-
-/// Whether `feature` can be the pandas column of `size` categories, by the codes in `infos`.
-/// If it lacks the last code, and a numeric feature has just that range, that one is likelier.
-inline bool fits_column(const std::vector<std::string_view>& infos, std::size_t feature,
-                        std::size_t size) {
-  if (feature >= infos.size()) return false;
-  if (infos[feature] == "none") return true;  // No tree can use it.
-  std::size_t end = 0;
-  for_each_piece(infos[feature], ':', [&](std::string_view code) {
-    if (const auto seen = parse_number<std::size_t>(code)) end = std::max(end, *seen + 1);
-  });
-  return end == size || (end < size && std::find(infos.begin(), infos.end(),
-                                                 concat("[0:", size - 1, "]")) == infos.end());
-}
-
-/// The file lists the categories of each pandas column, but not which feature that column is.
-/// They pair up in order if every such column, and no other, was trained as categorical.
-inline std::vector<Categories> read_categories(const File& file, TreeDraft<double>& draft) {
-  std::vector<Categories> all(draft.features);
-  if (file.pandas_categories.empty()) return all;
-  const auto document =
-      at_place("pandas_categorical", [&] { return parse_json(file.pandas_categories); });
-  const JsonView lists(document, "pandas_categorical");
-  if (lists.is_null() || lists.within(limits::features).size() == 0) return all;
-  std::vector<Categories> columns;
-  for (Tally named(limits::named_categories); columns.size() < lists.size();) {
-    const auto column = lists[columns.size()];
-    named.add(column.size());
-    std::vector<std::string> names(column.size());
-    for (std::size_t code = 0; code < names.size(); ++code) names[code] = column[code].spelling();
-    columns.emplace_back(std::move(names));
-  }
-
-  const auto features = categorical_features(file);
-  const auto infos = file.header.words("feature_infos", limits::features);
-  const bool paired = std::equal(features.begin(), features.end(), columns.begin(), columns.end(),
-                                 [&](std::size_t f, const Categories& column) {
-                                   return f < all.size() && fits_column(infos, f, column.size());
-                                 });
-  auto feature = features.begin();
-  for (std::size_t c = 0; c < columns.size(); ++c) {
-    if (!paired && !columns[c].rows_hold_codes()) {
-      fail("pandas_categorical does not say which features its numeric categories belong to; ",
-           "train ordered or unlisted category columns as plain numbers");
-    }
-    const auto name =
-        paired ? draft.describe_feature(*feature) : concat("pandas category column ", c);
-    draft.notes.push_back(name + columns[c].note());
-    if (paired) all[*feature++] = std::move(columns[c]);
-  }
-  return all;
 }
 
 /// Listed categories go left, and all else right. LightGBM rounds a value towards 0.
@@ -173,6 +103,10 @@ inline Tree<double> read_tree(const Section& section, const std::vector<Categori
     if ((type[i] & 1U) == 0) {
       set_threshold(split, threshold[i], type[i]);
       if (missing_of(type[i]) == Missing::nan) learnt_missing.insert(split.feature);
+      if (const auto& ordered = categories[split.feature]; ordered.are_numbers()) {
+        listed.add(ordered.size());
+        ordered.restate(split);
+      }
     } else if (threshold[i] >= 0 && threshold[i] < static_cast<double>(sets)) {
       const auto set = static_cast<std::size_t>(threshold[i]);
       if (taken[set]) fail("two splits share the set of categories ", set);
@@ -190,7 +124,28 @@ inline Tree<double> read_tree(const Section& section, const std::vector<Categori
   return tree;
 }
 
-inline TreeDraft<double> read(std::string_view text) {
+/// Up to 2.2.2, a random forest's leaves hold outputs, such as probabilities. From 2.2.3 on, they
+/// hold raw scores. Both write format v2, so the leaves themselves must show which they are.
+inline void undo_link_of_old_forest(const File& file, TreeEnsemble<double>& model) {
+  const bool is_binary = model.rule == Rule::above;
+  if (!is_binary && model.link == Link::identity) return;
+  const bool gives_shares = is_binary || model.link == Link::sigmoid;
+  const auto is_output = [&](const Node<double>& node) {
+    if (!node.is_leaf() || model.link == Link::signed_square) return true;
+    return node.values[0] >= 0 && (!gives_shares || node.values[0] <= 1);
+  };
+  for (const auto& tree : model.trees) {
+    if (!std::all_of(tree.nodes.begin(), tree.nodes.end(), is_output)) return;
+  }
+  if (!gives_shares && !file.is_before_2_2) {
+    fail("LightGBM 2.2.2 and 2.2.3 differ on what this random forest's leaves mean, and the file ",
+         "could be from either; train it with a later version");
+  }
+  model.link = Link::identity;
+  if (is_binary) model.threshold = model.divisor / 2;
+}
+
+inline TreeDraft<double> read(std::string_view text, const std::optional<Schema>& given) {
   const File file = split_sections(text);
   const Section& header = file.header;
   const auto version = header.text("version");
@@ -220,7 +175,7 @@ inline TreeDraft<double> read(std::string_view text) {
         at_place(concat("tree ", t), [&] { return file.trees[t].count("num_leaves"); });
     return leaves == 0 ? 0 : 2 * leaves - 1;
   });
-  const auto categories = read_categories(file, draft);
+  const auto categories = read_categories(file, draft, given);
   Tally listed(limits::split_categories);
   for (std::size_t t = 0; t < file.trees.size(); ++t) {
     at_place(concat("tree ", t), [&] {
@@ -228,6 +183,7 @@ inline TreeDraft<double> read(std::string_view text) {
     });
     model.trees.back().first_score = to_index(t % scores);
   }
+  if (version == "v2" && header.has("average_output")) undo_link_of_old_forest(file, model);
   return draft;
 }
 

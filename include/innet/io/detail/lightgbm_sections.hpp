@@ -82,6 +82,7 @@ struct File {
   std::vector<Section> trees;
   std::string_view categorical_features;
   std::string_view pandas_categories;
+  bool is_before_2_2 = false;
 };
 
 inline File split_sections(std::string_view text) {
@@ -91,12 +92,16 @@ inline File split_sections(std::string_view text) {
   const auto after = [](std::string_view line, std::string_view start, std::string_view& rest) {
     if (line.starts_with(start)) rest = trim(line.substr(start.size()));
   };
+  // Before 2.2, nothing marks the end of the trees but the section after them.
+  file.is_before_2_2 = text.find("end of trees") == std::string_view::npos;
+  const std::string_view end_of_trees =
+      file.is_before_2_2 ? "feature importances:" : "end of trees";
   // A line that was cut short is not to be blamed.
-  if (text.find("end of trees") == std::string_view::npos) text = {};
+  if (text.find(end_of_trees) == std::string_view::npos) text = {};
   std::string_view last_line;
   for_each_piece(text, '\n', [&](std::string_view line) {
     last_line = line;
-    if (line == "end of trees") in_trees = false;
+    if (line == end_of_trees) in_trees = false;
     if (in_trees) {
       if (line.starts_with("Tree=")) file.trees.emplace_back();
       limits::trees.check(file.trees.size());

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
 
 #include <innet/io/detail/draft.hpp>
+#include <innet/io/detail/native_categories.hpp>
 #include <innet/io/detail/native_matrices.hpp>
 #include <innet/io/detail/native_trees.hpp>
 #include <innet/io/detail/schema_json.hpp>
@@ -34,6 +36,7 @@ Model read_as(const JsonView& json, const std::optional<Schema>& given) {
   if (const auto schema = json.find("schema")) draft.stored = read_schema(*schema);
   if (!draft.stored || json.find("feature_names"))
     draft.names = read_texts(json["feature_names"], limits::features);
+  read_categories(json, draft);
   return finish(std::move(draft), given);
 }
 
@@ -53,21 +56,33 @@ inline std::size_t count_features(const JsonView& json) {
   return all;
 }
 
+/// Before version 3, the model that stood in for a group of one class had the first model's
+/// features, but not the note that held their words. `cascade` makes a better one.
+inline bool lacks_only_words(const Model& model, const Model& first) {
+  const auto& features = first.schema().features;
+  const auto same_name = [](const Feature& a, const Feature& b) { return a.name == b.name; };
+  const auto has_words = [](const Feature& feature) { return !feature.categories.empty(); };
+  const auto& own = model.schema().features;
+  return model.classes().size() == 1 && std::any_of(features.begin(), features.end(), has_words) &&
+         std::equal(own.begin(), own.end(), features.begin(), features.end(), same_name);
+}
+
 /// `given` lists all of the cascade's features, and each of its models takes its own from there.
 inline Model read_cascade(const JsonView& json, const std::optional<Schema>& given) {
   json.allow_only({"format", "version", "kind", "source", "classes", "first", "groups"});
   count_features(json);
   const auto groups_json = json["groups"];
   const auto assemble = [&](const auto& schema_of) {
+    const Model first = read(json["first"], schema_of(0));
     std::vector<CascadeGroup> groups(groups_json.size());
     for (std::size_t g = 0; g < groups.size(); ++g) {
       groups_json[g].allow_only({"classes", "model"});
       groups[g].classes = read_texts(groups_json[g]["classes"], limits::scores);
       if (const auto model = groups_json[g].find("model"))
         groups[g].model = read(*model, schema_of(g + 1));
+      if (groups[g].model && lacks_only_words(*groups[g].model, first)) groups[g].model.reset();
     }
-    return cascade(read(json["first"], schema_of(0)), std::move(groups),
-                   read_texts(json["classes"], limits::scores));
+    return cascade(first, std::move(groups), read_texts(json["classes"], limits::scores));
   };
   Model stored = assemble([](std::size_t) { return std::optional<Schema>(); });
   if (!given) return stored;

@@ -17,7 +17,7 @@ using Json = nlohmann::ordered_json;
 /// Refuses a member that is neither common to all kinds nor one of `own`.
 inline void allow_members(const JsonView& json, std::vector<std::string_view> own) {
   own.insert(own.begin(), {"format", "version", "kind", "source", "notes", "feature_names",
-                           "schema", "input_steps", "classes", "learnt_missing"});
+                           "schema", "input_steps", "classes", "learnt_missing", "categories"});
   json.allow_only(own);
 }
 

@@ -18,16 +18,19 @@ struct FeatureColumn {
   std::size_t column = 0;
   bool named_as_field = false;                 ///< So tshark may have written it.
   std::optional<tshark::PortColumns> ports{};  ///< In place of `column`.
+  std::vector<std::size_t> twins{};  ///< Other columns of that name, which must hold the same.
 };
 
 struct RowHeader {
-  char separator = ',';
+  RowDialect dialect{};
   std::size_t width = 0;
+  std::vector<std::string> names{};
   std::vector<FeatureColumn> features{};
   std::optional<std::size_t> label{};
   std::optional<std::size_t> protocol{};  ///< Only where ports need it.
   bool in_order = false;                  ///< The model has no names to go by.
   bool unpadded = false;                  ///< A name was found without the `_` at its ends.
+  std::string telltale{};  ///< A name that the header would have if it came again, or empty.
 };
 
 /// Finds the first line that has a column for each feature, and for the label.
@@ -40,9 +43,9 @@ class HeaderSearch {
     for (std::string record; lines_.within_title() && lines_.append_to(record); record.clear()) {
       if (trim(record).empty()) continue;
       const auto line = lines_.line();
-      for (const char separator : separators) {
-        if (split_record(lines_, record, separator, cells_) == Record::malformed) continue;
-        auto header = at_place(concat("line ", line), [&] { return try_line(separator); });
+      for (const RowDialect& dialect : RowDialect::of_header(record)) {
+        if (!dialect.split_header(record, cells_, &lines_)) continue;
+        auto header = at_place(concat("line ", line), [&] { return try_line(dialect); });
         if (!header) continue;
         check_title(*header);
         return *std::move(header);
@@ -52,6 +55,16 @@ class HeaderSearch {
     refuse();
   }
 
+  /// The header that one line is, if it is one.
+  std::optional<RowHeader> match(std::string record) && {
+    if (record.starts_with(byte_order_mark)) record.erase(0, byte_order_mark.size());
+    for (const RowDialect& dialect : RowDialect::of_header(record)) {
+      if (!dialect.split_header(record, cells_)) continue;
+      if (auto header = try_line(dialect)) return header;
+    }
+    return std::nullopt;
+  }
+
  private:
   /// LightGBM writes `_` for the spaces around a name, which are not part of a header's cell.
   static std::string unpadded(const std::string& name) {
@@ -59,7 +72,7 @@ class HeaderSearch {
     return name.substr(first, name.find_last_not_of('_') + 1 - first);
   }
 
-  std::optional<RowHeader> try_line(char separator) {
+  std::optional<RowHeader> try_line(const RowDialect& dialect) {
     const ColumnNames names(cells_);
     std::vector<std::string_view> absent;
     for (const Feature& feature : schema_.features) {
@@ -77,7 +90,7 @@ class HeaderSearch {
     any_name_seen_ = any_name_seen_ || found > 0;
     if (label_ && !has_label) return std::nullopt;
 
-    RowHeader header{separator, names.size()};
+    RowHeader header{dialect, names.size(), names.distinct()};
     header.in_order = !absent.empty();
     if (header.in_order && !can_take_in_order()) return std::nullopt;
     if (label_) header.label = names.find({*label_});
@@ -88,6 +101,11 @@ class HeaderSearch {
     } else {
       assign_by_name(names, header);
     }
+    for (const FeatureColumn& own : header.features) {
+      if (!parse_cell(cells_[own.column])) header.telltale = cells_[own.column];
+    }
+    // Where the first name is not needed, the line is a header even with NumPy's mark left on it.
+    if (names[0].starts_with("# ")) header.dialect.writer = RowDialect::Writer::numpy;
     return header;
   }
 
@@ -102,17 +120,21 @@ class HeaderSearch {
   void assign_by_name(const ColumnNames& names, RowHeader& header) const {
     std::set<std::size_t> taken;
     for (const Feature& feature : schema_.features) {
-      const auto column = names.find({feature.name, feature.field, unpadded(feature.name)});
-      if (!column) {
+      const auto columns = names.find_all({feature.name, feature.field, unpadded(feature.name)});
+      if (columns.empty()) {
         header.features.push_back({0, true, tshark::PortColumns(names, feature.field)});
         header.protocol = names.find({"ip.proto"});
         continue;
       }
-      if (!taken.insert(*column).second) {
+      if (!taken.insert(columns[0]).second) {
         fail("two features would read one column; give each a column of exactly its name");
       }
       header.unpadded = header.unpadded || !names.has({feature.name, feature.field});
-      header.features.push_back({*column, fold_name(names[*column]) == feature.field});
+      header.features.push_back(
+          {columns[0], fold_name(names[columns[0]]) == feature.field, std::nullopt, columns});
+    }
+    for (FeatureColumn& own : header.features) {
+      std::erase_if(own.twins, [&](std::size_t column) { return taken.contains(column); });
     }
     if (label_ && header.label && taken.contains(*header.label)) {
       fail("column ", quote(*label_), " cannot be both the label and a feature");
@@ -129,7 +151,7 @@ class HeaderSearch {
     };
     const auto& features = header.features;
     for (const auto& [line, text] : title_) {
-      if (split_cells(text, header.separator, cells_) == Record::whole &&
+      if (split_cells(text, header.dialect.separator, cells_) == Record::whole &&
           cells_.size() == header.width &&
           std::all_of(features.begin(), features.end(), has_value) &&
           2 * std::count_if(features.begin(), features.end(), has_number) > std::ssize(features) &&

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 
@@ -19,6 +20,8 @@ inline std::string name_as_typed(const JsonView& json, const std::string& name) 
   return name;
 }
 
+inline constexpr std::array unseen_names{"refused", "missing", "other"};
+
 inline Feature read_feature(const JsonView& json) {
   const auto key = [&](const std::string& name) { return name_as_typed(json, name); };
   Feature feature{read_text(json[key("name")])};
@@ -33,11 +36,15 @@ inline Feature read_feature(const JsonView& json) {
   });
   if (!feature.type.is_q3_13()) feature.range = ends;
   json.allow_only({key("name"), key("type"), key("field"), key("min"), key("max"),
-                   key("categories"), key("description")});
+                   key("categories"), key("unseen"), key("description")});
   if (const auto words = json.find(key("categories"))) {
     for (std::size_t i = 0; i < words->size(); ++i) {
-      feature.categories.push_back(read_text((*words)[i]));
+      const auto word = (*words)[i];
+      feature.categories.push_back(word.is_list() ? read_text(word) : word.spelling());
     }
+  }
+  if (const auto unseen = json.find(key("unseen"))) {
+    feature.unseen = static_cast<Unseen>(unseen->one_of(unseen_names));
   }
   if (const auto field = json.find(key("field")))
     feature.field = fold_name(field->as<std::string>());
@@ -52,6 +59,9 @@ inline nlohmann::ordered_json feature_json(const Feature& feature) {
     json["max"] = ends->max;
   }
   for (const auto& word : feature.categories) json["categories"].push_back(text_json(word));
+  if (feature.unseen != Unseen::refused) {
+    json["unseen"] = unseen_names.at(static_cast<std::size_t>(feature.unseen));
+  }
   return json;
 }
 

@@ -5,8 +5,10 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <vector>
 
 #include <innet/io/detail/xgboost_trees.hpp>
+#include <innet/io/detail/xgboost_wrapper.hpp>
 
 /// What the trees of an XGBoost model show of the missing values that it was trained on.
 namespace innet::detail::xgboost {
@@ -47,6 +49,75 @@ inline std::set<std::size_t> learnt_missing(const std::vector<NumericSplit>& spl
     if (missing_left != usual) features.insert(feature);
   }
   return features;
+}
+
+/// Whether a split can only have been made to part 0 from the values above it.
+inline bool shows_zero(const NumericSplit& split) {
+  return split.condition == 1 || split.condition == 0.5F || split.condition == -1e-6F;
+}
+
+/// Counts the features that every split only asks whether their 1 is there. `hist` then splits
+/// just above 2, and `exact` just below 0.
+inline std::size_t features_of_ones(const std::vector<NumericSplit>& splits) {
+  std::map<std::size_t, bool> only_ones;
+  for (const auto& [feature, condition, missing_left] : splits) {
+    const bool asks_for_one =
+        missing_left ? condition == -0x1p-20F : condition > 2 && condition < 2.0001F;
+    only_ones.emplace(feature, true).first->second &= asks_for_one;
+  }
+  return static_cast<std::size_t>(
+      std::count_if(only_ones.begin(), only_ones.end(), [](auto each) { return each.second; }));
+}
+
+/// A sparse matrix leaves out its zeros, so XGBoost learns them as missing. No file records that,
+/// but one-hot columns show it.
+inline bool was_sparse(const JsonView& learner, const std::vector<NumericSplit>& splits,
+                       TreeDraft<float>& draft) {
+  const auto types = learner.find("feature_types");  // A data frame's, which is never sparse.
+  if ((types && types->size() > 0) || std::any_of(splits.begin(), splits.end(), shows_zero)) {
+    return false;
+  }
+  constexpr std::string_view doubt =
+      "the file does not say if the model was trained on a sparse matrix, where 0 is missing; "
+      R"(save it after booster.set_attr(missing="0") if it was, or missing="nan" if not)";
+  const auto ones = features_of_ones(splits);
+  if (ones == 1) fail(doubt);  // It could be a dense flag, of which only the gaps were of use.
+  if (ones > 1) {
+    draft.notes.emplace_back("the model was trained on a sparse matrix, so 0 is a missing value");
+  } else if (!draft.learnt_missing.empty()) {
+    draft.notes.emplace_back(doubt);
+  }
+  return ones > 1;
+}
+
+/// The value other than NaN that means missing: the one in the attribute `missing`, which a user
+/// may set, or else the wrapper's, or else 0 after training on a sparse matrix.
+inline std::optional<float> missing_value(const JsonView& learner, const Wrapper& wrapper,
+                                          const std::vector<NumericSplit>& splits,
+                                          TreeDraft<float>& draft) {
+  if (const auto stated = learner["attributes"].find("missing")) {
+    const auto value = parse_number<float>(stated->as<std::string>());
+    if (!value) stated->refuse("is not a number");
+    return std::isnan(*value) ? std::nullopt : value;
+  }
+  if (const auto saved = wrapper.find("missing")) return static_cast<float>(saved->as<double>());
+  return was_sparse(learner, splits, draft) ? std::optional(0.0F) : std::nullopt;
+}
+
+/// Sends `value` the way of missing values in every split.
+inline void treat_as_missing(float value, TreeEnsemble<float>& model) {
+  for (auto& tree : model.trees) {
+    for (auto& [split, values] : tree.nodes) {
+      const bool sorted = std::is_sorted(split.thresholds.begin(), split.thresholds.end());
+      if (!values.empty() || !sorted || split.goes_left(value) == split.missing_left) continue;
+      if (value == -INFINITY) {  // No threshold lies below it, so all else changes sides instead.
+        split.thresholds.insert(split.thresholds.begin(), value);
+        split.swap_sides();
+      } else {
+        split.toggle(value, value);
+      }
+    }
+  }
 }
 
 }  // namespace innet::detail::xgboost

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <innet/io/detail/categories.hpp>
@@ -11,6 +12,9 @@
 
 /// The trees of an XGBoost model, and the categories that they test.
 namespace innet::detail::xgboost {
+
+/// The first two numbers of the version that wrote a file.
+using Version = std::pair<int, int>;
 
 /// XGBoost writes its parameters as strings.
 inline std::size_t count_in(const JsonView& parameters, std::string_view key,
@@ -43,26 +47,47 @@ inline std::vector<std::string> category_names(const JsonView& column) {
   return names;
 }
 
-/// From 3.1 on, the categories of pandas columns are saved.
+/// Before 3.4, XGBoost counts a word's characters where it should count its bytes, and so saves
+/// words that are not ASCII, and those after them, wrongly.
+inline bool is_garbled(const std::vector<std::string>& names, Version version) {
+  const auto is_ascii = [](const std::string& name) {
+    return std::all_of(name.begin(), name.end(), [](unsigned char c) { return c < 0x80; });
+  };
+  return version < Version{3, 4} && !std::all_of(names.begin(), names.end(), is_ascii);
+}
+
+/// By feature. From 3.1 on, the categories of pandas columns are saved. Before, only a schema can
+/// give them.
 inline std::vector<Categories> read_categories(const JsonView& learner, const JsonView& forest,
+                                               Version version, const std::optional<Schema>& given,
                                                TreeDraft<float>& draft) {
   std::vector<Categories> all(draft.features);
   const auto saved = forest.find("cats");
-  if (const auto types = learner.find("feature_types"); !saved && types) {
-    const auto kinds = types->within(limits::features).as<std::vector<std::string>>();
-    if (std::find(kinds.begin(), kinds.end(), "c") != kinds.end()) {
-      draft.notes.emplace_back(
-          "XGBoost before 3.1 saves no pandas categories; if it had any, rows must hold their "
-          "codes");
-    }
-  }
+  const auto types = learner.find("feature_types");
   Tally named(limits::named_categories);
-  for (std::size_t f = 0; saved && f < std::min(all.size(), (*saved)["enc"].size()); ++f) {
-    const auto column = (*saved)["enc"][f];
-    named.add(column[column.find("offsets") ? "offsets" : "values"].size());
-    all[f] = Categories(category_names(column));
-    if (all[f].are_numbers()) draft.model.input_steps[f].clear();  // Looked up unrounded.
-    if (all[f].size() > 0) draft.notes.push_back(draft.describe_feature(f) + all[f].note());
+  for (std::size_t f = 0; f < all.size(); ++f) {
+    std::vector<std::string> names;
+    if (saved && f < (*saved)["enc"].size()) {
+      const auto column = (*saved)["enc"][f];
+      named.add(column[column.find("offsets") ? "offsets" : "values"].size());
+      names = category_names(column);
+    }
+    const bool is_categorical = types && f < types->size() && (*types)[f].spelling() == "c";
+    if (!names.empty() && !is_garbled(names, version)) {
+      all[f] = Categories(std::move(names));
+    } else if (is_categorical || !names.empty()) {
+      all[f] = stated_categories(given, f);
+      if (!names.empty() && all[f].size() != names.size()) {
+        fail(draft.describe_feature(f), ": XGBoost before 3.4 garbles categories that are not ",
+             "ASCII; list all ", names.size(), " as its \"categories\" in a schema");
+      }
+    }
+    if (is_categorical && !saved && all[f].size() == 0) {
+      draft.notes.push_back(concat(
+          draft.describe_feature(f), ": XGBoost before 3.1 does not save pandas categories, so ",
+          "rows must hold their codes, unless a schema lists its \"categories\""));
+    }
+    all[f].give_to(draft, f, Unseen::refused);
   }
   return all;
 }
