@@ -9,6 +9,7 @@ if(NOT TARGET CLI11::CLI11 OR NOT TARGET Boost::iostreams OR NOT TARGET nlohmann
 endif()
 
 add_executable(innet_command
+  innet/answers.cpp
   innet/cascade.cpp
   innet/classify.cpp
   innet/compile.cpp
@@ -26,6 +27,7 @@ add_executable(innet_command
   innet/load.cpp
   innet/main.cpp
   innet/map.cpp
+  innet/narrow_schema.cpp
   innet/predict.cpp
   innet/report.cpp
   innet/sinc.cpp

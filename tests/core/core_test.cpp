@@ -102,7 +102,7 @@ TEST_CASE("a value outside its type has no key") {
   }
   REQUIRE_FALSE(FeatureType("i8").key(128));
   REQUIRE_FALSE(FeatureType("f32").key(1e39));
-  for (const auto* name : {"", "u0", "u33", "i1", "f64", "int", "u8x", "u-8"}) {
+  for (const auto* name : {"", "u0", "u33", "i1", "f16", "u64", "int", "u8x", "u-8"}) {
     REQUIRE_THROWS_WITH(FeatureType(name), says("is not supported"));
   }
 }

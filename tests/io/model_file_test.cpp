@@ -133,11 +133,13 @@ TEST_CASE("the stored schema is used unless one that fits is given") {
 
 TEST_CASE("notes about a schema do not pile up, and go when it does") {
   auto model = load_model(source_path("tests/io/files/lightgbm.txt"));
+  REQUIRE(model.notes().empty());
+  std::string before = "b";
   for (const std::string name : {"c", "d", "e"}) {
-    model = saved_and_loaded(model, Schema{{{"a"}, {name}}});
-    REQUIRE(model.notes().size() == 2);
-    REQUIRE_THAT(model.notes()[0], says(detail::concat('"', name, "\" stands for")));
-    REQUIRE_THAT(model.notes()[1], says("rounded first"));
+    model = saved_and_loaded(model, Schema{{{"a"}, {.name = name, .stands_for = before}}});
+    before = name;
+    REQUIRE(model.notes().size() == 1);
+    REQUIRE_THAT(model.notes()[0], says("rounded first"));
   }
   const FeatureType byte("u8");
   REQUIRE(saved_and_loaded(model, Schema{{{"a", byte}, {"e", byte}}}).notes().empty());

@@ -155,8 +155,9 @@ TEST_CASE("a schema must fit the model") {
     return detail::parse_model(file("xgboost.json"), schema);
   };
   REQUIRE(load({{{"A"}, {"b"}}}).notes().empty());
-  REQUIRE_THAT(load({{{"a"}, {"c"}}}).notes().at(0), says("\"c\" stands for \"b\""));
-  REQUIRE_THAT(load({{{"x"}, {"y"}}}).notes().at(0), says(R"(for "a", "y" stands for "b")"));
+  REQUIRE_THROWS_WITH(load({{{"a"}, {"c"}}}), says(R"(add "stands_for": "b")"));
+  REQUIRE(load({{{"a"}, {.name = "c", .stands_for = "b"}}}).schema().features[1].name == "c");
+  REQUIRE_THROWS_WITH(load({{{"a"}, {.name = "b", .stands_for = "c"}}}), says(R"(is "c")"));
   REQUIRE_THROWS_WITH(load({{{"a"}}}), says("the model has 2 features, but the schema has 1"));
   REQUIRE_THROWS_WITH(load({{{"b"}, {"a"}}}), says("in the model's order"));
   REQUIRE_THROWS_WITH(load({{{"a"}, {"b", FeatureType("u8"), "ip.tll"}}}),

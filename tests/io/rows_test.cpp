@@ -94,7 +94,7 @@ TEST_CASE("rows that are wrong or ambiguous are refused, by line and cause") {
       {"Src Port,rate\n1,\"2\n3,4\n", "line 2: a quotation mark is never closed"},
       {"Src Port,rate\n-1,2\n", "-1 is outside its type, u32 (whole numbers from 0 to 4294967295)"},
       {"Src Port,rate\n1.5,2\n", "1.5 is outside its type"},
-      {"Src Port,rate\n,2\n", "the value is missing, which only an f32 may be"},
+      {"Src Port,rate\n,2\n", "the value is missing, which its type, u32, cannot be"},
       {"Src Port,rate\n1,1e39\n", "outside its type, f32"},
       {"1,2\n3,4\nSrc Port,rate\n5,6\n", "line 1: it looks like a row, but is above the header"},
       {std::string("PK\x03\x04\0", 5), "a workbook or a zip file"},

@@ -149,14 +149,15 @@ TEST_CASE("action bits are kept to, and by default are the fewest that do") {
   CHECK(lookup_based(model, {.action_bits = widest_addend(pipeline) - 1}).epsilon > 1e-3);
 }
 
-TEST_CASE("a model's default mapping is approximate only if it has no other") {
+TEST_CASE("a model's default mapping is never approximate") {
   const Types types{"u3", "i3"};
   for (const auto& model :
        {support::random_model(1, {}), innet::Model(support::random_kmeans(1, types)),
         innet::Model(support::random_network(1, types, {2, 2}))}) {
     CHECK_FALSE(innet::planter::map(model).approximate);
   }
-  CHECK(innet::planter::map(innet::Model(support::random_neighbours(1, types))).approximate);
+  CHECK_THROWS_WITH(innet::planter::map(innet::Model(support::random_neighbours(1, types))),
+                    says("--mapping encode"));
 }
 
 TEST_CASE("a 16-bit feature takes two tables, or three for a square") {

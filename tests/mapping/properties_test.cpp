@@ -64,6 +64,8 @@ const Types& types_for(unsigned seed) {
   return seed / 2 % 2 == 0 ? cascade_types : wide;
 }
 
+const Types doubles_and_gaps{"f64", "u32?", "i3?", "u16?"};
+
 }  // namespace
 
 TEST_CASE("random trees go through every mapper, kernel and the verifier") {
@@ -85,6 +87,70 @@ TEST_CASE("random trees go through every mapper, kernel and the verifier") {
     require_right("direct, labels", model, planter::direct(model, {match, labels}));
     require_right("paths, labels", model, mlnic::paths(model, {match, labels}));
     if (shape.trees == 1) require_right("ifs", model, as_tables(nested_ifs(model)));
+  }
+}
+
+TEST_CASE("doubles and missing integers go through every mapper, kernel and the verifier") {
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    CAPTURE(seed);
+    auto shape = shape_for(seed);
+    shape.types = doubles_and_gaps;
+    shape.depth = 3;
+    const auto form = random_ensemble(seed, shape);
+    const Model model(form);
+    const auto match = match_for(seed / 2);
+    const auto require_exact = [&](std::string_view mapper, const Pipeline& pipeline) {
+      require_right(mapper, model, pipeline);
+      const auto rows = hard_rows(form, 200);
+      for (const Row& row : rows)
+        REQUIRE(agree(interpret(pipeline, row), model.predict(row), pipeline.epsilon + 1e-12));
+      require_every_kernel_gives(pipeline, rows);
+    };
+    require_exact("encode", planter::encode_based(model, {match}));
+    require_exact("direct", planter::direct(model, {match}));
+    require_exact("paths", mlnic::paths(model, {match}));
+    require_exact("headroom", map_into(reserve_program(model, {}, match), model));
+    require_exact("fit", fitted_to_a_part(model));
+    if (shape.trees == 1 && shape.rule != Rule::values)
+      require_exact("ifs", as_tables(nested_ifs(model)));
+
+    const auto sums = random_additive(seed, {"f64", "i12?"});
+    require_right("lookup", sums, planter::lookup_based(sums, {match}));
+    const Model network(random_network(seed, doubles_and_gaps, {9, 6, 3}));
+    require_right("network", network, planter::direct(network, {match}));
+  }
+}
+
+TEST_CASE("the verifier finds a threshold that is one double out of place") {
+  const Model model(stump({"f64"}, 0.3));
+  const Model moved(stump({"f64"}, std::nextafter(0.3, 1)));
+  for (const auto& pipeline : {planter::encode_based(moved), planter::direct(moved),
+                               planter::encode_based(moved, {MatchKind::ternary})}) {
+    const auto verdict = verify(model, pipeline);
+    REQUIRE(verdict.status == Verdict::Status::differs);
+    REQUIRE(verdict.counterexample->row == Row{std::nextafter(0.3, 1)});
+    REQUIRE(verdict.counterexample->count == 1);
+  }
+}
+
+TEST_CASE("the engine takes missing integers among floats") {
+  const auto form = random_ensemble(1, {.types = {"u16?", "i7?", "u8"}});
+  const auto pipeline = planter::encode_based(Model(form));
+  std::vector<float> batch;
+  std::vector<std::uint32_t> expected;
+  for (const Row& row : hard_rows(form, 301)) {
+    for (const double value : row) batch.push_back(static_cast<float>(value));
+    expected.push_back(form.predict(row).label);
+  }
+  for (const Kernel kernel : supported_kernels()) {
+    const Engine engine(pipeline, {kernel});
+    std::vector<std::uint32_t> labels(expected.size());
+    engine.classify(batch, labels);
+    REQUIRE(labels == expected);
+    // Neither a number that stands for missing in a key, nor NaN in a plain integer, is a value.
+    REQUIRE_THROWS_AS(engine.classify(std::array{65536.0F, 0.0F, 0.0F}), Error);
+    REQUIRE_THROWS_AS(engine.classify(std::array{0.0F, -65.0F, 0.0F}), Error);
+    REQUIRE_THROWS_AS(engine.classify(std::array{0.0F, 0.0F, NAN}), Error);
   }
 }
 
@@ -115,7 +181,11 @@ TEST_CASE("random quadtrees, given room to be exact, go through every kernel and
     const auto model = seed % 2 == 0 ? Model(random_kmeans(seed, cascade_types))
                                      : Model(random_neighbours(seed, cascade_types));
     require_right("quadtree", model, planter::encode_based(model, {.max_entries = 1024}));
-    require_right("fit", model, fitted_to_a_part(model));
+    const auto profile = Profile::tofino1().share(0.25);
+    require_right("fit", model, map_to_fit(model, profile, {.approximate = true}).pipeline);
+    if (seed % 2 == 0) continue;
+    REQUIRE_THROWS_AS(map_to_fit(model, profile), Error);
+    REQUIRE_THROWS_AS(planter::map(model), Error);
   }
 }
 

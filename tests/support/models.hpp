@@ -25,11 +25,18 @@ class Random {
   std::mt19937 engine_;
 };
 
+/// A name that ends in `?` is of an integer that may be missing.
+inline innet::FeatureType type_named(const std::string& name) {
+  if (!name.ends_with('?')) return innet::FeatureType(name);
+  return innet::FeatureType(name.substr(0, name.size() - 1)).or_missing();
+}
+
 inline innet::Schema schema_of(const std::vector<std::string>& types) {
   innet::Schema schema;
   for (const auto& type : types) {
     schema.features.push_back(
-        {innet::detail::concat("x", schema.features.size()), innet::FeatureType(type)});
+        {innet::detail::concat("x", schema.features.size()), type_named(type)});
+    if (type.ends_with('?')) schema.features.back().absent = innet::Absent::missing;
   }
   return schema;
 }
@@ -47,8 +54,9 @@ struct Shape {
 };
 
 inline double random_value(Random& random, const innet::FeatureType& type) {
-  return type.is_float() ? static_cast<float>(random.between(-100, 100))
-                         : type.value(random.below(std::size_t{type.last_key()} + 1));
+  if (type.is_float()) return type.value(*type.key(random.between(-100, 100)));
+  const auto numbers = innet::detail::number_keys(type);
+  return type.value(numbers.first + random.below(numbers.size()));
 }
 
 template <class Scalar>
@@ -66,8 +74,7 @@ std::uint32_t grow(Random& random, const Shape& shape, innet::detail::Tree<Scala
   }
   innet::detail::Split split{random.below(shape.types.size()), {}, random.below(2) == 0};
   for (auto count = random.below(6) == 0 ? random.below(5) : 1; count > 0; --count) {
-    split.thresholds.push_back(
-        random_value(random, innet::FeatureType(shape.types[split.feature])));
+    split.thresholds.push_back(random_value(random, type_named(shape.types[split.feature])));
   }
   std::sort(split.thresholds.begin(), split.thresholds.end());
   split.left = grow(random, shape, tree, depth - 1, width);
@@ -151,7 +158,8 @@ std::vector<Row> hard_rows(const innet::detail::TreeEnsemble<Scalar>& model, std
   std::vector<Row> values;
   for (const auto& feature : features) {
     const auto& type = feature.type;
-    values.push_back({type.value(0), type.value(type.last_key()), 0});
+    values.push_back({type.lowest(), type.highest(), 0});
+    if (type.may_be_missing()) values.back().push_back(std::nan(""));
     if (type.is_float())
       values.back() = {std::nan(""), -std::nan(""), HUGE_VAL, -HUGE_VAL, 0.0, -0.0};
   }

@@ -31,8 +31,8 @@ Form scaled_base(Random& random, const Types& types, std::size_t classes) {
   for (std::size_t k = 0; k < classes; ++k) model.classes.push_back(std::to_string(k));
   for (const auto& feature : model.schema.features) {
     const auto& type = feature.type;
-    const double low = type.is_float() ? -100 : type.value(0);
-    const double high = type.is_float() ? 100 : type.value(type.last_key());
+    const double low = type.is_float() ? -100 : type.lowest();
+    const double high = type.is_float() ? 100 : type.highest();
     auto& steps = model.input_steps.emplace_back();
     steps = {{Op::add, -(low + high) / 2}, {Op::divide, (high - low) * random.between(0.3, 0.6)}};
     if (random.below(4) == 0) steps.push_back({Op::at_least, random.between(-0.9, -0.2)});
@@ -117,7 +117,10 @@ inline std::vector<Row> varied_rows(const innet::Schema& schema, std::size_t cou
       const auto [first, last] = innet::detail::key_range(feature);
       auto key = *feature.type.key(random_value(random, feature.type));
       if (const auto choice = random.below(8); !usual && choice < 4) {
-        key = choice == 0 ? first : choice == 1 ? last : first + random.below(last - first + 1ULL);
+        const auto size = last - first + 1;
+        const auto anywhere =
+            size >> 32U <= 1 ? random.below(size) : size / 997 * random.below(997);
+        key = choice == 0 ? first : choice == 1 ? last : first + anywhere;
       }
       row.push_back(feature.type.value(std::clamp(key, first, last)));
     }

@@ -19,7 +19,7 @@ inline innet::detail::TreeEnsemble<double> wide_tree(unsigned leaves, unsigned f
   model.bias.resize(5);
   model.classes = {"a", "b", "c", "d", "e"};
   auto& nodes = model.trees.emplace_back().nodes;
-  const double last = innet::FeatureType(type).last_key();
+  const double last = innet::FeatureType(type).highest();
   std::vector<Part> parts{{leaves, {features, {0, last}}}};
   for (std::uint32_t splits = 0; nodes.size() < parts.size();) {
     Part left = parts[nodes.size()];
@@ -49,7 +49,7 @@ inline std::vector<Row> corners_of_leaves(const innet::detail::TreeEnsemble<doub
   const auto& nodes = model.trees[0].nodes;
   const auto& features = model.schema.features;
   std::vector<Row> lows(nodes.size(), Row(features.size(), 0));
-  std::vector<Row> highs(nodes.size(), Row(features.size(), features[0].type.last_key()));
+  std::vector<Row> highs(nodes.size(), Row(features.size(), features[0].type.highest()));
   std::vector<Row> rows;
   for (std::size_t n = 0; n < nodes.size(); ++n) {
     const auto& split = nodes[n].split;

@@ -85,6 +85,10 @@ struct Mapped {
   std::optional<Fit> fit{};  ///< Given a profile.
   std::vector<std::string> choices{};
   Profile profile{};  ///< The one that the fit is for.
+  /// If so, `sample` has only the rows that the tables were not fitted to.
+  bool has_quadtree = false;
+
+  bool has_tables() const { return !pipeline.outputs.empty(); }
 };
 
 /// A built-in profile, or else a file.
@@ -95,6 +99,11 @@ std::optional<Profile> profile_of(const MappingArguments& arguments);
 /// A model with no tables yet, or rules if that is what the file holds.
 std::variant<Mapped, RuleFile> load_either(const MappingArguments& arguments);
 void add_tables(Mapped& mapped, const MappingArguments& arguments);
+/// For answers on the host. Where no option asks for tables, and they would be less exact than the
+/// model, it adds none.
+void add_tables_for_host(Mapped& mapped, const MappingArguments& arguments);
+/// Refuses features that are too wide for the target, with a schema that would serve.
+void check_target_takes(const Model& model, const std::string& source, const std::string& target);
 /// Both refuse rules.
 Mapped load_unmapped(const MappingArguments& arguments);
 Mapped load_and_map(const MappingArguments& arguments);
@@ -126,7 +135,7 @@ int compile_mapped(Mapped mapped, const std::string& source, const CompileArgume
 /// Notes go to standard error once a command has succeeded, so that a failure is one line.
 void print_notes(const std::string& file, const std::vector<std::string>& notes);
 
-/// The model's notes, any large epsilon, and how often a quadtree or a sample differs.
+/// The model's notes, an epsilon that options brought about, and how often a sample differs.
 std::vector<std::string> notes_on(const Mapped& mapped, const MappingArguments& arguments);
 
 int predict(const MappingArguments& mapping, const PredictArguments& arguments);

@@ -65,10 +65,11 @@ int compile(const MappingArguments& mapping, const CompileArguments& arguments,
     return compile_rules(std::move(*rules), mapping, arguments);
   }
   auto& mapped = std::get<Mapped>(loaded);
+  check_target_takes(mapped.model, mapping.model, arguments.target);
   add_tables(mapped, mapping);
   std::optional<Scored> scored;
   if (arguments.rows) {
-    scored = score_rows(mapped.pipeline, mapping.model, *arguments.rows, arguments.label);
+    scored = score_rows(mapped, mapping.model, *arguments.rows, arguments.label);
   }
   return compile_mapped(std::move(mapped), mapping.model, arguments, scored, effort);
 }

@@ -111,7 +111,7 @@ int compile_headroom(const MappingArguments& mapping, const CompileArguments& co
 
   std::optional<Scored> scored;
   if (compiling.rows) {
-    scored = score_rows(mapped.pipeline, mapping.model, *compiling.rows, compiling.label);
+    scored = score_rows(mapped, mapping.model, *compiling.rows, compiling.label);
   }
 
   const Pipeline pipeline = control::versioned(mapped.pipeline);

@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include <innet/engine/engine.hpp>
 #include <innet/io/detail/score_report.hpp>
 #include <innet/io/rows.hpp>
 #include <innet/train/metrics.hpp>
 
+#include "answers.hpp"
 #include "input.hpp"
 #include "progress.hpp"
 #include "report.hpp"
@@ -15,17 +15,19 @@
 namespace innet::cli {
 namespace {
 
-train::Confusion count_answers(const Pipeline& pipeline, RowReader& reader) {
-  const Engine engine(pipeline);
+train::Confusion count_answers(Answers& source, RowReader& reader) {
   // Each row brings a label too, which may be long.
-  const auto batch = (std::size_t{1} << 17U) / (pipeline.schema.features.size() + 8);
-  train::Confusion confusion(pipeline.classes);
+  const auto batch = (std::size_t{1} << 17U) / (source.schema().features.size() + 8);
+  train::Confusion confusion(source.classes());
   ProgressLine line;
   std::size_t done = 0;
   std::vector<std::uint32_t> answers;
   for (std::vector<double> rows; reader.read(rows, batch);) {
-    answers.resize(reader.labels().size());
-    engine.classify(rows, answers);
+    try {
+      source.answer(rows, answers);
+    } catch (const Undecided& undecided) {
+      detail::fail("row ", done + undecided.row() + 1, ": ", undecided.what());
+    }
     for (std::size_t r = 0; r < answers.size(); ++r) confusion.add(reader.labels()[r], answers[r]);
     line.show("evaluating, ", done += answers.size(), " rows");
   }
@@ -81,33 +83,34 @@ void print_scores(const train::Confusion& confusion) {
 
 }  // namespace
 
-Scored score_rows(const Pipeline& pipeline, const std::string& source, const std::string& path,
+Scored score_rows(const Mapped& mapped, const std::string& source, const std::string& path,
                   const std::string& label) {
-  if (pipeline.classes.empty()) {
+  if (mapped.model.classes().empty()) {
     detail::fail(source, ": it gives values, not classes; innet predict prints them");
   }
   Input input(path);
   return detail::at_place(input.name(), [&] {
     if (input.is_capture()) detail::fail("this is a capture, which has no labels; give CSV");
-    RowReader reader(input.stream(), pipeline.schema, label);
-    Scored scored{input.name(), count_answers(pipeline, reader)};
+    Answers answers(mapped, Origin::rows);
+    RowReader reader(input.stream(), answers.schema(), label);
+    Scored scored{input.name(), count_answers(answers, reader)};
     scored.notes = reader.notes();
     for (auto& note : scored.confusion.notes()) scored.notes.push_back(std::move(note));
     return scored;
   });
 }
 
-Scored score_rows(const Pipeline& pipeline, const Dataset& data, const std::string& name) {
+Scored score_rows(const Mapped& mapped, const Dataset& data, const std::string& name) {
   return detail::at_place(name, [&] {
-    const auto columns = columns_in(data, pipeline.schema);
+    const auto columns = columns_in(data, mapped.model.schema());
     std::vector<double> rows;
     rows.reserve(data.size() * columns.size());
     for (std::size_t r = 0; r < data.size(); ++r) {
       for (const auto column : columns) rows.push_back(data.row(r)[column]);
     }
-    std::vector<std::uint32_t> answers(data.size());
-    Engine(pipeline).classify(rows, answers);
-    train::Confusion confusion(pipeline.classes);
+    std::vector<std::uint32_t> answers;
+    Answers(mapped, Origin::rows).answer(rows, answers);
+    train::Confusion confusion(mapped.model.classes());
     for (std::size_t r = 0; r < data.size(); ++r)
       confusion.add(data.classes()[data.labels().at(r)], answers[r]);
     return Scored{name, confusion, confusion.notes()};
@@ -115,8 +118,9 @@ Scored score_rows(const Pipeline& pipeline, const Dataset& data, const std::stri
 }
 
 int evaluate(const MappingArguments& mapping, const EvaluateArguments& arguments) {
-  const Mapped mapped = load_and_map(mapping);
-  const Scored scored = score_rows(mapped.pipeline, mapping.model, arguments.rows, arguments.label);
+  Mapped mapped = load_unmapped(mapping);
+  add_tables_for_host(mapped, mapping);
+  const Scored scored = score_rows(mapped, mapping.model, arguments.rows, arguments.label);
   print_notes(mapping.model, notes_on(mapped, mapping));
   print_notes(scored.rows, scored.notes);
   (arguments.json ? print_scores_as_json : print_scores)(scored.confusion);

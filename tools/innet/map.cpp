@@ -1,3 +1,5 @@
+#include <random>
+
 #include <innet/io/profile.hpp>
 #include <innet/mapping/fit.hpp>
 #include <innet/mapping/mlnic.hpp>
@@ -40,6 +42,7 @@ Pipeline map_one(const Model& model, const MappingArguments& arguments,
   const std::string best(
       arguments.prefer_paths && detail::is_of_trees(model) ? "paths" : detail::best_mapping(model));
   const auto mapping = arguments.mapping.value_or(best);
+  if (!arguments.mapping && detail::has_quadtree(model)) detail::refuse_approximation();
   if (mapping == "paths") return mlnic::paths(model, tree_options<mlnic::PathOptions>(arguments));
   if (mapping == "direct")
     return planter::direct(model, tree_options<planter::DirectOptions>(arguments));
@@ -83,12 +86,11 @@ bool is_best_for_all(const Model& model, const std::string& mapping) {
 }
 
 /// Options that only one mapping has leave no room for a search, and the tables are as they say.
-FittedPipeline fit_model(const Mapped& mapped, const MappingArguments& arguments,
-                         const Profile& profile) {
-  const Model& model = mapped.model;
+FittedPipeline fit_model(const Model& model, const MappingArguments& arguments,
+                         std::span<const double> sample, const Profile& profile) {
   const bool fixed = (arguments.mapping && !is_best_for_all(model, *arguments.mapping)) ||
                      arguments.action_bits || arguments.slice_bits || arguments.max_combinations ||
-                     ((arguments.sample || arguments.max_entries) && detail::has_quadtree(model));
+                     detail::has_quadtree(model);
   if (!fixed) {
     FitOptions options{.epsilon = arguments.epsilon, .own_mapping = arguments.mapping.has_value()};
     if (arguments.match_given) options.match = match_named(arguments.match);
@@ -97,11 +99,42 @@ FittedPipeline fit_model(const Mapped& mapped, const MappingArguments& arguments
     if (!arguments.max_entries || entry_count(found.pipeline) <= *arguments.max_entries)
       return found;
   }
-  auto pipeline = map_model(model, arguments, mapped.sample);
+  auto pipeline = map_model(model, arguments, sample);
   auto placed = detail::fit_as_it_is(model, std::move(pipeline), profile);
   if (auto& lack = placed.fit.shortfall)
     lack->remedy += "; or leave out the mapping's options, so that other layouts are tried";
   return placed;
+}
+
+/// Leaves one row in eight in the sample, up to 2,000, and returns the others, to fit a quadtree
+/// to. With no sample, the rows are those that nearest neighbours were trained on.
+std::vector<double> take_rows_to_fit(Mapped& mapped) {
+  using detail::ModelAccess;
+  const Model& model = mapped.model;
+  if (mapped.sample.empty() && ModelAccess::holds<detail::Neighbours>(model)) {
+    Schema schema = model.schema();
+    for (Feature& feature : schema.features) feature.range = detail::finite_range(feature);
+    mapped.sample =
+        detail::rows_at(ModelAccess::base(model), schema, ModelAccess::view(model).points);
+  }
+  const auto all = std::exchange(mapped.sample, {});
+  const auto width = model.schema().features.size();
+  const auto rows = all.size() / width;
+  std::vector<double> to_fit;
+  std::mt19937_64 random(1);
+  for (std::size_t r = 0, wanted = std::min<std::size_t>(rows / 8, 2'000); r < rows; ++r) {
+    const bool is_held_out = random() % (rows - r) < wanted;
+    if (is_held_out) --wanted;
+    const auto row = std::span(all).subspan(r * width, width);
+    auto& part = is_held_out ? mapped.sample : to_fit;
+    part.insert(part.end(), row.begin(), row.end());
+  }
+  return to_fit;
+}
+
+bool asks_for_tables(const MappingArguments& a) {
+  return a.mapping || a.epsilon || a.max_combinations || a.max_entries || a.action_bits ||
+         a.slice_bits || a.sample || a.profile || a.share != 1 || a.match_given || a.decision_given;
 }
 
 }  // namespace
@@ -124,20 +157,40 @@ std::optional<Profile> profile_of(const MappingArguments& arguments) {
 
 void add_tables(Mapped& mapped, const MappingArguments& arguments) {
   const auto profile = profile_of(arguments);
+  mapped.has_quadtree =
+      arguments.mapping == "encode" && detail::any_part(mapped.model, []<class Form>(const Form&) {
+        return std::same_as<Form, detail::Neighbours> || std::same_as<Form, detail::KMeans>;
+      });
+  const auto sample = mapped.has_quadtree ? take_rows_to_fit(mapped) : std::vector<double>();
   if (!profile) {
-    mapped.pipeline = detail::at_place(
-        arguments.model, [&] { return map_model(mapped.model, arguments, mapped.sample); });
+    mapped.pipeline = detail::at_place(arguments.model,
+                                       [&] { return map_model(mapped.model, arguments, sample); });
     return;
   }
   if (arguments.prefer_paths) detail::fail("Micro-C is for a SmartNIC, and takes no --profile");
   detail::at_place(arguments.model, [&] {
-    auto [pipeline, fit, choices] = fit_model(mapped, arguments, *profile);
+    auto [pipeline, fit, choices] = fit_model(mapped.model, arguments, sample, *profile);
     if (!fit.fits()) detail::fail(describe(fit));
     mapped.pipeline = std::move(pipeline);
     mapped.fit = std::move(fit);
     mapped.profile = *profile;
     mapped.choices = std::move(choices);
   });
+}
+
+void add_tables_for_host(Mapped& mapped, const MappingArguments& arguments) {
+  const auto adds_terms = []<class Form>(const Form&) { return detail::AdditiveForm<Form>; };
+  if (asks_for_tables(arguments)) return add_tables(mapped, arguments);
+  if (detail::has_quadtree(mapped.model)) return;
+  if (!detail::any_part(mapped.model, adds_terms)) return add_tables(mapped, arguments);
+  try {
+    add_tables(mapped, arguments);
+  } catch (const Error&) {
+    return;  // No fixed-point sum holds the scores, which the model computes all the same.
+  }
+  // Wide scores leave few bits after the point.
+  const double usual_epsilon = mapped.model.classes().empty() ? 1e-4 : 1e-5;
+  if (mapped.pipeline.epsilon > usual_epsilon) mapped.pipeline = {};
 }
 
 Mapped load_and_map(const MappingArguments& arguments) {

@@ -21,11 +21,11 @@ struct Scored {
 };
 
 /// Scores the rows of a CSV file, a pipe or `-`. `source` names the model if it is a regressor.
-Scored score_rows(const Pipeline& pipeline, const std::string& source, const std::string& path,
+Scored score_rows(const Mapped& mapped, const std::string& source, const std::string& path,
                   const std::string& label);
 
-/// Scores a classifier on `data`, which has labels, and the pipeline's features among its own.
-Scored score_rows(const Pipeline& pipeline, const Dataset& data, const std::string& name);
+/// Scores a classifier on `data`, which has labels, and the model's features among its own.
+Scored score_rows(const Mapped& mapped, const Dataset& data, const std::string& name);
 
 /// Says that nothing is written, and returns the exit status.
 int refuse_unproved(const Pipeline& pipeline, const Verdict& verdict);

@@ -154,7 +154,8 @@ Mapped map_trained(const TrainArguments& a, const Model& model, const std::strin
   if (a.searches() || a.target == "p4-tna") mapping.profile = a.profile.value_or("tofino1");
   set_if_given(mapping.share, a.share);
   Mapped mapped{model, {}};
-  add_tables(mapped, mapping);
+  if (a.target) check_target_takes(model, model_file, *a.target);
+  (a.target ? add_tables : add_tables_for_host)(mapped, mapping);
   return mapped;
 }
 
@@ -182,7 +183,7 @@ int train_model(const TrainArguments& a) {
   std::optional<Mapped> mapped;
   if (split || a.target) mapped = map_trained(a, model, file);
   std::optional<Scored> scored;
-  if (split) scored = score_rows(mapped.value().pipeline, split->held_out, "the held-out rows");
+  if (split) scored = score_rows(mapped.value(), split->held_out, "the held-out rows");
   if (a.target) {
     CompileArguments compiling{*a.target, a.output};
     compiling.model_json = detail::at_place(file, [&] { return detail::native::write(model); });

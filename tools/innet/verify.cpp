@@ -31,18 +31,14 @@ void print_fit(const Mapped& mapped) {
 std::vector<std::string> notes_on(const Mapped& mapped, const MappingArguments& arguments) {
   auto notes = mapped.model.notes();
   const Pipeline& pipeline = mapped.pipeline;
-  const bool coarse = !pipeline.classes.empty() && pipeline.epsilon > 1e-3 && !arguments.epsilon;
-  if (coarse || arguments.action_bits) {
+  if (arguments.action_bits) {
     notes.push_back(detail::concat(
         "scores can be off by ", detail::rounded(pipeline.epsilon),
         "; a narrower min and max for the features, in a schema, would lessen that"));
   }
-  // Votes are asked for by name, and counting what they change can take long.
-  if (mapped.sample.empty() &&
-      (!pipeline.approximate || arguments.decision == "votes" || arguments.decision == "certainty"))
-    return notes;
+  if (mapped.sample.empty()) return notes;
   const Verdict verdict = check(mapped, mapped.pipeline, std::nullopt);
-  notes.push_back(detail::headline(verdict, mapped.pipeline));
+  if (!mapped.has_quadtree) notes.push_back(detail::headline(verdict, mapped.pipeline));
   if (verdict.sample) notes.push_back(detail::sample_line(*verdict.sample));
   return notes;
 }

@@ -27,7 +27,7 @@ inline std::string condition(const Field& key, const IntervalSet& keys) {
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < edges.size(); i += 2) {
     const auto bounds =
-        bounds_on(variable_for(key), edges[i], edges[i + 1] - 1, low_bits(key.width));
+        bounds_on(variable_for(key), edges[i], edges[i + 1] - 1, keys_end(key.width) - 1);
     const bool among_others = bounds.size() > 1 && edges.size() > 2;
     parts.push_back(among_others ? concat("(", join(bounds, " && "), ")") : join(bounds, " && "));
   }

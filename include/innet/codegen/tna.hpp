@@ -6,6 +6,7 @@
 
 #include <innet/codegen/detail/tna_entries.hpp>
 #include <innet/codegen/detail/tna_program.hpp>
+#include <innet/pipeline/detail/narrow_features.hpp>
 
 /// P4 for the Tofino Native Architecture, and its entries for BF Runtime. See docs/tna.md.
 /// Each function throws Error, before it writes anything, for a pipeline that it cannot express.
@@ -27,6 +28,7 @@ inline constexpr std::size_t range_bits = 20;
 /// The tables and steps that the program has.
 inline Pipeline lowered(const Pipeline& pipeline, const TnaOptions& options) {
   p4::check_emittable(pipeline, options.name);
+  check_narrow_features(pipeline.schema, "p4-tna");
   return lower_to_stages(pipeline, std::min(options.profile.range_bits, range_bits));
 }
 

@@ -12,6 +12,12 @@ constexpr std::uint64_t low_bits(unsigned width) {
   return width >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << width) - 1;
 }
 
+/// One past the last key of a feature of `width` bits. It has to fit a word, so that sets of keys
+/// can be half-open intervals: at 64 bits, all ones is not a key.
+constexpr std::uint64_t keys_end(unsigned width) {
+  return width >= 64 ? ~std::uint64_t{0} : std::uint64_t{1} << width;
+}
+
 /// The bits that a field needs to hold `largest`: at least one.
 constexpr unsigned width_for(std::uint64_t largest) {
   return std::max(1U, static_cast<unsigned>(std::bit_width(largest)));

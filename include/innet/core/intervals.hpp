@@ -7,7 +7,7 @@
 
 namespace innet::detail {
 
-/// A set of keys below 2^63, held as the ascending keys at which membership changes.
+/// A set of keys below 2^64 - 1, held as the ascending keys at which membership changes.
 /// The edges {2, 5, 9, 10} are the keys 2, 3, 4 and 9.
 class IntervalSet {
  public:
@@ -61,8 +61,8 @@ class IntervalSet {
       const auto next_a = i < a.edges_.size() ? a.edges_[i] : none;
       const auto next_b = j < b.edges_.size() ? b.edges_[j] : none;
       const auto edge = std::min(next_a, next_b);
-      if (next_a == edge) ++i;
-      if (next_b == edge) ++j;
+      if (i < a.edges_.size() && next_a == edge) ++i;
+      if (j < b.edges_.size() && next_b == edge) ++j;
       if (keep(i % 2 == 1, j % 2 == 1) != (out.edges_.size() % 2 == 1)) out.edges_.push_back(edge);
     }
     return out;

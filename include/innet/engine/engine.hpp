@@ -9,6 +9,7 @@
 
 #include <innet/engine/detail/batch.hpp>
 #include <innet/engine/detail/kernel.hpp>
+#include <innet/engine/detail/keys.hpp>
 #include <innet/engine/detail/make_plan.hpp>
 #include <innet/pipeline/detail/validate.hpp>
 
@@ -113,17 +114,11 @@ class Engine {
       const auto& pattern = plan_->pattern;
       if (pattern && entry_.float_keys(*pattern, values, rows * width, keys)) return;
     }
-    bool valid = true;
     for (std::size_t f = 0; f < width; ++f) {
-      const FeatureType type = features()[f].type;
-      const auto [least, most] = plan_->valid[f];
-      for (std::size_t i = f; i < rows * width; i += width) {
-        const auto key = type.key(static_cast<double>(values[i]));
-        valid = valid && key && *key >= least && *key <= most;
-        keys[i] = key.value_or(0);
+      if (!detail::engine::read_column(*plan_, f, values, rows, keys)) {
+        detail::engine::refuse_rows(plan_->schema, values, first, rows);
       }
     }
-    if (!valid) detail::engine::refuse_rows(plan_->schema, values, first, rows);
   }
 
   template <class Word>

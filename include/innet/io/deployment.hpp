@@ -33,7 +33,7 @@ inline constexpr std::array match_names{"range", "ternary"};
 
 inline Json program_json(const TreeProgram& program) {
   const Headroom& room = program.room;
-  Json json{{"schema", schema_json(program.schema)},
+  Json json{{"schema", schema_json(without_assumptions(program.schema))},
             {"match", match_names[program.match == MatchKind::range ? 0 : 1]},
             {"link", link_names[static_cast<std::size_t>(program.link)]},
             {"second_wins_ties", program.second_wins_ties},

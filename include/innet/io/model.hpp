@@ -48,7 +48,7 @@ inline Model parse_model(std::string bytes, const std::optional<Schema>& schema)
 /// Loads an XGBoost JSON or UBJSON file, a LightGBM text file, or innet's own model file.
 ///
 /// With no schema, it takes the one in the file. If that has none, a feature named like a packet
-/// field gets that field's type, and the others f32.
+/// field gets that field's type, and the others the float that the library reads: f32 or f64.
 /// Throws Error, naming the file, the place and the cause, for a file that is malformed, that does
 /// not fit the schema, or that uses anything which innet would not reproduce.
 inline Model load_model(const std::filesystem::path& path,

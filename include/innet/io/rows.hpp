@@ -107,7 +107,7 @@ class RowReader {
     const Feature& feature = schema_.features[f];
     const auto& own = header_.features[f];
     if (feature.absent == Absent::zero) return true;
-    if (feature.type.may_be_missing()) return false;
+    if (feature.type.may_be_missing() || feature.absent == Absent::assumed_zero) return false;
     return own.ports || (own.named_as_field && detail::tshark::empty_is_zero(feature.field));
   }
 

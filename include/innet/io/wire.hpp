@@ -36,13 +36,16 @@ struct Reply {
 namespace innet::detail {
 
 /// A key as it travels, in the low bytes of the result.
-inline std::uint32_t wire_bits(const FeatureType& type, std::uint32_t key) {
-  if (type.is_float()) return std::bit_cast<std::uint32_t>(static_cast<float>(type.value(key)));
-  return type.is_signed() ? key - *type.key(0) : key;
+inline std::uint64_t wire_bits(const FeatureType& type, std::uint64_t key) {
+  if (!type.is_float()) return type.is_signed() ? key - *type.key(0) : key;
+  const double value = type.value(key);
+  return type.width() == 64 ? std::bit_cast<std::uint64_t>(value)
+                            : std::bit_cast<std::uint32_t>(static_cast<float>(value));
 }
 
 /// The inverse. Bits that no value of the type has give a result past its last key.
 inline std::uint64_t wire_key(const FeatureType& type, std::uint64_t bits) {
+  if (type.width() == 64) return *type.key(std::bit_cast<double>(bits));
   if (type.is_float()) return *type.key(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
   return type.is_signed() ? (bits + *type.key(0)) & low_bits(8 * to_index(wire_bytes(type))) : bits;
 }
@@ -74,7 +77,7 @@ inline std::optional<Request> decode_request(const Schema& schema, View payload)
     const auto key = detail::wire_key(feature.type, *bits);
     const auto [first, last] = detail::key_range(feature);
     if (key < first || key > last) return std::nullopt;
-    request.row.push_back(feature.type.value(static_cast<std::uint32_t>(key)));
+    request.row.push_back(feature.type.value(key));
   }
   return request;
 }

@@ -30,7 +30,7 @@ inline IfNode branch_at(const Schema& schema, const KeyTree& tree, const TreeRes
                         std::uint32_t id) {
   const KeyNode& node = tree[id];
   if (node.leaf) return {to_index(labels.of_node[id][0])};
-  const auto end = std::uint64_t{schema.features[node.feature].type.last_key()} + 1;
+  const auto end = schema.features[node.feature].type.last_key() + 1;
   IfNode branch{0, node.feature, separator(tree[id + 1].keys, tree[node.right].keys, end)};
   for (const auto side : {id + 1, node.right}) {
     branch.sides.push_back(branch_at(schema, tree, labels, side));

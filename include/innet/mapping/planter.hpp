@@ -29,6 +29,11 @@ inline std::string_view best_mapping(const Model& model) {
        best_mapping(model), '"');
 }
 
+[[noreturn]] inline void refuse_approximation() {
+  fail("no tables hold nearest neighbours exactly; to have them approximate, ask for the mapping ",
+       "\"encode\" (--mapping encode)");
+}
+
 template <class Options>
 void check_options(const Options& options) {
   if (options.match != MatchKind::range && options.match != MatchKind::ternary) {
@@ -83,7 +88,7 @@ inline Pipeline encode_based(const Model& model, const EncodeOptions& options = 
 }
 
 /// For linear models, naive Bayes and k-means: tables on each feature hold its part of every score,
-/// and the parts are added. The pipeline's schema gives every f32 a range.
+/// and the parts are added. The pipeline's schema gives every float a range.
 inline Pipeline lookup_based(const Model& model, const LookupOptions& options = {}) {
   detail::check_options(options);
   if (options.epsilon && options.action_bits)
@@ -114,11 +119,12 @@ inline Pipeline direct(const Model& model, const DirectOptions& options = {}) {
                                 "try the mapping \"encode\", or smaller trees");
 }
 
-/// The mapping that suits the model best, with its default options. It is exact, or within epsilon,
-/// for all but k-nearest neighbours.
+/// The mapping that suits the model best, with its default options. It is exact, or within epsilon.
+/// Nearest neighbours have no such mapping, and are refused.
 inline Pipeline map(const Model& model) {
   if (const auto* form = detail::as_cascade(model))
     return detail::map_cascade(*form, [&](std::size_t p) { return map(*form->parts[p]); });
+  if (detail::ModelAccess::holds<detail::Neighbours>(model)) detail::refuse_approximation();
   const auto best = detail::best_mapping(model);
   return best == "lookup"   ? lookup_based(model)
          : best == "direct" ? direct(model)

@@ -82,7 +82,7 @@ struct Ramp {
   Real on_line(Real value) const { return scale * value + offset; }
 
   Real at(const FeatureType& type, std::uint64_t key) const {
-    return key < first ? below : key >= end ? above : on_line(type.value(to_index(key)));
+    return key < first ? below : key >= end ? above : on_line(type.value(key));
   }
 };
 
@@ -102,11 +102,11 @@ inline Ramp ramp_of(const ModelBase& model, std::size_t feature, KeyRange keys) 
   constexpr double infinity = std::numeric_limits<double>::infinity();
   const double floor = apply_steps(steps, -infinity);
   const double ceiling = apply_steps(steps, infinity);
-  const std::uint64_t end = std::uint64_t{keys.last} + 1;
-  ramp.first = first_key_where(keys.first, end, [&](std::uint32_t key) {
+  const std::uint64_t end = keys.end();
+  ramp.first = first_key_where(keys.first, end, [&](std::uint64_t key) {
     return std::isinf(floor) || model.input(feature, key) > floor;
   });
-  ramp.end = first_key_where(ramp.first, end, [&](std::uint32_t key) {
+  ramp.end = first_key_where(ramp.first, end, [&](std::uint64_t key) {
     return !std::isinf(ceiling) && model.input(feature, key) >= ceiling;
   });
   ramp.below = model.input(feature, keys.first);

@@ -4,10 +4,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <innet/models/model.hpp>
+#include <innet/models/detail/wider_schema.hpp>
+#include <innet/schema/detail/same_features.hpp>
 
 namespace innet {
 
@@ -49,21 +51,37 @@ inline void add_part(Cascade& form, std::map<std::string, std::uint32_t>& places
     fail("some of the models name their features and some do not; give each a schema");
   }
   auto& columns = form.columns.emplace_back();
+  std::set<std::string> own_names;
+  for (const Feature& feature : part.schema().features) own_names.insert(feature.name);
   for (const Feature& feature : part.schema().features) {
-    const auto [place, added] = places.try_emplace(feature.name, to_index(features.size()));
+    // LightGBM writes `_` for a space. In one model, two such names are still two features.
+    auto name = feature.name;
+    std::replace(name.begin(), name.end(), ' ', '_');
+    if (name != feature.name && !own_names.insert(name).second) name = feature.name;
+    const auto [place, added] = places.try_emplace(name, to_index(features.size()));
     columns.push_back(place->second);
     if (added) features.push_back(feature);
     const Feature& known = features[place->second];
-    if (known.type != feature.type || known.field != feature.field ||
-        known.range != feature.range) {
-      fail("feature ", quote(feature.name),
-           " has another type, field or range than in an earlier model");
-    }
     if (known.categories != feature.categories || known.unseen != feature.unseen) {
       fail("feature ", quote(feature.name), " has other categories than in an earlier model");
     }
+    auto widest = widest_of(known, feature);
+    if (!widest) {
+      fail("feature ", quote(feature.name), " has another type, field or range than in an earlier ",
+           "model, or is another value when absent");
+    }
+    features[place->second] = *std::move(widest);
   }
   form.parts.push_back(std::make_shared<const Model>(std::move(part)));
+}
+
+/// Gives each part the cascade's features, where another part has widened one of its own.
+inline void widen_parts(Cascade& form) {
+  for (std::size_t p = 0; p < form.parts.size(); ++p) {
+    const Schema own = form.schema_of(p, form.schema);
+    if (same_features(own, form.parts[p]->schema())) continue;
+    form.parts[p] = std::make_shared<const Model>(with_wider_schema(*form.parts[p], own));
+  }
 }
 
 /// Gives each class of each group its place in `form.classes`, or else a new one at the end.
@@ -100,8 +118,7 @@ inline void label_groups(Cascade& form, const std::vector<CascadeGroup>& groups)
 }  // namespace detail
 
 /// The classifier in which `first` picks a group, by its label, and that group's model picks the
-/// class. Any of the models may be a cascade. Its features are all of theirs, matched by exact
-/// name.
+/// class. Any of the models may be a cascade. Its features are all of theirs, matched by name.
 ///
 /// `classes` gives the order of the labels; by default they go group by group.
 /// Throws Error if a class is in two groups or in none.
@@ -129,6 +146,7 @@ inline Model cascade(const Model& first, std::vector<CascadeGroup> groups,
       }
     });
   }
+  detail::widen_parts(form);
   detail::label_groups(form, groups);
 
   std::vector<std::string> notes;

@@ -16,7 +16,7 @@ template <class Test>
 std::uint64_t first_key_where(std::uint64_t first, std::uint64_t end, const Test& test) {
   while (first < end) {
     const auto middle = first + (end - first) / 2;
-    if (test(to_index(middle))) {
+    if (test(middle)) {
       end = middle;
     } else {
       first = middle + 1;
@@ -27,25 +27,36 @@ std::uint64_t first_key_where(std::uint64_t first, std::uint64_t end, const Test
 
 /// The keys that are not of a missing value.
 inline KeyRange number_keys(const FeatureType& type) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  if (!type.is_float()) return {0, type.last_key()};
-  return {*type.key(-infinity), *type.key(infinity)};
+  if (!type.may_be_missing()) return {0, type.last_key()};
+  return {*type.key(type.lowest()), *type.key(type.highest())};
 }
 
-/// A feature's range or, for an f32 that has none, all finite values.
+/// For code that makes keys without FeatureType: the keys that a converted value may have. An
+/// integer is missing only if it comes as NaN, and then has the key that follows here.
+inline KeyRange valid_numbers(const Feature& feature) {
+  const bool is_whole_type = feature.type.is_integer() && !feature.range;
+  return is_whole_type ? number_keys(feature.type) : key_range(feature);
+}
+
+/// 0 if the feature is not an integer that may be missing.
+inline std::uint64_t missing_integer_key(const Feature& feature) {
+  const FeatureType& type = feature.type;
+  return type.is_integer() && type.may_be_missing() && !feature.range ? type.last_key() : 0;
+}
+
+/// A feature's range or, if it has none and may be missing, the numbers that arithmetic can take:
+/// those within the finite values of an f32.
 inline std::optional<Feature::Range> finite_range(const Feature& feature) {
   constexpr double largest = std::numeric_limits<float>::max();
-  if (feature.range || !feature.type.is_float()) return feature.range;
-  return Feature::Range{-largest, largest};
+  const FeatureType& type = feature.type;
+  if (feature.range || !type.may_be_missing()) return feature.range;
+  return Feature::Range{std::max(type.lowest(), -largest), std::min(type.highest(), largest)};
 }
 
 /// The number of inputs, which may be rounded or infinite.
 inline double domain_size(const std::vector<Feature>& features) {
   double size = 1;
-  for (const Feature& feature : features) {
-    const auto [first, last] = key_range(feature);
-    size *= last - first + 1.0;
-  }
+  for (const Feature& feature : features) size *= static_cast<double>(key_range(feature).size());
   return size;
 }
 
@@ -53,10 +64,9 @@ inline double domain_size(const std::vector<Feature>& features) {
 inline std::vector<double> nth_row(const std::vector<Feature>& features, std::uint64_t n) {
   std::vector<double> row;
   for (const Feature& feature : features) {
-    const auto [first, last] = key_range(feature);
-    const auto keys = last - first + std::uint64_t{1};
-    row.push_back(feature.type.value(to_index(first + n % keys)));
-    n /= keys;
+    const KeyRange keys = key_range(feature);
+    row.push_back(feature.type.value(keys.first + n % keys.size()));
+    n /= keys.size();
   }
   return row;
 }

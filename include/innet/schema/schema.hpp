@@ -13,14 +13,17 @@
 
 namespace innet {
 
-/// What a feature is where a packet lacks its field, or where a row has an empty cell for it.
+/// What a feature is where a packet lacks its field, or where a row has an empty cell for it. They
+/// are in the order of how much they say.
+///
+/// Loaders set the two in the middle, where 0 and missing go different ways in a model and nothing
+/// says which it learnt.
 enum class Absent {
-  unstated,  ///< The schema does not choose. A packet gives 0.
-  zero,
+  unstated,      ///< It is 0, but an empty cell is missing in a type that can be.
+  assumed_zero,  ///< A packet gives 0, as a schema's fields do. An empty cell could be either.
+  unknown,       ///< An empty cell is missing. A packet could give either.
   missing,
-  /// Loaders set this where 0 and missing go different ways in a model, and nothing says which it
-  /// learnt. An empty cell is missing. A packet is refused if the choice would change its answer.
-  unknown,
+  zero,
 };
 
 /// What a row's word is, if it is not one of its feature's categories.
@@ -55,14 +58,21 @@ struct Schema {
   std::vector<Feature> features;
   bool named = true;  ///< False if the names are placeholders, for a model that has none.
   bool labels_every_frame = false;  ///< True for rules, which also decide on what is not IP.
+  bool typed = true;  ///< False if a loader chose the types, since nothing stated them.
 };
 
 namespace detail {
 
+inline constexpr std::string_view absent_advice =
+    R"(give it "absent": "zero" or "absent": "missing" in a schema, as the training rows had it)";
+
 /// The keys from `first` to `last`, both included.
 struct KeyRange {
-  std::uint32_t first;
-  std::uint32_t last;
+  std::uint64_t first;
+  std::uint64_t last;
+
+  std::uint64_t end() const { return last + 1; }
+  std::uint64_t size() const { return end() - first; }
 };
 
 /// The keys that a feature may have.
@@ -74,11 +84,11 @@ inline KeyRange key_range(const Feature& feature) {
   return {*type.key(min == 0 ? -0.0 : min), *type.key(max == 0 ? 0.0 : max)};
 }
 
-/// From one key's value to the next, in any type but f32. Two neighbours would give it with their
-/// rounding, which a q3.13 would then multiply by up to 8192.
+/// From one key's value to the next, in any type but a float. Two neighbours would give it with
+/// their rounding, which a q3.13 would then multiply by up to 8192.
 inline long double key_spacing(const FeatureType& type) {
-  const auto last = key_range({"", type}).last;
-  return (static_cast<long double>(type.value(last)) - type.value(0)) / last;
+  if (type.is_integer()) return 1;
+  return (static_cast<long double>(type.highest()) - type.lowest()) / *type.key(type.highest());
 }
 
 /// What a value takes in a request.
@@ -99,7 +109,11 @@ inline bool has_q3_13(const Schema& schema) {
 inline std::optional<Feature::Range> stated_range(const Feature& feature) {
   const FeatureType& type = feature.type;
   if (!type.is_q3_13()) return feature.range;
-  return Feature::Range{type.value(0), type.value(type.last_key())};
+  return Feature::Range{type.lowest(), type.highest()};
+}
+
+inline bool is_missing_when_absent(const Feature& feature) {
+  return feature.absent == Absent::missing || feature.absent == Absent::unknown;
 }
 
 inline void validate_range(const Feature& feature) {
@@ -129,6 +143,10 @@ inline void validate(const Schema& schema) {
       fail("feature ", quote(name), ": ", quote(field), " is not a known packet field");
     }
     if (feature.range) validate_range(feature);
+    if (!feature.type.is_float() &&
+        is_missing_when_absent(feature) != feature.type.may_be_missing()) {
+      fail("feature ", quote(name), ": Absent::missing and a type's or_missing() go together");
+    }
   }
 }
 
@@ -144,12 +162,19 @@ inline Schema schema_from_names(const std::vector<std::string>& names) {
   return schema;
 }
 
+/// The key of `value`, or nothing if the feature's type or range lacks it.
+inline std::optional<std::uint64_t> valid_key(const Feature& feature, double value) {
+  const auto key = feature.type.key(value);
+  if (!key || !feature.range) return key;
+  const auto [first, last] = key_range(feature);
+  return *key >= first && *key <= last ? key : std::nullopt;
+}
+
 /// The key of `value`. Throws if the feature's type or range lacks it.
-inline std::uint32_t checked_key(const Feature& feature, double value) {
+inline std::uint64_t checked_key(const Feature& feature, double value) {
+  if (const auto valid = valid_key(feature, value)) return *valid;
   const FeatureType& type = feature.type;
   const auto key = type.key(value);
-  const auto [first, last] = key_range(feature);
-  if (key && *key >= first && *key <= last) return *key;
   const auto subject = concat("feature ", quote(feature.name), ": ");
   if (key && !std::isfinite(value)) {
     fail(subject, "the value is missing or infinite, which these tables cannot take");
@@ -160,12 +185,14 @@ inline std::uint32_t checked_key(const Feature& feature, double value) {
   }
 
   if (type.is_float()) fail(subject, value, " is outside its type, f32");
-  if (std::isnan(value)) fail(subject, "the value is missing, which only an f32 may be");
+  if (std::isnan(value)) {
+    fail(subject, "the value is missing, which its type, ", type.name(), ", cannot be",
+         type.is_integer() ? concat("; ", absent_advice) : "");
+  }
   const auto whole = [](double number) { return concat(static_cast<std::int64_t>(number)); };
   const bool is_whole = std::abs(value) < 1e15 && value == std::floor(value);
   fail(subject, is_whole ? whole(value) : concat(value), " is outside its type, ", type.name(),
-       " (whole numbers from ", whole(type.value(0)), " to ", whole(type.value(type.last_key())),
-       ")");
+       " (whole numbers from ", whole(type.lowest()), " to ", whole(type.highest()), ")");
 }
 
 inline void check_row_size(const Schema& schema, std::size_t size) {

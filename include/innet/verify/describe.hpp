@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 
@@ -20,10 +21,10 @@ inline std::string describe_row(const std::vector<double>& row, const Schema& sc
   std::vector<std::string> parts;
   for (const Feature& feature : schema.features) {
     const double value = row[parts.size()];
-    const auto text = std::isnan(value)         ? "missing"
-                      : feature.type.is_float() ? concat(static_cast<float>(value))
-                      : feature.type.is_q3_13() ? concat(value)
-                                                : concat(static_cast<std::int64_t>(value));
+    const auto text = std::isnan(value)           ? "missing"
+                      : feature.type.is_integer() ? concat(static_cast<std::int64_t>(value))
+                      : feature.type == FeatureType("f32") ? concat(static_cast<float>(value))
+                                                           : concat(value);
     parts.push_back(concat(quote(feature.name), "=", text));
   }
   return join(parts, ", ");
@@ -31,10 +32,7 @@ inline std::string describe_row(const std::vector<double>& row, const Schema& sc
 
 inline boost::multiprecision::cpp_int count_inputs(const Schema& schema) {
   boost::multiprecision::cpp_int inputs = 1;
-  for (const Feature& feature : schema.features) {
-    const auto [first, last] = key_range(feature);
-    inputs *= last - first + std::uint64_t{1};
-  }
+  for (const Feature& feature : schema.features) inputs *= key_range(feature).size();
   return inputs;
 }
 
@@ -70,7 +68,10 @@ inline std::string narrowed_line(const std::vector<std::size_t>& narrowed, const
 /// The verdict's first line.
 inline std::string headline(const Verdict& verdict, const Pipeline& pipeline) {
   const auto inputs = count_inputs(pipeline.schema);
-  const bool narrowed = msb(inputs) < verdict.domain_bits;
+  const auto& features = pipeline.schema.features;
+  const bool narrowed = std::any_of(features.begin(), features.end(), [](const Feature& feature) {
+    return key_range(feature).size() <= feature.type.last_key();
+  });
   const auto domain =
       concat(narrowed ? inputs.str() : concat("2^", verdict.domain_bits), " inputs");
   const auto all = narrowed ? "inputs within the features' ranges" : domain;
@@ -81,6 +82,12 @@ inline std::string headline(const Verdict& verdict, const Pipeline& pipeline) {
                   ")");
   }
   const auto reason = verdict.reason.empty() ? "" : concat("; ", verdict.reason);
+  // Most keys of a float are absurdly large or small, so a share of them would say nothing of rows.
+  const auto is_float = [](const Feature& feature) { return feature.type.is_float(); };
+  if (verdict.drawn && pipeline.approximate &&
+      std::any_of(features.begin(), features.end(), is_float)) {
+    return "approximate: the tables do not always answer as the model does";
+  }
   if (verdict.drawn) {
     return concat(verdict.counterexample ? "different" : "not proved", ": the answer differs on ",
                   describe(*verdict.drawn, "inputs drawn from the whole domain"), reason);

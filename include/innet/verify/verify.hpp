@@ -32,10 +32,10 @@ void check_comparable(const Form& model, const Pipeline& pipeline) {
   const auto& theirs = pipeline.schema.features;
   const auto alike = [](const Feature& a, const Feature& b) {
     if (a.type != b.type || a.field != b.field) return false;
-    // Tables that add may narrow a feature that has no range, and must if it is an f32.
+    // Tables that add may narrow a feature that has no range, and must if it may be missing.
     if (std::same_as<Form, Cascade>) return true;  // Each of its models has its own check.
     if (!a.range && !TreeForm<Form> && !std::same_as<Form, BinaryNetwork>) {
-      return b.range || !b.type.is_float();
+      return b.range || !b.type.may_be_missing();
     }
     return key_range(a).first == key_range(b).first && key_range(a).last == key_range(b).last;
   };
@@ -68,8 +68,8 @@ inline void try_inputs(const Schema& schema, Judge& judge, std::size_t tries, Ve
   const bool all = size <= static_cast<double>(tries);
   Share share{0, all ? static_cast<std::size_t>(size) : std::min<std::size_t>(tries, 10'000)};
   std::mt19937_64 random(1);
-  std::set<std::vector<std::uint32_t>> wrong;  // An input may be drawn twice.
-  std::vector<std::uint32_t> keys(features.size());
+  std::set<std::vector<std::uint64_t>> wrong;  // An input may be drawn twice.
+  std::vector<std::uint64_t> keys(features.size());
   for (std::size_t n = 0; n < share.tried; ++n) {
     auto row = nth_row(features, n);
     for (std::size_t f = 0; !all && f < row.size(); ++f) {

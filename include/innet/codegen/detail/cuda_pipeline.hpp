@@ -138,7 +138,7 @@ class PipelineWriter {
   static std::string text(const Operand& x) { return braces(x.is_field, x.value); }
   static std::string text(const Output& x) { return braces(x.field, x.scale, x.offset); }
   static std::string text(const flat::Input& x) {
-    return braces(x.is_float, x.zero, x.first, x.last, x.min, x.max);
+    return braces(x.float_bits, x.zero, x.first, x.last, x.missing, x.min, x.max);
   }
   static std::string text(const flat::Branch& x) {
     return braces(x.mask, x.low, x.span, x.slot, x.next[0], x.next[1]);

@@ -47,7 +47,7 @@ namespace {
 enum Op { add, less, choose, bit_and, xnor, popcount, first_set, shift_left, shift_right, look_up };
 enum Index { direct, search, tree };
 
-struct Input { bool is_float; double zero; uint32_t first, last; double min, max; };
+struct Input { uint32_t float_bits; double zero; uint64_t first, last, missing; double min, max; };
 struct Operand { bool is_slot; uint64_t value; };
 struct Step { Op op; uint32_t target; uint64_t mask; Operand a, b, c; };
 struct Table { Index index; uint32_t slot, first, count; uint64_t base; uint32_t outputs, first_target, first_value; };
@@ -64,20 +64,27 @@ ANYWHERE bool read_key(const Input& input, double value, uint64_t& key) {
     if (input.min < input.max) {  // A q3.13.
         if (value != value) return false;
         const double clipped = fmin(fmax(value, input.min), input.max);
-        key = static_cast<uint64_t>(rint((clipped - input.min) / (input.max - input.min) * input.last));
+        key = static_cast<uint64_t>(rint((clipped - input.min) / (input.max - input.min) * static_cast<double>(input.last)));
         return true;
     }
-    if (!input.is_float) {
+    if (input.float_bits == 64) {
+        memcpy(&key, &value, sizeof key);
+        key = key >> 63 == 1 ? ~key : key | uint64_t{1} << 63;
+        if (key == ~uint64_t{0}) --key;  // This NaN shares its neighbour's key.
+    } else if (input.float_bits == 32) {
+        const auto single = static_cast<float>(value);
+        uint32_t bits = 0;
+        memcpy(&bits, &single, sizeof bits);
+        if (bits << 1 == 0xff000000 && single != value) return false;  // It became infinite.
+        key = bits >> 31 == 1 ? ~bits : bits | 0x80000000;
+    } else if (value != value) {  // A missing integer.
+        key = input.missing;
+        return key != 0;
+    } else {
         const double shifted = value + input.zero;
-        if (!(shifted >= input.first && shifted <= input.last) || floor(value) != value) return false;
+        if (!(shifted >= 0 && shifted < 1e18) || floor(value) != value) return false;
         key = static_cast<uint64_t>(shifted);
-        return true;
     }
-    const auto single = static_cast<float>(value);
-    uint32_t bits = 0;
-    memcpy(&bits, &single, sizeof bits);
-    if (bits << 1 == 0xff000000 && single != value) return false;  // It became infinite.
-    key = bits >> 31 == 1 ? ~bits : bits | 0x80000000;
     return key >= input.first && key <= input.last;
 }
 

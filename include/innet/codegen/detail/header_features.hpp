@@ -11,10 +11,15 @@ namespace innet::detail {
 
 inline void check_integer_features(const Schema& schema, std::string_view target) {
   for (const Feature& feature : schema.features) {
-    if (!feature.type.is_float() && !feature.type.is_q3_13()) continue;
-    fail("feature ", quote(feature.name), " is ", feature.type.is_float() ? "an f32" : "a q3.13",
-         ", but ", feature.field, " is an integer and ", target,
-         " cannot convert it; give it an integer type, or no field");
+    if (!feature.type.is_integer()) {
+      fail("feature ", quote(feature.name), feature.type.is_float() ? " is an " : " is a ",
+           feature.type.name(), ", but ", feature.field, " is an integer and ", target,
+           " cannot convert it; give it an integer type, or no field");
+    }
+    if (feature.absent == Absent::unknown && may_lack(schema, feature)) {
+      fail("feature ", quote(feature.name), ": a packet can lack ", feature.field,
+           ", and the model treats 0 and missing differently; ", absent_advice);
+    }
   }
 }
 

@@ -76,7 +76,9 @@ inline std::string comment_on(const Feature& feature) {
   const auto scale = type.is_q3_13() ? concat(": 0 for ", type.value(0), ", up to 8192 for ",
                                               type.value(type.last_key()))
                                      : "";
-  return concat("  // ", type.name(), " ", quote(feature.name), scale);
+  const bool has_spare_bit = type.is_integer() && type.may_be_missing();
+  return concat("  // ", type.name(), " ", quote(feature.name), scale,
+                has_spare_bit ? ", which is missing if it is outside that type" : "");
 }
 
 /// The members of a struct or header that holds the result, and what they mean.

@@ -13,6 +13,10 @@ namespace innet::detail::p4 {
 /// The key of `value`, which is as wide as its type. A key is unsigned, and sorts as the value
 /// does.
 inline std::string key_of(const FeatureType& type, const std::string& value) {
+  if (type.width() == 64) {  // The NaN whose key would be all ones shares its neighbour's.
+    return concat("((", value, " ^ ((bit<64>) ((int<64>) ", value,
+                  " >> 63) | 64w0x8000000000000000)) |+| 1) - 1");
+  }
   if (type.is_float()) {
     return concat(value, " ^ ((bit<32>) ((int<32>) ", value, " >> 31) | 32w0x80000000)");
   }

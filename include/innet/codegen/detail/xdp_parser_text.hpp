@@ -21,6 +21,8 @@ INLINE u64 be8(const u8 *p) { return *p; }
 INLINE u64 be16(const u8 *p) { return __builtin_bswap16(*(const u16 *)p); }
 INLINE u64 be24(const u8 *p) { return be16(p) << 8 | p[2]; }
 INLINE u64 be32(const u8 *p) { return __builtin_bswap32(*(const u32 *)p); }
+INLINE u64 be40(const u8 *p) { return (u64)p[0] << 32 | be32(p + 1); }
+INLINE u64 be64(const u8 *p) { return be32(p) << 32 | be32(p + 4); }
 
 // The next `size` bytes, or null.
 INLINE u8 *peek(struct parser *p, u64 size) {
@@ -235,6 +237,20 @@ INLINE u64 outside(u64 key, u64 first, u64 last) {
 INLINE u64 float_key(u64 bits) {
     LET(u64, sign, bits >> 31);
     return bits ^ (0x80000000 + sign * 0x7fffffff);
+}
+
+// 1 if a < b, for all 64 bits, with no branch for the kernel's verifier to follow.
+INLINE u64 below(u64 a, u64 b) {
+    LET(u64, differing, a ^ b);
+    LET(u64, borrow, (differing & b) | (~differing & (a - b)));
+    return borrow >> 63;
+}
+
+// The NaN whose key would be all ones shares its neighbour's.
+INLINE u64 double_key(u64 bits) {
+    LET(u64, sign, bits >> 63);
+    const u64 key = bits ^ (1ULL << 63 | -sign);
+    return key - below(~1ULL, key);
 }
 )";
 

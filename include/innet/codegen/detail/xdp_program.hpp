@@ -92,7 +92,12 @@ class ProgramWriter {
     const auto [first, last] = key_range(features_[f]);
     // With the quotes, a name cannot end its line in a backslash.
     out.line("slot[", f, "] = key = ", key, ";  // ", quote(features_[f].name));
-    if (first > 0 || last < largest) out.line("bad |= outside(key, ", first, ", ", last, ");");
+    if (first == 0 && last >= largest) return;
+    if (features_[f].type.width() == 64) {
+      out.line("bad |= below(key, ", first, "ULL) | below(", last, "ULL, key);");
+    } else {
+      out.line("bad |= outside(key, ", first, ", ", last, ");");
+    }
   }
 
   void write_read_fields(Writer& out) const {
@@ -116,9 +121,9 @@ class ProgramWriter {
       const FeatureType& type = features_[f].type;
       const auto bits = to_index(8 * wire_bytes(type));
       auto key = concat("be", bits, "(bytes + ", at, ")");
-      if (type.is_float()) key = concat("float_key(", key, ")");
+      if (type.is_float()) key = concat(bits == 64 ? "double_key(" : "float_key(", key, ")");
       if (type.is_signed()) key = concat("(", key, " + ", *type.key(0), ") & ", low_bits(bits));
-      write_key(out, f, key, low_bits(bits));
+      write_key(out, f, key, keys_end(bits) - 1);
       at += wire_bytes(type);
     }
     out.line("return (void)key, bad;");

@@ -38,12 +38,14 @@ struct Axis {
 };
 
 /// Nothing if an entry's keys are not one interval.
-inline std::optional<Axis> make_axis(const std::vector<const Table*>& tables, std::uint64_t last) {
+inline std::optional<Axis> make_axis(const std::vector<const Table*>& tables, unsigned width) {
+  const auto last = low_bits(width);
+  const auto end = keys_end(width);
   const auto bounds = [&](const Entry& entry) {
     const Match match = entry.matches.empty() ? Match{} : entry.matches[0];
-    return std::pair(match.low, (match.high | (last ^ match.mask)) + 1);
+    return std::pair(match.low, std::min(match.high | (last ^ match.mask), end - 1) + 1);
   };
-  Axis axis{{0, last + 1}, {}};
+  Axis axis{{0, end}, {}};
   auto& edges = axis.edges;
   for (const Table* table : tables) {
     for (const Entry& entry : table->entries) {

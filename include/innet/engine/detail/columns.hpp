@@ -17,11 +17,18 @@ class ColumnRunner {
   ColumnRunner(const Plan& plan, Word* columns, std::size_t rows)
       : program_(plan.program), columns_(columns), stride_(plan.block), rows_(rows) {}
 
-  /// Fills the first columns from keys that lie row after row.
-  void load(const std::uint32_t* keys, std::size_t features) const {
-    for (std::size_t f = 0; f < features; ++f) {
+  /// Fills the first columns from keys that lie row after row. The high words of wide keys lie
+  /// likewise, a block further on.
+  void load(const std::uint32_t* keys, const std::vector<Feature>& features) const {
+    const auto width = features.size();
+    for (std::size_t f = 0; f < width; ++f) {
       Word* const out = column(f);
-      for (std::size_t r = 0, rows = rows_; r < rows; ++r) out[r] = keys[r * features + f];
+      for (std::size_t r = 0, rows = rows_; r < rows; ++r) out[r] = keys[r * width + f];
+      if constexpr (sizeof(Word) == 8) {
+        for (std::size_t r = 0; features[f].type.width() > 32 && r < rows_; ++r) {
+          out[r] |= Word{keys[(stride_ + r) * width + f]} << 32U;
+        }
+      }
     }
   }
 

@@ -58,7 +58,7 @@ struct Avx2 : Avx2Isa {
 
   static bool float_keys(const KeyPattern& pattern, const float* values, std::size_t count,
                          std::uint32_t* keys) {
-    return (pattern.any_float ? convert<true> : convert<false>)(pattern, values, count, keys);
+    return (pattern.only_whole ? convert<false> : convert<true>)(pattern, values, count, keys);
   }
 
  private:
@@ -66,13 +66,14 @@ struct Avx2 : Avx2Isa {
   using Ints = std::int32_t __attribute__((vector_size(chunk_bytes)));
 
   /// Takes the rows as one flat list, against a pattern that repeats every eight of them.
-  template <bool AnyFloat>
+  template <bool AnyNaN>
   [[gnu::target("avx2")]] static bool convert(const KeyPattern& pattern, const float* values,
                                               std::size_t count, std::uint32_t* keys) {
     const auto* const bias = pattern.bias.data();
     const auto* const first = pattern.first.data();
     const auto* const span = pattern.span.data();
     const auto* const is_float = pattern.is_float.data();
+    const auto* const missing = pattern.missing.data();
     const auto period = pattern.bias.size();
     Lanes wrong{};
     const auto convert_eight = [&](__m256 x, std::size_t at, Ints present)
@@ -80,7 +81,7 @@ struct Avx2 : Avx2Isa {
       const __m256i whole = _mm256_cvttps_epi32(x);
       Lanes key = Lanes(whole) + *reinterpret_cast<const Lanes*>(bias + at);
       Lanes outside = Lanes(_mm256_cmp_ps(_mm256_cvtepi32_ps(whole), x, _CMP_NEQ_UQ));
-      if constexpr (AnyFloat) {
+      if constexpr (AnyNaN) {
         const Lanes floats = *reinterpret_cast<const Lanes*>(is_float + at);
         outside &= ~floats;
         key ^= (key ^ Lanes(x) ^ (Lanes(Ints(x) >> 31) | 0x8000'0000U)) & floats;
@@ -89,6 +90,12 @@ struct Avx2 : Avx2Isa {
       const Lanes above = key - *reinterpret_cast<const Lanes*>(first + at);
       const Lanes most = *reinterpret_cast<const Lanes*>(span + at);
       outside |= (above > most ? above : most) ^ most;
+      if constexpr (AnyNaN) {
+        const Lanes own = *reinterpret_cast<const Lanes*>(missing + at);
+        const Lanes is_missing = Lanes(_mm256_cmp_ps(x, x, _CMP_UNORD_Q)) & Lanes(own != 0);
+        outside &= ~is_missing;
+        key ^= (key ^ own) & is_missing;
+      }
       wrong |= outside & Lanes(present);
       *reinterpret_cast<Lanes*>(keys + at) = key;
     };

@@ -22,7 +22,7 @@ class BlockRunner {
     if (plan.layered) BlockRunner(plan, scratch, rows).run(plan.looks_up_label ? labels : nullptr);
     if (plan.looks_up_label) return;
     const ColumnRunner<Isa, Word> steps(plan, scratch.columns<Word>(), rows);
-    if (!plan.layered) steps.load(scratch.slots(), plan.schema.features.size());
+    if (!plan.layered) steps.load(scratch.slots(), plan.schema.features);
     steps.run();
   }
 

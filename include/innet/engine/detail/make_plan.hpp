@@ -6,6 +6,7 @@
 
 #include <innet/engine/detail/planner.hpp>
 #include <innet/pipeline/detail/survivors.hpp>
+#include <innet/schema/domain.hpp>
 
 namespace innet::detail::engine {
 
@@ -26,15 +27,16 @@ inline std::optional<KeyPattern> key_pattern(const Schema& schema) {
   for (std::size_t row = 0; row < 8; ++row) {
     for (const Feature& feature : schema.features) {
       const FeatureType& type = feature.type;
-      auto [first, last] = key_range(feature);
+      auto [first, last] = valid_numbers(feature);
       // A u32 from 2^31 on is beyond the kernel's conversion, and must not pass as one.
-      if (!type.is_signed() && !type.is_float()) last = std::min(last, 0x7fff'ffffU);
-      if (type.is_q3_13() || first > last) return std::nullopt;
-      pattern.bias.push_back(*type.key(0));
-      pattern.first.push_back(first);
-      pattern.span.push_back(last - first);
+      if (!type.is_signed() && !type.is_float()) last = std::min(last, low_bits(31));
+      if (type.is_q3_13() || type.width() > 32 || first > last) return std::nullopt;
+      pattern.bias.push_back(to_index(*type.key(0)));
+      pattern.first.push_back(to_index(first));
+      pattern.span.push_back(to_index(last - first));
       pattern.is_float.push_back(type.is_float() ? ~std::uint32_t{0} : 0);
-      pattern.any_float = pattern.any_float || type.is_float();
+      pattern.missing.push_back(to_index(missing_integer_key(feature)));
+      pattern.only_whole = pattern.only_whole && !type.may_be_missing();
     }
   }
   return pattern;
@@ -54,7 +56,8 @@ inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
   plan.link = pipeline.link;
 
   auto& [slots, columns, tile] = plan.scratch;
-  // Keys, results, and a row into which a loop's pointer may step at its end.
+  // Keys, results or the high words of keys, and a row into which a loop's pointer may step at its
+  // end.
   slots = (2 * plan.block + 1) * pipeline.schema.features.size();
   columns = plan.program.slots * plan.block;
   tile = tile_rows * tile_stride;

@@ -15,7 +15,8 @@
 namespace innet::detail::engine {
 
 inline constexpr std::size_t block_rows = 128;  ///< Rows that pass through each stage together.
-inline constexpr std::size_t tile_rows = 8;     ///< Rows whose bit vectors are scanned together.
+inline constexpr std::size_t most_block_rows = 4 * block_rows;
+inline constexpr std::size_t tile_rows = 8;  ///< Rows whose bit vectors are scanned together.
 
 inline constexpr std::size_t max_terms = 6;
 
@@ -91,7 +92,8 @@ struct KeyPattern {
   AlignedVector<std::uint32_t> first;  ///< The least key that it may accept.
   AlignedVector<std::uint32_t> span;   ///< From there to the greatest.
   AlignedVector<std::uint32_t> is_float;
-  bool any_float = false;
+  AlignedVector<std::uint32_t> missing;  ///< An integer's key for NaN, or 0 if it has none.
+  bool only_whole = true;                ///< No feature is a float, or may be missing.
 };
 
 struct ScratchSize {
@@ -119,6 +121,9 @@ struct Plan {
   ScratchSize scratch;
   std::optional<KeyPattern> pattern;
   std::vector<Ranker> rankers;
+  /// By feature, for keys of over 32 bits in a plan with banks: the first key of each interval.
+  /// Such a key is ranked as it is read, since a slot cannot hold it.
+  std::vector<std::vector<std::uint64_t>> wide_firsts;
   std::vector<Bank> banks;
   std::vector<std::uint64_t> starts;  ///< For each sum.
   std::vector<std::uint64_t> masks;   ///< Likewise.

@@ -44,11 +44,16 @@ class Planner {
     plan_.short_words = fits_32_bits(sums_.rest);
     const auto members = assign_banks();
     for (std::uint32_t f = 0; f < features_.size(); ++f) {
-      auto axis = make_axis(layers_.feature_tables[f], features_[f].type.last_key());
+      const auto width = features_[f].type.width();
+      auto axis = make_axis(layers_.feature_tables[f], width);
       if (!axis) return std::nullopt;
-      direct_.push_back(features_[f].type.width() <= (members.size() <= 4 ? 16 : 8));
-      if (!direct_[f] && (f == 0 || !axis->actions.empty()))
+      direct_.push_back(width <= (members.size() <= 4 ? 16 : 8));
+      auto& firsts = plan_.wide_firsts.emplace_back();
+      if (width > 32) {
+        firsts.assign(axis->edges.begin(), axis->edges.end() - 1);
+      } else if (!direct_[f] && (f == 0 || !axis->actions.empty())) {
         plan_.rankers.push_back(axis->ranker(f));
+      }
       axes_.push_back(*std::move(axis));
     }
     for (const auto& tables : members) {
@@ -199,7 +204,7 @@ class Planner {
     // With so little to do for a row, starting each loop counts. Only the keys need the L1 cache.
     constexpr std::size_t cached_keys = 6'144;
     plan_.block =
-        std::bit_floor(std::clamp(cached_keys / features_.size(), block_rows, 4 * block_rows));
+        std::bit_floor(std::clamp(cached_keys / features_.size(), block_rows, most_block_rows));
   }
 
   const std::vector<Feature>& features_;

@@ -6,17 +6,12 @@
 #include <string>
 #include <vector>
 
+#include <innet/io/detail/feature_choices.hpp>
+#include <innet/io/detail/feature_names.hpp>
 #include <innet/io/detail/q3_13_features.hpp>
 #include <innet/models/model.hpp>
 
 namespace innet::detail {
-
-/// These two notes are about a schema. Saved files hold them, and a new schema replaces them.
-inline constexpr std::string_view renaming_note =
-    "the schema's names differ from the model's and go by position: ";
-inline constexpr std::string_view precision_note =
-    "the library reads doubles, and f32 features are rounded first, which can take a decimal or an "
-    "integer above 16777216 across a threshold; an integer type in a schema is exact";
 
 /// The words that a feature was trained on, in the order of their codes.
 struct Words {
@@ -71,60 +66,32 @@ void check_node_counts(std::size_t trees, const NodesOf& nodes_of) {
   }
 }
 
-/// Refuses a schema that is for another model, or that lists this one's features in another order.
-inline void check_schema_fits(const Schema& schema, std::size_t features,
-                              const std::vector<std::string>& names) {
-  if (schema.features.size() != features) {
-    fail("the model has ", features, " features, but the schema has ", schema.features.size());
-  }
-  std::map<std::string, std::size_t> positions;
-  for (std::size_t f = 0; f < names.size(); ++f) positions.emplace(fold_name(names[f]), f);
-  for (std::size_t f = 0; f < names.size(); ++f) {
-    const auto name = fold_name(schema.features[f].name);
-    if (name != fold_name(names[f]) && positions.contains(name)) {
-      fail(quote(schema.features[f].name), " is the model's feature ", positions[name],
-           " but the schema's feature ", f, "; list the features in the model's order");
-    }
-  }
-}
-
-/// Whether a feature's values are rounded to f32 where its library would not round them.
-inline bool loses_precision(const ModelBase& model, std::size_t feature) {
-  const auto& steps = model.input_steps[feature];
-  return model.schema.features[feature].type.is_float() &&
-         (steps.empty() || steps[0].op != InputStep::Op::round_to_f32);
-}
-
-/// Refuses a category that no f32 equals, since its rows would silently count as unknown.
-template <class Scalar>
-void check_categories_fit(const TreeEnsemble<Scalar>& model) {
-  for (const auto& tree : model.trees) {
-    for (const auto& [split, values] : tree.nodes) {
-      if (split.feature >= model.input_steps.size() || !loses_precision(model, split.feature))
-        continue;
-      for (std::size_t i = 1; i < split.thresholds.size(); ++i) {
-        const double value = split.thresholds[i];
-        const bool is_category = split.thresholds[i - 1] == Split::just_below(value);
-        if (!is_category || static_cast<float>(value) == value) continue;
-        fail("feature ", quote(model.schema.features[split.feature].name), " has the category ",
-             value, ", which an f32 cannot hold; give it an integer type in a schema");
-      }
-    }
-  }
-}
-
-/// Checks that `schema` fits, and notes if its names are not the model's.
+/// The features as the file has them: its schema, or else what its names imply.
 template <class Form>
-void take_schema(Draft<Form>& draft, const Schema& schema) {
-  check_schema_fits(schema, draft.features, draft.names);
-  draft.model.schema = schema;
-  std::vector<std::string> pairs;  // All of them, since any one may be a mistake.
-  for (std::size_t f = 0; f < draft.names.size(); ++f) {
-    const auto& name = schema.features[f].name;
-    if (fold_name(name) == fold_name(draft.names[f])) continue;
-    pairs.push_back(concat(quote(name), " stands for ", quote(draft.names[f])));
+Schema own_schema(const Draft<Form>& draft) {
+  auto names = draft.names;
+  if (!names.empty() && names.size() != draft.features) {
+    fail("the model has ", draft.features, " features, but ", names.size(), " feature names");
   }
-  if (!pairs.empty()) draft.notes.push_back(concat(renaming_note, join(pairs, ", ")));
+  while (names.size() < draft.features) names.push_back(concat("f", names.size()));
+  Schema schema = draft.stored ? *draft.stored : schema_from_names(names);
+  at_place("schema", [&] { check_feature_count(schema, draft.features); });
+  if (!draft.stored) schema.named = !draft.names.empty();
+  return schema;
+}
+
+/// `given`, with what it leaves out and the model's own schema says.
+inline Schema complete_schema(Schema given, const Schema& own) {
+  check_schema_fits(given, own);
+  for (std::size_t f = 0; f < own.features.size(); ++f) {
+    Feature& feature = given.features[f];
+    const Feature& original = own.features[f];
+    if (feature.absent == Absent::unstated && !feature.range && !feature.type.is_q3_13()) {
+      feature.absent = original.absent;
+    }
+    if (is_missing_when_absent(feature)) feature.type = feature.type.or_missing();
+  }
+  return given;
 }
 
 /// Notes that rounding to f32 can change an answer. A model that was saved with f32 features and
@@ -134,7 +101,7 @@ void note_precision(Draft<Form>& draft) {
   const bool noted = std::erase(draft.notes, precision_note) > 0;
   for (std::size_t f = 0; f < draft.features; ++f) {
     if (!loses_precision(draft.model, f)) continue;
-    if (!noted && draft.stored && draft.stored->features[f].type.is_float()) continue;
+    if (!noted && draft.stored && draft.stored->features[f].type == FeatureType("f32")) continue;
     if constexpr (TreeForm<Form>) check_categories_fit(draft.model);
     draft.notes.emplace_back(precision_note);
     return;
@@ -161,27 +128,24 @@ void take_categories(Draft<Form>& draft, bool schema_is_given) {
 /// The schema is the one given, or else the one stored, or else the one that the names imply.
 template <class Form>
 Model finish(Draft<Form> draft, const std::optional<Schema>& given) {
-  auto& names = draft.names;
-  if (!names.empty() && names.size() != draft.features) {
-    fail("the model has ", draft.features, " features, but ", names.size(), " feature names");
-  }
-  if (draft.stored) {
-    at_place("schema", [&] { take_schema(draft, *draft.stored); });
-    if (draft.stored->named) {
-      names.clear();
-      for (const Feature& feature : draft.stored->features) names.push_back(feature.name);
+  const Schema own = own_schema(draft);
+  draft.model.schema = given ? complete_schema(*given, own) : own;
+  take_categories(draft, given.has_value());
+  const bool is_implied = !given && !draft.stored;
+  draft.model.schema.typed = !is_implied;
+  if (is_implied) widen_floats(draft.model);
+  if constexpr (TreeForm<Form>) {
+    for (const auto f : undecided_fields(draft.model)) {
+      Feature& feature = draft.model.schema.features[f];
+      const bool never_missing = draft.stored && !own.features[f].type.may_be_missing();
+      if (is_implied || draft.learnt_missing.contains(f)) {
+        mark_absence_unknown(feature);
+      } else if (feature.type.is_integer() && !never_missing) {
+        // A file need not show that its model learnt missing values.
+        feature.absent = Absent::assumed_zero;
+      }
     }
   }
-  if (given) {
-    std::erase_if(draft.notes, [](const auto& note) { return note.starts_with(renaming_note); });
-    take_schema(draft, *given);
-  } else if (!draft.stored) {
-    const bool named = !names.empty();
-    while (names.size() < draft.features) names.push_back(concat("f", names.size()));
-    draft.model.schema = schema_from_names(names);
-    draft.model.schema.named = named;
-  }
-  take_categories(draft, given.has_value());
   note_precision(draft);
   note_q3_13(draft.model, draft.notes);
   return Model(std::move(draft.model), std::move(draft.notes));

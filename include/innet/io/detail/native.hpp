@@ -88,16 +88,8 @@ inline Model read_cascade(const JsonView& json, const std::optional<Schema>& giv
   if (!given) return stored;
 
   const Cascade& form = *as_cascade(stored);
-  std::vector<std::string> names;
-  for (const Feature& feature : form.schema.features) {
-    if (form.schema.named) names.push_back(feature.name);
-  }
-  check_schema_fits(*given, form.features(), names);
-  return assemble([&](std::size_t part) {
-    Schema own{{}, given->named};
-    for (const auto column : form.columns[part]) own.features.push_back(given->features[column]);
-    return std::optional(own);
-  });
+  check_schema_fits(*given, form.schema);
+  return assemble([&](std::size_t part) { return std::optional(form.schema_of(part, *given)); });
 }
 
 inline Model read(const JsonView& json, const std::optional<Schema>& given) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -22,6 +23,19 @@ inline std::string name_as_typed(const JsonView& json, const std::string& name) 
 
 inline constexpr std::array unseen_names{"refused", "missing", "other"};
 
+/// By the value of Absent, from 1.
+inline constexpr std::array absent_names{"assumed_zero", "unknown", "missing", "zero"};
+
+inline void read_absent(const JsonView& json, Feature& feature) {
+  const auto* const name =
+      std::find(absent_names.begin(), absent_names.end(), fold_name(json.as<std::string>()));
+  if (name == absent_names.end()) json.refuse(R"(must be "zero" or "missing")");
+  feature.absent = static_cast<Absent>(name - absent_names.begin() + 1);
+  if (!is_missing_when_absent(feature)) return;
+  if (stated_range(feature)) json.refuse("cannot be missing in a feature with a min and a max");
+  feature.type = feature.type.or_missing();
+}
+
 inline Feature read_feature(const JsonView& json) {
   const auto key = [&](const std::string& name) { return name_as_typed(json, name); };
   Feature feature{read_text(json[key("name")])};
@@ -35,8 +49,8 @@ inline Feature read_feature(const JsonView& json) {
                                               : FeatureType(type);
   });
   if (!feature.type.is_q3_13()) feature.range = ends;
-  json.allow_only({key("name"), key("type"), key("field"), key("min"), key("max"),
-                   key("categories"), key("unseen"), key("description")});
+  json.allow_only({key("name"), key("type"), key("field"), key("min"), key("max"), key("absent"),
+                   key("stands_for"), key("categories"), key("unseen"), key("description")});
   if (const auto words = json.find(key("categories"))) {
     for (std::size_t i = 0; i < words->size(); ++i) {
       const auto word = (*words)[i];
@@ -48,6 +62,8 @@ inline Feature read_feature(const JsonView& json) {
   }
   if (const auto field = json.find(key("field")))
     feature.field = fold_name(field->as<std::string>());
+  if (const auto name = json.find(key("stands_for"))) feature.stands_for = read_text(*name);
+  if (const auto absent = json.find(key("absent"))) read_absent(*absent, feature);
   return feature;
 }
 
@@ -58,6 +74,10 @@ inline nlohmann::ordered_json feature_json(const Feature& feature) {
     json["min"] = ends->min;
     json["max"] = ends->max;
   }
+  if (feature.absent != Absent::unstated) {
+    json["absent"] = absent_names.at(static_cast<std::size_t>(feature.absent) - 1);
+  }
+  if (!feature.stands_for.empty()) json["stands_for"] = text_json(feature.stands_for);
   for (const auto& word : feature.categories) json["categories"].push_back(text_json(word));
   if (feature.unseen != Unseen::refused) {
     json["unseen"] = unseen_names.at(static_cast<std::size_t>(feature.unseen));
@@ -73,6 +93,14 @@ inline Schema read_schema(const JsonView& json) {
   }
   if (const auto named = json.find(name_as_typed(json, "named"))) schema.named = named->as<bool>();
   validate(schema);
+  return schema;
+}
+
+/// For a schema that goes with tables, in which an assumed 0 is simply 0.
+inline Schema without_assumptions(Schema schema) {
+  for (Feature& feature : schema.features) {
+    if (feature.absent == Absent::assumed_zero) feature.absent = Absent::unstated;
+  }
   return schema;
 }
 

@@ -14,7 +14,7 @@
 namespace innet::detail {
 
 inline nlohmann::ordered_json report_on(const Schema& schema) {
-  return schema_json(schema)["features"];
+  return schema_json(without_assumptions(schema))["features"];
 }
 
 /// A table's `match` is the most general kind among its keys.

@@ -43,7 +43,7 @@ inline Table make_feature_table(std::string name, Key key, unsigned width,
     first = flip.key;
     values[flip.output] ^= std::uint64_t{1} << flip.bit;
   }
-  if (first <= low_bits(width)) table.add(first, values);
+  if (first < keys_end(width)) table.add(first, values);
   return table.finish(std::move(name), key, width, std::move(outputs));
 }
 

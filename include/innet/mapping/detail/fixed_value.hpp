@@ -13,15 +13,17 @@ namespace innet::detail {
 /// `origin() + step() * n`.
 class FixedValue {
  public:
-  /// An f32 gets steps of at most `wanted_step`, as far as 62 bits allow.
+  /// A float gets steps of at most `wanted_step`, as far as 62 bits allow.
   FixedValue(const FeatureType& type, const Ramp& ramp, Real wanted_step)
-      : type_(type), first_(to_index(ramp.first)), last_(to_index(ramp.end - 1)) {
+      : type_(type), first_(ramp.first), last_(ramp.end - 1) {
     if (!type.is_float()) return;
+    const int mantissa = static_cast<int>(mantissa_bits());
     const int top = std::max(last_place(first_), last_place(last_));
     const int wanted = std::ilogb(std::clamp(wanted_step, 0x1p-200L, 0x1p200L));
-    const bool one_sign = (first_ ^ last_) >> 31U == 0;
-    const int exact = one_sign ? std::min(last_place(first_), last_place(last_)) : -149;
-    exponent_ = std::clamp(wanted, std::max(exact, top - 37), top + 22);
+    const bool one_sign = (first_ ^ last_) >> (type.width() - 1) == 0;
+    const int exact =
+        one_sign ? std::min(last_place(first_), last_place(last_)) : last_place(*type.key(0));
+    exponent_ = std::clamp(wanted, std::max(exact, top + mantissa - 60), top + mantissa - 1);
     exact_ = exponent_ == exact;
     lift_ = static_cast<unsigned>(std::max(0, top - exponent_));
   }
@@ -30,8 +32,7 @@ class FixedValue {
   Spread<Real> gap() const {
     if (!type_.is_q3_13()) return {0, exact_ ? 0.0L : 1.0L};
     // Its values are rounded to doubles.
-    const Real rounding =
-        std::max(-type_.value(0), type_.value(type_.last_key())) * 0x1p-51L / step();
+    const Real rounding = std::max(-type_.lowest(), type_.highest()) * 0x1p-51L / step();
     return {-rounding, rounding};
   }
 
@@ -50,15 +51,15 @@ class FixedValue {
     const auto name = concat("f", feature);
     const auto width = width_for(largest());
 
-    // Within a binade, an f32 is a straight line in the low bits of its key.
-    const auto stages = type_.is_float() ? width_for(lift_ + mantissa_bits) : 0;
+    // Within a binade, a float is a straight line in the low bits of its key.
+    const auto stages = type_.is_float() ? width_for(lift_ + mantissa_bits()) : 0;
     StepTable table;
     std::vector<std::uint64_t> values(2 + stages);
     if (first_ > 0) table.add(0, values);
     for (std::uint64_t own = first_; own <= last_; own = binade_end(own)) {
-      const auto base = this->base(to_index(own)) - count(first_);
+      const auto base = this->base(own) - count(first_);
       values = {1, static_cast<std::uint64_t>(base) & low_bits(width)};
-      for (unsigned s = 0; s < stages; ++s) values.push_back(shift(to_index(own)) >> s & 1U);
+      for (unsigned s = 0; s < stages; ++s) values.push_back(shift(own) >> s & 1U);
       table.add(own, values);
     }
     if (last_ < type_.last_key()) table.add(last_ + 1, std::vector<std::uint64_t>(2 + stages));
@@ -81,46 +82,46 @@ class FixedValue {
   /// About the most entries that `add_steps` makes.
   std::size_t entries() const {
     if (first_ == 0 && last_ == type_.last_key()) return 0;
-    return type_.is_float() ? 2 * (lift_ + mantissa_bits + 2) : 1;
+    return type_.is_float() ? 2 * (lift_ + mantissa_bits() + 2) : 1;
   }
 
  private:
-  static constexpr unsigned mantissa_bits = 23;
+  unsigned mantissa_bits() const { return type_.mantissa_bits(); }
 
   /// The exponent of the distance between neighbouring floats at `key`.
-  int last_place(std::uint32_t key) const {
-    return std::ilogb(std::max(std::abs(type_.value(key)), 0x1p-126)) - 23;
+  int last_place(std::uint64_t key) const {
+    return std::ilogb(type_.value(key | 1U) - type_.value(key & ~std::uint64_t{1}));
   }
 
   std::uint64_t binade_end(std::uint64_t key) const {
-    return (key | low_bits(type_.is_float() ? mantissa_bits : 32)) + 1;
+    return type_.is_float() ? (key | low_bits(mantissa_bits())) + 1 : type_.last_key() + 1;
   }
 
   /// How far right the lifted mantissa goes.
-  unsigned shift(std::uint32_t key) const {
+  unsigned shift(std::uint64_t key) const {
     return std::min(lift_ + static_cast<unsigned>(exponent_ - last_place(key)),
-                    lift_ + mantissa_bits);
+                    lift_ + mantissa_bits());
   }
 
   /// The steps from 0 to the first key of the binade.
-  std::int64_t base(std::uint32_t key) const {
+  std::int64_t base(std::uint64_t key) const {
     if (!type_.is_float()) return 0;
-    const auto start = key >> mantissa_bits << mantissa_bits;
+    const auto start = key >> mantissa_bits() << mantissa_bits();
     return static_cast<std::int64_t>(std::floor(type_.value(start) / step()));
   }
 
   /// What the steps compute for `key`, before the first key's is taken off.
-  std::int64_t count(std::uint32_t key) const {
-    if (!type_.is_float()) return key;
+  std::int64_t count(std::uint64_t key) const {
+    if (!type_.is_float()) return static_cast<std::int64_t>(key);
     return base(key) +
-           static_cast<std::int64_t>((key & low_bits(mantissa_bits)) << lift_ >> shift(key));
+           static_cast<std::int64_t>((key & low_bits(mantissa_bits())) << lift_ >> shift(key));
   }
 
   /// The ALU shifts only by constants, so each bit of the distance chooses or skips one.
   Operand add_shifter(Pipeline& pipeline, const std::string& name, Operand key,
                       const std::vector<FieldId>& outputs) const {
-    const auto width = mantissa_bits + lift_;
-    const auto mantissa = add_step(pipeline, concat(name, "_mantissa"), mantissa_bits,
+    const auto width = mantissa_bits() + lift_;
+    const auto mantissa = add_step(pipeline, concat(name, "_mantissa"), mantissa_bits(),
                                    Alu::Op::shift_right, key, Operand::constant(0));
     const auto kept = add_step(pipeline, concat(name, "_scaled"), width, Alu::Op::shift_left,
                                mantissa, Operand::constant(lift_));
@@ -135,10 +136,10 @@ class FixedValue {
   }
 
   FeatureType type_;
-  std::uint32_t first_;
-  std::uint32_t last_;
+  std::uint64_t first_;
+  std::uint64_t last_;
   bool exact_ = true;
-  int exponent_ = 0;   ///< Of an f32's step.
+  int exponent_ = 0;   ///< Of a float's step.
   unsigned lift_ = 0;  ///< How far left a mantissa goes first, so that all other shifts go right.
 };
 

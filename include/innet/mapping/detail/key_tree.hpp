@@ -26,7 +26,7 @@ using KeyBox = std::vector<IntervalSet>;
 inline KeyBox whole_domain(const Schema& schema) {
   KeyBox box;
   for (const Feature& feature : schema.features) {
-    box.emplace_back(0, std::uint64_t{feature.type.last_key()} + 1);
+    box.emplace_back(0, feature.type.last_key() + 1);
   }
   return box;
 }
@@ -36,16 +36,16 @@ inline KeyBox whole_domain(const Schema& schema) {
 template <class Scalar>
 IntervalSet left_keys(const TreeEnsemble<Scalar>& model, const Split& split) {
   const FeatureType& type = model.schema.features[split.feature].type;
-  const std::uint64_t all_end = std::uint64_t{type.last_key()} + 1;
+  const std::uint64_t all_end = type.last_key() + 1;
   const std::uint64_t numbers = number_keys(type).first;
-  const std::uint64_t numbers_end = number_keys(type).last + std::uint64_t{1};
+  const std::uint64_t numbers_end = number_keys(type).end();
 
   IntervalSet keys;
   if (split.missing_left) keys.append(0, numbers);
   bool left = true;
   auto first = numbers;
   for (const double threshold : split.thresholds) {
-    const auto edge = first_key_where(first, numbers_end, [&](std::uint32_t key) {
+    const auto edge = first_key_where(first, numbers_end, [&](std::uint64_t key) {
       return model.input(split.feature, key) > threshold;
     });
     if (left) keys.append(first, edge);

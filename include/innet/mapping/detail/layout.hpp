@@ -20,6 +20,8 @@ struct FitOptions {
   std::optional<double> epsilon{};  ///< For sums: the error allowed in scores.
   bool own_mapping = false;         ///< Keep to the mapping that `planter::map` would use.
   bool first_that_fits = false;     ///< Stop there, and do not look for a smaller layout.
+  bool approximate =
+      false;  ///< Nearest neighbours may become a quadtree, and are otherwise refused.
 };
 
 namespace detail {
@@ -72,6 +74,7 @@ inline Pipeline lay_out_one(const Model& model, const Layout& layout, const FitO
     } else if constexpr (std::same_as<Form, BinaryNetwork>) {
       return planter::direct(model, {match, planter::Decision::sum, options.epsilon});
     } else {
+      if (!options.approximate) refuse_approximation();
       return planter::encode_based(model, {match, planter::Decision::sum, options.epsilon});
     }
   });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <string>
 #include <utility>
@@ -13,8 +14,8 @@ namespace innet::detail {
 
 /// Restates splits as `value < bound`, and adds the fields that they compare.
 ///
-/// Most compare a feature's key. An f32 has missing values at both ends of its keys, so it is first
-/// rotated to bring them together. A set of categories is one bit, from a table on the feature.
+/// Most compare a feature's key. Where missing values lie among the keys, these are first rotated
+/// to bring them all to one end. A set of categories is one bit, from a table on the feature.
 class Comparisons {
  public:
   struct Comparison {
@@ -26,13 +27,15 @@ class Comparisons {
   explicit Comparisons(Pipeline& pipeline) : pipeline_(pipeline) {}
 
   Comparison of(std::uint32_t feature, const IntervalSet& left, const IntervalSet& right) {
-    const bool is_float = pipeline_.schema.features[feature].type.is_float();
-    for (const std::uint32_t turn : {0U, nans, 0U - nans}) {
-      if (turn != 0 && !is_float) break;
-      const auto [left_first, left_last] = hull(left, turn);
-      const auto [right_first, right_last] = hull(right, turn);
-      if (left_last < right_first) return {rotated(feature, turn), right_first, true};
-      if (right_last < left_first) return {rotated(feature, turn), left_first, false};
+    const FeatureType& type = pipeline_.schema.features[feature].type;
+    const auto all = low_bits(type.width());
+    const KeyRange numbers = number_keys(type);
+    const std::array<std::uint64_t, 3> turns{0, all - numbers.last, (0 - numbers.first) & all};
+    for (std::size_t way = 0; way < turns.size(); ++way) {
+      const auto [left_first, left_last] = hull(left, turns[way], all);
+      const auto [right_first, right_last] = hull(right, turns[way], all);
+      if (left_last < right_first) return {rotated(feature, way, turns[way]), right_first, true};
+      if (right_last < left_first) return {rotated(feature, way, turns[way]), left_first, false};
     }
     return {membership(feature, right), 1, true};
   }
@@ -48,28 +51,27 @@ class Comparisons {
   }
 
  private:
-  static constexpr std::uint32_t nans = (1U << 23U) - 1;  ///< At each end.
-
-  /// The least and the greatest of `keys` once `turn` is added to each.
-  static std::pair<std::uint32_t, std::uint32_t> hull(const IntervalSet& keys, std::uint32_t turn) {
-    std::pair<std::uint32_t, std::uint32_t> ends{~0U, 0};
+  /// The least and the greatest of `keys` once `turn` is added to each, wrapping after `all`.
+  static KeyRange hull(const IntervalSet& keys, std::uint64_t turn, std::uint64_t all) {
+    KeyRange ends{all, 0};
     const auto& edges = keys.edges();
     for (std::size_t i = 0; i < edges.size(); i += 2) {
-      const auto first = to_index(edges[i] + turn);
-      const auto last = to_index(edges[i + 1] - 1 + turn);
-      if (last < first) return {0, ~0U};
-      ends = {std::min(ends.first, first), std::max(ends.second, last)};
+      const auto first = (edges[i] + turn) & all;
+      const auto last = (edges[i + 1] - 1 + turn) & all;
+      if (last < first) return {0, all};
+      ends = {std::min(ends.first, first), std::max(ends.last, last)};
     }
     return ends;
   }
 
-  FieldId rotated(std::uint32_t feature, std::uint32_t turn) {
-    if (turn == 0) return feature;
-    auto& fields = turn == nans ? missing_first_ : missing_last_;
+  /// `way` is 0 for the keys as they are, 1 for missing values first, and 2 for them last.
+  FieldId rotated(std::uint32_t feature, std::size_t way, std::uint64_t turn) {
+    if (way == 0) return feature;
+    auto& fields = way == 1 ? missing_first_ : missing_last_;
     if (!fields.contains(feature)) {
-      const auto name = concat("f", feature, turn == nans ? "_missing_first" : "_missing_last");
-      const auto sum = add_step(pipeline_, name, 32, Alu::Op::add, Operand::field(feature),
-                                Operand::constant(turn));
+      const auto name = concat("f", feature, way == 1 ? "_missing_first" : "_missing_last");
+      const auto sum = add_step(pipeline_, name, pipeline_.fields[feature].width, Alu::Op::add,
+                                Operand::field(feature), Operand::constant(turn));
       fields[feature] = to_index(sum.value);
     }
     return fields[feature];

@@ -30,7 +30,7 @@ inline FieldId add_path_word(Pipeline& pipeline, const std::string& name, const 
   std::map<std::uint32_t, std::vector<IntervalSet>> by_feature;
   for (std::size_t bit = 0; bit < width; ++bit) {
     for (const auto& [feature, keys] : path_to(tree, leaves[bit])) {
-      const IntervalSet any(0, low_bits(pipeline.fields[feature].width) + 1);
+      const IntervalSet any(0, keys_end(pipeline.fields[feature].width));
       by_feature.try_emplace(feature, width, any).first->second[bit] = *keys;
     }
   }

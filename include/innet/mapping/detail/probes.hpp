@@ -13,11 +13,11 @@ namespace innet::detail {
 /// Inputs with the model's label for each, weighted by how much it matters to get them right.
 struct Probes {
   std::size_t features;
-  std::vector<std::uint32_t> keys{};  ///< Probe after probe.
+  std::vector<std::uint64_t> keys{};  ///< Probe after probe.
   std::vector<std::uint32_t> labels{};
   std::vector<float> weights{};
 
-  std::uint32_t key(std::size_t probe, std::size_t feature) const {
+  std::uint64_t key(std::size_t probe, std::size_t feature) const {
     return keys[probe * features + feature];
   }
 };
@@ -30,8 +30,8 @@ inline std::vector<double> rows_at(const ModelBase& model, const Schema& schema,
     const auto f = rows.size() % model.features();
     const auto [first, last] = key_range(schema.features[f]);
     const auto key = first_key_where(
-        first, last, [&](std::uint32_t own) { return model.input(f, own) >= value; });
-    rows.push_back(schema.features[f].type.value(to_index(key)));
+        first, last, [&](std::uint64_t own) { return model.input(f, own) >= value; });
+    rows.push_back(schema.features[f].type.value(key));
   }
   return rows;
 }
@@ -93,12 +93,12 @@ class ProbeDrawer {
     return first - guides_[random_() % rows * row_.size() + f];
   }
 
-  /// Most bit patterns of an f32 are absurdly large or small, so it is drawn by value.
+  /// Most bit patterns of a float are absurdly large or small, so it is drawn by value.
   double anywhere(std::size_t f) {
     const Feature& feature = features_[f];
     const auto [first, last] = key_range(feature);
     const FeatureType& type = feature.type;
-    if (!type.is_float()) return type.value(to_index(first + random_() % (last - first + 1ULL)));
+    if (!type.is_float()) return type.value(first + random_() % (last - first + 1));
     if (model_.schema().features[f].range) {
       return nearest(f, type.value(first) + fraction() * (type.value(last) - type.value(first)));
     }

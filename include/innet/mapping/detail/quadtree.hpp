@@ -56,7 +56,7 @@ class Quadtree {
   struct Cell {
     std::uint32_t parent = 0;
     std::uint32_t feature = 0;
-    std::uint32_t key = 0;
+    std::uint64_t key = 0;
     unsigned bit = 0;
     std::uint32_t label = 0;  ///< In a cell that is not divided: that of its probes,
     double weight = 0;        ///< and their weight.
@@ -77,7 +77,7 @@ class Quadtree {
     Cell half{self};
     double best = -1;
     for (std::uint32_t f = 0; f < probes_.features; ++f) {
-      std::uint32_t differing = 0;
+      std::uint64_t differing = 0;
       for (const auto probe : members)
         differing |= probes_.key(probe, f) ^ probes_.key(members[0], f);
       if (differing == 0) continue;

@@ -54,7 +54,7 @@ class TermSplitter {
     if (type_.width() <= slice_bits) {
       return add({concat("feature_", feature_),
                   {feature_, MatchKind::exact},
-                  std::size_t{type_.last_key()} + 1,
+                  type_.last_key() + 1,
                   [&terms = terms_, ramp = ramp_, type = type_](auto key, auto k) {
                     return terms[k].at(ramp.at(type, key));
                   }});
@@ -123,7 +123,7 @@ class TermSplitter {
     };
     add_run(0, ramp_.first, ramp_.below);
     add_run(ramp_.first, ramp_.end, origin);
-    add_run(ramp_.end, std::uint64_t{type_.last_key()} + 1, ramp_.above);
+    add_run(ramp_.end, type_.last_key() + 1, ramp_.above);
     const bool has_line = ramp_.first < ramp_.end;
     add({concat("feature_", feature_),
          {feature_, match},

@@ -43,7 +43,7 @@ inline std::size_t code_words(std::size_t bits) { return round_up(bits, 64) / 64
 /// A narrow feature needs no more than an entry for each key, and one for the default.
 inline std::size_t feature_capacity(const TreeProgram& program, std::size_t f) {
   return std::min(program.room.intervals,
-                  std::size_t{program.schema.features[f].type.last_key()} + 2);
+                  std::min(program.schema.features[f].type.last_key(), low_bits(32)) + 2);
 }
 
 inline void validate(const TreeProgram& program) {

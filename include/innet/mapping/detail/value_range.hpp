@@ -65,10 +65,10 @@ inline std::optional<Feature::Range> range_for_tables(const Additive& model, std
   const FeatureType& type = feature.type;
   const auto& terms = model.terms[f];
   const bool quadratic = terms[0].curvature != 0;
-  if (feature.range || type.is_q3_13() || !(type.is_float() || quadratic)) return feature.range;
-
   const auto finite = finite_range(feature);
-  const auto whole = finite.value_or(Feature::Range{type.value(0), type.value(type.last_key())});
+  if (feature.range || type.is_q3_13() || !(type.is_float() || quadratic)) return finite;
+
+  const auto whole = finite.value_or(Feature::Range{type.lowest(), type.highest()});
   const KeyRange keys{*type.key(whole.min), *type.key(whole.max)};
   const Ramp ramp = ramp_of(model.base, f, keys);
   const bool clipped = ramp.first > keys.first && ramp.end <= keys.last;
@@ -83,7 +83,7 @@ inline std::optional<Feature::Range> range_for_tables(const Additive& model, std
   const double min = value_at(inputs.low);
   const double max = value_at(inputs.high);
   if (type.is_float()) return Feature::Range{static_cast<float>(min), static_cast<float>(max)};
-  if (min < whole.min + 1 && max > whole.max - 1) return std::nullopt;
+  if (min < whole.min + 1 && max > whole.max - 1) return finite;
   return Feature::Range{std::floor(min), std::ceil(max)};
 }
 

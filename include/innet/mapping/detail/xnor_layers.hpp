@@ -56,12 +56,12 @@ inline Table make_input_table(Pipeline& pipeline, const ModelBase& model, Key ke
   }
 
   const auto numbers = number_keys(type);
-  const auto numbers_end = std::uint64_t{numbers.last} + 1;
+  const auto numbers_end = numbers.end();
   StepTable table;
   std::vector<std::uint64_t> values(outputs.size());
   std::uint64_t from = 0;
   for (auto bit = first; bit < end; ++bit) {
-    const auto edge = first_key_where(numbers.first, numbers_end, [&](std::uint32_t key) {
+    const auto edge = first_key_where(numbers.first, numbers_end, [&](std::uint64_t key) {
       return model.input(feature, key) > thresholds[bit - first];
     });
     if (edge > from) table.add(from, values);

@@ -22,7 +22,7 @@ struct ModelBase {
   std::size_t features() const { return schema.features.size(); }
 
   /// What the model sees of a feature's key.
-  double input(std::size_t feature, std::uint32_t key) const {
+  double input(std::size_t feature, std::uint64_t key) const {
     return apply_steps(input_steps[feature], schema.features[feature].type.value(key));
   }
 

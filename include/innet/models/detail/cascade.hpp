@@ -29,6 +29,13 @@ struct Cascade : ModelBase {
     return own;
   }
 
+  /// The features of `part`, out of a schema for the whole cascade.
+  Schema schema_of(std::size_t part, const Schema& whole) const {
+    Schema own{{}, whole.named};
+    for (const auto column : columns[part]) own.features.push_back(whole.features[column]);
+    return own;
+  }
+
   // These follow Model.
   Prediction predict(std::span<const double> row) const;
   std::string name_of(std::size_t part) const;

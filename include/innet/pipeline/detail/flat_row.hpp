@@ -6,6 +6,7 @@
 
 #include <innet/core/device.hpp>
 #include <innet/pipeline/detail/flat.hpp>
+#include <innet/schema/domain.hpp>
 
 /// One row's way through a flat program, for a thread of a GPU or of the host.
 /// codegen/detail/cuda_pipeline_text.hpp repeats it, and changes with it.
@@ -13,22 +14,24 @@ namespace innet::detail::flat {
 
 /// What makes a feature's value a key.
 struct Input {
-  bool is_float;
-  double zero;          ///< The key of an integer 0.
-  std::uint32_t first;  ///< The least valid key.
-  std::uint32_t last;
-  double min;  ///< Of a q3.13. In other types the two are equal.
+  std::uint32_t float_bits;  ///< 32 or 64, or 0 for the other types.
+  double zero;               ///< The key of an integer 0.
+  std::uint64_t first;       ///< The least valid key.
+  std::uint64_t last;
+  std::uint64_t missing;  ///< An integer's key for NaN, or 0 if it has none.
+  double min;             ///< Of a q3.13. In other types the two are equal.
   double max;
 };
 
 inline std::vector<Input> inputs_of(const Schema& schema) {
   std::vector<Input> inputs;
   for (const Feature& feature : schema.features) {
-    const auto [first, last] = key_range(feature);
-    const bool is_float = feature.type.is_float();
-    const double min = feature.type.is_q3_13() ? feature.type.value(first) : 0;
-    const double max = feature.type.is_q3_13() ? feature.type.value(last) : 0;
-    inputs.push_back({is_float, is_float ? 0.0 : *feature.type.key(0), first, last, min, max});
+    const FeatureType& type = feature.type;
+    const auto [first, last] = valid_numbers(feature);
+    inputs.push_back({type.is_float() ? type.width() : 0,
+                      type.is_integer() ? static_cast<double>(*type.key(0)) : 0, first, last,
+                      missing_integer_key(feature), type.is_q3_13() ? type.lowest() : 0,
+                      type.is_q3_13() ? type.highest() : 0});
   }
   return inputs;
 }
@@ -91,20 +94,27 @@ class RowRunner {
       if (std::isnan(value)) return false;
       const double clipped = fmin(fmax(value, input.min), input.max);
       key = static_cast<std::uint64_t>(
-          rint((clipped - input.min) / (input.max - input.min) * input.last));
+          rint((clipped - input.min) / (input.max - input.min) * static_cast<double>(input.last)));
       return true;
     }
-    if (!input.is_float) {
+    if (input.float_bits == 64) {
+      memcpy(&key, &value, sizeof key);
+      key = key >> 63U == 1 ? ~key : key | std::uint64_t{1} << 63U;
+      if (key == ~std::uint64_t{0}) --key;  // This NaN shares its neighbour's key.
+    } else if (input.float_bits == 32) {
+      const auto single = static_cast<float>(value);
+      std::uint32_t bits = 0;
+      memcpy(&bits, &single, sizeof bits);
+      if (bits << 1U == 0xff00'0000 && single != value) return false;  // It became infinite.
+      key = bits >> 31U == 1 ? ~bits : bits | 0x8000'0000;
+    } else if (std::isnan(value)) {
+      key = input.missing;
+      return key != 0;
+    } else {
       const double shifted = value + input.zero;
-      if (!(shifted >= input.first && shifted <= input.last) || floor(value) != value) return false;
+      if (!(shifted >= 0 && shifted < 1e18) || floor(value) != value) return false;
       key = static_cast<std::uint64_t>(shifted);
-      return true;
     }
-    const auto single = static_cast<float>(value);
-    std::uint32_t bits = 0;
-    memcpy(&bits, &single, sizeof bits);
-    if (bits << 1U == 0xff00'0000 && single != value) return false;  // It became infinite.
-    key = bits >> 31U == 1 ? ~bits : bits | 0x8000'0000;
     return key >= input.first && key <= input.last;
   }
 

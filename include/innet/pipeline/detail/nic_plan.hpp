@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include <innet/pipeline/detail/narrow_features.hpp>
 #include <innet/pipeline/detail/nic_lookup.hpp>
 #include <innet/pipeline/smartnic.hpp>
 
@@ -59,6 +60,7 @@ class Plan {
 
   /// The figures are those of collect.c.
   void check_collector(const Pipeline& pipeline) const {
+    check_narrow_features(pipeline.schema, "microc");
     const auto request = wire_bytes(pipeline.schema);
     const auto answer = answer_words(pipeline);
     require(request, 2048 - 64 - 42, "bytes of a packet buffer for its features");

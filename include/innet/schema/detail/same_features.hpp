@@ -11,7 +11,8 @@ inline bool same_features(const Schema& first, const Schema& second) {
   return std::equal(first.features.begin(), first.features.end(), second.features.begin(),
                     second.features.end(), [](const Feature& a, const Feature& b) {
                       return a.name == b.name && a.type == b.type && a.field == b.field &&
-                             a.range == b.range;
+                             a.range == b.range && a.categories == b.categories &&
+                             is_missing_when_absent(a) == is_missing_when_absent(b);
                     });
 }
 

@@ -44,7 +44,8 @@ inline bool sort_keyed(std::vector<Keyed>& items, std::vector<Keyed>& scratch) {
   return true;
 }
 
-/// Stands for infinity in thresholds, so that they stay finite. No feature's type reaches it.
+/// Stands for infinity in thresholds, so that they stay finite. An f64 that is beyond it is
+/// trained on as if it were infinite.
 inline constexpr double past_every_value = 1e39;
 
 inline double without_infinity(double x) {
@@ -59,8 +60,23 @@ struct RankedColumn {
   std::uint32_t missing() const { return to_index(values.size()); }
 };
 
+/// For keys that are too wide for `sort_keyed`.
+inline void rank_wide_column(const Dataset& data, std::size_t f, RankedColumn& column) {
+  auto& [values, ranks] = column;
+  const auto value_in = [&](std::size_t r) { return without_infinity(data.row(r)[f]); };
+  for (std::size_t r = 0; r < data.size(); ++r) {
+    if (!std::isnan(value_in(r))) values.push_back(value_in(r));
+  }
+  std::sort(values.begin(), values.end());
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  for (std::size_t r = 0; r < data.size(); ++r) {
+    const auto place = std::lower_bound(values.begin(), values.end(), value_in(r));
+    ranks[r] = std::isnan(value_in(r)) ? column.missing()
+                                       : static_cast<std::uint32_t>(place - values.begin());
+  }
+}
+
 inline std::vector<RankedColumn> rank_columns(const Dataset& data) {
-  constexpr std::uint32_t missing_key = 0xffff'ffff;  // An f32's, and only they can be missing.
   std::vector<RankedColumn> columns(data.features());
   // The ranks hold the keys at first, so that the rows are read once and in order.
   for (auto& column : columns) column.ranks.resize(data.size());
@@ -68,13 +84,18 @@ inline std::vector<RankedColumn> rank_columns(const Dataset& data) {
     for (std::size_t f = 0; f < columns.size(); ++f) {
       const double value = data.row(r)[f];
       const FeatureType& type = data.schema().features[f].type;
-      columns[f].ranks[r] = std::isnan(value) ? missing_key : type.key(value).value_or(0);
+      columns[f].ranks[r] =
+          to_index(std::isnan(value) ? type.last_key() : type.key(value).value_or(0));
     }
   }
   std::vector<Keyed> items(data.size());
   std::vector<Keyed> scratch;
   for (std::size_t f = 0; f < columns.size(); ++f) {
     const FeatureType type = data.schema().features[f].type;
+    if (type.width() > 32) {
+      rank_wide_column(data, f, columns[f]);
+      continue;
+    }
     auto& [values, ranks] = columns[f];
     for (std::size_t r = 0; r < items.size(); ++r) items[r] = keyed(ranks[r], r);
     sort_keyed(items, scratch);

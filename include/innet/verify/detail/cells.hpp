@@ -12,7 +12,7 @@ namespace innet::detail {
 
 /// Keys of one feature that neither the model nor the feature's tables can tell apart.
 struct Cell {
-  std::uint32_t key;                   ///< One of them.
+  std::uint64_t key;                   ///< One of them.
   std::uint64_t count;                 ///< How many there are.
   double input;                        ///< What the trees see of `key`.
   std::vector<std::uint32_t> actions;  ///< What each of the feature's tables does with them.
@@ -55,7 +55,7 @@ class CellFinder {
 
   /// The cells by ascending input, with NaNs last.
   std::vector<Cell> run() {
-    divide({0, model_.schema.features[feature_].type.last_key()}, 0);
+    divide({0, low_bits(width())}, 0);
     std::stable_sort(cells_.begin(), cells_.end(), [](const Cell& a, const Cell& b) {
       return a.input < b.input || (!std::isnan(a.input) && std::isnan(b.input));
     });
@@ -65,8 +65,8 @@ class CellFinder {
  private:
   /// The keys that equal `fixed` outside the bits of `free`.
   struct Cube {
-    std::uint32_t fixed;
-    std::uint32_t free;
+    std::uint64_t fixed;
+    std::uint64_t free;
   };
 
   struct Rule {
@@ -74,6 +74,8 @@ class CellFinder {
     std::uint32_t table;
     std::uint32_t action;
   };
+
+  unsigned width() const { return model_.schema.features[feature_].type.width(); }
 
   /// Nothing if no key of the cube matches. Otherwise the free bits that the match turns on.
   static std::optional<std::uint64_t> open_bits(const Match& match, Cube cube) {
@@ -107,10 +109,11 @@ class CellFinder {
     const auto rank = rank_among(thresholds_, least);
     const bool one_rank =
         rank == rank_among(thresholds_, model_.input(feature_, cube.fixed | cube.free));
-    if (open == 0 && (!one_rank || (std::isnan(least) && cube.free >> 31U != 0))) open = cube.free;
+    if (open == 0 && (!one_rank || (std::isnan(least) && cube.free >> (width() - 1) != 0)))
+      open = cube.free;
 
     if (open != 0) {
-      const auto bit = static_cast<std::uint32_t>(std::bit_floor(open));
+      const auto bit = std::bit_floor(open);
       divide({cube.fixed, cube.free ^ bit}, end);
       divide({cube.fixed | bit, cube.free ^ bit}, end);
     } else {

@@ -78,15 +78,17 @@ class FeatureProof {
 
   std::vector<std::uint64_t> find_edges(KeyRange keys,
                                         const std::optional<LineFinder>& lines) const {
-    const auto end = keys.last + std::uint64_t{1};
+    const auto end = keys.end();
     std::vector<std::uint64_t> edges{keys.first, ramp_.first, ramp_.end, end};
     for (const auto& [table, runs] : whole_) {
       for (const Run& run : runs) edges.push_back(run.first);
     }
     if (lines) {
       lines->gather_edges(edges);
-      for (std::uint64_t binade = 0; type_.is_float() && binade < 512; ++binade)
-        edges.push_back(binade << 23U);
+      const auto bits = type_.mantissa_bits();
+      for (auto binade = keys.first >> bits; type_.is_float() && binade <= keys.last >> bits;
+           ++binade)
+        edges.push_back(binade << bits);
     } else if (ramp_.end - ramp_.first <= 65'536) {
       for (auto key = ramp_.first; key < ramp_.end; ++key) edges.push_back(key);
     }
@@ -96,7 +98,7 @@ class FeatureProof {
     return edges;
   }
 
-  Real value(std::uint64_t key) const { return type_.value(to_index(key)); }
+  Real value(std::uint64_t key) const { return type_.value(key); }
 
   Dyadic input(std::uint64_t key) const {
     if (key < ramp_.first) return Dyadic(ramp_.below);

@@ -44,9 +44,9 @@ double source_rounding(const TreeEnsemble<Scalar>& model) {
                                     : (model.rule == Rule::argmax ? 2 : 1) * rounding + 4 * unit;
 }
 
-inline std::uint32_t draw_key(const Feature& feature, std::mt19937_64& random) {
-  const auto [first, last] = key_range(feature);
-  return to_index(first + random() % (last - first + std::uint64_t{1}));
+inline std::uint64_t draw_key(const Feature& feature, std::mt19937_64& random) {
+  const KeyRange keys = key_range(feature);
+  return keys.first + random() % keys.size();
 }
 
 /// Compares the model's and the interpreter's own answers, one input at a time.

@@ -48,7 +48,7 @@ class LayeredTrees : public Subject<Scalar> {
     return Regions<Scalar>(*this, std::move(trees), this->layers.code_tables);
   }
 
-  std::uint32_t random_key(std::size_t feature, std::mt19937& random) const {
+  std::uint64_t random_key(std::size_t feature, std::mt19937_64& random) const {
     const auto& own = this->cells[feature];
     return own[random() % own.size()].key;
   }

@@ -73,7 +73,8 @@ class NetworkProof {
     const auto& edges = keys.edges();
     if (edges.empty()) return {0};
     if (edges[0] == 0) {
-      return {is_among(feature, IntervalSet(0, flow_[feature].largest + 1) - keys).number, true};
+      return {is_among(feature, IntervalSet(0, keys_end(flow_.width(feature))) - keys).number,
+              true};
     }
     return {sets_.try_emplace({feature, edges}, next_number()).first->second};
   }
@@ -144,10 +145,11 @@ class NetworkProof {
     const auto& feature = flow_[lookup.keys[0]];
     Bits bits;
     for (unsigned i = 0; i < flow_.width(id); ++i) {
-      Bit bit =
-          is_among(feature.field, keys_where(runs, feature.largest + 1, [&](std::uint32_t action) {
-                     return (lookup.table->actions[action][value.b] >> i & 1U) != 0;
-                   }));
+      Bit bit = is_among(
+          feature.field,
+          keys_where(runs, keys_end(flow_.width(lookup.keys[0])), [&](std::uint32_t action) {
+            return (lookup.table->actions[action][value.b] >> i & 1U) != 0;
+          }));
       bit.position = i;
       if (bit.number != 0 || bit.flipped) bits.push_back(bit);
     }

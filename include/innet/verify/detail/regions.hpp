@@ -84,7 +84,7 @@ class Regions {
   }
 
   /// An input in `region`: the first, or one drawn with `random`.
-  std::vector<double> row(const Region& region, std::mt19937* random = nullptr) const {
+  std::vector<double> row(const Region& region, std::mt19937_64* random = nullptr) const {
     const auto& features = subject_.model.schema.features;
     const auto draw = [&](std::size_t size) { return random == nullptr ? 0 : (*random)() % size; };
     std::vector<double> values;

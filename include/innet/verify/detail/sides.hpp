@@ -10,8 +10,8 @@ namespace innet::detail {
 inline void gather_left(const ModelBase& model, const Split& split, std::uint64_t first,
                         std::uint64_t end, IntervalSet& keys) {
   if (first == end) return;
-  const double least = model.input(split.feature, to_index(first));
-  const double greatest = model.input(split.feature, to_index(end - 1));
+  const double least = model.input(split.feature, first);
+  const double greatest = model.input(split.feature, end - 1);
   if (rank_among(split.thresholds, least) == rank_among(split.thresholds, greatest)) {
     if (split.goes_left(least)) keys.append(first, end);
     return;
@@ -26,8 +26,8 @@ inline IntervalSet keys_going_left(const ModelBase& model, const Split& split) {
   const auto [first, last] = number_keys(type);
   IntervalSet keys;
   gather_left(model, split, 0, first, keys);
-  gather_left(model, split, first, last + 1ULL, keys);
-  gather_left(model, split, last + 1ULL, type.last_key() + 1ULL, keys);
+  gather_left(model, split, first, last + 1, keys);
+  gather_left(model, split, last + 1, type.last_key() + 1, keys);
   return keys;
 }
 

@@ -121,18 +121,22 @@ class Stepper {
     const auto& source = flow_[*slot.source];
     const auto all = low_bits(flow_.width(*slot.source));
     if (source.kind == Kind::feature) {
+      // The keys whose sums are 0 to `bound - 1`, which may wrap around.
+      const auto end = keys_end(flow_.width(*slot.source));
+      if (bound > all) return {source.field, {0, end}};
       const auto first = (0 - slot.number) & all;
-      const auto end = first + std::min(bound, all + 1);
-      IntervalSet keys(0, end > all ? end - all - 1 : 0);
-      keys.append(first, std::min(end, all + 1));
-      return {source.field, keys};
+      const auto stop = (first + bound) & all;
+      if (first <= stop) return {source.field, {first, stop}};
+      return {source.field, IntervalSet(0, stop) | IntervalSet(first, end)};
     }
     const auto& lookup = flow_.lookup(source.a);
     const auto& feature = flow_[lookup.keys[0]];
     return {feature.field,
-            keys_where(feature_runs(flow_, lookup), feature.largest + 1, [&](std::uint32_t action) {
-              return ((lookup.table->actions[action][source.b] + slot.number) & all) < bound;
-            })};
+            keys_where(feature_runs(flow_, lookup), keys_end(flow_.width(lookup.keys[0])),
+                       [&](std::uint32_t action) {
+                         return ((lookup.table->actions[action][source.b] + slot.number) & all) <
+                                bound;
+                       })};
   }
 
   const Dataflow& flow_;

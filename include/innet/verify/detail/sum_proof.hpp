@@ -81,7 +81,7 @@ class SumProof {
 
     TableFault fault{table(t, 0).name, 0, {}};
     const auto count = static_cast<std::size_t>(std::count(faulty.begin(), faulty.end(), true));
-    std::mt19937 random(1);
+    std::mt19937_64 random(1);
     for (std::size_t i = 0; i < all.size(); ++i) {
       if (!faulty[i]) continue;
       fault.count += regions.count(all[i]);

@@ -75,7 +75,7 @@ void verify_trees(const Trees& subject, Judge& judge, std::size_t tries, Verdict
     found->counted = Counted::table_scores;
   } else if (!complete) {
     const auto& features = subject.model.schema.features;
-    std::mt19937 random(1);
+    std::mt19937_64 random(1);
     std::vector<double> row(features.size());
     for (tries = std::min<std::size_t>(tries, 100'000); tries > 0 && !found; --tries) {
       for (std::size_t f = 0; f < row.size(); ++f) {

@@ -62,7 +62,7 @@ class Walks {
   }
 
   /// An input in `region`: the first, or one drawn with `random`.
-  std::vector<double> row(const Region& region, std::mt19937* random = nullptr) const {
+  std::vector<double> row(const Region& region, std::mt19937_64* random = nullptr) const {
     const auto draw = [&](std::uint64_t size) {
       return random == nullptr ? 0 : (*random)() % size;
     };
@@ -70,7 +70,7 @@ class Walks {
     for (std::uint32_t f = 0; f < model_.features(); ++f) {
       const auto edges = keys(region, f).edges();
       const auto i = 2 * draw(edges.size() / 2);
-      const auto key = to_index(edges[i] + draw(edges[i + 1] - edges[i]));
+      const auto key = edges[i] + draw(edges[i + 1] - edges[i]);
       values.push_back(model_.schema.features[f].type.value(key));
     }
     return values;
@@ -81,7 +81,7 @@ class Walks {
     const auto own = region.box.find(feature);
     if (own != region.box.end()) return own->second;
     const auto [first, last] = key_range(model_.schema.features[feature]);
-    return {first, last + 1ULL};
+    return {first, last + 1};
   }
 
   /// Whether any of `region` has the keys `yes`. If so it keeps that part, and any rest is pending.
@@ -151,9 +151,9 @@ struct WalkedTrees {
     return Walks<Scalar>{model, model.trees, flow, outputs, std::nullopt};
   }
 
-  std::uint32_t random_key(std::size_t feature, std::mt19937& random) const {
-    const auto [first, last] = key_range(model.schema.features[feature]);
-    return to_index(first + random() % (last - first + 1ULL));
+  std::uint64_t random_key(std::size_t feature, std::mt19937_64& random) const {
+    const KeyRange keys = key_range(model.schema.features[feature]);
+    return keys.first + random() % keys.size();
   }
 };
 

@@ -1,0 +1,50 @@
+#include <innet/io/detail/feature_choices.hpp>
+#include <innet/io/detail/schema_json.hpp>
+#include <innet/pipeline/detail/narrow_features.hpp>
+
+#include "commands.hpp"
+
+namespace innet::cli {
+namespace {
+
+/// Adds the names of the features that trees split between values that only a u32 tells apart, as
+/// they do addresses.
+void find_large_integers(const Model& model, std::set<std::string>& names) {
+  detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) {
+    if constexpr (std::same_as<Form, detail::Cascade>) {
+      for (const auto& part : form.parts) find_large_integers(*part, names);
+    } else if constexpr (detail::TreeForm<Form>) {
+      detail::for_each_split(form, [&](const detail::Split& split) {
+        const auto seen = [&](double x) { return apply_steps(form.input_steps[split.feature], x); };
+        for (const double threshold : split.thresholds) {
+          if (threshold > seen(0x1p24) && threshold < seen(0x1p32))
+            names.insert(form.schema.features[split.feature].name);
+        }
+      });
+    }
+  });
+}
+
+}  // namespace
+
+void check_target_takes(const Model& model, const std::string& source, const std::string& target) {
+  if (target != "p4-tna" && target != "microc") return;
+  try {
+    detail::check_narrow_features(model.schema(), target);
+  } catch (const Error& error) {
+    std::set<std::string> large;
+    find_large_integers(model, large);
+    Schema schema = detail::without_assumptions(model.schema());
+    for (Feature& feature : schema.features) {
+      if (feature.type.width() <= 32) continue;
+      const bool is_whole = feature.type.is_integer() || large.contains(feature.name);
+      feature.type = FeatureType(!is_whole ? "f32" : feature.type.is_signed() ? "i32" : "u32");
+      if (is_whole && detail::is_missing_when_absent(feature)) feature.absent = Absent::zero;
+    }
+    detail::fail(source, ": ", error.what(),
+                 "; if the values fit its types, this schema would serve: ",
+                 detail::schema_json(schema).dump());
+  }
+}
+
+}  // namespace innet::cli
