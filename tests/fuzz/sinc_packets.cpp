@@ -45,12 +45,14 @@ void check_codec(const Packet& packet) {
 }
 
 const sinc::Group group{.id = 1, .sources = 2, .keys = 8, .window = 2, .bytes = 32};
+constexpr std::uint64_t epoch = 7;
 
 class Chain {
  public:
   Chain() {
     node_.route(1, 254, {});
-    twin_.route(1, 254, {});
+    sinc_support::propose(node_, group, sinc_support::propose(node_, group, 0, 0)[0], epoch);
+    twin_ = node_;
   }
 
   /// The twin gets only what the switch accepts, so they differ if a drop changes any state.
@@ -84,7 +86,7 @@ class Chain {
 
  private:
   sinc::Switch node_ = sinc_support::joined_switch(group);
-  sinc::Switch twin_ = node_;
+  sinc::Switch twin_;
   sinc::IngressProxy ingress_{{group}};
   sinc::EgressProxy egress_;
 };
@@ -118,8 +120,11 @@ void take(Chain& chain, unsigned mode, sinc::ConstBytes noise) {
   const bool v6 = (mode & 16U) != 0;
   const auto operation = (mode & 32U) != 0 ? sinc::Operation::sum : sinc::Operation::fetch_add;
   const auto source = static_cast<std::uint16_t>(mode >> 6U & 1U);
-  const Packet message =
-      sinc_support::message<int>({mode < 128, 1, 2, source, 0, operation}, {1, 2, 3, 4});
+  const bool stamp = noise.size() % 2 == 1;
+  const std::uint16_t offset = stamp ? 24 : 16;
+  Packet message =
+      sinc_support::message<int>({mode < 128, 1, 2, source, 0, operation, offset}, {1, 2, 3, 4});
+  if (stamp) message = sinc_support::stamped(message, epoch);
   const auto with_noise = [&](const Packet& good) { return mixed(good, noise, cut); };
   if (mode % 8 == 0) chain.take_nsh(with_noise({}));
   if (mode % 8 == 1) chain.take_ip(with_noise({}));

@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <cmath>
 #include <deque>
-#include <limits>
 #include <numeric>
 
 #include <innet/sinc/lock.hpp>
@@ -43,9 +41,10 @@ TEST_CASE("A million sequence numbers over a bad network have no repeat and no g
     if (!std::is_sorted(own.begin(), own.end())) throw std::logic_error("a number went back");
   });
   std::vector<std::uint8_t> seen(numbers.size());
-  for (const auto number : numbers) seen.at(number) = 1;
+  NetSequencer last(network.add_host(), group, 0, patient);
+  for (const auto number : numbers) seen.at(number - last.epoch()) = 1;
   CHECK(std::count(seen.begin(), seen.end(), 0) == 0);
-  CHECK(NetSequencer(network.add_host(), group, 0, patient).next() == 1'000'000);
+  CHECK(last.next() == last.epoch() + 1'000'000);
   check_faults_were_met(network, 1'000'000);
 }
 
@@ -178,6 +177,23 @@ TEST_CASE("A run of all-reduce takes nothing from runs that died at any point") 
   }
 }
 
+TEST_CASE("A source gets its last result although another has made a new NetReduce") {
+  for (unsigned seed = 1; seed <= 30; ++seed) {
+    const Group group{
+        .sources = 3, .window = static_cast<std::uint16_t>(1U << seed % 3), .bytes = 16};
+    Network network(group, seed);
+    int right = 0;
+    network.run(3, [&](std::uint16_t source, Link& link) {
+      for (int call = 1; call <= 10; ++call) {
+        std::vector values(12, call);
+        NetReduce(link, group, source, patient).all_reduce(std::span(values));
+        right += values == std::vector(12, 3 * call) ? 1 : 0;
+      }
+    });
+    REQUIRE(right == 30);
+  }
+}
+
 /// Holds each message for a time before it sends it.
 class FarLink : public Link {
  public:
@@ -221,70 +237,6 @@ TEST_CASE("Sources meet when a round trip is many times their retry") {
   }
 }
 
-template <class Float>
-std::vector<Float> summed(std::vector<std::vector<Float>> vectors) {
-  const Group group{.sources = static_cast<std::uint16_t>(vectors.size()), .bytes = 32};
-  Network network(group, 5);
-  network.run(group.sources, [&](std::uint16_t source, Link& link) {
-    NetReduce(link, group, source, patient).all_reduce(std::span(vectors[source]));
-  });
-  for (const auto& vector : vectors) {
-    REQUIRE(std::memcmp(vector.data(), vectors[0].data(), vector.size() * sizeof(Float)) == 0);
-  }
-  return vectors[0];
-}
-
-template <class Float>
-void check_float_sums() {
-  using Limits = std::numeric_limits<Float>;
-  constexpr std::size_t block = 32 / sizeof(Float);
-  std::mt19937 random(6);
-  for (const std::size_t n : {1U, 3U, 4U, 7U}) {
-    std::vector<std::vector<Float>> vectors(n);
-    for (int power = Limits::min_exponent - Limits::digits; power < Limits::max_exponent - 3;
-         power += Limits::max_exponent / 32) {
-      for (auto& vector : vectors) {
-        vector.push_back(std::ldexp(std::nextafter(Float{1}, Float{0}), power));
-        for (std::size_t i = 1; i < block; ++i) {
-          const Float fraction = std::uniform_real_distribution<Float>(-1, 1)(random);
-          vector.push_back(std::ldexp(fraction, power - static_cast<int>(4 * i - 4)));
-        }
-      }
-    }
-    const auto sums = summed(vectors);
-    for (std::size_t i = 0; i < sums.size(); ++i) {
-      long double exact = 0;
-      long double largest = 0;
-      for (const auto& vector : vectors) {
-        exact += vector[i];
-        for (const Float value : std::span(vector).subspan(i / block * block, block)) {
-          largest = std::max<long double>(largest, std::abs(value));
-        }
-      }
-      const auto bound = std::ldexp(largest * n * n, sizeof(Float) == 4 ? -30 : -62);
-      const auto rounding = std::abs(exact) * Limits::epsilon() / 2 + Limits::denorm_min();
-      REQUIRE(std::abs(sums[i] - exact) <= bound + rounding);
-    }
-  }
-
-  constexpr Float inf = Limits::infinity();
-  constexpr Float max = Limits::max();
-  const auto special =
-      summed<Float>({{inf, -inf, inf, 1.5, Limits::quiet_NaN(), -0.0, 0, 0, max, -max, max},
-                     {inf, 2, -inf, 0.25, inf, -0.0, 0, 0, max, -max, -max}});
-  CHECK((special[0] == inf && special[1] == -inf && special[3] == 1.75));
-  CHECK((std::isnan(special[2]) && std::isnan(special[4])));
-  CHECK((special[5] == 0 && !std::signbit(special[5])));
-  CHECK((special[8] == inf && special[9] == -inf && special[10] == 0));
-  CHECK(summed<Float>({{0, 0}, {0, 0}}) == std::vector<Float>{0, 0});
-  CHECK(summed<Float>({{max}}) == std::vector<Float>{max});
-}
-
-TEST_CASE("Float sums are within their bound at every scale, and keep NaNs and infinities") {
-  check_float_sums<float>();
-  check_float_sums<double>();
-}
-
 TEST_CASE("A client splits a long vector, and compares each value") {
   const Group group{.keys = 11, .window = 2, .bytes = 16};
   Network network(group, 7);
@@ -319,8 +271,8 @@ TEST_CASE("A client that cannot go on says why") {
   NetSequencer current(network.add_host(), group, 0);
   CHECK_THROWS_AS(replaced.next(), Timeout);
   CHECK_THROWS_WITH(replaced.next(), says("make a new client"));
-  CHECK(current.next(0, 10) == 0);
-  CHECK(current.next() == 10);
+  CHECK(current.next(0, 10) == current.epoch());
+  CHECK(current.next() == current.epoch() + 10);
 
   const auto unequal = [&](std::uint16_t source, Link& own) {
     std::vector<int> values(std::size_t{4} * (1U + source));

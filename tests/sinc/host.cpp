@@ -59,12 +59,12 @@ class BadLink : public sinc::Link {
 
 const sinc::Group shape{.id = 1, .sources = 4, .keys = 8, .window = 64, .bytes = 16};
 
-/// Prints the numbers.
+/// Prints the numbers, less the epoch.
 void sequence(sinc::NetSequencer sequencer, std::size_t requests) {
   std::vector<std::uint64_t> numbers(requests);
   for (auto& number : std::span(numbers).first(20)) number = sequencer.next();
   sequencer.fill(std::span(numbers).subspan(20));
-  for (const auto number : numbers) std::cout << number << '\n';
+  for (const auto number : numbers) std::cout << number - sequencer.epoch() << '\n';
 }
 
 /// Prints the sums, of which a request has two.

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <random>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include <innet/sinc/link.hpp>
@@ -40,7 +41,7 @@ class Network {
       const bool idle = inbox_.empty();
       if (network_.draw(idle ? network_.idle_turn : 256) == 0) network_.pass_turn(number_);
       if (inbox_.empty()) {
-        clock_ += wait;
+        clock() += wait;
         return {};
       }
       last_ = inbox_.back();
@@ -48,9 +49,12 @@ class Network {
       return sinc::ConstBytes(last_.bytes).first(last_.size).subspan(sinc::nsh_bytes);
     }
 
-    sinc::Duration now() override { return clock_; }
+    sinc::Duration now() override { return clock(); }
+
+    sinc::Duration date() override { return std::chrono::seconds(1'800'000'000) + skew + now(); }
 
     std::uint64_t sends_left = ~std::uint64_t{0};  ///< After these, it is cut off.
+    sinc::Duration skew{};                         ///< How far its date is ahead.
 
    private:
     friend Network;
@@ -62,6 +66,8 @@ class Network {
       std::array<std::uint8_t, 160> bytes{};
     };
 
+    sinc::Duration& clock() { return network_.one_clock ? network_.clock_ : clock_; }
+
     Network& network_;
     std::uint16_t number_;
     std::vector<Flight> inbox_;
@@ -72,7 +78,7 @@ class Network {
   };
 
   Network(const sinc::Group& group, unsigned seed, unsigned faults = 20)
-      : node({group}), faults_(faults), random_(seed) {}
+      : node({group}), group_(group), faults_(faults), random_(seed) {}
 
   Host& add_host() { return hosts_.emplace_back(*this, static_cast<std::uint16_t>(hosts_.size())); }
 
@@ -100,7 +106,20 @@ class Network {
 
   unsigned draw(unsigned bound) { return static_cast<unsigned>(random_() >> 8U) % bound; }
 
+  /// Replaces the switch. It then gets the old one's requests again, in order, up to a random one;
+  /// and for as long as it runs, others of those among its own.
+  void restart() {
+    node = sinc::Switch({group_});
+    stale_ = std::exchange(history_, {});
+    const std::size_t replayed = draw(static_cast<unsigned>(stale_.size()) + 1);
+    for (std::size_t i = 0; i < replayed; ++i) process(stale_[i]);
+  }
+
   sinc::Switch node;
+  /// Whether the hosts share their time, and requests are kept for `restart`.
+  bool one_clock = false;
+  /// The switch restarts when this many more requests have reached it. 0 is for never.
+  unsigned restart_in = 0;
   /// A host with nothing to receive lets the next one run once in this many times.
   unsigned idle_turn = 1;
 
@@ -118,11 +137,18 @@ class Network {
     }
   }
 
-  void deliver(Flight& flight) {
+  void deliver(const Flight& flight) {
     if (!flight.to_switch) {
       hosts_[flight.host].inbox_.push_back(flight);
       return;
     }
+    if (one_clock) history_.push_back(flight);
+    process(flight);
+    if (!stale_.empty()) process(stale_[draw(static_cast<unsigned>(stale_.size()))]);
+    if (restart_in != 0 && --restart_in == 0) restart();
+  }
+
+  void process(Flight flight) {
     // Carrying an answer can bring a held request to the switch, which is not reentrant.
     const std::size_t first = answers_.size();
     node.process(sinc::Bytes(flight.bytes).first(flight.size), {.port = flight.host},
@@ -158,12 +184,16 @@ class Network {
     hosts_[host].woken_.wait(guard, [&] { return turn_ == host; });
   }
 
+  sinc::Group group_;
   unsigned faults_;
   std::minstd_rand random_;
   std::deque<Host> hosts_;
   std::array<Flight, 8> held_{};
   std::array<Flight, 64> long_held_{};
   std::vector<Flight> answers_;
+  std::vector<Flight> history_;
+  std::vector<Flight> stale_;
+  sinc::Duration clock_{};
   std::mutex mutex_;
   std::size_t turn_ = 0;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include <innet/sinc/detail/session.hpp>
@@ -62,6 +63,25 @@ Packet request(const sinc::Group& group, std::uint16_t source, std::uint32_t seq
                sinc::Operation operation, const std::vector<T>& values, std::uint32_t key = 0) {
   return in_nsh(message({true, group.id, group.sources, source, sequence, operation}, values, key),
                 {.path = group.path});
+}
+
+/// A message with E set. Its offset must leave room for the epoch.
+inline Packet stamped(Packet message, std::uint64_t epoch) {
+  const std::size_t offset = sinc::read_header(message)->offset;
+  sinc::detail::put<std::uint64_t>(&message[offset - sinc::stamp_bytes], epoch);
+  message[offset] |= 0x80U;
+  return message;
+}
+
+/// Gives an EPOCH request, and returns the nonce and the epoch from its answer.
+inline std::array<std::uint64_t, 2> propose(sinc::Switch& node, const sinc::Group& group,
+                                            std::uint64_t nonce, std::uint64_t date) {
+  Packet packet = request<std::uint32_t>(group, 0, 0, sinc::Operation::epoch, {0, 0, 0, 0});
+  std::array both{nonce, date};
+  sinc::detail::put_all<std::uint64_t>(&packet[packet.size() - 16], both);
+  packet = offer(node, packet).packets.at(0);
+  sinc::detail::get_all<std::uint64_t>(&packet[packet.size() - 16], both);
+  return both;
 }
 
 /// A switch in which all the SeqNums of one group begin at `first`.

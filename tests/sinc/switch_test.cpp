@@ -248,12 +248,13 @@ TEST_CASE("A bad request is dropped and counted, and changes no state") {
         {15, 3, Drop::sources},
         {20, 0x80, Drop::unknown_operation},
         {21, 0, Drop::unknown_operation},
-        {21, 25, Drop::unknown_operation},
+        {21, 26, Drop::unknown_operation},
         {22, 1, Drop::offset},
         {23, 12, Drop::offset},
         {23, 18, Drop::offset},
         {23, 100, Drop::offset},
         {24, 0x40, Drop::operands},
+        {24, 0x80, Drop::offset},
         {25, 0, Drop::operands},
         {25, 5, Drop::truncated}};
     for (const auto& [at, value, reason] : faults) {

@@ -9,15 +9,20 @@ from support import BUILD, ROOT
 
 EVERY_MEMBER = ROOT / "tests" / "sinc" / "groups-v1.json"
 SUM, BXOR, WRITE, READ, CAS, CASUB, FA, JOIN, JOIN_ROUNDS = 3, 10, 11, 12, 14, 16, 17, 23, 24
+EPOCH, FENCE_KEY = 25, 2**32 - 1
 TYPES = "IiQq"
 
 
-def message(group, source, sequence, operation, values, *, key=0, kind="I", loopback=1, gap=b""):
+def message(
+    group, source, sequence, operation, values, *, key=0, kind="I", loopback=1, gap=b"", epoch=None
+):
     """`group` has an id and a source count. For an operation that compares, `values` has both."""
     count = len(values) // (2 if CAS <= operation <= CASUB else 1)
+    stamped = epoch is not None
+    gap += struct.pack("!Q", epoch) if stamped else b""
     first = loopback << 24 | group["id"]
     header = (first, group["sources"], source, sequence % 2**32, operation, 16 + len(gap))
-    operands = (TYPES.index(kind) << 12 | count, 0, key, *values)
+    operands = (stamped << 15 | TYPES.index(kind) << 12 | count, 0, key, *values)
     return (
         struct.pack("!IHHIHH", *header) + gap + struct.pack(f"!HHI{len(values)}{kind}", *operands)
     )

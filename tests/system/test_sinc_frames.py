@@ -122,6 +122,13 @@ def test_the_dissector_shows_every_field(give, tmp_path, dissector):
     ]
 
 
+def test_the_dissector_shows_a_stamp(tmp_path, dissector):
+    body = message(GROUP, 0, 5, FA, [-3], kind="q", gap=b"skip", epoch=2**60 + 1)
+    fields = ["sinc.stamped", "sinc.epoch", "sinc.type", "sinc.i64"]
+    [row] = decoded(tmp_path, [ethernet(0x894F, nsh(body, 1))], fields, dissector)
+    assert list(row.values()) == ["1", str(2**60 + 1), "3", "-3"]
+
+
 def test_the_dissector_marks_every_truncation(tmp_path, dissector):
     frame = ethernet(0x894F, nsh(message(GROUP, 0, 5, CAS, [1, 2]), 1))
     frames = [frame[:size] for size in range(14 + 8 + 1, len(frame) + 1)]

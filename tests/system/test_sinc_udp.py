@@ -231,6 +231,7 @@ def test_a_bad_groups_file_is_refused_and_nothing_is_written(tmp_path):
         (one(window=3), "group 1: window is 3, not a power of 2"),
         (one(sources=0), "group 1: sources is 0, not 1 to 65535"),
         (one(id=2**24), "id is 16777216, not 0 to 16777215"),
+        (one(lease_ms=0), "group 1: lease_ms is 0, not 1 to 3600000"),
         (one(bytes=20), "bytes is 20, not a multiple of 8"),
         (one(sources=65535, window=4096), "past the limit of 1073741824"),
         (one(flows=[{"source": "192.0.2"}]), "groups[0].flows[0].source is wrong"),

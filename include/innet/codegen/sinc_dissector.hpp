@@ -21,7 +21,9 @@ local f = {
     sequence = ProtoField.uint32("sinc.sequence", "SeqNum"),
     operation = ProtoField.uint16("sinc.operation", "Data Operation", base.DEC, operations),
     offset = ProtoField.uint16("sinc.offset", "Data Offset"),
-    type = ProtoField.uint16("sinc.type", "Type", base.DEC, types, 0xf000),
+    epoch = ProtoField.uint64("sinc.epoch", "Epoch"),
+    stamped = ProtoField.uint16("sinc.stamped", "E", base.DEC, nil, 0x8000),
+    type = ProtoField.uint16("sinc.type", "Type", base.DEC, types, 0x7000),
     count = ProtoField.uint16("sinc.count", "Count", base.DEC, nil, 0x0fff),
     complement = ProtoField.uint16("sinc.complement", "Complement", base.HEX),
     key = ProtoField.uint32("sinc.key", "Key"),
@@ -37,7 +39,8 @@ sinc.experts = {malformed}
 
 local header = {{"reserved", 0, 1}, {"loopback", 0, 1}, {"group", 1, 3}, {"sources", 4, 2},
                 {"source", 6, 2}, {"sequence", 8, 4}, {"operation", 12, 2}, {"offset", 14, 2}}
-local operands = {{"type", 0, 2}, {"count", 0, 2}, {"complement", 2, 2}, {"key", 4, 4}}
+local operands = {{"stamped", 0, 2}, {"type", 0, 2}, {"count", 0, 2}, {"complement", 2, 2},
+                  {"key", 4, 4}}
 
 local function add_fields(tree, bytes, at, layout)
     for _, field in ipairs(layout) do tree:add(f[field[1]], bytes(at + field[2], field[3])) end
@@ -56,8 +59,12 @@ local function add_message(tree, bytes, at, info)
     local offset = bytes(at + 14, 2):uint()
     at = at + offset
     if offset < 16 or bytes:len() < at + 8 then return false end
+    if bytes(at, 2):bitfield(0, 1) == 1 then
+        if offset < 24 then return false end
+        tree:add(f.epoch, bytes(at - 8, 8))
+    end
     add_fields(tree, bytes, at, operands)
-    local kind = types[bytes(at, 2):bitfield(0, 4)]
+    local kind = types[bytes(at, 2):bitfield(1, 3)]
     if not kind then return false end
     local size = kind:sub(2) == "32" and 4 or 8
     local count = bytes(at, 2):bitfield(4, 12) * (compares[operation] and 2 or 1)

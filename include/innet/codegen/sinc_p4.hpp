@@ -34,9 +34,9 @@ struct Registers {
       const std::size_t own_slots = (group.sources + std::size_t{2}) * group.window;
       entries.push_back(concat(group.id, ": set_group(", group.sources, ", ", group.keys, ", ",
                                group.window, ", ", own_words, ", ", cells, ", ", streams, ", ",
-                               slots, ", ", contributions, ");"));
+                               slots, ", ", contributions, ", ", entries.size(), ");"));
       words = std::max(words, own_words);
-      cells += group.keys + own_slots * own_words;
+      cells += group.keys + 1 + own_slots * own_words;
       streams += group.sources + 1U;
       slots += own_slots;
       contributions += std::size_t{2} * group.window * group.sources;
@@ -57,6 +57,7 @@ struct Registers {
 
 inline void write_constants(Writer& p4, const Registers& registers) {
   p4.line("const bit<32> WORDS = ", registers.words, ";  // Of 32 bits, in the longest vector.");
+  p4.line("const bit<32> GROUPS = ", registers.entries.size(), ";");
   p4.line("const bit<32> CELLS = ", registers.cells, ";");
   p4.line("const bit<32> STREAMS = ", registers.streams, ";");
   p4.line("const bit<32> SLOTS = ", registers.slots, ";");
@@ -67,7 +68,7 @@ inline void write_constants(Writer& p4, const Registers& registers) {
   }
   p4.line();
   const auto reasons =
-      static_cast<std::size_t>(Drop::conflict) + 1;  // The rest are not a switch's.
+      static_cast<std::size_t>(Drop::checksum) + 1;  // The rest are not a switch's.
   for (std::size_t reason = 0; reason < reasons; ++reason) {
     std::string name(drop_names[reason]);
     for (char& c : name) c = c >= 'a' ? static_cast<char>(c - 'a' + 'A') : c;
@@ -78,6 +79,15 @@ inline void write_constants(Writer& p4, const Registers& registers) {
 
 inline std::string word(std::string_view vector, std::size_t i) {
   return concat("hdr.", vector, "[", i, "].bits");
+}
+
+/// Names every value of a packet, for its UDP checksum, to which their order is no matter.
+inline void write_vectors(Writer& p4, std::size_t words) {
+  p4.line("#define VECTORS \\");
+  for (std::size_t i = 0; i < words; ++i) {
+    p4.line("    ", word("values", i), ", ", word("second", i), i + 1 == words ? "" : ", \\");
+  }
+  p4.line();
 }
 
 inline void write_sum(Writer& p4, std::size_t words) {
@@ -128,6 +138,7 @@ inline void emit_p4(std::ostream& out, const std::vector<Group>& groups) {
   p4.line();
   detail::write_constants(p4, registers);
   p4.raw(detail::p4_text::parser);
+  detail::write_vectors(p4, registers.words);
   detail::write_sum(p4, registers.words);
   p4.raw(detail::p4_text::declarations);
   p4.raw(
@@ -150,6 +161,7 @@ inline void emit_p4(std::ostream& out, const std::vector<Group>& groups) {
 inline void emit_p4_commands(std::ostream& out, const std::vector<Group>& groups,
                              const std::optional<Peer>& next = std::nullopt) {
   if (next && !detail::is_ipv4(next->address)) detail::fail("the P4's next hop must be IPv4");
+  if (next && next->port == 0) detail::fail("the P4's next hop has port 0");
   std::set<std::uint32_t> paths;
   for (const Group& group : detail::checked(groups)) paths.insert(group.path);
   detail::Writer commands(out);

@@ -25,6 +25,10 @@ class Client {
     session_.start_at(answer.base);
   }
 
+  /// When the group's keys were last all 0, in nanoseconds since 1970. A client that finds
+  /// another epoch than its forerunner did knows that the switch has restarted.
+  std::uint64_t epoch() const { return session_.epoch(); }
+
   /// Returns the key's old value. Only the operations that compare use `expected`.
   template <Integer T>
   T apply(Operation operation, std::uint32_t key, T operand, std::type_identity_t<T> expected = 0) {
@@ -76,6 +80,32 @@ class Client {
       detail::fail(session_.name(), ": key ", key + std::uint64_t{count} - 1,
                    " is past the group's ", session_.group().keys, " keys");
     }
+  }
+
+  /// The epoch, for numbers that must rise from one epoch to the next.
+  std::uint64_t dated_epoch() const {
+    constexpr std::uint64_t year_2006 = std::uint64_t{1} << 60U;
+    constexpr std::uint64_t year_2116 = std::uint64_t{1} << 62U;
+    if (epoch() < year_2006 || epoch() > year_2116) {
+      detail::fail(session_.name(), ": the epoch was begun by a host whose clock is not set; ",
+                   "set it, and restart the switch");
+    }
+    return epoch();
+  }
+
+  /// Adds to `fence_key`, and returns its old value.
+  std::uint64_t fence(std::uint64_t addend) {
+    std::uint64_t old = 0;
+    session_.exchange(
+        Operation::fetch_add, 1, advice,
+        [&](std::size_t /*request*/, std::uint8_t* out) {
+          detail::put<std::uint64_t>(out, addend);
+          return detail::operands_for<std::uint64_t>(1, fence_key);
+        },
+        [&](std::size_t /*request*/, const std::uint8_t* in) {
+          old = detail::get<std::uint64_t>(in);
+        });
+    return old;
   }
 
   detail::Session session_;

@@ -27,8 +27,9 @@ enum class Drop : std::uint8_t {
   key,
   window,
   conflict,
-  unknown_flow,
+  epoch,
   checksum,
+  unknown_flow,
   cannot_return,
   too_long,
   unsent,
@@ -36,12 +37,10 @@ enum class Drop : std::uint8_t {
 
 /// In the order of Drop.
 inline constexpr auto drop_names = std::to_array<std::string_view>(
-    {"none",          "truncated",         "encapsulation", "version",
-     "oam",           "md_type",           "length",        "next_protocol",
-     "ttl",           "unknown_path",      "offset",        "unknown_group",
-     "sources",       "unknown_operation", "operands",      "key",
-     "window",        "conflict",          "unknown_flow",  "checksum",
-     "cannot_return", "too_long",          "unsent"});
+    {"none",    "truncated",         "encapsulation", "version",       "oam",      "md_type",
+     "length",  "next_protocol",     "ttl",           "unknown_path",  "offset",   "unknown_group",
+     "sources", "unknown_operation", "operands",      "key",           "window",   "conflict",
+     "epoch",   "checksum",          "unknown_flow",  "cannot_return", "too_long", "unsent"});
 static_assert(drop_names.size() == static_cast<std::size_t>(Drop::unsent) + 1);
 
 /// A value, or the reason that there is none.

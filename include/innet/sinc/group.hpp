@@ -33,6 +33,8 @@ struct Group {
   std::uint16_t bytes = 1024;   ///< The most in one vector: a multiple of 8.
   std::uint32_t path = 1;       ///< The service path that leads to its switch: 24 bits.
   std::vector<Flow> flows{{}};  ///< By default, any.
+  /// How long a lock is sure to be its holder's alone, and how far the hosts' clocks may differ.
+  std::uint32_t lease_ms = 1000;
 };
 
 namespace detail {
@@ -70,6 +72,7 @@ inline void validate(const Group& group) {
     check_range("window", group.window, 1, 4096);
     check_range("bytes", group.bytes, 16, max_vector_bytes);
     check_range("path", group.path, 0, 0xff'ffff);
+    check_range("lease_ms", group.lease_ms, 1, 3'600'000);
     // Only then does a SeqNum's slot follow on from the last when SeqNum wraps.
     if (!std::has_single_bit(group.window)) fail("window is ", group.window, ", not a power of 2");
     if (group.bytes % 8 != 0) fail("bytes is ", group.bytes, ", not a multiple of 8");

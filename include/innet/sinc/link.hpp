@@ -24,6 +24,9 @@ class Link {
   virtual ConstBytes receive(Duration wait) = 0;
 
   virtual Duration now() { return std::chrono::steady_clock::now().time_since_epoch(); }
+
+  /// The time since 1970. Epochs are dated by it, so that each is later than the last.
+  virtual Duration date() { return std::chrono::system_clock::now().time_since_epoch(); }
 };
 
 struct ClientOptions {

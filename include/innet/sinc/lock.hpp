@@ -12,11 +12,17 @@ namespace innet::sinc {
 enum class LockMode { exclusive, shared };
 
 /// Shared and exclusive locks, numbered from 0, over all of a group's keys. Client's rules apply.
-/// A lock has no lease. It is held until its source unlocks it, even if that process dies.
-/// Waiters retry in no order, so readers can starve a writer.
+/// A lock is held until its source unlocks it, even if that process dies, or until the switch
+/// restarts. Waiters retry in no order, so readers can starve a writer.
+///
+/// When `lock`, `try_lock`, `held` or `token` says that a lock is held, no rival gets it for the
+/// group's lease, whatever restarts. That is because they rest on a request sent at most half a
+/// lease ago, and a client that may have displaced a holder first waits two leases. The other half
+/// is for clocks that run at unlike rates.
 class NetLock {
  public:
   /// Inherits the locks that an earlier client of this source left, which `held` then lists.
+  /// It waits two leases if there are any, or if no client has yet done so in this epoch.
   NetLock(Link& link, const Group& group, std::uint16_t source, const ClientOptions& options = {})
       : client_(link, group, source, options),
         words_(1 + (group.sources + 63U) / 64),
@@ -29,7 +35,10 @@ class NetLock {
       detail::fail(session().name(), ": locks among ", group.sources,
                    " sources need the group's bytes to be ", words_.size() * 8, " or more");
     }
+    const bool new_epoch = client_.fence(0) == 0;
     inherit();
+    if (new_epoch || !held_.empty()) session().pause(2 * session().lease());
+    renewing([&] { return client_.fence(1); });
   }
 
   /// How many locks the group's keys make.
@@ -37,22 +46,43 @@ class NetLock {
     return session().group().keys / static_cast<std::uint32_t>(words_.size());
   }
 
-  const std::map<std::uint32_t, LockMode>& held() const { return held_; }
+  /// Renews the lease if that is due. If it cannot, which takes until the timeout, the locks are
+  /// lost: this is then empty, and the client refuses more calls.
+  const std::map<std::uint32_t, LockMode>& held() const {
+    try {
+      if (!held_.empty()) keep_lease();
+    } catch (const Error&) {
+      held_.clear();
+    }
+    return held_;
+  }
+
+  /// A fencing token for a lock that is held: above all that its earlier holders got, in any epoch.
+  /// A resource that refuses tokens below its highest is safe from a holder that has stalled.
+  std::uint64_t token(std::uint32_t lock) {
+    check_held(lock);
+    const std::uint64_t count = renewing([&] { return client_.fence(1); });
+    keep_lease();
+    return client_.dated_epoch() + count;
+  }
 
   /// Throws Error if this source holds it already, in either mode.
   [[nodiscard]] bool try_lock(std::uint32_t lock, LockMode mode = LockMode::exclusive) {
+    session().check_usable();
     if (lock >= size()) refuse(lock, detail::concat(" is past the group's ", size(), " locks"));
     if (held_.contains(lock)) refuse(lock, " is already held by this source");
     if (mode == LockMode::exclusive) {
-      seen_ = client_.apply(Operation::compare_swap, key(lock), own_mark(), 0);
+      seen_ = renewing(
+          [&] { return client_.apply(Operation::compare_swap, key(lock), own_mark(), 0); });
       if (seen_ != 0) return false;
     } else {
-      seen_ = count_reader(Operation::fetch_add, lock);
+      seen_ = renewing([&] { return count_reader(Operation::fetch_add, lock); });
       if (writer(seen_) != 0) {
         count_reader(Operation::fetch_subtract, lock);
         return false;
       }
     }
+    keep_lease();  // The answer may have been long on its way.
     held_.emplace(lock, mode);
     return true;
   }
@@ -63,7 +93,7 @@ class NetLock {
     const ClientOptions& options = session().options();
     const Duration deadline = link.now() + options.timeout;
     for (Duration most = options.retry / 16 + Duration(1); !try_lock(lock, mode);) {
-      Duration now = link.now();
+      const Duration now = link.now();
       if (now >= deadline) {
         session().time_out(detail::concat("did not get lock ", lock),
                            writer(seen_) != 0
@@ -71,16 +101,14 @@ class NetLock {
                                : "it is shared");
       }
       const auto pause = std::uniform_int_distribution<Duration::rep>(0, most.count())(jitter_);
-      const Duration until = std::min(now + Duration(pause), deadline);
-      for (; now < until; now = link.now()) link.receive(until - now);
+      session().pause(std::min(Duration(pause), deadline - now));
       most = std::min(2 * most, 8 * options.retry);
     }
   }
 
   void unlock(std::uint32_t lock) {
-    const auto own = held_.extract(lock);
-    if (!own) refuse(lock, " is not held by this source");
-    if (own.mapped() == LockMode::shared) {
+    check_held(lock);
+    if (held_.extract(lock).mapped() == LockMode::shared) {
       count_reader(Operation::fetch_subtract, lock);
     } else {  // Readers that are about to back out may be in the count, so CAS could fail.
       client_.apply(Operation::fetch_subtract, key(lock), own_mark());
@@ -88,6 +116,12 @@ class NetLock {
   }
 
  private:
+  /// By both of the link's clocks: the steady one stops while a host is suspended.
+  struct Moment {
+    Duration now{};
+    Duration date{};
+  };
+
   // A lock's first key has the writer's source plus 1 in its high half, and the count of readers in
   // its low half. The keys after it have a bit for each reader, so that a dead one can be undone.
   static std::uint64_t writer(std::uint64_t first_key) { return first_key >> 32U; }
@@ -102,6 +136,39 @@ class NetLock {
 
   [[noreturn]] void refuse(std::uint32_t lock, std::string_view why) const {
     detail::fail(session().name(), ": lock ", lock, why);
+  }
+
+  void check_held(std::uint32_t lock) const {
+    session().check_usable();
+    if (!held_.contains(lock)) refuse(lock, " is not held by this source");
+  }
+
+  /// An answer shows that this client was still its source's, in its epoch, when it asked.
+  template <class Request>
+  std::uint64_t renewing(const Request& request) const {
+    const Moment asked = moment();
+    const std::uint64_t answer = request();
+    renewed_ = asked;
+    return answer;
+  }
+
+  Moment moment() const { return {session().link().now(), session().link().date()}; }
+
+  Duration lease_age() const {
+    const Moment present = moment();
+    return std::max(present.now - renewed_.now, present.date - renewed_.date);
+  }
+
+  void keep_lease() const {
+    const Duration deadline = session().link().now() + session().options().timeout;
+    while (lease_age() > session().lease() / 2) {
+      if (session().link().now() >= deadline) {
+        client_.session_.abandon();
+        session().time_out("could not renew the lease",
+                           "a round trip must take under half of the group's lease_ms");
+      }
+      renewing([&] { return client_.fence(0); });
+    }
   }
 
   /// Changes the count and this source's bit in one request. Returns the old first key.
@@ -128,9 +195,10 @@ class NetLock {
     }
   }
 
-  Client client_;
+  mutable Client client_;  ///< What is mutable changes when `held` renews the lease.
+  mutable std::map<std::uint32_t, LockMode> held_;
+  mutable Moment renewed_;
   std::vector<std::uint64_t> words_;
-  std::map<std::uint32_t, LockMode> held_;
   std::uint64_t seen_ = 0;  ///< The first key, at the last attempt.
   std::minstd_rand jitter_;
 };

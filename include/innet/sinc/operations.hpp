@@ -11,7 +11,7 @@ namespace detail {
 
 class Function;
 
-/// A reduction has `first` and `rest`, an update has `update`, and a join has none.
+/// A reduction has `first` and `rest`, an update has `update`, and the joins and EPOCH have none.
 struct Definition {
   std::uint32_t id = 0;
   ByType<Combine> first{};

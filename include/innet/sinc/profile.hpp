@@ -38,14 +38,16 @@ enum class Operation : std::uint16_t {
   // Not in the draft: they agree on SeqNum, for a source's updates and for a group's reductions.
   join,
   join_rounds,
+  // Nor is this, which tells one life of the switch from another.
+  epoch,
   first_custom = 0x8000,
 };
 
-/// By code. They are the draft's, but for FAAND and the joins.
+/// By code. They are the draft's, but for FAAND, the joins and EPOCH.
 inline constexpr auto operation_names = std::to_array<std::string_view>(
-    {"",      "MAX",  "MIN",   "SUM",    "PROD",   "LAND", "BAND",       "LOR",   "BOR",
-     "LXOR",  "BXOR", "WRITE", "READ",   "DELETE", "CAS",  "CAADD",      "CASUB", "FA",
-     "FASUB", "FAOR", "FAAND", "FANAND", "FAXOR",  "JOIN", "JOIN_ROUNDS"});
+    {"",      "MAX",  "MIN",   "SUM",    "PROD",   "LAND", "BAND",        "LOR",   "BOR",
+     "LXOR",  "BXOR", "WRITE", "READ",   "DELETE", "CAS",  "CAADD",       "CASUB", "FA",
+     "FASUB", "FAOR", "FAAND", "FANAND", "FAXOR",  "JOIN", "JOIN_ROUNDS", "EPOCH"});
 
 /// Whether a vector of expected values comes before the operands.
 constexpr bool compares(Operation operation) {
@@ -66,6 +68,11 @@ inline constexpr std::size_t header_bytes = 16;
 inline constexpr std::size_t operands_bytes = 8;
 /// An offset is a multiple of 4, from `header_bytes` to this.
 inline constexpr std::size_t max_offset = 140;
+/// The size of the epoch that stands just before stamped Operands.
+inline constexpr std::size_t stamp_bytes = 8;
+
+/// One more key that every group has. NetLock counts its fencing tokens there.
+inline constexpr std::uint32_t fence_key = 0xffff'ffff;
 
 struct Header {
   bool loopback = false;    ///< L: the result returns to the sender.
@@ -87,6 +94,8 @@ struct Operands {
   std::uint32_t key = 0;    ///< An update's first key. The sources of a reduction must agree on it.
   /// The function sets it so that a TCP or UDP checksum over the answer stays right.
   std::uint16_t complement = 0;
+  /// E: an epoch stands just before these, and the switch drops the request in any other epoch.
+  bool stamped = false;
 
   constexpr std::size_t vector_bytes() const {
     return std::size_t{count} * (type < Type::u64 ? 4 : 8);
@@ -129,10 +138,12 @@ constexpr Result<Operands> read_operands(ConstBytes message, const Header& heade
   const ConstBytes in = message.subspan(offset);
   if (in.size() < operands_bytes) return Drop::truncated;
   const auto shape = detail::get<std::uint16_t>(in.data());
-  const Operands operands{.type = static_cast<Type>(shape >> 12U),
+  const Operands operands{.type = static_cast<Type>(shape >> 12U & 7U),
                           .count = static_cast<std::uint16_t>(shape & 0xfffU),
                           .key = detail::get<std::uint32_t>(&in[4]),
-                          .complement = detail::get<std::uint16_t>(&in[2])};
+                          .complement = detail::get<std::uint16_t>(&in[2]),
+                          .stamped = shape >= 0x8000};
+  if (operands.stamped && offset < header_bytes + stamp_bytes) return Drop::offset;
   if (operands.type > Type::i64 || operands.count == 0) return Drop::operands;
   const std::size_t vectors = compares(header.operation) ? 2 : 1;
   if (in.size() < operands_bytes + vectors * operands.vector_bytes()) return Drop::truncated;
@@ -142,8 +153,8 @@ constexpr Result<Operands> read_operands(ConstBytes message, const Header& heade
 /// The values are the caller's to write after them.
 constexpr std::size_t write_operands(Bytes out, const Operands& operands) noexcept {
   if (out.size() < operands_bytes || operands.type > Type::i64 || operands.count > 0xfff) return 0;
-  detail::put<std::uint16_t>(out.data(),
-                             static_cast<unsigned>(operands.type) << 12U | operands.count);
+  const unsigned kind = (operands.stamped ? 8U : 0U) | static_cast<unsigned>(operands.type);
+  detail::put<std::uint16_t>(out.data(), kind << 12U | operands.count);
   detail::put<std::uint16_t>(&out[2], operands.complement);
   detail::put<std::uint32_t>(&out[4], operands.key);
   return operands_bytes;

@@ -1,20 +1,21 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include <innet/sinc/detail/scaling.hpp>
+#include <innet/sinc/detail/digits.hpp>
 #include <innet/sinc/detail/session.hpp>
 
 namespace innet::sinc {
 
 /// All-reduce among a group's sources, which make the same calls in the same order.
-/// After a Timeout the values are partly reduced, and every source needs a new NetReduce.
+/// After a Timeout the values are unchanged, and every source needs a new NetReduce.
 /// It is for one thread. The link must outlive it, and serve no other client meanwhile.
 class NetReduce {
  public:
-  /// Waits for all the sources. The switch then drops all from any earlier run of the group.
+  /// Waits for all the sources. The switch then takes nothing from any earlier run of the group.
   NetReduce(Link& link, const Group& group, std::uint16_t source, const ClientOptions& options = {})
       : session_(link, group, source, options) {
     session_.start_at(meet());
@@ -28,88 +29,53 @@ class NetReduce {
       detail::fail(session_.name(), ": operation ", static_cast<unsigned>(operation),
                    " is no reduction");
     }
-    session_.exchange(
-        operation, blocks(values), advice,
-        [&](std::size_t b, std::uint8_t* out) {
-          detail::put_all<T>(out, block(values, b));
-          return operands<T>(values, b);
-        },
-        [&](std::size_t b, const std::uint8_t* in) { detail::get_all(in, block(values, b)); });
+    std::vector<T> results(values.begin(), values.end());
+    reduce(results, operation, values.size());
+    std::copy(results.begin(), results.end(), values.begin());
   }
 
-  /// Replaces each float or double with its sum, the same to the bit at every source.
-  /// With n sources, and M the largest finite magnitude that any has in the same block of the
-  /// group's `bytes`, the error before the last rounding is at most n * n * M / 2^30, or 2^62 for
-  /// doubles. NaNs and infinities add as in IEEE 754, and a zero sum is +0.
+  /// Replaces each float or double with its exact sum, rounded once to the nearest, and so the
+  /// same to the bit at every source. NaNs, infinities and zeros add as in IEEE 754.
   template <class Float>
   requires std::same_as<Float, float> || std::same_as<Float, double>
   void all_reduce(std::span<Float> values) {
-    std::vector<std::int32_t> ranges;
-    for (std::size_t b = 0; b < blocks(values); ++b) {
-      const auto range = detail::range_of<Float>(block(values, b));
-      ranges.insert(ranges.end(), {range.exponent, range.special});
+    using Digits = detail::Digits<Float>;
+    const Digits digits(session_.group().sources);
+    const std::size_t key = ~values.size();  // Not that of a call with as many integers.
+    std::vector<typename Digits::Mask> masks(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) masks[i] = digits.mask_of(values[i]);
+    reduce(masks, Operation::bitwise_or, key);
+
+    std::size_t count = 0;
+    for (const auto mask : masks) count += Digits::count(mask);
+    std::vector<typename Digits::Digit> sums(count);
+    for (std::size_t i = 0, at = 0; i < values.size(); at += Digits::count(masks[i++])) {
+      digits.write(values[i], masks[i], sums.data() + at);
     }
-    all_reduce(std::span(ranges), Operation::max);
-
-    const auto each_special = [&](const auto& visit) {
-      for (std::size_t b = 0; b < blocks(values); ++b) {
-        if (ranges[2 * b + 1] == 0) continue;
-        for (Float& value : block(values, b)) visit(value);
-      }
-    };
-    std::vector<std::uint32_t> flags;
-    each_special([&](Float value) { flags.push_back(detail::special_flags(value)); });
-    all_reduce(std::span(flags), Operation::bitwise_or);
-
-    sum_finite(values, ranges);
-    std::size_t at = 0;
-    each_special([&](Float& value) {
-      if (const auto own = flags[at++]; own != 0) value = detail::special_value<Float>(own);
-    });
+    reduce(sums, Operation::sum, key);
+    for (std::size_t i = 0, at = 0; i < values.size(); at += Digits::count(masks[i++])) {
+      values[i] = digits.read(masks[i], sums.data() + at);
+    }
   }
 
  private:
   static constexpr std::string_view advice =
       "a source has stopped, restarted or made another call, or the switch has restarted";
 
-  template <class T>
-  std::size_t blocks(std::span<T> values) const {
-    return (values.size_bytes() + session_.group().bytes - 1) / session_.group().bytes;
-  }
-
-  template <class T>
-  std::span<T> block(std::span<T> values, std::size_t b) const {
+  /// `key` comes from the call's whole size, so that the switch refuses sources whose sizes differ.
+  template <Integer T>
+  void reduce(std::vector<T>& values, Operation operation, std::size_t key) {
     const std::size_t most = session_.group().bytes / sizeof(T);
-    return values.subspan(b * most, std::min(most, values.size() - b * most));
-  }
-
-  /// The key is the whole size, so that the switch refuses sources whose sizes differ.
-  template <Integer Wire, class T>
-  Operands operands(std::span<T> values, std::size_t b) const {
-    return detail::operands_for<Wire>(block(values, b).size(), values.size());
-  }
-
-  template <class Float>
-  void sum_finite(std::span<Float> values, const std::vector<std::int32_t>& ranges) {
-    using Int = std::conditional_t<sizeof(Float) == 4, std::int32_t, std::int64_t>;
-    const int bits = detail::magnitude_bits<Int>(session_.group().sources);
+    const auto block = [&](std::size_t b) {
+      return std::span(values).subspan(b * most, std::min(most, values.size() - b * most));
+    };
     session_.exchange(
-        Operation::sum, blocks(values), advice,
+        operation, (values.size() + most - 1) / most, advice,
         [&](std::size_t b, std::uint8_t* out) {
-          const detail::PowerOfTwo scale(bits - ranges[2 * b]);
-          for (const Float value : block(values, b)) {
-            detail::put<Int>(out, std::isfinite(value) ? std::llrint(scale(value)) : 0);
-            out += sizeof(Int);
-          }
-          return operands<Int>(values, b);
+          detail::put_all<T>(out, block(b));
+          return detail::operands_for<T>(block(b).size(), key);
         },
-        [&](std::size_t b, const std::uint8_t* in) {
-          const detail::PowerOfTwo scale(ranges[2 * b] - bits);
-          for (Float& value : block(values, b)) {
-            value = static_cast<Float>(scale(static_cast<double>(detail::get<Int>(in))));
-            in += sizeof(Int);
-          }
-        });
+        [&](std::size_t b, const std::uint8_t* in) { detail::get_all(in, block(b)); });
   }
 
   /// Agrees on a first SeqNum with the other sources, by two empty rounds.

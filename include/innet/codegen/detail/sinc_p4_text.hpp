@@ -12,6 +12,7 @@ const bit<16> VXLAN_GPE_PORT = 4790;
 const bit<8> NEXT_OPERANDS = 0xfe;
 const bit<32> RELEASE_SESSION = 1;
 const bit<8> RELEASE_FIELDS = 1;
+const bit<32> FENCE_KEY = 0xffffffff;
 
 header ethernet_h { bit<48> destination; bit<48> source; bit<16> ether_type; }
 
@@ -45,7 +46,9 @@ header gap16_h { bit<128> bits; }
 header gap32_h { bit<256> bits; }
 header gap64_h { bit<512> bits; }
 
-header operands_h { bit<4> kind; bit<12> count; bit<16> complement; bit<32> first_key; }
+header operands_h {
+    bit<1> stamped; bit<3> kind; bit<12> count; bit<16> complement; bit<32> first_key;
+}
 header word_h { bit<32> bits; }
 
 struct headers_t {
@@ -67,6 +70,8 @@ struct metadata_t {
     bit<16> words;  // In one vector.
     bit<16> unread;
     bit<32> cut_to;
+    bit<16> zero;     // What a checksum comes to over bytes that include a right one.
+    bit<1> all_sent;  // The bytes that were not parsed are all in the datagram that leaves.
 }
 
 parser SincParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
@@ -127,6 +132,16 @@ bit<16> fold(in bit<64> sum) {
     return (bit<16>)(twice + (twice >> 16));
 }
 
+// Linux leaves the pseudo-header's sum in a UDP checksum for a card to finish, and a veth never does.
+bool is_damaged(in tunnel_h t, in bit<1> udp_error) {
+    bit<64> addresses = (bit<64>)t.source + (bit<64>)t.destination;
+    bit<16> ip_sum = fold(addresses + (bit<64>)(t.version_length ++ t.traffic_class ++ t.ip_length) +
+                          (bit<64>)(t.id ++ t.fragment) +
+                          (bit<64>)(t.ttl ++ t.protocol ++ t.ip_checksum));
+    bit<16> unfinished = fold(addresses + 17 + (bit<64>)t.udp_length);
+    return ip_sum != 0xffff || (udp_error == 1 && t.udp_checksum != unfinished);
+}
+
 )p4";
 
 /// The start of the ingress control, up to what depends on the groups.
@@ -136,7 +151,9 @@ control SincIngress(inout headers_t hdr, inout metadata_t meta,
     counter(DROP_REASONS, CounterType.packets) drops;  // Index 0 has those not dropped.
     counter(1, CounterType.packets) duplicates;
 
-    register<bit<64>>(CELLS) cells;          // Each group's keys, answers and totals.
+    register<bit<64>>(CELLS) cells;          // Each group's keys, fence, answers and totals.
+    register<bit<64>>(GROUPS) nonces;        // What a proposal of an epoch must quote.
+    register<bit<64>>(GROUPS) epochs;
     register<bit<96>>(STREAMS) streams;      // owner, base, next: each source's, then the rounds'.
     register<bit<97>>(SLOTS) tags;           // Each source's requests, then the rounds.
     register<bit<16>>(SLOTS) arrivals;
@@ -153,6 +170,7 @@ control SincIngress(inout headers_t hdr, inout metadata_t meta,
     // The port, whether it is tunnelled, and the source's and destination's MAC, IP and UDP, and VNI.
     bit<226> route = 0;
 
+    bit<32> group_at = 0;
     bit<32> sources = 0;
     bit<32> keys = 0;
     bit<32> window = 0;
@@ -204,10 +222,10 @@ control SincIngress(inout headers_t hdr, inout metadata_t meta,
 
     action set_group(bit<32> its_sources, bit<32> its_keys, bit<32> its_window, bit<32> its_words,
                      bit<32> its_cell, bit<32> its_stream, bit<32> its_slot,
-                     bit<32> its_contribution) {
+                     bit<32> its_contribution, bit<32> its_place) {
         sources = its_sources; keys = its_keys; window = its_window; words = its_words;
         first_cell = its_cell; first_stream = its_stream; first_slot = its_slot;
-        first_contribution = its_contribution;
+        first_contribution = its_contribution; group_at = its_place;
     }
 
     // Value i of a request. `b` is from the second vector. An update saves the old value.
@@ -256,22 +274,25 @@ inline constexpr std::string_view checks = R"p4(
         groups.apply();
         bool wide = hdr.operands.kind[1:1] == 1;
         bool reducing = hdr.sinc.operation <= OP_BXOR;
-        bool joining = hdr.sinc.operation >= OP_JOIN;
+        bool joining = hdr.sinc.operation >= OP_JOIN;  // A join, or EPOCH.
         bool stepping = false;
         bit<32> source = (bit<32>)hdr.sinc.source;
         bit<32> sequence = hdr.sinc.sequence;
         bit<32> vector_bytes = (bit<32>)meta.words << 2;
         bit<32> values_end = 16 + (bit<32>)hdr.sinc.offset + vector_bytes;
         bit<97> tag = sequence ++ hdr.operands.first_key ++ hdr.sinc.operation ++
-                      hdr.sinc.loopback ++ hdr.operands.kind ++ hdr.operands.count;
+                      hdr.sinc.loopback ++ hdr.operands.stamped ++ hdr.operands.kind ++
+                      hdr.operands.count;
         bit<32> round = sequence & (2 * window - 1);
         slot = reducing ? sources * window + round : source * window + (sequence & (window - 1));
-        saved = first_cell + keys + slot * words;
+        saved = first_cell + keys + 1 + slot * words;
         bit<97> slot_tag = 0;
 
         // The bytes from the start of NSH.
         bit<32> size = hdr.tunnel.isValid() ? (bit<32>)hdr.tunnel.udp_length - 16
                                             : standard.packet_length - 14;
+
+        meta.all_sent = (bit<1>)(meta.releasing == 0 && size + 50 == standard.packet_length);
 
         if (meta.releasing == 1) {
             // It was checked the first time round.
@@ -285,6 +306,8 @@ inline constexpr std::string_view checks = R"p4(
         } else if (hdr.tunnel.isValid() && (hdr.tunnel.udp_length < 16 ||
                    (bit<32>)hdr.tunnel.udp_length + 34 > standard.packet_length)) {
             drop = DROP_TRUNCATED;
+        } else if (hdr.tunnel.isValid() && is_damaged(hdr.tunnel, standard.checksum_error)) {
+            drop = DROP_CHECKSUM;
         } else if (hdr.tunnel.isValid() && hdr.tunnel.flags & 0x30 != 0) {
             drop = DROP_VERSION;
         } else if (hdr.tunnel.isValid() && hdr.tunnel.flags & 0x01 != 0) {
@@ -327,12 +350,24 @@ inline constexpr std::string_view checks = R"p4(
             bit<32> stream_at = first_stream +
                 (reducing || hdr.sinc.operation == OP_JOIN_ROUNDS ? sources : source);
             bit<96> stream = 0;
+            bit<64> epoch = 0;
+            bit<16> arrived = 0;
             if (source < sources) {
+                epochs.read(epoch, group_at);
                 streams.read(stream, stream_at);
                 tags.read(slot_tag, first_slot + slot);
+                arrivals.read(arrived, first_slot + slot);
             }
             bit<32> next = stream[31:0];
             bool seen = slot_tag[96:65] == sequence && slot_tag[11:0] != 0;
+            // A result of the last run, while the next has yet to end a round.
+            bool owed = reducing && next == stream[63:32] && slot_tag == tag &&
+                        (bit<32>)arrived == sources;
+            bool fence = hdr.operands.first_key == FENCE_KEY && hdr.operands.count == 1;
+            bit<64> stamp = hdr.gap8.bits;  // The gap ends with its longest header.
+            if (hdr.gap16.isValid()) { stamp = hdr.gap16.bits[63:0]; }
+            if (hdr.gap32.isValid()) { stamp = hdr.gap32.bits[63:0]; }
+            if (hdr.gap64.isValid()) { stamp = hdr.gap64.bits[63:0]; }
 
             if (hdr.nsh.md_type != 4) {
                 drop = DROP_MD_TYPE;
@@ -340,6 +375,8 @@ inline constexpr std::string_view checks = R"p4(
                 drop = DROP_OFFSET;
             } else if ((bit<32>)hdr.sinc.offset + 16 > size) {
                 drop = DROP_TRUNCATED;
+            } else if (hdr.operands.stamped == 1 && meta.gap < 8) {
+                drop = DROP_OFFSET;
             } else if (hdr.operands.kind > 3 || hdr.operands.count == 0) {
                 drop = DROP_OPERANDS;
             } else if (values_end + (compares ? vector_bytes : 0) > size) {
@@ -350,17 +387,21 @@ inline constexpr std::string_view checks = R"p4(
                 drop = DROP_UNKNOWN_GROUP;
             } else if ((bit<32>)hdr.sinc.sources != sources || source >= sources) {
                 drop = DROP_SOURCES;
-            } else if (hdr.sinc.operation == 0 || hdr.sinc.operation > OP_JOIN_ROUNDS) {
+            } else if (hdr.sinc.operation == 0 || hdr.sinc.operation > OP_EPOCH) {
                 drop = DROP_UNKNOWN_OPERATION;
-            } else if ((bit<32>)meta.words > words ||
-                       (joining && (hdr.operands.kind != 0 || hdr.operands.count != 4))) {
+            } else if ((bit<32>)meta.words > words) {
                 drop = DROP_OPERANDS;
-            } else if (!reducing && !joining &&
+            } else if (hdr.operands.stamped == 1 && (epoch == 0 || stamp != epoch)) {
+                drop = DROP_EPOCH;
+            } else if (joining && (hdr.operands.kind != 0 || hdr.operands.count != 4)) {
+                drop = DROP_OPERANDS;
+            } else if (!reducing && !joining && !fence &&
                        (bit<64>)hdr.operands.first_key + (bit<64>)hdr.operands.count > (bit<64>)keys) {
                 drop = DROP_KEY;
             } else if (reducing && inner && hdr.sinc.loopback == 1 && values_end != size) {
                 drop = DROP_LENGTH;
-            } else if (!joining && (stream[95:64] == 0 || sequence - next + window >= 2 * window)) {
+            } else if (!joining && !owed &&
+                       (stream[95:64] == 0 || sequence - next + window >= 2 * window)) {
                 drop = DROP_WINDOW;
             } else if (!joining && seen && slot_tag != tag) {
                 drop = DROP_CONFLICT;
@@ -369,7 +410,24 @@ inline constexpr std::string_view checks = R"p4(
                 sum = fold(sum_of_values(hdr, meta.words) + (bit<64>)hdr.operands.complement);
                 operation = hdr.sinc.operation;
                 answering = true;
-                if (joining) {
+                if (operation == OP_EPOCH) {
+                    bit<64> nonce;
+                    nonces.read(nonce, group_at);
+                    if (nonce == 0) {
+                        // BMv2 seeds `random` by a thread's address, which may recur.
+                        random(nonce, 0, 0xffffffffffffffff);
+                        nonce = (nonce ^ (standard.ingress_global_timestamp ++ 16w0)) | 1;
+                        nonces.write(group_at, nonce);
+                    }
+                    if (epoch == 0 && hdr.values[0].bits ++ hdr.values[1].bits == nonce) {
+                        epoch = hdr.values[2].bits ++ hdr.values[3].bits;
+                        epochs.write(group_at, epoch);
+                    }
+                    hdr.values[0].bits = nonce[63:32];
+                    hdr.values[1].bits = nonce[31:0];
+                    hdr.values[2].bits = epoch[63:32];
+                    hdr.values[3].bits = epoch[31:0];
+                } else if (joining) {
                     bit<32> claimant = hdr.values[0].bits;
                     if (claimant != 0 && (stream[95:64] == 0 || sequence == next)) {
                         stream = claimant ++ (sequence + 2 * window) ++ (sequence + 2 * window);
@@ -380,13 +438,12 @@ inline constexpr std::string_view checks = R"p4(
                     hdr.values[3].bits = window << 16 | words << 2;
                 } else if (!reducing) {
                     stepping = !seen;
-                    target = first_cell + hdr.operands.first_key;
+                    target = first_cell + (fence ? keys : hdr.operands.first_key);
                 } else {
                     bit<32> own = first_contribution + round * sources + source;
                     bit<33> mark = 0;
-                    bit<16> arrived = 0;
                     marks.read(mark, own);
-                    if (seen) { arrivals.read(arrived, first_slot + slot); }
+                    if (!seen) { arrived = 0; }
                     stepping = mark != 1w1 ++ sequence;
                     target = saved;
                     if (stepping) {
@@ -503,7 +560,19 @@ control SincEgress(inout headers_t hdr, inout metadata_t meta,
     }
 }
 
-control SincVerifyChecksum(inout headers_t hdr, inout metadata_t meta) { apply {} }
+// What a UDP checksum covers, up to the bytes that were not parsed. Invalid headers are left out.
+#define DATAGRAM { hdr.tunnel.source, hdr.tunnel.destination, 8w0, hdr.tunnel.protocol, \
+    hdr.tunnel.udp_length, hdr.tunnel.source_port, hdr.tunnel.destination_port, \
+    hdr.tunnel.udp_length, hdr.tunnel.udp_checksum, hdr.tunnel.flags, hdr.tunnel.reserved, \
+    hdr.tunnel.next_protocol, hdr.tunnel.network, hdr.tunnel.reserved_too, hdr.nsh, hdr.sinc, \
+    hdr.gap4, hdr.gap8, hdr.gap16, hdr.gap32, hdr.gap64, hdr.operands, VECTORS }
+
+control SincVerifyChecksum(inout headers_t hdr, inout metadata_t meta) {
+    apply {
+        verify_checksum_with_payload(hdr.tunnel.isValid() && hdr.tunnel.udp_checksum != 0,
+                                     DATAGRAM, meta.zero, HashAlgorithm.csum16);
+    }
+}
 
 control SincComputeChecksum(inout headers_t hdr, inout metadata_t meta) {
     apply {
@@ -512,6 +581,10 @@ control SincComputeChecksum(inout headers_t hdr, inout metadata_t meta) {
               hdr.tunnel.id, hdr.tunnel.fragment, hdr.tunnel.ttl, hdr.tunnel.protocol,
               hdr.tunnel.source, hdr.tunnel.destination },
             hdr.tunnel.ip_checksum, HashAlgorithm.csum16);
+        update_checksum_with_payload(hdr.tunnel.isValid() && meta.all_sent == 1,
+                                     DATAGRAM, hdr.tunnel.udp_checksum, HashAlgorithm.csum16);
+        update_checksum(hdr.tunnel.isValid() && meta.releasing == 1,
+                        DATAGRAM, hdr.tunnel.udp_checksum, HashAlgorithm.csum16);
     }
 }
 

@@ -47,12 +47,14 @@ inline Flow read_flow(const JsonView& json) {
 }
 
 inline Group read_group(const JsonView& json) {
-  json.allow_only({"id", "sources", "keys", "window", "bytes", "path", "flows", "description"});
+  json.allow_only(
+      {"id", "sources", "keys", "window", "bytes", "path", "flows", "lease_ms", "description"});
   Group group{json["id"].as<std::uint32_t>(), json["sources"].as<std::uint16_t>()};
   read_number<std::uint32_t>(json, "keys", group.keys);
   read_number<std::uint16_t>(json, "window", group.window);
   read_number<std::uint16_t>(json, "bytes", group.bytes);
   read_number<std::uint32_t>(json, "path", group.path);
+  read_number<std::uint32_t>(json, "lease_ms", group.lease_ms);
   if (const auto flows = json.find("flows")) {
     group.flows.clear();
     for (std::size_t f = 0; f < flows->size(); ++f) group.flows.push_back(read_flow((*flows)[f]));

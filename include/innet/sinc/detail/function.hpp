@@ -23,6 +23,9 @@ struct Request {
     return packet.subspan(head_bytes() + operands_bytes, operands.vector_bytes());
   }
 
+  /// For stamped operands.
+  std::uint64_t stamp() const { return get<std::uint64_t>(&packet[head_bytes() - stamp_bytes]); }
+
   Tag tag() const {
     const std::uint64_t operation = static_cast<std::uint16_t>(header.operation);
     const auto shape = get<std::uint16_t>(&packet[head_bytes()]);
@@ -61,6 +64,7 @@ class Function {
     const Definition* const definition = operations_.find(header.operation);
     if (definition == nullptr) return Drop::unknown_operation;
     if (request.operands.vector_bytes() > group->bytes) return Drop::operands;
+    if (request.operands.stamped && !group->epoch.admits(request.stamp())) return Drop::epoch;
 
     --request.packet[7];  // The service index.
     if (definition->rest[0] != nullptr) {
@@ -81,14 +85,21 @@ class Function {
   static constexpr std::size_t values_at = 192;
   static_assert(values_at >= nsh_bytes + max_offset + operands_bytes);
 
+  /// The joins and EPOCH, which all have four u32.
   static Drop join(GroupState& group, const Request& request) {
     if (request.operands.type != Type::u32 || request.operands.count != JoinAnswer::count) {
       return Drop::operands;
     }
     const Header& header = request.header;
+    std::uint8_t* const values = request.values().data();
+    if (header.operation == Operation::epoch) {
+      group.epoch.propose(get<std::uint64_t>(values), get<std::uint64_t>(values + 8));
+      put<std::uint64_t>(values, group.epoch.nonce);
+      put<std::uint64_t>(values + 8, group.epoch.date);
+      return Drop::none;
+    }
     Stream& stream =
         header.operation == Operation::join ? group.streams[header.source] : group.round_stream;
-    std::uint8_t* const values = request.values().data();
     stream.claim(get<std::uint32_t>(values), header.sequence, group.window);
     put<std::uint32_t>(values, stream.owner);
     put<std::uint32_t>(values + 4, stream.base);
@@ -101,7 +112,9 @@ class Function {
                      Counters& counters) {
     const Header& header = request.header;
     const Operands& operands = request.operands;
-    if (std::uint64_t{operands.key} + operands.count > group.keys.size()) return Drop::key;
+    const std::size_t keys = group.keys.size() - 1;
+    const bool fence = operands.key == fence_key && operands.count == 1;
+    if (!fence && std::uint64_t{operands.key} + operands.count > keys) return Drop::key;
     Stream& stream = group.streams[header.source];
     if (!stream.admits(header.sequence, group.window)) return Drop::window;
 
@@ -114,7 +127,8 @@ class Function {
       std::memcpy(values.data(), group.answers[slot], values.size());
       return Drop::none;
     }
-    definition.update[request.type()](&group.keys[operands.key], values.data(), values.size());
+    std::uint64_t* const first = &group.keys[fence ? keys : operands.key];
+    definition.update[request.type()](first, values.data(), values.size());
     std::memcpy(group.answers[slot], values.data(), values.size());
     group.requests[slot] = tag;
     stream.answered(header.sequence, group.window);
@@ -130,10 +144,13 @@ class Function {
     if (header.loopback && request.inner && values.end() != request.packet.end()) {
       return Drop::length;
     }
-    if (!group.round_stream.admits(header.sequence, group.window)) return Drop::window;
     const std::size_t slot = header.sequence & (2 * group.window - 1);
     const Tag tag = request.tag();
     Round& round = group.rounds[slot];
+    // A source may lack a result of the last run when another has begun to wait for it in the next.
+    const Stream& run = group.round_stream;
+    const bool owed = run.next == run.base && round.tag == tag && round.arrived == group.sources;
+    if (!owed && !run.admits(header.sequence, group.window)) return Drop::window;
     if (!round.tag.is_for(header.sequence)) {
       round = {tag, 0};
     } else if (round.tag != tag) {
@@ -171,11 +188,15 @@ class Function {
     copy_head(own.head.data(), request.packet.data(), own.head_bytes);
   }
 
-  /// Most heads are NSH and the SINC header alone, which are copied with no call.
+  /// Most heads are NSH, the SINC header and perhaps a stamp, which are copied with no call.
   static void copy_head(std::uint8_t* to, const std::uint8_t* from, std::size_t bytes) {
     constexpr std::size_t least = nsh_bytes + header_bytes;
     std::memcpy(to, from, least);
-    if (bytes > least) std::memcpy(to + least, from + least, bytes - least);
+    if (bytes == least + stamp_bytes) {
+      std::memcpy(to + least, from + least, stamp_bytes);
+    } else if (bytes > least) {
+      std::memcpy(to + least, from + least, bytes - least);
+    }
   }
 
   /// Answers the other sources, each under its own headers. `last` holds the result.

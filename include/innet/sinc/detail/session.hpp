@@ -27,6 +27,7 @@ Operands operands_for(std::size_t count, std::size_t key) {
 }
 
 /// Sends one source's requests through a sliding window, until each is answered.
+/// They are stamped with one epoch, so a switch that has restarted takes none of them.
 class Session {
  public:
   Session(Link& link, const Group& group, std::uint16_t source, const ClientOptions& options)
@@ -44,6 +45,7 @@ class Session {
     options_.timeout = std::min(options.timeout, year);
     slots_.resize(group.window);
     messages_.resize(group.window * stride());
+    enter_epoch();
   }
   Session(Session&&) = default;  // A copy would repeat SeqNums.
   Session& operator=(Session&&) = default;
@@ -52,11 +54,25 @@ class Session {
   const Group& group() const { return group_; }
   std::uint16_t source() const { return source_; }
   const ClientOptions& options() const { return options_; }
+  std::uint64_t epoch() const { return epoch_; }
+  Duration lease() const { return std::chrono::milliseconds(group_.lease_ms); }
   std::string name() const { return concat("group ", group_.id, ", source ", source_); }
 
   [[noreturn]] void time_out(std::string_view what, std::string_view advice) const {
     const std::chrono::duration<double> seconds = options_.timeout;
     throw Timeout(concat(name(), ": ", what, " in ", seconds.count(), " s; ", advice));
+  }
+
+  void pause(Duration length) const {
+    const Duration until = link_->now() + length;
+    for (Duration now = link_->now(); now < until; now = link_->now()) link_->receive(until - now);
+  }
+
+  /// Refuses all later requests.
+  void abandon() { unsure_ = true; }
+
+  void check_usable() const {
+    if (unsure_) fail(name(), ": an earlier request went unanswered; make a new client");
   }
 
   /// The SeqNum of a first claim.
@@ -66,19 +82,9 @@ class Session {
 
   /// Makes one claim, or with no owner only asks. See Stream::claim.
   JoinAnswer join(Operation which, std::uint32_t owner, std::uint32_t sequence) {
-    JoinAnswer answer;
-    const auto write = [&](std::size_t /*request*/, std::uint8_t* values) {
-      put_all<std::uint32_t>(values, std::array<std::uint32_t, JoinAnswer::count>{owner});
-      return operands_for<std::uint32_t>(JoinAnswer::count, ++join_key_);
-    };
-    const auto read = [&](std::size_t /*request*/, const std::uint8_t* values) {
-      answer = {get<std::uint32_t>(values), get<std::uint32_t>(values + 4),
-                get<std::uint32_t>(values + 8), get<std::uint32_t>(values + 12)};
-    };
-    if (!try_exchange(which, sequence, 1, options_.timeout, write, read)) {
-      time_out("no answer from the switch",
-               "check its address, and that it has this group, with this path and source count");
-    }
+    const auto words = ask(which, sequence, std::uint64_t{owner} << 32U, 0);
+    const JoinAnswer answer{get<std::uint32_t>(words.data()), get<std::uint32_t>(&words[4]),
+                            get<std::uint32_t>(&words[8]), get<std::uint32_t>(&words[12])};
     if (answer.shape != (std::uint32_t{group_.window} << 16U | group_.bytes)) {
       fail(name(), ": the switch has a window of ", answer.shape >> 16U, " and ",
            answer.shape & 0xffffU, " bytes, not ", group_.window, " and ", group_.bytes);
@@ -93,7 +99,7 @@ class Session {
   template <class Write, class Read>
   void exchange(Operation operation, std::size_t count, std::string_view advice, const Write& write,
                 const Read& read) {
-    if (unsure_) fail(name(), ": an earlier request went unanswered; make a new client");
+    check_usable();
     unsure_ = true;
     if (!try_exchange(operation, next_, count, options_.timeout, write, read)) {
       time_out("no answer", advice);
@@ -133,7 +139,8 @@ class Session {
   }
 
  private:
-  static constexpr std::size_t values_at = header_bytes + operands_bytes;
+  static constexpr std::size_t operands_at = header_bytes + stamp_bytes;
+  static constexpr std::size_t values_at = operands_at + operands_bytes;
 
   struct Slot {
     std::size_t size = 0;
@@ -146,12 +153,44 @@ class Session {
   Slot& slot(std::size_t i) { return slots_[i & (group_.window - 1U)]; }
   std::uint8_t* message(std::size_t i) { return &messages_[(i & (group_.window - 1U)) * stride()]; }
 
-  void start(std::size_t i, Operation operation, std::uint32_t sequence, const Operands& operands,
+  /// A join or an EPOCH. These change nothing when repeated, and so are outside the window.
+  std::array<std::uint8_t, 16> ask(Operation which, std::uint32_t sequence, std::uint64_t first,
+                                   std::uint64_t second) {
+    std::array<std::uint8_t, 16> answer{};
+    const auto write = [&](std::size_t /*request*/, std::uint8_t* values) {
+      put_all<std::uint64_t>(values, std::array{first, second});
+      return operands_for<std::uint32_t>(JoinAnswer::count, ++join_key_);
+    };
+    const auto read = [&](std::size_t /*request*/, const std::uint8_t* values) {
+      std::memcpy(answer.data(), values, answer.size());
+    };
+    if (!try_exchange(which, sequence, 1, options_.timeout, write, read)) {
+      time_out("no answer from the switch",
+               "check its address, and that it has this group, with this path and source count");
+    }
+    return answer;
+  }
+
+  /// Learns the group's epoch. The first client after a start of the switch gives it its date.
+  void enter_epoch() {
+    const Duration deadline = link_->now() + options_.timeout;
+    for (std::uint64_t nonce = 0; epoch_ == 0;) {
+      if (link_->now() >= deadline) time_out("found no epoch", "the switch keeps restarting");
+      const auto date = static_cast<std::uint64_t>(std::max(link_->date(), Duration(1)).count());
+      const auto answer = ask(Operation::epoch, 0, nonce, date);
+      nonce = get<std::uint64_t>(answer.data());
+      epoch_ = get<std::uint64_t>(&answer[8]);
+    }
+  }
+
+  void start(std::size_t i, Operation operation, std::uint32_t sequence, Operands operands,
              Duration now) {
     const Bytes out(message(i),
                     values_at + (compares(operation) ? 2 : 1) * operands.vector_bytes());
-    write_header(out, {true, group_.id, group_.sources, source_, sequence, operation});
-    write_operands(out.subspan(header_bytes), operands);
+    write_header(out, {true, group_.id, group_.sources, source_, sequence, operation, operands_at});
+    put<std::uint64_t>(&out[header_bytes], epoch_);
+    operands.stamped = epoch_ != 0;
+    write_operands(out.subspan(operands_at), operands);
     slot(i) = {out.size(), options_.retry, now + options_.retry};
     link_->send(out);
   }
@@ -160,7 +199,7 @@ class Session {
   bool is_answer(std::size_t i, ConstBytes answer) {
     const std::uint8_t* const request = message(i);
     return !slot(i).answered && answer.size() >= slot(i).size &&
-           std::memcmp(request, answer.data(), header_bytes + 2) == 0 &&
+           std::memcmp(request, answer.data(), operands_at + 2) == 0 &&
            std::memcmp(request + values_at - 4, &answer[values_at - 4], 4) == 0;
   }
 
@@ -186,6 +225,7 @@ class Session {
   ClientOptions options_;
   std::vector<Slot> slots_;
   std::vector<std::uint8_t> messages_;
+  std::uint64_t epoch_ = 0;
   std::uint32_t next_ = 0;
   std::uint32_t join_key_ = std::random_device()();  ///< Tells a join's answer from older ones.
   bool unsure_ = false;

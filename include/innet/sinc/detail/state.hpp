@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <random>
 #include <vector>
 
 #include <innet/core/bits.hpp>
@@ -9,8 +10,21 @@
 #include <innet/sinc/profile.hpp>
 
 /// What the function keeps. The registers in codegen/detail/sinc_p4_text.hpp hold the same, and
-/// change with it. All of it starts as zeros.
+/// change with it. All of it starts as zeros, but for an epoch's nonce.
 namespace innet::sinc::detail {
+
+/// One life of a group's state, named by the date at which a client began it.
+struct Epoch {
+  std::uint64_t nonce = std::uint64_t{std::random_device()()} << 32U | std::random_device()() | 1U;
+  std::uint64_t date = 0;  ///< 0 until it has begun.
+
+  /// A proposal must quote the nonce, so one from before a restart cannot bring back its epoch.
+  void propose(std::uint64_t quoted, std::uint64_t proposed) {
+    if (date == 0 && quoted == nonce) date = proposed;
+  }
+
+  bool admits(std::uint64_t stamp) const { return date != 0 && stamp == date; }
+};
 
 /// One run of SeqNums: a source's for its updates, or a group's for its rounds.
 /// A sender sends n only once all up to n - window are answered. So all that it can be waiting for
@@ -39,7 +53,7 @@ struct Stream {
 
 /// What a request's copies, or a round's contributions, have in common.
 struct Tag {
-  std::uint64_t kind = 0;  ///< The operation, L, type and count. Never 0 for a request.
+  std::uint64_t kind = 0;  ///< The operation, L, E, type and count. Never 0 for a request.
   std::uint32_t sequence = 0;
   std::uint32_t key = 0;
 
@@ -91,7 +105,7 @@ struct GroupState {
         sources(group.sources),
         window(group.window),
         bytes(group.bytes),
-        keys(group.keys),
+        keys(group.keys + 1),
         streams(sources),
         requests(std::size_t{sources} * window),
         answers(requests.size(), bytes),
@@ -103,7 +117,7 @@ struct GroupState {
   static std::uint64_t size(const Group& group) {
     const std::uint64_t vector = Vectors::stride(group.bytes);
     const std::uint64_t source = sizeof(Tag) + vector + 2 * sizeof(Contribution);
-    return group.keys * sizeof(std::uint64_t) + group.sources * sizeof(Stream) +
+    return (group.keys + 1) * sizeof(std::uint64_t) + group.sources * sizeof(Stream) +
            group.window * (group.sources * source + 2 * (sizeof(Round) + vector));
   }
 
@@ -112,7 +126,8 @@ struct GroupState {
   std::uint32_t window;
   std::uint32_t bytes;
 
-  std::vector<std::uint64_t> keys;
+  Epoch epoch;
+  std::vector<std::uint64_t> keys;  ///< The last is `fence_key`.
   std::vector<Stream> streams;
   std::vector<Tag> requests;  ///< By source, and then by SeqNum within the window.
   Vectors answers;            ///< To those, as they were sent.
