@@ -152,7 +152,8 @@ int classify(const ClassifyArguments& arguments) {
   HeldOutput out;
   const auto foreign = answer_all(rules, answer, first, next, out);
 
-  auto notes = trace ? trace->notes() : capture.value().notes();
+  // A capture's note is of cut headers, and those that mattered were refused.
+  auto notes = trace ? trace->notes() : std::vector<std::string>();
   if (foreign > 0 && rules.size() > 0) {
     notes.push_back(detail::concat("the rules are for IPv", rules.ip_version(),
                                    ", and give -1 to the ", foreign, " that ",

@@ -48,6 +48,7 @@ namespace detail::classbench {
 /// an answer may hang on it.
 inline void settle_direction(std::vector<Standing>& standings, const RuleFile& file,
                              const RuleParser& parser, std::optional<Priority> priority) {
+  if (standings.empty()) return;
   const auto column = parser.column(ColumnRole::priority);
   if (priority && !column && !parser.column(ColumnRole::sequence)) {
     fail("--priority is for rules with a priority column, and these have none");
