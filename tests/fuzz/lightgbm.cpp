@@ -8,7 +8,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   std::optional<innet::Model> model;
   try {
-    model = finish(innet::detail::lightgbm::read(text), {});
+    model = finish(innet::detail::lightgbm::read(text, {}), {});
   } catch (const innet::Error& error) {
     fuzz::check_refusal(error);
     return 0;

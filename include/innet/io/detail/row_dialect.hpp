@@ -24,6 +24,7 @@ struct RowDialect {
   static std::vector<RowDialect> of_header(std::string_view record) {
     if (record.starts_with("#fields") && record.size() > 7) return {{Writer::zeek, record[7]}};
     std::vector<RowDialect> all;
+    all.reserve(2 * separators.size() + 1);
     for (const char separator : separators) all.push_back({Writer::any, separator});
     if (!record.starts_with('#')) return all;
     for (const char separator : separators) all.push_back({Writer::numpy, separator});

@@ -102,7 +102,8 @@ class HeaderSearch {
       assign_by_name(names, header);
     }
     for (const FeatureColumn& own : header.features) {
-      if (!parse_cell(cells_[own.column])) header.telltale = cells_[own.column];
+      const auto name = cells_[own.column];  // The longest is the least likely to be in a row.
+      if (name.size() > header.telltale.size() && !parse_cell(name)) header.telltale = name;
     }
     // Where the first name is not needed, the line is a header even with NumPy's mark left on it.
     if (names[0].starts_with("# ")) header.dialect.writer = RowDialect::Writer::numpy;
