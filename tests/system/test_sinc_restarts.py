@@ -46,7 +46,7 @@ def test_the_expected_sums_are_those_of_fsum():
             assert sinc_scenes.nearest_sum("double", terms) == math.fsum(terms)
 
 
-def test_both_hold_on_bmv2(tmp_path):
+def test_bmv2_restarts_as_safely_and_sums_as_exactly(tmp_path):
     if reason := why_unavailable():
         pytest.skip(reason)
     veth = [*ISOLATE, "ip", "link", "add", "type", "veth"]
