@@ -42,7 +42,7 @@ class HeaderField {
  private:
   friend class Packet;
   std::uint32_t (*read_)(const detail::PacketHeaders&);
-  detail::Part part_;
+  detail::PacketPart part_;
 };
 
 /// A view of a packet's outermost headers. It takes any bytes, and never copies, allocates or

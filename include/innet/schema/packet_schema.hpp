@@ -14,7 +14,7 @@ inline bool labels_only_ip(const Schema& schema) {
   for (const Feature& feature : schema.features) {
     const PacketField* const field = find_packet_field(feature.field);
     if (field == nullptr) continue;
-    if (field->part == Part::ether_type) return false;
+    if (field->part == PacketPart::ether_type) return false;
     reads_ip = reads_ip || field->needs_ip();
   }
   return reads_ip;

@@ -152,6 +152,7 @@ struct headers_t {
 struct ingress_metadata_t {
     bit<8> kind;
     bit<12> vlan_id;
+    bit<1> has_vlan_id;
     bit<16> uncut_1;
     bit<16> v_key_f0;
     bit<2> v_code;
@@ -172,6 +173,7 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         packet.advance(PORT_METADATA_SIZE);
         meta.kind = UNREAD;
         meta.vlan_id = 0;
+        meta.has_vlan_id = 0;
         meta.uncut_1 = 0;
         meta.v_key_f0 = 0;
         meta.v_code = 0;
@@ -199,6 +201,7 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     state first_tag {
         packet.extract(hdr.vlan.next);
         meta.vlan_id = hdr.vlan.last.id;
+        meta.has_vlan_id = 1;
         transition later_tags;
     }
     state later_tags {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <string>
 #include <vector>
 
@@ -89,10 +90,14 @@ class FeatureWriter {
       out_.close();
     }
     for (std::size_t c = 0; c < cases.size(); ++c) {
-      if (copies_[c].empty()) continue;
+      if (is_idle(c)) continue;
       out_.line();
       out_.open("action ", cases[c].action, "()");
       for (const auto& [to, from, addend] : copies_[c]) write_copy(out_, to, from, addend);
+      for (const FieldId f : missing_[c]) {
+        const auto key = schema_.features[f].type.last_key();
+        out_.line(layout_.value(f).text(), " = ", key, ";  // Missing.");
+      }
       out_.close();
     }
     request_guards_.declare(out_);
@@ -102,7 +107,7 @@ class FeatureWriter {
   void read_headers() const {
     const Case* open = nullptr;
     for (std::size_t c = 0; c < cases.size(); ++c) {
-      if (copies_[c].empty()) continue;
+      if (is_idle(c)) continue;
       if (open != nullptr && open->chain == cases[c].chain) {
         out_.reopen(concat("else if (", cases[c].condition, ")"));
       } else {
@@ -136,6 +141,8 @@ class FeatureWriter {
     unsigned addend;
   };
 
+  bool is_idle(std::size_t c) const { return copies_[c].empty() && missing_[c].empty(); }
+
   Slice sent(FieldId f) const {
     return {concat("hdr.", p4::feature_member(schema_, f), ".value"),
             p4::request_width(schema_.features[f])};
@@ -148,17 +155,28 @@ class FeatureWriter {
       fail("feature ", quote(feature.name), ": a Tofino's ingress cannot read ", feature.field,
            "; use ip.len, or give the feature no field and send it in requests");
     }
-    // No field is negative, so a signed key keeps its top bit.
-    const auto room = feature.type.width() - (feature.type.is_signed() ? 1 : 0);
+    // No field is negative, so a key keeps its bits for a sign and for a missing value.
+    const auto room = width_for(static_cast<std::uint64_t>(feature.type.highest()));
     std::vector<Slice> targets{layout_.value(f).part(0, room)};
     if (const auto width = find_packet_field(feature.field)->width; width > room) {
       uncut_.push_back({concat("meta.uncut_", f), width});
       targets.push_back(uncut_.back());
       key_guards_.forbid(uncut_.back(), low_bits(room) + 1, low_bits(width) + 1);
     }
+    unsigned present = 0;
     for (const Source& source : sources) {
       if (!gives_it(source)) continue;
       for (const Slice& target : targets) add_copies(source, target);
+      present |= source.cases;
+    }
+    if (reads_as_missing(schema_, feature)) add_missing(f, present);
+  }
+
+  /// The feature is missing in the other cases of the chain that has the `present` ones.
+  void add_missing(FieldId f, unsigned present) {
+    const auto chain = cases.at(static_cast<std::size_t>(std::countr_zero(present))).chain;
+    for (std::size_t c = 0; c < cases.size(); ++c) {
+      if (cases[c].chain == chain && (present >> c & 1U) == 0) missing_[c].push_back(f);
     }
   }
 
@@ -174,6 +192,7 @@ class FeatureWriter {
   const Schema& schema_;
   const Layout& layout_;
   std::array<std::vector<Copy>, cases.size()> copies_;
+  std::array<std::vector<FieldId>, cases.size()> missing_;
   std::vector<Slice> uncut_;
   std::vector<FieldId> floats_;
   Guards request_guards_{"check_request"};

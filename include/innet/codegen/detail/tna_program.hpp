@@ -99,6 +99,7 @@ class ProgramWriter {
     out_.open("struct ingress_metadata_t");
     out_.line("bit<8> kind;");
     out_.line("bit<12> vlan_id;");
+    out_.line("bit<1> has_vlan_id;");
     for (const Slice& value : features_.uncut_values()) {
       out_.line(p4::bits(value.width), " ", value.field.substr(value.field.find('.') + 1), ";");
     }
@@ -124,6 +125,7 @@ class ProgramWriter {
     out_.line("packet.advance(PORT_METADATA_SIZE);");
     out_.line("meta.kind = UNREAD;");
     out_.line("meta.vlan_id = 0;");
+    out_.line("meta.has_vlan_id = 0;");
     for (const Slice& value : features_.uncut_values()) out_.line(value.field, " = 0;");
     start_fields(Home::ingress);
     if (split_) {

@@ -6,37 +6,43 @@
 /// Where the TNA program finds each packet field.
 namespace innet::detail::tna {
 
-/// A kind of packet, and the action that reads its fields. The cases of one chain exclude each
-/// other, and two chains never give the same field, so all fit in one stage.
+/// A kind of packet, and the action that reads its fields. A packet is of one case in each chain,
+/// and two chains never give the same field, so all fit in one stage.
 struct Case {
   std::string_view action;
   std::string_view condition;
   unsigned chain;
 };
 
-/// A bit for each of `cases`.
+/// A bit for each of `cases`. Those with no name here give no field.
 enum Cases : unsigned {
-  tagged = 1,
-  untagged = 2,
-  ipv4 = 4,
-  extended_ipv6 = 8,
-  plain_ipv6 = 16,
+  tagged = 1U << 0U,
+  untagged = 1U << 1U,
+  with_vlan_id = 1U << 3U,
+  ipv4 = 1U << 5U,
+  extended_ipv6 = 1U << 6U,
+  plain_ipv6 = 1U << 7U,
   ipv6 = extended_ipv6 | plain_ipv6,
-  tcp = 32,
-  udp = 64,
+  tcp = 1U << 9U,
+  udp = 1U << 10U,
 };
 
 inline constexpr auto cases = std::to_array<Case>({
     {"read_tagged", "hdr.vlan[0].isValid()", 0},
     {"read_untagged", "!hdr.vlan[0].isValid() && !hdr.llc.isValid()", 0},
-    {"read_ipv4", "hdr.ipv4.isValid()", 1},
-    {"read_extended_ipv6", "hdr.extension.isValid()", 1},
-    {"read_ipv6", "hdr.ipv6.isValid() && !hdr.extension.isValid()", 1},
-    {"read_tcp", "hdr.tcp.isValid()", 2},
-    {"read_udp", "hdr.udp.isValid()", 2},
+    {"read_no_ether_type", "!hdr.vlan[0].isValid() && hdr.llc.isValid()", 0},
+    {"read_vlan_id", "meta.has_vlan_id == 1", 1},
+    {"read_no_vlan_id", "meta.has_vlan_id == 0", 1},
+    {"read_ipv4", "hdr.ipv4.isValid()", 2},
+    {"read_extended_ipv6", "hdr.extension.isValid()", 2},
+    {"read_ipv6", "hdr.ipv6.isValid() && !hdr.extension.isValid()", 2},
+    {"read_no_ip", "!hdr.ipv4.isValid() && !hdr.ipv6.isValid()", 2},
+    {"read_tcp", "hdr.tcp.isValid()", 3},
+    {"read_udp", "hdr.udp.isValid()", 3},
+    {"read_no_transport", "!hdr.tcp.isValid() && !hdr.udp.isValid()", 3},
 });
 
-/// In some cases, a packet field is `(bits << shift) + addend`. In all others it is 0.
+/// In some cases, a packet field is `(bits << shift) + addend`. In all others it is absent.
 struct Source {
   std::string_view name;
   Cases cases;
@@ -52,7 +58,7 @@ struct Source {
 inline constexpr auto sources = std::to_array<Source>({
     {"eth.type", tagged, "hdr.vlan[0].ether_type", 16},
     {"eth.type", untagged, "hdr.ether_type.value", 16},
-    {"vlan.id", tagged, "meta.vlan_id", 12},
+    {"vlan.id", with_vlan_id, "meta.vlan_id", 12},
     {"ip.version", ipv4, "hdr.ipv4.version", 4},
     {"ip.version", ipv6, "hdr.ipv6.version", 4},
     {"ip.hdr_len", ipv4, "hdr.ipv4.ihl", 4, 0, 4, 2},

@@ -120,6 +120,7 @@ inline constexpr std::string_view link_and_request_states = R"(    state tags {
     state first_tag {
         packet.extract(hdr.vlan.next);
         meta.vlan_id = hdr.vlan.last.id;
+        meta.has_vlan_id = 1;
         transition later_tags;
     }
     state later_tags {

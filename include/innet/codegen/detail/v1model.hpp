@@ -181,6 +181,12 @@ class ProgramWriter {
     }
   }
 
+  void mark_missing(std::size_t f, const std::string& has_field) {
+    const FeatureType& type = features_[f].type;
+    out_.line("if (!", has_field, ") { features.", member(f), " = ",
+              constant(type.width(), type.last_key() - *type.key(0)), "; }  // Missing.");
+  }
+
   void read_headers() {
     out_.line("usable = hdr.ethernet.isValid() && std.parser_error != error.StackOutOfBounds;");
     out_.line("bit<32> value;");
@@ -195,8 +201,14 @@ class ProgramWriter {
                 present.empty() ? concat("(bit<32>) ", value)
                                 : concat(present, " ? (bit<32>) ", value, " : ", otherwise),
                 ";  // ", name);
-      out_.line("features.", member(f), " = value[", type.width() - 1, ":0];");
-      const auto [first, last] = key_range(features_[f]);
+      out_.line("features.", member(f), " = ",
+                type.width() > 32 ? cast("value", 32, type.width())
+                                  : concat("value[", type.width() - 1, ":0]"),
+                ";");
+      if (reads_as_missing(pipeline_.schema, features_[f])) {
+        mark_missing(f, concat("(", present, in_ipv6.empty() ? "" : concat(" || ", has_ipv6), ")"));
+      }
+      const auto [first, last] = valid_numbers(features_[f]);
       const auto zero = *type.key(0);  // No field is negative.
       if (last < zero) {
         require("false");

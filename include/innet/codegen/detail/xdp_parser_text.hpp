@@ -54,7 +54,7 @@ INLINE u64 skip_tags(struct parser *p, struct fields *f, u64 type) {
         if (!tag) return NO_IP;
         if (!f->has_vlan && type != 0x88a8) {
             f->vlan_id = be16(tag) & 0xfff;
-            f->has_vlan = 1;
+            f->has_vlan = -1;
         }
         if (!(tag = take(p, 4))) return NO_IP;
         type = be16(tag + 2);
@@ -95,6 +95,7 @@ INLINE u64 unwrap(struct parser *p, u64 type) {
 }
 
 INLINE void ipv4_fields(struct fields *f, const u8 *h) {
+    f->has_ip = f->has_ipv4 = -1;
     f->ip_version = 4;
     f->ip_hdr_len = (h[0] & 15) * 4;
     f->ip_dsfield = h[1];
@@ -124,6 +125,7 @@ INLINE int ipv4(struct parser *p, struct fields *f) {
 INLINE int ipv6(struct parser *p, struct fields *f) {
     const u8 *h = take(p, 40);
     if (!h || h[0] >> 4 != 6) return 0;
+    f->has_ip = f->has_ipv6 = -1;
     f->ip_version = 6;
     f->ip_dsfield = be16(h) >> 4 & 255;
     p->protocol = h[6];
@@ -166,6 +168,9 @@ INLINE int skip_extensions(struct parser *p, int is_ipv6) {
 
 // `tcp` and `udp` are all ones for the packet's protocol, and otherwise 0.
 INLINE void port_fields(struct fields *f, const u8 *h, u64 tcp, u64 udp) {
+    f->has_tcp_ports = tcp;
+    f->has_udp_ports = udp;
+    f->has_ports = tcp | udp;
     f->l4_srcport = be16(h) & (tcp | udp);
     f->l4_dstport = be16(h + 2) & (tcp | udp);
     f->tcp_srcport = be16(h) & tcp;
@@ -175,6 +180,7 @@ INLINE void port_fields(struct fields *f, const u8 *h, u64 tcp, u64 udp) {
 }
 
 INLINE void tcp_fields(struct fields *f, const u8 *h, u64 tcp) {
+    f->has_tcp = tcp;
     f->tcp_hdr_len = (h[12] >> 4) * 4 & tcp;
     f->tcp_window_size_value = be16(h + 14) & tcp;
     f->tcp_flags = h[13] & tcp;
@@ -188,6 +194,11 @@ INLINE void tcp_fields(struct fields *f, const u8 *h, u64 tcp) {
     f->tcp_flags_cwr = f->tcp_flags >> 7;
 }
 
+INLINE void udp_fields(struct fields *f, const u8 *h, u64 udp) {
+    f->has_udp = udp;
+    f->udp_length = be16(h + 4) & udp;
+}
+
 INLINE void transport(struct parser *p, struct fields *f) {
     const u8 *h = peek(p, 4);
     if (h && p->protocol == TCP) {
@@ -195,7 +206,7 @@ INLINE void transport(struct parser *p, struct fields *f) {
         if ((h = peek(p, 16))) tcp_fields(f, h, -1);
     } else if (h && p->protocol == UDP) {
         port_fields(f, h, 0, -1);
-        if ((h = peek(p, 8))) f->udp_length = be16(h + 4);
+        if ((h = peek(p, 8))) udp_fields(f, h, -1);
     }
 }
 
@@ -220,11 +231,11 @@ INLINE int parse_plain(const struct parser *p, struct fields *f) {
     if (h + 16 > p->data_end || be16(ip - 2) != IPV4 || ip[0] != 0x45) return 0;
     if (be16(ip + 2) < 36 || (be16(ip + 6) & 0x1fff) != 0 || ip[9] == AUTHENTICATION) return 0;
     const u64 tcp = equal(ip[9], TCP), udp = equal(ip[9], UDP);
-    f->eth_type = IPV4;
+    f->eth_type = IPV4, f->has_ether_type = -1;
     ipv4_fields(f, ip);
     port_fields(f, h, tcp, udp);
     tcp_fields(f, h, tcp);
-    f->udp_length = be16(h + 4) & udp;
+    udp_fields(f, h, udp);
     return 1;
 }
 

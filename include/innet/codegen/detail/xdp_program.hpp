@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <string>
 #include <vector>
@@ -35,7 +36,9 @@ class ProgramWriter {
     out.line();
     out.open("struct fields");
     for (const PacketField& field : packet_fields) out.line("u64 ", member(field.name), ";");
-    out.line("u64 has_vlan;");
+    out.line("// Each is all ones if the packet has that part, and otherwise 0.");
+    out.line("u64 has_ether_type, has_vlan, has_ip, has_ipv4, has_ipv6;");
+    out.line("u64 has_ports, has_tcp_ports, has_udp_ports, has_tcp, has_udp;");
     out.close(";");
     out.raw(parser_text);
     out.line();
@@ -64,6 +67,16 @@ class ProgramWriter {
     return !find_packet_field(feature.field)->needs_ip();
   }
 
+  /// The member of `struct fields` that says whether a packet has the part.
+  static std::string_view presence_of(PacketPart part) {
+    constexpr std::array members{
+        "",       "has_ether_type", "has_vlan",      "has_ip",        "has_ipv4", "has_ipv6",
+        "has_ip", "has_ports",      "has_tcp_ports", "has_udp_ports", "has_tcp",  "has_udp"};
+    static_assert(members.size() == static_cast<std::size_t>(PacketPart::udp) + 1,
+                  "in the order of PacketPart");
+    return members.at(static_cast<std::size_t>(part));
+  }
+
   static std::string member(std::string_view field) { return identifier_part(field); }
 
   void write_maps(Writer& out, std::size_t slots) const {
@@ -87,9 +100,10 @@ class ProgramWriter {
     out.line("const char innet_needs_tags __attribute__((section(\".rodata.tags\"), used)) = 1;");
   }
 
-  /// Keeps a feature's key, which is at most `largest`, and checks it if need be.
-  void write_key(Writer& out, std::size_t f, const std::string& key, std::uint64_t largest) const {
-    const auto [first, last] = key_range(features_[f]);
+  /// Keeps a feature's key, which is at most `largest`, and checks if need be that it is `allowed`.
+  void write_key(Writer& out, std::size_t f, const std::string& key, std::uint64_t largest,
+                 KeyRange allowed) const {
+    const auto [first, last] = allowed;
     // With the quotes, a name cannot end its line in a backslash.
     out.line("slot[", f, "] = key = ", key, ";  // ", quote(features_[f].name));
     if (first == 0 && last >= largest) return;
@@ -108,7 +122,10 @@ class ProgramWriter {
       const PacketField& field = *find_packet_field(features_[f].field);
       const auto zero = *features_[f].type.key(0);
       write_key(out, f, concat("f->", member(field.name), zero == 0 ? "" : concat(" + ", zero)),
-                largest_value(field) + zero);
+                largest_value(field) + zero, valid_numbers(features_[f]));
+      if (!reads_as_missing(pipeline_.schema, features_[f])) continue;
+      out.line("slot[", f, "] = key | (~f->", presence_of(field.part), " & ",
+               features_[f].type.last_key(), ");  // Missing.");
     }
     out.line("return (void)key, bad;");
     out.close();
@@ -123,7 +140,7 @@ class ProgramWriter {
       auto key = concat("be", bits, "(bytes + ", at, ")");
       if (type.is_float()) key = concat(bits == 64 ? "double_key(" : "float_key(", key, ")");
       if (type.is_signed()) key = concat("(", key, " + ", *type.key(0), ") & ", low_bits(bits));
-      write_key(out, f, key, keys_end(bits) - 1);
+      write_key(out, f, key, keys_end(bits) - 1, key_range(features_[f]));
       at += wire_bytes(type);
     }
     out.line("return (void)key, bad;");

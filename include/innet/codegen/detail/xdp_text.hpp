@@ -131,7 +131,7 @@ PART u64 read_packet(struct xdp_md *context, volatile struct notes *notes, volat
     p.end = p.at + f.frame_len;
     const u8 *bytes = take(&p, 14);
     u64 type = bytes ? be16(bytes + 12) : NO_IP;
-    if (bytes && type >= 0x0600) f.eth_type = type;
+    if (bytes && type >= 0x0600) f.eth_type = type, f.has_ether_type = -1;
     type = skip_tags(&p, &f, type);
     if (type == REQUEST) {
         notes->ip_at = p.at;

@@ -95,44 +95,44 @@ static_assert(
                [](const auto& value, const auto& field) { return value.name == field.name; }),
     "field_values has a row for each packet field, in the same order");
 
-constexpr bool has(const Headers& h, Part part) {
+constexpr bool has(const Headers& h, PacketPart part) {
   switch (part) {
-    case Part::frame:
+    case PacketPart::frame:
       return true;
-    case Part::ether_type:
+    case PacketPart::ether_type:
       return h.ether_type != 0;
-    case Part::vlan:
+    case PacketPart::vlan:
       return h.has_vlan_id;
-    case Part::ip:
-    case Part::protocol:
+    case PacketPart::ip:
+    case PacketPart::protocol:
       return !h.ipv4.empty() || !h.ipv6.empty();
-    case Part::ipv4:
+    case PacketPart::ipv4:
       return !h.ipv4.empty();
-    case Part::ipv6:
+    case PacketPart::ipv6:
       return !h.ipv6.empty();
-    case Part::ports:
+    case PacketPart::ports:
       return !h.ports.empty();
-    case Part::tcp_ports:
+    case PacketPart::tcp_ports:
       return !h.ports.empty() && h.protocol == tcp_protocol;
-    case Part::udp_ports:
+    case PacketPart::udp_ports:
       return !h.ports.empty() && h.protocol == udp_protocol;
-    case Part::tcp:
+    case PacketPart::tcp:
       return !h.tcp.empty();
-    case Part::udp:
+    case PacketPart::udp:
       return !h.udp.empty();
   }
   return false;
 }
 
 /// True if the packet may have had the part on the wire, beyond the snap length.
-constexpr bool is_cut_off(const Headers& h, Part part) {
+constexpr bool is_cut_off(const Headers& h, PacketPart part) {
   if (!h.cut_short) return false;
-  if (!has(h, Part::ip)) return !has(h, part);
-  if (part < Part::protocol) return false;
-  if (part == Part::protocol) return !h.ipv6.empty() && is_at_extension(h);
+  if (!has(h, PacketPart::ip)) return !has(h, part);
+  if (part < PacketPart::protocol) return false;
+  if (part == PacketPart::protocol) return !h.ipv6.empty() && is_at_extension(h);
   if (is_at_extension(h)) return true;
-  const bool of_tcp = part != Part::udp_ports && part != Part::udp;
-  const bool of_udp = part != Part::tcp_ports && part != Part::tcp;
+  const bool of_tcp = part != PacketPart::udp_ports && part != PacketPart::udp;
+  const bool of_udp = part != PacketPart::tcp_ports && part != PacketPart::tcp;
   return !has(h, part) &&
          (h.protocol == tcp_protocol ? of_tcp : h.protocol == udp_protocol && of_udp);
 }
