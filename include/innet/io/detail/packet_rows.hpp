@@ -39,11 +39,9 @@ class PacketRows {
     }
     for (std::size_t f = 0; f < fields_.size(); ++f) {
       const Feature& feature = schema_.features[f];
-      const bool zero_if_absent =
-          feature.absent == Absent::unstated || feature.absent == Absent::zero;
-      values.push_back(zero_if_absent || packet->has(fields_[f])
-                           ? packet->read(fields_[f])
-                           : std::numeric_limits<double>::quiet_NaN());
+      const bool missing = is_missing_when_absent(feature) && !packet->has(fields_[f]);
+      values.push_back(missing ? std::numeric_limits<double>::quiet_NaN()
+                               : packet->read(fields_[f]));
       checked_key(feature, values.back());
     }
     return true;
