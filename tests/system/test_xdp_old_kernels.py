@@ -93,7 +93,7 @@ def regressor_case(folder):
     innet("train", ROWS, "--model", "pca", "--schema", SCHEMA, "-o", folder / "model.json")
     path = compile_xdp([folder / "model.json"], folder)
     report = json.loads((folder / "report.json").read_text())
-    values = table(innet("predict", folder / "model.json", ROWS).stdout)[1]
+    values = table(innet("predict", folder / "model.json", ROWS, "--mapping", "lookup").stdout)[1]
     runs = []
     for row, own in zip(table(ROWS.read_text())[1][:10], values, strict=False):
         pairs = zip(own, report["outputs"], strict=True)
