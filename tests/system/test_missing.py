@@ -3,13 +3,14 @@
 import json
 
 import export_sklearn
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 import xgboost
 from scipy import sparse
 from sklearn import ensemble, tree
-from support import assert_close, innet, refusal
+from support import assert_close, innet, refusal, write_schema
 
 
 def draw():
@@ -38,6 +39,38 @@ def test_the_exporter_lists_the_features_that_had_gaps(model, tmp_path):
         export_sklearn.export(model.fit(rows, signal), tmp_path / "model")
         assert json.loads((tmp_path / "model").read_text())["learnt_missing"] == expected
         rows[rows[:, 1] < 4, 1] = np.nan
+
+
+@pytest.mark.parametrize("method", ["hist", "approx", "exact", "lightgbm"])
+def test_a_file_shows_if_a_packet_field_had_gaps(method, tmp_path):
+    """With a schema that does not choose, an empty cell is missing only if that was learnt."""
+    path = tmp_path / "model.json"
+    names = ["tcp.flags", "b", "c"]
+    schema = write_schema(tmp_path / "schema", names, ["u8", "f32", "f32"], names[:1])
+    rows, signal = draw()
+    dense = pd.DataFrame(rows, columns=names)
+    # These go the way that XGBoost would not have sent them unless it had seen them.
+    gaps = dense.copy()
+    gaps.loc[rows[:, 0] > 24 if method in ("exact", "lightgbm") else rows[:, 0] < 5, names[0]] = (
+        None
+    )
+
+    def fit(frame):
+        if method == "lightgbm":
+            model = lightgbm.LGBMRegressor(n_estimators=3, verbose=-1).fit(frame, signal)
+            model.booster_.save_model(path)
+        else:
+            model = xgboost.XGBRegressor(n_estimators=3, tree_method=method).fit(frame, signal)
+            model.save_model(path)
+        return model
+
+    arguments = ["predict", path, "-", "--schema", schema]
+    fit(dense)
+    # The library, which never saw a gap, cannot say what one means.
+    if method in ("hist", "approx"):
+        assert "absent" in refusal(*arguments, input=gaps.to_csv())
+    expected = fit(gaps).predict(gaps)
+    assert_close(innet(*arguments, input=gaps.to_csv()), expected)
 
 
 @pytest.mark.parametrize("missing", [-1, 0, 7, np.inf, -np.inf])

@@ -67,19 +67,18 @@ TEST_CASE("the header of rows without labels is found under a title") {
                       says("Year"));
 }
 
-TEST_CASE("without a schema, no value that an integer type can hold is rounded") {
+TEST_CASE("without a schema, no whole number is rounded") {
   const std::string text =
       "small,signed,large,real,gap,ip.ttl,label\n"
       "1,-1,16777217,0.5,16777217,64,a\n"
       "200,70000,4294967295,1,,1,b\n";
   REQUIRE(columns_of(dataset_of(text)) ==
-          "small:f32 signed:f32 large:u32 real:f32 gap:f32 ip.ttl:u8");
+          "small:f32 signed:f32 large:u32 real:f32 gap:f64 ip.ttl:u8");
   const Dataset data = dataset_of(text, {.integers = true});
-  REQUIRE(columns_of(data) == "small:u16 signed:i32 large:u32 real:f32 gap:f32 ip.ttl:u8");
+  REQUIRE(columns_of(data) == "small:u16 signed:i32 large:u32 real:f32 gap:f64 ip.ttl:u8");
   REQUIRE(data.row(0)[2] == 16777217);
   REQUIRE(columns_of(dataset_of("time,label\n16777217,a\n")) == "time:i32");
-  REQUIRE(data.notes().size() == 1);
-  REQUIRE_THAT(data.notes()[0], says("\"gap\""));
+  REQUIRE(data.row(0)[4] == 16777217);
 }
 
 TEST_CASE("a packet field is one in any letter case, and labels that differ so are noted") {

@@ -68,9 +68,8 @@ inline Schema schema_of_columns(std::vector<std::string> names) {
   return schema_from_names(names);
 }
 
-/// An integer type for the column if that is wanted, or if an f32 would round it.
-inline FeatureType choose_type(const std::string& name, const Matrix& rows, Eigen::Index column,
-                               bool integers, std::vector<std::string>& notes) {
+/// An integer type for the column if that is wanted. Whole numbers are never rounded.
+inline FeatureType choose_type(const Matrix& rows, Eigen::Index column, bool integers) {
   double low = 0;
   double high = 0;
   bool whole = true;
@@ -87,11 +86,8 @@ inline FeatureType choose_type(const std::string& name, const Matrix& rows, Eige
     if (whole && (integers || rounds) && type.key(low) && type.key(high)) return type;
   }
   const auto fraction = [](double value) { return value - std::floor(value) > 0; };
-  if (rounds && std::none_of(rows.col(column).begin(), rows.col(column).end(), fraction)) {
-    notes.push_back(concat("feature ", quote(name), " has missing values or needs over 32 bits, ",
-                           "so it is an f32, which rounds its integers above 16777216"));
-  }
-  return FeatureType("f32");
+  const bool has_fraction = std::any_of(rows.col(column).begin(), rows.col(column).end(), fraction);
+  return FeatureType(rounds && !has_fraction ? "f64" : "f32");
 }
 
 }  // namespace detail
@@ -138,7 +134,7 @@ inline Dataset read_dataset(std::istream& in, const DatasetOptions& options = {}
   for (Eigen::Index f = 0; f < rows.cols() && !options.schema; ++f) {
     Feature& feature = schema.features[unsigned_index(f)];
     if (!feature.field.empty()) continue;
-    feature.type = choose_type(feature.name, rows, f, options.integers, notes);
+    feature.type = choose_type(rows, f, options.integers);
   }
   return {std::move(schema), rows, gathered.labels(), std::move(notes)};
 }
