@@ -1,4 +1,4 @@
-"""A field that a packet lacks, in a model that learnt it as missing, on the host and in each target.
+"""A field that a packet lacks, for a model that learnt it as missing, on the host and the targets.
 
 The right labels are XGBoost's, for the fields that tshark finds.
 """

@@ -175,7 +175,9 @@ def test_a_projection_runs_on_the_switch(kind, tmp_path):
     fields = np.array([np.frombuffer(packet[42:], ">u8") for packet in replies])
     link = {"identity": np.array, "relu": lambda y: np.maximum(y, 0), "tanh": np.tanh}
     assert_close(
-        innet("predict", model, rows), link[report["link"]](offsets + scales * fields), 1e-12
+        innet("predict", model, rows, "--mapping", "lookup"),
+        link[report["link"]](offsets + scales * fields),
+        1e-12,
     )
 
 
