@@ -86,9 +86,9 @@ void try_trace(const std::string& text, const TraceOptions& options) {
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string text(data, data + size);
-  rules_fuzzer::try_rules(text, {});
-  rules_fuzzer::try_rules(text, {innet::Priority::high});
-  rules_fuzzer::try_trace(text, {});
-  rules_fuzzer::try_trace(text, {4, 0x12});
+  const bool has_options = size % 2 == 1;
+  rules_fuzzer::try_rules(
+      text, has_options ? innet::RuleOptions{innet::Priority::high} : innet::RuleOptions{});
+  rules_fuzzer::try_trace(text, has_options ? innet::TraceOptions{4, 0x12} : innet::TraceOptions{});
   return 0;
 }
