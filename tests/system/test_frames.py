@@ -68,6 +68,16 @@ def test_a_value_far_from_the_training_rows_has_the_librarys_answer(tmp_path):
     assert_close(done, model.predict(rows), 1e-12)
 
 
+def test_a_switch_gets_tables_for_every_value_of_a_field(tmp_path):
+    classes = np.arange(200) % 2
+    frame = pd.DataFrame({"ip.len": 60 + 30 * classes + np.arange(200) % 50 // 49})
+    model = GaussianNB().fit(frame, classes)
+    path = save(model, tmp_path)
+    innet("compile", path, "--target", "p4-v1model", "-o", tmp_path / "out")
+    report = json.loads((tmp_path / "out" / "report.json").read_text())
+    assert report["features"] == [{"name": "ip.len", "type": "u16", "field": "ip.len"}]
+
+
 def test_a_schema_with_other_names_must_say_what_they_stand_for(tmp_path):
     frame, classes = traffic(5)
     frame = frame[["source address", "rate"]]

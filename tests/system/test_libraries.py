@@ -266,7 +266,8 @@ def test_pandas_categories(library, form, tmp_path):
     expected = train_on_frame(library, frame, signal, tmp_path / "model")
     check(tmp_path / "model", frame, expected, tmp_path, False, [*TYPES[:4], kind])
     if form == "large":
-        assert "an f32 cannot hold" in innet("verify", tmp_path / "model", status=2).stderr
+        floats = write_schema(tmp_path / "floats.json", NAMES, ["f32"] * len(NAMES))
+        assert "an f32 cannot hold" in refusal("verify", tmp_path / "model", "--schema", floats)
 
 
 def test_lightgbm_categories_are_not_given_to_the_wrong_feature(tmp_path):

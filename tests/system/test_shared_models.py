@@ -122,11 +122,11 @@ def test_a_quadtree_agrees_on_most_rows_and_says_how_many(case, least, tmp_path)
     done = innet("predict", arguments[0], folder / "rows.csv", *arguments[1:])
     expected = [label for label, _ in table((folder / "expected.csv").read_text())[1]]
     assert np.mean(np.array(labels_of(done)) == expected) >= least
-    assert re.search(r"on \d+ of 10000 inputs drawn .*\n.* on \d+ of 4435 rows", done.stderr)
+    assert re.search(r"model on \d+ of 2000 rows .*\n.* on \d+ of 554 rows", done.stderr)
 
     report = compile_report(arguments, tmp_path)
     assert report["entries"] <= 16384
-    assert report["verdict"]["sample"]["tried"] == 4435
+    assert report["verdict"]["sample"]["tried"] == 4435 // 8
     assert 0 < report["verdict"]["drawn"]["different"] < 2000
 
 

@@ -188,9 +188,13 @@ void add_tables_for_host(Mapped& mapped, const MappingArguments& arguments) {
   } catch (const Error&) {
     return;  // No fixed-point sum holds the scores, which the model computes all the same.
   }
-  // Wide scores leave few bits after the point.
-  const double usual_epsilon = mapped.model.classes().empty() ? 1e-4 : 1e-5;
-  if (mapped.pipeline.epsilon > usual_epsilon) mapped.pipeline = {};
+  // Wide scores leave few bits after the point. A regressor's epsilon grows with its values, which
+  // is as it should be once a schema has said how large they are.
+  const double epsilon = mapped.pipeline.epsilon;
+  const bool is_coarse = mapped.model.classes().empty()
+                             ? epsilon > 1e-4 && !mapped.model.schema().typed
+                             : epsilon > 1e-5;
+  if (is_coarse) mapped.pipeline = {};
 }
 
 Mapped load_and_map(const MappingArguments& arguments) {

@@ -67,6 +67,8 @@ inline std::optional<Feature::Range> range_for_tables(const Additive& model, std
   const bool quadratic = terms[0].curvature != 0;
   const auto finite = finite_range(feature);
   if (feature.range || type.is_q3_13() || !(type.is_float() || quadratic)) return finite;
+  // A switch has no answer outside a range, and any value of a field is ordinary traffic.
+  if (type.is_integer() && !feature.field.empty()) return finite;
 
   const auto whole = finite.value_or(Feature::Range{type.lowest(), type.highest()});
   const KeyRange keys{*type.key(whole.min), *type.key(whole.max)};
