@@ -65,14 +65,27 @@ def test_the_report_scores_rows_as_without_headroom(tmp_path):
     assert a["scores"] == b["scores"]
 
 
-def test_a_change_of_classes_is_noted(tmp_path):
+def test_a_change_of_classes_must_be_asked_for(tmp_path):
     deploy(tmp_path / "v1")
     model = json.loads(NEW.read_text()) | {"classes": ["0", "web", "2", "3"]}
     (tmp_path / "new.json").write_text(json.dumps(model))
-    assert (
-        '1 was "1", and is now "web"'
-        in innet("diff", tmp_path / "v1", tmp_path / "new.json").stderr
-    )
+    command = ["diff", tmp_path / "v1", tmp_path / "new.json"]
+    assert '1 was "1", and is now "web"' in refusal(*command)
+    assert counts(innet(*command, "--renumber")) == counts(innet("diff", tmp_path / "v1", NEW))
+
+
+def test_a_model_with_other_names_needs_a_schema_that_pairs_them(tmp_path):
+    deploy(tmp_path / "v1")
+    model = json.loads(NEW.read_text())
+    first = model["schema"]["features"][0]
+    paired = {"features": [first | {"stands_for": "size"}, *model["schema"]["features"][1:]]}
+    (tmp_path / "schema.json").write_text(json.dumps(paired))
+    model["schema"]["features"][0] = {"name": "size", "type": first["type"]}
+    (tmp_path / "new.json").write_text(json.dumps(model))
+    command = ["diff", tmp_path / "v1", tmp_path / "new.json"]
+    assert '"stands_for": "size"' in refusal(*command)
+    done = innet(*command, "--schema", tmp_path / "schema.json")
+    assert counts(done) == counts(innet("diff", tmp_path / "v1", NEW))
 
 
 def test_a_model_of_other_packet_fields_is_refused(tmp_path):

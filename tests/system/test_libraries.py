@@ -14,7 +14,7 @@ import pytest
 import xgboost
 from sklearn import ensemble, linear_model, model_selection, preprocessing, tree
 from sklearn.pipeline import make_pipeline
-from support import ROOT, assert_close, innet, labels_of, write_schema
+from support import ROOT, assert_close, innet, labels_of, refusal, write_schema
 
 NAMES = ["small", "signed", "address", "real", "kind"]
 TYPES = ["u8", "i16", "u32", "f32", "f32"]

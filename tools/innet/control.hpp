@@ -19,12 +19,14 @@ struct ControlArguments {
   std::optional<std::string> headroom;
   std::string installed;
   std::string model;
+  std::optional<std::string> schema;
   std::optional<std::string> directory;
   std::optional<std::string> p4info;
   std::optional<std::string> dump;
   std::string name = "innet";
   P4RuntimeOptions p4runtime;
   bool in_place = false;
+  bool renumber = false;
 };
 
 int compile_headroom(const MappingArguments& mapping, const CompileArguments& compiling,

@@ -61,6 +61,10 @@ void add_control(CLI::App& app, CLI::App& compile, MappingArguments& mapping,
                    "The directory that compile --headroom or the last diff wrote")
       ->required();
   diff->add_option("MODEL", arguments.model, "The new model")->required();
+  diff->add_option("--schema", arguments.schema,
+                   "The program's features, with \"stands_for\" or \"absent\" for the new model");
+  diff->add_flag("--renumber", arguments.renumber,
+                 "Let the new model give a label's number to another class");
   diff->add_option("-o,--output", arguments.directory, "A new directory for the writes");
   diff->add_option("--dump", arguments.dump,
                    "What simple_switch_CLI printed for dump.txt, to get lines for it");

@@ -36,14 +36,33 @@ std::vector<UpdateStep> undo_steps(const control::SwitchTables& before,
           {"undo-2-remove", updates::remove_version(after, 1 - old)}};
 }
 
-/// A switch gives only numbers, so whoever reads them must learn of this.
-void note_renamed_labels(const std::vector<std::string>& before, const Model& model,
-                         std::vector<std::string>& notes) {
+/// A switch gives only numbers, so whatever acts on them would act on another class.
+void check_labels_stay(const std::vector<std::string>& before, const Model& model) {
   const auto& after = model.classes();
   const auto [old, own] = std::mismatch(before.begin(), before.end(), after.begin(), after.end());
   if (old == before.end() || own == after.end()) return;
-  notes.push_back(detail::concat("the labels change their meaning: ", old - before.begin(), " was ",
-                                 detail::quote(*old), ", and is now ", detail::quote(*own)));
+  detail::fail("the labels change their meaning: ", old - before.begin(), " was ",
+               detail::quote(*old), ", and is now ", detail::quote(*own),
+               "; if all that reads them is ready for that, give --renumber");
+}
+
+/// The program's schema, with what the schema at `path` says of the new model.
+Schema schema_for_model(Schema program, const std::optional<std::string>& path) {
+  if (!path) return program;
+  const Schema given = load_schema(*path);
+  detail::at_place(*path, [&] {
+    detail::check_feature_count(given, program.features.size());
+    for (std::size_t f = 0; f < given.features.size(); ++f) {
+      const Feature& own = given.features[f];
+      Feature& fixed = program.features[f];
+      if (own.name != fixed.name || own.type != fixed.type || own.field != fixed.field) {
+        detail::fail("its feature ", f, " is not the program's, ", detail::quote(fixed.name));
+      }
+      fixed.stands_for = own.stands_for;
+      if (own.absent == Absent::zero) fixed.absent = own.absent;
+    }
+  });
+  return program;
 }
 
 /// The schema that a model's file holds or implies. Some files cannot be read with that.
@@ -58,6 +77,13 @@ std::optional<Schema> own_schema(const std::string& bytes) try {
 Model load_for_program(const std::string& path, const Schema& schema) {
   const auto bytes = read_unpacked(path);  // Only once, since it may be a pipe.
   Model model = detail::parse_model(bytes, schema);
+  for (std::size_t f = 0; f < schema.features.size(); ++f) {
+    const Feature& fixed = schema.features[f];
+    if (model.schema().features[f].type == fixed.type) continue;
+    detail::fail("the model has learnt missing values of ", detail::quote(fixed.name),
+                 ", which the program cannot give it; compile a new one, or say \"absent\": ",
+                 "\"zero\" in --schema");
+  }
   const auto own = own_schema(bytes);
   for (std::size_t f = 0; own && f < schema.features.size(); ++f) {
     const Feature& fixed = schema.features[f];
@@ -86,8 +112,10 @@ int diff_model(const ControlArguments& arguments) {
   std::optional<control::P4Info> info;
   if (arguments.p4info) info = load_p4info(*arguments.p4info, tables, deployment.name);
 
+  const Schema schema = schema_for_model(deployment.program.schema, arguments.schema);
   const Mapped mapped = detail::at_place(arguments.model, [&] {
-    const Model model = load_for_program(arguments.model, deployment.program.schema);
+    const Model model = load_for_program(arguments.model, schema);
+    if (!arguments.renumber) check_labels_stay(deployment.classes, model);
     return Mapped{model, map_into(deployment.program, model)};
   });
   const Verdict verdict = check(mapped, mapped.pipeline, std::nullopt);
@@ -104,8 +132,6 @@ int diff_model(const ControlArguments& arguments) {
   for (const UpdateStep& step : steps) {
     for (const auto& write : step.writes) control::send(write, tables);
   }
-  auto notes = mapped.model.notes();
-  note_renamed_labels(deployment.classes, mapped.model, notes);
   deployment.classes = mapped.model.classes();
 
   if (arguments.directory) {
@@ -122,7 +148,7 @@ int diff_model(const ControlArguments& arguments) {
     add_deployment(directory, deployment, mapped.model, verdict, arguments.model, std::nullopt);
     directory.commit();
   }
-  print_notes(arguments.model, notes);
+  print_notes(arguments.model, mapped.model.notes());
   print_summary(tables.pipeline(), verdict);
   for (const UpdateStep& step : steps) std::cout << count_writes(step) << '\n';
   if (arguments.directory) std::cout << "wrote them to " << *arguments.directory << '\n';

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include <innet/io/detail/incomplete.hpp>
+#include <innet/io/detail/whole_file.hpp>
 
 #include "console.hpp"
 #include "manifest.hpp"
@@ -67,6 +68,7 @@ void StagedDirectory::stage(const std::string& name,
   }
   if (out) out.close();
   if (!out) detail::fail(target.string(), ": cannot be written: ", detail::last_system_error());
+  detail::sync_to_disk(staging() / name);
 }
 
 /// Throws Error if a file that must make way is not ours to remove.
@@ -131,11 +133,13 @@ std::string StagedDirectory::commit() {
   std::stable_partition(leaving.begin(), leaving.end(), is_report);
   std::stable_partition(coming.begin(), coming.end(), std::not_fn(is_report));
   put_in(mark);
+  detail::sync_to_disk(directory_);
   if (has_mark) moves_.clear();  // The directory is incomplete even if this run is undone.
   for (const auto& name : leaving) take_out(name);
   if (has_manifest) take_out(manifest);
   for (const auto& name : coming) put_in(name);
   put_in(manifest);
+  detail::sync_to_disk(directory_);
   take_out(mark);
   moves_.clear();
   made_.clear();
