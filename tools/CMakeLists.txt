@@ -23,15 +23,16 @@ add_executable(innet_command
   innet/entries.cpp
   innet/evaluate.cpp
   innet/features.cpp
+  innet/fillers.cpp
   innet/input.cpp
   innet/load.cpp
   innet/main.cpp
   innet/map.cpp
-  innet/narrow_schema.cpp
   innet/predict.cpp
   innet/report.cpp
   innet/sinc.cpp
   innet/staged_directory.cpp
+  innet/target_checks.cpp
   innet/train.cpp
   innet/train_rows.cpp
   innet/train_search.cpp

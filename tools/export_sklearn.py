@@ -80,6 +80,13 @@ def _load(path: Path) -> Any:
     return estimator
 
 
+def _is_another_file(path: Path) -> bool:
+    if not path.is_file() or path.stat().st_size == 0:
+        return False
+    with path.open("rb") as file:
+        return b'"innet-model"' not in file.read(4096)
+
+
 def _main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -100,6 +107,8 @@ def _main() -> int:
         estimator = _load(arguments.model)
         if arguments.output.exists() and arguments.output.samefile(arguments.model):
             raise ExportError("the output would overwrite it")
+        if _is_another_file(arguments.output):
+            raise ExportError(f"{arguments.output} is not an innet model, so it is not replaced")
         place = arguments.output
         export(estimator, arguments.output, float32=arguments.float32, encoder=arguments.encoder)
     except ExportError as error:

@@ -92,6 +92,39 @@ def test_a_model_that_saw_zeros_needs_no_more_than_its_schema(kind, tmp_path):
     assert labels_of(done) == labels(model, frame.fillna(0))
 
 
+@pytest.mark.parametrize("kind", TREES)
+def test_a_model_that_saw_minus_one_takes_rows_but_no_packets(kind, tmp_path):
+    packets, frame, classes = packets_and_rows()
+    frame = frame.fillna(-1)
+    model = TREES[kind]().fit(frame, classes)
+    path = save(model, tmp_path)
+    (tmp_path / "a.pcap").write_bytes(PCAP_HEADER + pcap_records(packets))
+    assert labels_of(innet("predict", path, save_rows(frame, tmp_path))) == labels(model, frame)
+    assert "below 0" in refusal("predict", path, tmp_path / "a.pcap")
+    assert "below 0" in refusal("compile", path, "--target", "xdp", "-o", tmp_path / "out")
+
+
+def test_each_model_of_a_cascade_keeps_its_own_absent_value(tmp_path):
+    _, frame, classes = packets_and_rows()
+    low = (frame["tcp.flags"].fillna(0) < 1).map({True: "low", False: "high"})
+    rows, first = save_rows(frame.assign(label=low), tmp_path), tmp_path / "first.json"
+    innet("train", rows, "--model", "tree", "-o", first)
+    second = TREES["xgboost"]().fit(frame, classes)
+    groups = ["--group", f"low={save(second, tmp_path)}", "--classes", "high=high"]
+    innet("cascade", first, *groups, "-o", tmp_path / "joined.json")
+    expected = np.where(low == "low", labels(second, frame), "high").tolist()
+    assert labels_of(innet("predict", tmp_path / "joined.json", rows)) == expected
+
+
+def test_an_update_is_as_undecided_as_a_compilation(tmp_path):
+    _, frame, classes = packets_and_rows()
+    old = save(TREES["lightgbm"]().fit(frame.fillna(0), classes), tmp_path)
+    innet("compile", old, "--target", "p4-v1model", "--headroom", "auto", "-o", tmp_path / "v1")
+    innet("diff", tmp_path / "v1", old)
+    new = save(TREES["xgboost"]().fit(frame, classes), tmp_path)
+    assert '"absent"' in refusal("diff", tmp_path / "v1", new)
+
+
 class Case:
     """A model, its rows, and those rows as requests in the documented format."""
 

@@ -2,7 +2,10 @@
 
 import json
 import re
+import subprocess
+import sys
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +14,8 @@ from lightgbm import LGBMClassifier
 from sklearn.linear_model import LinearRegression, SGDClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
-from support import assert_close, innet, labels_of, refusal, write_schema
+from sklearn.tree import DecisionTreeRegressor
+from support import ROOT, assert_close, innet, labels_of, refusal, table, write_schema
 from xgboost import XGBClassifier
 
 
@@ -70,7 +74,7 @@ def test_a_value_far_from_the_training_rows_has_the_librarys_answer(tmp_path):
 
 def test_a_switch_gets_tables_for_every_value_of_a_field(tmp_path):
     classes = np.arange(200) % 2
-    frame = pd.DataFrame({"ip.len": 60 + 30 * classes + np.arange(200) % 50 // 49})
+    frame = pd.DataFrame({"ip.len": 60 + 30 * classes + np.arange(200) // 198})
     model = GaussianNB().fit(frame, classes)
     path = save(model, tmp_path)
     innet("compile", path, "--target", "p4-v1model", "-o", tmp_path / "out")
@@ -149,3 +153,37 @@ def test_training_takes_doubles_and_missing_integers(tmp_path):
     rows, model = save_rows(frame, tmp_path), tmp_path / "model.json"
     innet("train", rows, "--schema", schema, "--model", "tree", "-o", model)
     assert labels_of(innet("predict", model, rows)) == [str(label) for label in frame["label"]]
+
+
+def test_training_keeps_the_resolution_of_times(tmp_path):
+    frame = traffic(9)[0][["time"]].copy()
+    frame["label"] = (frame["time"] > 1.7e9 + 20).astype(int)
+    rows, model = save_rows(frame, tmp_path), tmp_path / "model.json"
+    innet("train", rows, "--model", "tree", "-o", model)
+    assert labels_of(innet("predict", model, rows)) == [str(label) for label in frame["label"]]
+
+
+def test_a_regressor_keeps_small_values_beside_large_ones(tmp_path):
+    frame = traffic(10)[0][["rate", "jitter"]]
+    model = DecisionTreeRegressor().fit(frame, 1.3 * 10 ** (12 * frame["rate"]))
+    done = innet("predict", save(model, tmp_path), save_rows(frame, tmp_path))
+    assert np.abs(np.array(table(done.stdout)[1], float)[:, 0] - model.predict(frame)).max() < 1e-3
+
+
+def test_flags_of_twelve_bits_are_the_numbers_that_the_library_saw(tmp_path):
+    frame = pd.DataFrame({"tcp.flags": [0x002, 0x102, 0x010] * 40})
+    model = LGBMClassifier(n_estimators=5, verbose=-1).fit(frame, [0, 1, 0] * 40)
+    rows = save_rows(frame.map("{:#06x}".format), tmp_path)
+    assert labels_of(innet("predict", save(model, tmp_path), rows)) == ["0", "1", "0"] * 40
+
+
+def test_the_exporter_replaces_only_an_innet_model(tmp_path):
+    joblib.dump(GaussianNB().fit([[0], [1]], [0, 1]), tmp_path / "m.joblib")
+    (tmp_path / "own.json").write_text("{}")
+    command = [sys.executable, ROOT / "tools" / "export_sklearn.py", "m.joblib", "-o"]
+    statuses = [
+        subprocess.run([*command, name], cwd=tmp_path, capture_output=True).returncode
+        for name in ("own.json", "m.json", "m.json")
+    ]
+    assert statuses == [2, 0, 0]
+    assert (tmp_path / "own.json").read_text() == "{}"

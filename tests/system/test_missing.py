@@ -95,9 +95,14 @@ def test_xgboost_on_a_sparse_matrix(method, tmp_path):
         model.fit(sparse.csr_matrix(dense), signal).save_model(path)
         return model, model.predict(sparse.csr_matrix(dense))
 
-    model, expected = fit(ones)
-    assert not np.allclose(model.predict(ones), expected)
-    assert_close(predict(path, ones), expected)
+    model, expected = fit(ones[:, 1:])
+    assert not np.allclose(model.predict(ones[:, 1:]), expected)
+    assert_close(predict(path, ones[:, 1:]), expected)
+
+    # With a number beside them, the flags could as well be a dense array's 1 or NaN.
+    dense = np.column_stack([ones[:, 0], np.where(ones[:, 1:] == 1, 1, np.nan)])
+    xgboost.XGBRegressor(n_estimators=3, tree_method="hist").fit(dense, signal).save_model(path)
+    assert "sparse matrix" in refusal("verify", path)
 
     model, expected = fit(ones[:, :2])
     assert "sparse matrix" in refusal("verify", path)

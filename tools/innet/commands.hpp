@@ -102,8 +102,11 @@ void add_tables(Mapped& mapped, const MappingArguments& arguments);
 /// For answers on the host. Where no option asks for tables, and they would be less exact than the
 /// model, it adds none.
 void add_tables_for_host(Mapped& mapped, const MappingArguments& arguments);
-/// Refuses features that are too wide for the target, with a schema that would serve.
+/// Refuses features that the target cannot supply. For wide ones it names a schema that would
+/// serve.
 void check_target_takes(const Model& model, const std::string& source, const std::string& target);
+/// For a model that is to read packets. Refuses one that learnt an absent field as -1 or the like.
+void check_no_fillers(const Model& model, const std::string& source);
 /// Both refuse rules.
 Mapped load_unmapped(const MappingArguments& arguments);
 Mapped load_and_map(const MappingArguments& arguments);

@@ -100,6 +100,7 @@ int compile_headroom(const MappingArguments& mapping, const CompileArguments& co
   }
   const Headroom wanted = read_headroom(arguments.headroom.value_or(""));
   Mapped mapped = load_unmapped(mapping);
+  check_target_takes(mapped.model, mapping.model, compiling.target);
   TreeProgram program;
   detail::at_place(mapping.model, [&] {
     program = reserve_program(mapped.model, wanted, match_named(mapping.match), mapping.epsilon);

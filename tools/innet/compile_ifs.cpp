@@ -11,6 +11,7 @@ namespace innet::cli {
 int compile_ifs(const MappingArguments& mapping, const CompileArguments& arguments) {
   if (arguments.target != "p4-v1model") detail::fail("--nested-ifs needs --target p4-v1model");
   const Mapped mapped = load_unmapped(mapping);
+  check_target_takes(mapped.model, mapping.model, arguments.target);
   const Model& model = mapped.model;
   const NestedIfs ifs = detail::at_place(mapping.model, [&] { return nested_ifs(model); });
 

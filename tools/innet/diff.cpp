@@ -80,7 +80,7 @@ Model load_for_program(const std::string& path, const Schema& schema) {
   for (std::size_t f = 0; f < schema.features.size(); ++f) {
     const Feature& fixed = schema.features[f];
     if (model.schema().features[f].type == fixed.type) continue;
-    detail::fail("the model has learnt missing values of ", detail::quote(fixed.name),
+    detail::fail("the model may have learnt missing values of ", detail::quote(fixed.name),
                  ", which the program cannot give it; compile a new one, or say \"absent\": ",
                  "\"zero\" in --schema");
   }
@@ -115,6 +115,7 @@ int diff_model(const ControlArguments& arguments) {
   const Schema schema = schema_for_model(deployment.program.schema, arguments.schema);
   const Mapped mapped = detail::at_place(arguments.model, [&] {
     const Model model = load_for_program(arguments.model, schema);
+    check_no_fillers(model, "the new model");
     if (!arguments.renumber) check_labels_stay(deployment.classes, model);
     return Mapped{model, map_into(deployment.program, model)};
   });

@@ -110,6 +110,7 @@ int predict(const MappingArguments& mapping, const PredictArguments& arguments) 
   Mapped mapped = load_unmapped(mapping);
   add_tables_for_host(mapped, mapping);
   Input input(arguments.rows);
+  if (input.is_capture()) check_no_fillers(mapped.model, mapping.model);
   Answers answers(mapped, input.is_capture() ? Origin::packets : Origin::rows,
                   {kernel_named(arguments.kernel), arguments.threads});
   HeldOutput out;

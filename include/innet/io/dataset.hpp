@@ -68,17 +68,20 @@ inline Schema schema_of_columns(std::vector<std::string> names) {
   return schema_from_names(names);
 }
 
-/// An integer type for the column if that is wanted. Whole numbers are never rounded.
+/// An integer type for the column if that is wanted. Whole numbers are never rounded, and nor are
+/// values that lie close together for their size, as times do.
 inline FeatureType choose_type(const Matrix& rows, Eigen::Index column, bool integers) {
-  double low = 0;
-  double high = 0;
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
   bool whole = true;
   bool rounds = false;
+  double rounding = 0;  // The most that an f32 moves a value.
   for (const double value : rows.col(column)) {
     low = std::min(low, value);
     high = std::max(high, value);
     whole = whole && value == std::floor(value);
     rounds = rounds || (value == std::floor(value) && static_cast<float>(value) != value);
+    rounding = std::max(rounding, std::abs(static_cast<float>(value) - value));
   }
   // Ports need all of 16 bits. Of 32, one can go to a sign, for a later -1 that means unknown.
   for (const auto* candidate : {"u16", "i16", "i32", "u32"}) {
@@ -87,7 +90,8 @@ inline FeatureType choose_type(const Matrix& rows, Eigen::Index column, bool int
   }
   const auto fraction = [](double value) { return value - std::floor(value) > 0; };
   const bool has_fraction = std::any_of(rows.col(column).begin(), rows.col(column).end(), fraction);
-  return FeatureType(rounds && !has_fraction ? "f64" : "f32");
+  const bool blurs = high > low && rounding > (high - low) * 0x1p-16;
+  return FeatureType((rounds && !has_fraction) || blurs ? "f64" : "f32");
 }
 
 }  // namespace detail

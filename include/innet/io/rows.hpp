@@ -196,7 +196,8 @@ class RowReader {
       refuse_cell(f, cell);
     }
     if (header_.dialect.may_group_digits() && !std::isnan(*value)) points_.see(f, cell, line_);
-    const bool is_wide_flags = *value > 0xff && feature.field == "tcp.flags";
+    const bool is_wide_flags =
+        *value > 0xff && feature.field == "tcp.flags" && feature.type.is_integer();
     return is_wide_flags ? detail::tshark::low_flags(cell, *value) : *value;
   }
 

@@ -89,7 +89,8 @@ inline Pipeline map_into(const TreeProgram& program, const Model& model) {
   const auto require = [](bool fits, const auto&... reason) {
     if (!fits) fail("the model does not fit the program: ", reason...);
   };
-  require(same_features(program.schema, model.schema()), "it has other features");
+  require(same_features(program.schema, model.schema()),
+          "its features have other names, types, fields, ranges or words");
   const bool regresses = model.classes().empty();
   require(regresses == program.room.scores.has_value(), "it is a ",
           regresses ? "regressor" : "classifier", ", and the program is not");

@@ -47,6 +47,7 @@ inline void add_part(Cascade& form, std::map<std::string, std::uint32_t>& places
   limits::cascade_levels.check(cascade_levels(part) + 1);
   auto& features = form.schema.features;
   if (form.parts.empty()) form.schema.named = part.schema().named;
+  form.schema.typed = part.schema().typed || (!form.parts.empty() && form.schema.typed);
   if (form.schema.named != part.schema().named) {
     fail("some of the models name their features and some do not; give each a schema");
   }
@@ -62,7 +63,10 @@ inline void add_part(Cascade& form, std::map<std::string, std::uint32_t>& places
     columns.push_back(place->second);
     if (added) features.push_back(feature);
     const Feature& known = features[place->second];
-    if (known.categories != feature.categories || known.unseen != feature.unseen) {
+    const bool either_refuses =
+        known.unseen == Unseen::refused || feature.unseen == Unseen::refused;
+    if (known.categories != feature.categories ||
+        (known.unseen != feature.unseen && !either_refuses)) {
       fail("feature ", quote(feature.name), " has other categories than in an earlier model");
     }
     auto widest = widest_of(known, feature);

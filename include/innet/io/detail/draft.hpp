@@ -10,6 +10,7 @@
 #include <innet/io/detail/feature_names.hpp>
 #include <innet/io/detail/q3_13_features.hpp>
 #include <innet/models/model.hpp>
+#include <innet/schema/packet_schema.hpp>
 
 namespace innet::detail {
 
@@ -76,7 +77,10 @@ Schema own_schema(const Draft<Form>& draft) {
   while (names.size() < draft.features) names.push_back(concat("f", names.size()));
   Schema schema = draft.stored ? *draft.stored : schema_from_names(names);
   at_place("schema", [&] { check_feature_count(schema, draft.features); });
-  if (!draft.stored) schema.named = !draft.names.empty();
+  if (!draft.stored) {
+    schema.named = !draft.names.empty();
+    schema.typed = false;
+  }
   return schema;
 }
 
@@ -132,13 +136,15 @@ Model finish(Draft<Form> draft, const std::optional<Schema>& given) {
   draft.model.schema = given ? complete_schema(*given, own) : own;
   take_categories(draft, given.has_value());
   const bool is_implied = !given && !draft.stored;
-  draft.model.schema.typed = !is_implied;
   if (is_implied) widen_floats(draft.model);
   if constexpr (TreeForm<Form>) {
     for (const auto f : undecided_fields(draft.model)) {
       Feature& feature = draft.model.schema.features[f];
       const bool never_missing = draft.stored && !own.features[f].type.may_be_missing();
-      if (is_implied || draft.learnt_missing.contains(f)) {
+      const Schema& schema = draft.model.schema;
+      // A schema that was implied for another model says no more of a field than none does.
+      const bool is_open = given && !schema.typed && !never_missing && may_lack(schema, feature);
+      if (is_implied || is_open || draft.learnt_missing.contains(f)) {
         mark_absence_unknown(feature);
       } else if (feature.type.is_integer() && !never_missing) {
         // A file need not show that its model learnt missing values.

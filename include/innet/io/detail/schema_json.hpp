@@ -92,6 +92,7 @@ inline Schema read_schema(const JsonView& json) {
     schema.features.push_back(read_feature(features[f]));
   }
   if (const auto named = json.find(name_as_typed(json, "named"))) schema.named = named->as<bool>();
+  if (const auto typed = json.find("typed")) schema.typed = typed->as<bool>();
   validate(schema);
   return schema;
 }
@@ -108,6 +109,7 @@ inline nlohmann::ordered_json schema_json(const Schema& schema) {
   nlohmann::ordered_json json;
   for (const Feature& feature : schema.features) json["features"].push_back(feature_json(feature));
   if (!schema.named) json["named"] = false;
+  if (!schema.typed) json["typed"] = false;
   return json;
 }
 

@@ -51,43 +51,52 @@ inline std::set<std::size_t> learnt_missing(const std::vector<NumericSplit>& spl
   return features;
 }
 
-/// Whether a split can only have been made to part 0 from the values above it.
-inline bool shows_zero(const NumericSplit& split) {
+/// The features all of whose splits pass `test`.
+template <class Test>
+std::set<std::size_t> features_where_all(const std::vector<NumericSplit>& splits, Test test) {
+  std::set<std::size_t> features;
+  for (const NumericSplit& split : splits) features.insert(split.feature);
+  for (const NumericSplit& split : splits) {
+    if (!test(split)) features.erase(split.feature);
+  }
+  return features;
+}
+
+/// How a flag of 0 and 1 is split. A sparse matrix holds no such flag.
+inline bool parts_zero_from_one(const NumericSplit& split) {
   return split.condition == 1 || split.condition == 0.5F || split.condition == -1e-6F;
 }
 
-/// Counts the features that every split only asks whether their 1 is there. `hist` then splits
-/// just above 2, and `exact` just below 0.
-inline std::size_t features_of_ones(const std::vector<NumericSplit>& splits) {
-  std::map<std::size_t, bool> only_ones;
-  for (const auto& [feature, condition, missing_left] : splits) {
-    const bool asks_for_one =
-        missing_left ? condition == -0x1p-20F : condition > 2 && condition < 2.0001F;
-    only_ones.emplace(feature, true).first->second &= asks_for_one;
-  }
-  return static_cast<std::size_t>(
-      std::count_if(only_ones.begin(), only_ones.end(), [](auto each) { return each.second; }));
+/// How a feature is split that is 1 or missing: by `hist` just above 2, and by `exact` just below
+/// 0.
+inline bool asks_if_one_is_there(const NumericSplit& split) {
+  return split.missing_left ? split.condition == -0x1p-20F
+                            : split.condition > 2 && split.condition < 2.0001F;
 }
 
-/// A sparse matrix leaves out its zeros, so XGBoost learns them as missing. No file records that,
-/// but one-hot columns show it.
-inline bool was_sparse(const JsonView& learner, const std::vector<NumericSplit>& splits,
-                       TreeDraft<float>& draft) {
+/// A sparse matrix leaves out its zeros, so XGBoost learns them as missing, and no file records
+/// that. Its one-hot columns are 1 or missing, but so are the flags of some dense arrays. Where
+/// there are such features, 0 is missing if that changes no other feature, and else in doubt.
+inline bool zero_is_missing(const JsonView& learner, const std::vector<NumericSplit>& splits,
+                            TreeDraft<float>& draft) {
   const auto types = learner.find("feature_types");  // A data frame's, which is never sparse.
-  if ((types && types->size() > 0) || std::any_of(splits.begin(), splits.end(), shows_zero)) {
+  if ((types && types->size() > 0) || !features_where_all(splits, parts_zero_from_one).empty()) {
     return false;
   }
   constexpr std::string_view doubt =
       "the file does not say if the model was trained on a sparse matrix, where 0 is missing; "
       R"(save it after booster.set_attr(missing="0") if it was, or missing="nan" if not)";
-  const auto ones = features_of_ones(splits);
-  if (ones == 1) fail(doubt);  // It could be a dense flag, of which only the gaps were of use.
-  if (ones > 1) {
-    draft.notes.emplace_back("the model was trained on a sparse matrix, so 0 is a missing value");
-  } else if (!draft.learnt_missing.empty()) {
-    draft.notes.emplace_back(doubt);
+  const auto ones = features_where_all(splits, asks_if_one_is_there);
+  if (ones.empty()) {
+    if (!draft.learnt_missing.empty()) draft.notes.emplace_back(doubt);
+    return false;
   }
-  return ones > 1;
+  const auto would_change = [&](const NumericSplit& split) {
+    return !ones.contains(split.feature) && (0 < split.condition) != split.missing_left;
+  };
+  // A lone such feature could also be a dense flag whose 0 and 1 go alike.
+  if (ones.size() == 1 || std::any_of(splits.begin(), splits.end(), would_change)) fail(doubt);
+  return true;
 }
 
 /// The value other than NaN that means missing: the one in the attribute `missing`, which a user
@@ -101,7 +110,7 @@ inline std::optional<float> missing_value(const JsonView& learner, const Wrapper
     return std::isnan(*value) ? std::nullopt : value;
   }
   if (const auto saved = wrapper.find("missing")) return static_cast<float>(saved->as<double>());
-  return was_sparse(learner, splits, draft) ? std::optional(0.0F) : std::nullopt;
+  return zero_is_missing(learner, splits, draft) ? std::optional(0.0F) : std::nullopt;
 }
 
 /// Sends `value` the way of missing values in every split.

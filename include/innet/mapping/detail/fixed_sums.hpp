@@ -138,8 +138,9 @@ class FixedSums {
       magnitude_ = std::max(magnitude_, own_magnitude);
       addends += static_cast<double>(score.addends.size() + 2);
     }
-    const double target = wanted.value_or(model_.rule == Rule::values ? std::ldexp(span, -24)
-                                                                      : 5e-6 * std::min(1.0, span));
+    const double target =
+        wanted.value_or(model_.rule == Rule::values ? std::min(std::ldexp(span, -24), 5e-4)
+                                                    : 5e-6 * std::min(1.0, span));
 
     // Down to `finest`, every count of units is a whole number that a double holds exactly.
     const double finest = std::ldexp(1, std::ilogb(std::max(magnitude_, 1e-200)) - 49);

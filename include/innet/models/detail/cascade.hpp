@@ -32,6 +32,7 @@ struct Cascade : ModelBase {
   /// The features of `part`, out of a schema for the whole cascade.
   Schema schema_of(std::size_t part, const Schema& whole) const {
     Schema own{{}, whole.named};
+    own.typed = whole.typed;
     for (const auto column : columns[part]) own.features.push_back(whole.features[column]);
     return own;
   }

@@ -17,10 +17,35 @@ inline std::optional<Feature> widest_of(Feature a, const Feature& b) {
   };
   const bool may_be_missing = is_missing_when_absent(a) || is_missing_when_absent(b);
   a.absent = std::max(a.absent, b.absent);
+  if (b.unseen == Unseen::refused) a.unseen = b.unseen;
   if (takes(b.type, a.type)) a.type = b.type;
   const bool agree = takes(a.type, b.type) && is_missing_when_absent(a) == may_be_missing &&
                      a.field == b.field && a.range == b.range;
   return agree ? std::optional(std::move(a)) : std::nullopt;
+}
+
+/// Has `form` see the values of `wide` as it saw those of its own feature `f`.
+template <class Form>
+void keep_answers(Form& form, std::size_t f, const Feature& wide) {
+  const Feature& own = form.schema.features[f];
+  auto& steps = form.input_steps[f];
+  if (own.type.is_float() && own.type != wide.type)
+    steps.insert(steps.begin(), {InputStep::Op::round_to_f32});
+
+  // An absent field was 0, and is now missing. The models that compute refuse a missing value.
+  const bool took_zero =
+      own.absent == Absent::unstated && !own.field.empty() && !own.type.may_be_missing();
+  if (!took_zero || !is_missing_when_absent(wide)) return;
+  if constexpr (TreeForm<Form>) {
+    for (auto& tree : form.trees) {
+      for (auto& [split, values] : tree.nodes) {
+        if (split.feature == f) split.missing_left = split.goes_left(apply_steps(steps, 0));
+      }
+    }
+  } else if constexpr (std::same_as<Form, BinaryNetwork>) {
+    fail("feature ", quote(own.name), " is 0 when absent in one model, and may be missing in ",
+         "another; ", absent_advice);
+  }
 }
 
 /// `model` with the features of `schema`, whose types take all that its own do. Its answers stay.
@@ -32,12 +57,7 @@ inline Model with_wider_schema(const Model& model, const Schema& schema) {
             with_wider_schema(*form.parts[p], form.schema_of(p, schema)));
       }
     } else {
-      for (std::size_t f = 0; f < form.features(); ++f) {
-        const FeatureType& type = form.schema.features[f].type;
-        if (!type.is_float() || type == schema.features[f].type) continue;
-        auto& steps = form.input_steps[f];
-        steps.insert(steps.begin(), {InputStep::Op::round_to_f32});
-      }
+      for (std::size_t f = 0; f < form.features(); ++f) keep_answers(form, f, schema.features[f]);
     }
     form.schema = schema;
     return Model(std::move(form), model.notes());

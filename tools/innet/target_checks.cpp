@@ -28,6 +28,11 @@ void find_large_integers(const Model& model, std::set<std::string>& names) {
 }  // namespace
 
 void check_target_takes(const Model& model, const std::string& source, const std::string& target) {
+  const auto& features = model.schema().features;
+  const auto has_field = [](const Feature& feature) { return !feature.field.empty(); };
+  if (target != "cuda" && target != "microc" &&
+      std::all_of(features.begin(), features.end(), has_field))
+    check_no_fillers(model, source);
   if (target != "p4-tna" && target != "microc") return;
   try {
     detail::check_narrow_features(model.schema(), target);
@@ -35,6 +40,7 @@ void check_target_takes(const Model& model, const std::string& source, const std
     std::set<std::string> large;
     find_large_integers(model, large);
     Schema schema = detail::without_assumptions(model.schema());
+    schema.typed = true;
     for (Feature& feature : schema.features) {
       if (feature.type.width() <= 32) continue;
       const bool is_whole = feature.type.is_integer() || large.contains(feature.name);
