@@ -145,7 +145,7 @@ def test_the_switch_labels_every_row_as_the_host_does(case, match, tmp_path):
         ("sk-bayes-iot", ""),
         ("peer-iot5-km", ""),
         ("peer-sat4-km", "--mapping encode --max-entries 1000"),
-        ("peer-sat4-knn", "--max-entries 1000"),
+        ("peer-sat4-knn", "--mapping encode --max-entries 1000"),
         ("sk-tree-iot", "--mapping direct"),
         ("peer-iot5-rf-6x4", "--mapping direct"),
         ("trap-sk-missing", "--mapping direct"),

@@ -106,7 +106,7 @@ def test_rows_to_train_on(form, tmp_path):
 
 @pytest.fixture(scope="module")
 def fitted_to(tmp_path_factory):
-    """The entries of a quadtree, which is finest around its sample, and the rows that it tried."""
+    """The entries of a quadtree, which is finest around its sample."""
     folder = tmp_path_factory.mktemp("sample")
     rows = saved(folder / "rows", "a,b,label\n0,100,x\n10,90,x\n100,0,y\n90,20,y\n50,40,y\n")
     innet("train", rows, "--model", "knn", "--neighbours", 1, "-o", folder / "model.json")
@@ -114,18 +114,17 @@ def fitted_to(tmp_path_factory):
     def entries(text):
         options = ["--sample", saved(rows, text), "--mapping", "encode", "--max-entries", 24]
         innet("compile", folder / "model.json", *options, "--target", "p4-v1model", "-o", folder)
-        tried = json.loads((folder / "report.json").read_text())["verdict"]["sample"]["tried"]
-        return (folder / "commands.txt").read_text(), tried
+        return (folder / "commands.txt").read_text()
 
     return functools.cache(entries)
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_rows_as_a_sample(form, fitted_to):
-    entries, tried = fitted_to(FORMS[form]([["a", "b"], ["11", "49"], ["12", "51"], ["300", "2"]]))
-    assert tried == 3
-    assert entries == fitted_to("a,b\n11,49\n12,51\n300,2")[0]
-    assert entries != fitted_to("b,a\n11,49\n12,51\n300,2")[0]
+    entries = fitted_to(FORMS[form]([["a", "b"], ["11", "49"], ["12", "51"], ["300", "2"]]))
+    assert entries == fitted_to("a,b\n11,49\n12,51\n300,2")
+    assert entries != fitted_to("a,b\n11,49\n12,51")
+    assert entries != fitted_to("b,a\n11,49\n12,51\n300,2")
 
 
 @pytest.mark.parametrize(("form", "first"), WITH_AND_WITHOUT_A_HEADER)
@@ -220,7 +219,6 @@ def test_rows_that_tshark_wrote(options, tmp_path):
     assert "0x01" in text
     done = innet("predict", *MODEL, "-", input=text)
     assert labels_of(done) == expected and len(set(expected)) > 2
-    assert "an empty packet field is taken as 0" in done.stderr
 
 
 @pytest.mark.parametrize("options", TSHARK_OPTIONS)

@@ -138,7 +138,8 @@ def test_the_example_model_as_a_source(tmp_path):
 )
 def test_a_shared_model_as_a_source(case, tmp_path):
     folder, arguments = shared_case(case, tmp_path)
-    check_source(arguments + ["--max-entries", 1000] * case.endswith("knn"), folder, tmp_path)
+    quadtree = ["--mapping", "encode", "--max-entries", 1000]
+    check_source(arguments + quadtree * case.endswith("knn"), folder, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def test_every_kind_of_model_type_checks_and_loads(kind, tmp_path):
         [] if unlabelled else ["--label", "xgboost"]
     )
     innet("train", EXAMPLE / "rows.csv", "--model", kind, *options, "-o", tmp_path / "model.json")
-    limit = ["--max-entries", 500] if kind == "knn" else []
+    limit = ["--mapping", "encode", "--max-entries", 500] if kind == "knn" else []
     check_program([tmp_path / "model.json", *UNLIMITED, *limit], tmp_path)
 
 

@@ -115,7 +115,6 @@ header reply_t {
 // Where egress puts the result.
 const bit<8> IN_MAC = 0;
 const bit<8> IN_REPLY = 1;
-const bit<8> NOWHERE = 2;
 
 // What egress needs of ingress. It never leaves the switch.
 header bridge_t {
@@ -456,7 +455,7 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
 
     action forward_unlabelled() {
         forward();
-        hdr.bridge.result_goes = NOWHERE;
+        hdr.bridge.result_goes = 2;  // Nowhere.
     }
 
     action read_ipv4() {

@@ -208,7 +208,7 @@ class ProgramWriter {
     out_.line();
     out_.open("action forward_unlabelled()");
     out_.line("forward();");
-    if (split_) out_.line("hdr.bridge.result_goes = NOWHERE;");
+    if (split_) out_.line("hdr.bridge.result_goes = 2;  // Nowhere.");
     out_.close();
   }
 

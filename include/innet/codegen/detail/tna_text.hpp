@@ -34,7 +34,6 @@ const PortId_t OUT_PORT = 1;  // For all but replies.
 inline constexpr std::string_view bridge_constants = R"(// Where egress puts the result.
 const bit<8> IN_MAC = 0;
 const bit<8> IN_REPLY = 1;
-const bit<8> NOWHERE = 2;
 
 )";
 
