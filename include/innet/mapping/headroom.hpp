@@ -90,7 +90,7 @@ inline Pipeline map_into(const TreeProgram& program, const Model& model) {
     if (!fits) fail("the model does not fit the program: ", reason...);
   };
   require(same_features(program.schema, model.schema()),
-          "its features have other names, types, fields, ranges or words");
+          "it has other features: their names, types, fields, ranges or words differ");
   const bool regresses = model.classes().empty();
   require(regresses == program.room.scores.has_value(), "it is a ",
           regresses ? "regressor" : "classifier", ", and the program is not");
