@@ -144,7 +144,9 @@ class FeatureType {
   std::int64_t least() const {
     return is_signed() ? -(std::int64_t{1} << (number_width() - 1)) : 0;
   }
-  std::int64_t greatest() const { return least() + (std::int64_t{1} << number_width()) - 1; }
+  std::int64_t greatest() const {
+    return least() + static_cast<std::int64_t>(detail::low_bits(number_width()));
+  }
 
   char kind_ = 'u';
   bool has_spare_bit_ = false;
