@@ -219,6 +219,7 @@ def test_rows_that_tshark_wrote(options, tmp_path):
     assert "0x01" in text
     done = innet("predict", *MODEL, "-", input=text)
     assert labels_of(done) == expected and len(set(expected)) > 2
+    assert done.stderr == ""  # No 0 is assumed: each empty cell gives one label either way.
 
 
 @pytest.mark.parametrize("options", TSHARK_OPTIONS)

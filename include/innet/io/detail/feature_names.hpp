@@ -9,18 +9,17 @@
 /// Whether a schema's features are a model's. Going by position alone could swap two of them.
 namespace innet::detail {
 
-/// LightGBM writes `_` for each space, those around a name too.
-inline std::string bare_name(std::string_view name) {
-  const auto folded = fold_name(name);
-  const auto first = std::min(folded.find_first_not_of('_'), folded.size());
-  return folded.substr(first, folded.find_last_not_of('_') + 1 - first);
+/// LightGBM writes `_` for the spaces around a name, which are not part of it.
+inline std::string unpadded(const std::string& name) {
+  const auto first = std::min(name.find_first_not_of('_'), name.size());
+  return name.substr(first, name.find_last_not_of('_') + 1 - first);
 }
 
 /// A feature is known by what it says that it stands for, or else by its name and its field.
 inline bool stands_for(const Feature& feature, const Feature& original) {
   const auto names_it = [&](const std::string& name) {
     const auto is = [&](const std::string& other) {
-      return !other.empty() && bare_name(other) == bare_name(name);
+      return !other.empty() && unpadded(fold_name(other)) == unpadded(fold_name(name));
     };
     return !name.empty() && (is(original.name) || is(original.stands_for) || is(original.field));
   };

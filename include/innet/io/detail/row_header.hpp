@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <innet/io/detail/columns.hpp>
+#include <innet/io/detail/feature_names.hpp>
 #include <innet/io/detail/tshark.hpp>
 #include <innet/schema/schema.hpp>
 
@@ -66,12 +67,6 @@ class HeaderSearch {
   }
 
  private:
-  /// LightGBM writes `_` for the spaces around a name, which are not part of a header's cell.
-  static std::string unpadded(const std::string& name) {
-    const auto first = std::min(name.find_first_not_of('_'), name.size());
-    return name.substr(first, name.find_last_not_of('_') + 1 - first);
-  }
-
   std::optional<RowHeader> try_line(const RowDialect& dialect) {
     const ColumnNames names(cells_);
     std::vector<std::string_view> absent;
