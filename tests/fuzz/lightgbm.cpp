@@ -1,5 +1,5 @@
 // Any text is refused with an Error of one line, or gives a model that predicts.
-#include <innet/io/detail/lightgbm.hpp>
+#include <innet/io/models/lightgbm.hpp>
 
 #include "model_checks.hpp"
 

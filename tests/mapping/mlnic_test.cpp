@@ -1,6 +1,6 @@
 #include <innet/engine/engine.hpp>
 #include <innet/mapping/mlnic.hpp>
-#include <innet/pipeline/detail/survivors.hpp>
+#include <innet/pipeline/analysis/survivors.hpp>
 #include <innet/verify/describe.hpp>
 #include <innet/verify/verify.hpp>
 

@@ -1,5 +1,5 @@
 #include <innet/mapping/rules.hpp>
-#include <innet/pipeline/detail/validate.hpp>
+#include <innet/pipeline/analysis/validate.hpp>
 #include <innet/pipeline/interpreter.hpp>
 
 #include "support/agreement.hpp"

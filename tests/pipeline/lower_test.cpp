@@ -1,6 +1,6 @@
-#include <innet/pipeline/detail/lower.hpp>
-#include <innet/pipeline/detail/validate.hpp>
+#include <innet/pipeline/analysis/validate.hpp>
 #include <innet/pipeline/interpreter.hpp>
+#include <innet/pipeline/stages/lower.hpp>
 
 #include "support/catch.hpp"
 #include "support/every_step.hpp"

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include <innet/io/detail/score_report.hpp>
+#include <innet/io/report/scores.hpp>
 #include <innet/io/rows.hpp>
 #include <innet/train/metrics.hpp>
 

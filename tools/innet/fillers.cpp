@@ -1,4 +1,4 @@
-#include <innet/io/detail/feature_choices.hpp>
+#include <innet/io/models/feature_choices.hpp>
 #include <innet/schema/packet_schema.hpp>
 
 #include "commands.hpp"

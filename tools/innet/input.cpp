@@ -9,8 +9,8 @@
 #include <boost/iostreams/filter/lzma.hpp>
 #include <boost/iostreams/filtering_streambuf.hpp>
 
-#include <innet/io/detail/capture_format.hpp>
-#include <innet/io/detail/file.hpp>
+#include <innet/io/captures/format.hpp>
+#include <innet/io/text/file.hpp>
 
 namespace innet::cli {
 namespace {

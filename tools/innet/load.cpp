@@ -1,7 +1,7 @@
 #include <deque>
 #include <sstream>
 
-#include <innet/io/detail/capture_rows.hpp>
+#include <innet/io/captures/capture_rows.hpp>
 #include <innet/io/model.hpp>
 #include <innet/io/rows.hpp>
 

@@ -8,7 +8,7 @@
 
 #include <boost/crc.hpp>
 
-#include <innet/io/detail/file.hpp>
+#include <innet/io/text/file.hpp>
 
 namespace innet::cli {
 

@@ -1,4 +1,4 @@
-#include <innet/io/detail/capture_rows.hpp>
+#include <innet/io/captures/capture_rows.hpp>
 #include <innet/io/rows.hpp>
 #include <innet/verify/describe.hpp>
 

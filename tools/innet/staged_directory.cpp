@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <fstream>
 
-#include <innet/io/detail/incomplete.hpp>
-#include <innet/io/detail/whole_file.hpp>
+#include <innet/io/text/incomplete.hpp>
+#include <innet/io/text/whole_file.hpp>
 
 #include "console.hpp"
 #include "manifest.hpp"

@@ -1,6 +1,6 @@
-#include <innet/io/detail/feature_choices.hpp>
-#include <innet/io/detail/schema_json.hpp>
-#include <innet/pipeline/detail/narrow_features.hpp>
+#include <innet/io/json/schema.hpp>
+#include <innet/io/models/feature_choices.hpp>
+#include <innet/pipeline/analysis/narrow_features.hpp>
 
 #include "commands.hpp"
 

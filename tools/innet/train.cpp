@@ -1,5 +1,5 @@
-#include <innet/io/detail/csv.hpp>
 #include <innet/io/model.hpp>
+#include <innet/io/text/csv.hpp>
 #include <innet/train/autoencoder.hpp>
 #include <innet/train/bayes.hpp>
 #include <innet/train/isolation.hpp>

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include <innet/core/error.hpp>
-#include <innet/io/detail/file.hpp>
+#include <innet/io/text/file.hpp>
 
 namespace innet::cli {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include <innet/classify/detail/abv_build.hpp>
+#include <innet/classify/abv/build.hpp>
 #include <innet/classify/rules.hpp>
 
 /// The aggregated bit vector algorithm, as its GPU paper gives it. innet::Classifier is faster and

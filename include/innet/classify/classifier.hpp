@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include <innet/classify/detail/part.hpp>
+#include <innet/classify/image/part.hpp>
 #include <innet/classify/rules.hpp>
 #include <innet/core/cpu.hpp>
 

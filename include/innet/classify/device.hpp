@@ -9,8 +9,8 @@
 #include <span>
 #include <type_traits>
 
-#include <innet/classify/detail/image.hpp>
-#include <innet/classify/detail/queue.hpp>
+#include <innet/classify/image/image.hpp>
+#include <innet/classify/kernel/queue.hpp>
 #include <innet/classify/rules.hpp>
 
 namespace innet {

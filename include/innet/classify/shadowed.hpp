@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include <innet/classify/detail/build.hpp>
+#include <innet/classify/image/build.hpp>
 #include <innet/classify/rules.hpp>
 
 namespace innet {

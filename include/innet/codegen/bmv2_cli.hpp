@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include <innet/codegen/detail/writer.hpp>
+#include <innet/codegen/common/writer.hpp>
 #include <innet/control/entries.hpp>
 #include <innet/core/bits.hpp>
 #include <innet/core/error.hpp>

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include <innet/classify/classifier.hpp>
-#include <innet/codegen/detail/cuda_classifier.hpp>
-#include <innet/codegen/detail/cuda_pipeline.hpp>
-#include <innet/pipeline/detail/validate.hpp>
+#include <innet/codegen/cuda/classifier.hpp>
+#include <innet/codegen/cuda/pipeline.hpp>
+#include <innet/pipeline/analysis/validate.hpp>
 
 namespace innet {
 

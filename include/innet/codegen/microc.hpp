@@ -4,8 +4,8 @@
 #include <sstream>
 #include <string>
 
-#include <innet/codegen/detail/microc_project.hpp>
-#include <innet/codegen/detail/microc_standin_text.hpp>
+#include <innet/codegen/microc/project.hpp>
+#include <innet/codegen/microc/standin_text.hpp>
 #include <innet/pipeline/placement.hpp>
 
 namespace innet {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <innet/codegen/bmv2_cli.hpp>
-#include <innet/codegen/detail/v1model.hpp>
+#include <innet/codegen/v1model/program.hpp>
 
 /// P4 for the v1model architecture, and its entries for BMv2. See docs/p4.md.
 /// Each function throws Error, before it writes anything, for a pipeline that it cannot express.

@@ -3,7 +3,7 @@
 #include <ostream>
 #include <string_view>
 
-#include <innet/codegen/detail/writer.hpp>
+#include <innet/codegen/common/writer.hpp>
 #include <innet/sinc/profile.hpp>
 
 namespace innet::sinc {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include <innet/codegen/detail/sinc_p4_text.hpp>
-#include <innet/codegen/detail/writer.hpp>
+#include <innet/codegen/common/writer.hpp>
+#include <innet/codegen/sinc/p4_text.hpp>
 #include <innet/sinc/group.hpp>
 #include <innet/sinc/nsh.hpp>
 #include <innet/sinc/profile.hpp>

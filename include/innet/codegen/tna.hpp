@@ -4,9 +4,9 @@
 #include <ostream>
 #include <string>
 
-#include <innet/codegen/detail/tna_entries.hpp>
-#include <innet/codegen/detail/tna_program.hpp>
-#include <innet/pipeline/detail/narrow_features.hpp>
+#include <innet/codegen/tna/entries.hpp>
+#include <innet/codegen/tna/program.hpp>
+#include <innet/pipeline/analysis/narrow_features.hpp>
 
 /// P4 for the Tofino Native Architecture, and its entries for BF Runtime. See docs/tna.md.
 /// Each function throws Error, before it writes anything, for a pipeline that it cannot express.

@@ -3,10 +3,10 @@
 #include <ostream>
 #include <string>
 
-#include <innet/codegen/detail/xdp_lowering.hpp>
-#include <innet/codegen/detail/xdp_model.hpp>
-#include <innet/codegen/detail/xdp_program.hpp>
-#include <innet/pipeline/detail/validate.hpp>
+#include <innet/codegen/xdp/lowering.hpp>
+#include <innet/codegen/xdp/model.hpp>
+#include <innet/codegen/xdp/program.hpp>
+#include <innet/pipeline/analysis/validate.hpp>
 
 namespace innet {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <innet/control/detail/priorities.hpp>
-#include <innet/pipeline/detail/validate.hpp>
+#include <innet/pipeline/analysis/validate.hpp>
 
 namespace innet::control {
 

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include <innet/control/detail/layout.hpp>
-#include <innet/pipeline/detail/validate.hpp>
+#include <innet/pipeline/analysis/validate.hpp>
 
 namespace innet::detail::updates {
 

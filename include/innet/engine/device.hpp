@@ -12,9 +12,9 @@
 #include <vector>
 
 #include <innet/engine/detail/batch.hpp>
-#include <innet/pipeline/detail/flat_row.hpp>
-#include <innet/pipeline/detail/flatten.hpp>
-#include <innet/pipeline/detail/validate.hpp>
+#include <innet/pipeline/analysis/validate.hpp>
+#include <innet/pipeline/flat/flatten.hpp>
+#include <innet/pipeline/flat/row.hpp>
 
 namespace innet {
 namespace detail::engine {

@@ -11,7 +11,7 @@
 #include <innet/engine/detail/kernel.hpp>
 #include <innet/engine/detail/keys.hpp>
 #include <innet/engine/detail/make_plan.hpp>
-#include <innet/pipeline/detail/validate.hpp>
+#include <innet/pipeline/analysis/validate.hpp>
 
 namespace innet {
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include <innet/io/detail/capture_source.hpp>
+#include <innet/io/captures/source.hpp>
 #include <innet/net/packet.hpp>
 
 namespace innet {

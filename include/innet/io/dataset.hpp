@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include <innet/io/detail/replay.hpp>
-#include <innet/io/detail/training_rows.hpp>
 #include <innet/io/rows.hpp>
+#include <innet/io/rows/replay.hpp>
+#include <innet/io/rows/training_rows.hpp>
 #include <innet/models/dataset.hpp>
 
 namespace innet {

@@ -9,10 +9,10 @@
 #include <innet/control/tables.hpp>
 #include <innet/control/versioned.hpp>
 #include <innet/core/output.hpp>
-#include <innet/io/detail/file.hpp>
-#include <innet/io/detail/incomplete.hpp>
-#include <innet/io/detail/schema_json.hpp>
-#include <innet/mapping/detail/padding.hpp>
+#include <innet/io/json/schema.hpp>
+#include <innet/io/text/file.hpp>
+#include <innet/io/text/incomplete.hpp>
+#include <innet/mapping/headroom/padding.hpp>
 
 namespace innet {
 

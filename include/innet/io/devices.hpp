@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <innet/io/detail/text_table.hpp>
+#include <innet/io/text/text_table.hpp>
 
 namespace innet {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include <innet/io/detail/text_table.hpp>
+#include <innet/io/text/text_table.hpp>
 #include <innet/models/detail/labels.hpp>
 #include <innet/models/groups.hpp>
 

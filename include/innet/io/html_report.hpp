@@ -6,11 +6,11 @@
 #include <ostream>
 
 #include <innet/core/output.hpp>
-#include <innet/io/detail/html_scores.hpp>
-#include <innet/io/detail/html_stages.hpp>
-#include <innet/io/detail/html_style.hpp>
-#include <innet/io/detail/report_details.hpp>
-#include <innet/io/detail/table_report.hpp>
+#include <innet/io/report/details.hpp>
+#include <innet/io/report/html_scores.hpp>
+#include <innet/io/report/html_stages.hpp>
+#include <innet/io/report/html_style.hpp>
+#include <innet/io/report/tables.hpp>
 #include <innet/verify/describe.hpp>
 
 namespace innet {

@@ -11,10 +11,10 @@
 #include <vector>
 
 #include <innet/io/capture.hpp>
-#include <innet/io/detail/capture_format.hpp>
-#include <innet/io/detail/packet_rows.hpp>
-#include <innet/io/detail/training_rows.hpp>
+#include <innet/io/captures/format.hpp>
+#include <innet/io/captures/packet_rows.hpp>
 #include <innet/io/devices.hpp>
+#include <innet/io/rows/training_rows.hpp>
 #include <innet/models/dataset.hpp>
 
 namespace innet {

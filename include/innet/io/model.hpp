@@ -4,11 +4,11 @@
 #include <optional>
 #include <ostream>
 
-#include <innet/io/detail/lightgbm.hpp>
-#include <innet/io/detail/native.hpp>
-#include <innet/io/detail/whole_file.hpp>
-#include <innet/io/detail/xgboost.hpp>
+#include <innet/io/models/lightgbm.hpp>
+#include <innet/io/models/native.hpp>
+#include <innet/io/models/xgboost.hpp>
 #include <innet/io/schema.hpp>
+#include <innet/io/text/whole_file.hpp>
 
 namespace innet {
 namespace detail {

@@ -9,9 +9,9 @@
 
 #include <innet/control/p4info.hpp>
 #include <innet/control/tables.hpp>
-#include <innet/io/detail/file.hpp>
-#include <innet/io/detail/json.hpp>
-#include <innet/io/detail/text_proto.hpp>
+#include <innet/io/json/json.hpp>
+#include <innet/io/text/file.hpp>
+#include <innet/io/text/text_proto.hpp>
 
 namespace innet::detail::p4info {
 

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include <innet/io/detail/file.hpp>
-#include <innet/io/detail/json.hpp>
-#include <innet/io/detail/reader_limits.hpp>
+#include <innet/io/json/json.hpp>
+#include <innet/io/text/file.hpp>
+#include <innet/io/text/reader_limits.hpp>
 #include <innet/pipeline/profile.hpp>
 
 namespace innet {

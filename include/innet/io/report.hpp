@@ -6,11 +6,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include <innet/io/detail/fit_report.hpp>
-#include <innet/io/detail/json.hpp>
-#include <innet/io/detail/report_details.hpp>
-#include <innet/io/detail/score_report.hpp>
-#include <innet/io/detail/table_report.hpp>
+#include <innet/io/json/json.hpp>
+#include <innet/io/report/details.hpp>
+#include <innet/io/report/fit.hpp>
+#include <innet/io/report/scores.hpp>
+#include <innet/io/report/tables.hpp>
 #include <innet/models/model.hpp>
 #include <innet/pipeline/stages.hpp>
 #include <innet/verify/describe.hpp>

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include <innet/io/detail/decimal_points.hpp>
-#include <innet/io/detail/row_header.hpp>
-#include <innet/io/detail/word_column.hpp>
+#include <innet/io/rows/decimal_points.hpp>
+#include <innet/io/rows/header.hpp>
+#include <innet/io/rows/word_column.hpp>
 #include <innet/schema/schema.hpp>
 
 namespace innet {

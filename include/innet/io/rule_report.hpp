@@ -4,8 +4,8 @@
 #include <ostream>
 
 #include <innet/classify/shadowed.hpp>
-#include <innet/io/detail/fit_report.hpp>
-#include <innet/io/detail/table_report.hpp>
+#include <innet/io/report/fit.hpp>
+#include <innet/io/report/tables.hpp>
 #include <innet/io/rules.hpp>
 
 namespace innet {

@@ -10,8 +10,8 @@
 
 #include <innet/classify/rules.hpp>
 #include <innet/classify/tcp_flags.hpp>
-#include <innet/io/detail/rule_order.hpp>
-#include <innet/io/detail/rule_parser.hpp>
+#include <innet/io/rules/rule_order.hpp>
+#include <innet/io/rules/rule_parser.hpp>
 
 namespace innet {
 

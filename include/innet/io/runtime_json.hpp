@@ -7,7 +7,7 @@
 #include <innet/control/p4info.hpp>
 #include <innet/control/tables.hpp>
 #include <innet/core/output.hpp>
-#include <innet/io/detail/json.hpp>
+#include <innet/io/json/json.hpp>
 
 namespace innet {
 namespace detail {

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include <innet/io/detail/file.hpp>
-#include <innet/io/detail/reader_limits.hpp>
-#include <innet/io/detail/schema_json.hpp>
+#include <innet/io/json/schema.hpp>
+#include <innet/io/text/file.hpp>
+#include <innet/io/text/reader_limits.hpp>
 #include <innet/schema/schema.hpp>
 
 namespace innet {

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include <innet/classify/five_tuple.hpp>
-#include <innet/io/detail/trace_columns.hpp>
-#include <innet/io/detail/trace_flags.hpp>
-#include <innet/io/detail/tuple_lines.hpp>
+#include <innet/io/rules/trace_columns.hpp>
+#include <innet/io/rules/trace_flags.hpp>
+#include <innet/io/rules/tuple_lines.hpp>
 
 namespace innet {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include <innet/io/detail/big_endian.hpp>
+#include <innet/io/captures/big_endian.hpp>
 #include <innet/pipeline/pipeline.hpp>
 
 /// The UDP payloads of ML-NIC's requests and replies, as a generated data plane speaks them.

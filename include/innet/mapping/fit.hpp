@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include <innet/mapping/detail/layout.hpp>
+#include <innet/mapping/search/layout.hpp>
 #include <innet/models/model.hpp>
 #include <innet/pipeline/estimate.hpp>
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <innet/mapping/detail/padding.hpp>
+#include <innet/mapping/headroom/padding.hpp>
 #include <innet/models/model.hpp>
 #include <innet/schema/detail/same_features.hpp>
 

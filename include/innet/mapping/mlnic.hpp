@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include <innet/mapping/detail/path_vectors.hpp>
 #include <innet/mapping/planter.hpp>
+#include <innet/mapping/trees/path_vectors.hpp>
 #include <innet/models/model.hpp>
 
 /// The mapping of ML-NIC ("accelerating machine learning inference using smart network interface

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include <innet/mapping/detail/trees.hpp>
+#include <innet/mapping/trees/encode.hpp>
 #include <innet/models/model.hpp>
 #include <innet/pipeline/nested_ifs.hpp>
 

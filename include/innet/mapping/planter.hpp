@@ -3,13 +3,13 @@
 #include <optional>
 #include <string_view>
 
-#include <innet/mapping/detail/cascade.hpp>
-#include <innet/mapping/detail/level_tables.hpp>
-#include <innet/mapping/detail/lookup.hpp>
-#include <innet/mapping/detail/planter_options.hpp>
-#include <innet/mapping/detail/quadtree.hpp>
-#include <innet/mapping/detail/trees.hpp>
-#include <innet/mapping/detail/xnor_layers.hpp>
+#include <innet/mapping/common/cascade.hpp>
+#include <innet/mapping/common/planter_options.hpp>
+#include <innet/mapping/networks/xnor_layers.hpp>
+#include <innet/mapping/quadtrees/quadtree.hpp>
+#include <innet/mapping/sums/lookup.hpp>
+#include <innet/mapping/trees/encode.hpp>
+#include <innet/mapping/trees/level_tables.hpp>
 #include <innet/models/detail/model.hpp>
 
 namespace innet::detail {

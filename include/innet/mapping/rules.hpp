@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <innet/classify/detail/boxes.hpp>
+#include <innet/classify/image/boxes.hpp>
 #include <innet/classify/rules.hpp>
 #include <innet/pipeline/pipeline.hpp>
 

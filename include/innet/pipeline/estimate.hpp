@@ -4,10 +4,10 @@
 #include <span>
 #include <vector>
 
-#include <innet/pipeline/detail/lower.hpp>
-#include <innet/pipeline/detail/stage_placer.hpp>
-#include <innet/pipeline/detail/validate.hpp>
+#include <innet/pipeline/analysis/validate.hpp>
 #include <innet/pipeline/fit.hpp>
+#include <innet/pipeline/stages/lower.hpp>
+#include <innet/pipeline/stages/placer.hpp>
 
 namespace innet {
 namespace detail {

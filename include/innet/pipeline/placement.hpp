@@ -1,7 +1,7 @@
 #pragma once
 
-#include <innet/pipeline/detail/nic_plan.hpp>
-#include <innet/pipeline/detail/validate.hpp>
+#include <innet/pipeline/analysis/validate.hpp>
+#include <innet/pipeline/nic/plan.hpp>
 #include <innet/pipeline/smartnic.hpp>
 
 namespace innet {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <innet/train/detail/descent.hpp>
-#include <innet/train/detail/scaler.hpp>
+#include <innet/train/common/descent.hpp>
+#include <innet/train/common/scaler.hpp>
 
 namespace innet::train {
 

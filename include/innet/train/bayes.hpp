@@ -1,6 +1,6 @@
 #pragma once
 
-#include <innet/train/detail/scaler.hpp>
+#include <innet/train/common/scaler.hpp>
 
 namespace innet::train {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <innet/models/groups.hpp>
-#include <innet/train/detail/common.hpp>
+#include <innet/train/common/common.hpp>
 #include <innet/train/metrics.hpp>
 
 namespace innet::detail::training {

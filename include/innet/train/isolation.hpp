@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
-#include <innet/train/detail/common.hpp>
-#include <innet/train/detail/ranks.hpp>
+#include <innet/train/common/common.hpp>
+#include <innet/train/trees/ranks.hpp>
 
 namespace innet::train {
 

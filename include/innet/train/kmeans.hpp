@@ -5,7 +5,7 @@
 #include <numeric>
 #include <vector>
 
-#include <innet/train/detail/scaler.hpp>
+#include <innet/train/common/scaler.hpp>
 
 namespace innet::train {
 

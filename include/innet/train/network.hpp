@@ -3,7 +3,7 @@
 #include <set>
 #include <vector>
 
-#include <innet/train/detail/descent.hpp>
+#include <innet/train/common/descent.hpp>
 #include <innet/train/trees.hpp>
 
 namespace innet::train {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <innet/train/detail/scaler.hpp>
+#include <innet/train/common/scaler.hpp>
 
 #if __has_include(<Eigen/Eigenvalues>)
 #include <Eigen/Eigenvalues>

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include <innet/mapping/fit.hpp>
-#include <innet/train/detail/parts.hpp>
 #include <innet/train/groups.hpp>
+#include <innet/train/search/parts.hpp>
 
 namespace innet::train {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <innet/train/detail/common.hpp>
+#include <innet/train/common/common.hpp>
 
 namespace innet::train {
 

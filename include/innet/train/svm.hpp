@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include <innet/train/detail/scaler.hpp>
+#include <innet/train/common/scaler.hpp>
 
 #if __has_include(<Eigen/Cholesky>)
 #include <Eigen/Cholesky>

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <innet/train/detail/cart.hpp>
+#include <innet/train/trees/cart.hpp>
 
 namespace innet::train {
 

@@ -4,14 +4,14 @@
 #include <span>
 
 #include <innet/models/model.hpp>
-#include <innet/pipeline/detail/survivors.hpp>
-#include <innet/pipeline/detail/validate.hpp>
-#include <innet/verify/detail/cascade_proof.hpp>
-#include <innet/verify/detail/network_proof.hpp>
-#include <innet/verify/detail/spare_room.hpp>
-#include <innet/verify/detail/term_proof.hpp>
-#include <innet/verify/detail/tree_proof.hpp>
+#include <innet/pipeline/analysis/survivors.hpp>
+#include <innet/pipeline/analysis/validate.hpp>
+#include <innet/verify/cascades/cascade_proof.hpp>
+#include <innet/verify/networks/network_proof.hpp>
 #include <innet/verify/q3_13.hpp>
+#include <innet/verify/terms/term_proof.hpp>
+#include <innet/verify/trees/spare_room.hpp>
+#include <innet/verify/trees/tree_proof.hpp>
 #include <innet/verify/verdict.hpp>
 
 namespace innet {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include <innet/engine/detail/planner.hpp>
-#include <innet/pipeline/detail/survivors.hpp>
+#include <innet/pipeline/analysis/survivors.hpp>
 #include <innet/schema/domain.hpp>
 
 namespace innet::detail::engine {

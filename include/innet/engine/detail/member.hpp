@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <innet/engine/detail/axis.hpp>
-#include <innet/pipeline/detail/layers.hpp>
+#include <innet/pipeline/analysis/layers.hpp>
 
 namespace innet::detail::engine {
 

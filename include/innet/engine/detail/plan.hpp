@@ -9,7 +9,7 @@
 #include <boost/align/aligned_allocator.hpp>
 
 #include <innet/core/isa.hpp>
-#include <innet/pipeline/detail/flat.hpp>
+#include <innet/pipeline/flat/program.hpp>
 
 /// The form in which the engine runs a pipeline. docs/engine.md explains it.
 namespace innet::detail::engine {

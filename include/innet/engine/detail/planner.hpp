@@ -11,7 +11,7 @@
 #include <innet/engine/detail/groups.hpp>
 #include <innet/engine/detail/member.hpp>
 #include <innet/engine/detail/sums.hpp>
-#include <innet/pipeline/detail/flatten.hpp>
+#include <innet/pipeline/flat/flatten.hpp>
 #include <innet/pipeline/interpreter.hpp>
 
 namespace innet::detail::engine {

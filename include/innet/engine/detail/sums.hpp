@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include <innet/pipeline/detail/layers.hpp>
+#include <innet/pipeline/analysis/layers.hpp>
 
 namespace innet::detail::engine {
 

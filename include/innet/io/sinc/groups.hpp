@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include <innet/io/detail/file.hpp>
-#include <innet/io/detail/json.hpp>
+#include <innet/io/json/json.hpp>
 #include <innet/io/sinc/address.hpp>
+#include <innet/io/text/file.hpp>
 #include <innet/sinc/detail/state.hpp>
 
 namespace innet::sinc {

@@ -37,7 +37,7 @@ constexpr bool is_at_extension(const PacketHeaders& headers) {
   return kind == 51 || (of_ipv6 && !headers.ipv6.empty());
 }
 
-/// Finds the headers as the parsers in codegen/detail/v1model_text.hpp and xdp_parser_text.hpp do:
+/// Finds the headers as the parsers in codegen/v1model/text.hpp and xdp/parser_text.hpp do:
 /// change them together.
 class HeaderParser {
  public:

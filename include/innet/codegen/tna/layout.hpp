@@ -1,0 +1,75 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <innet/codegen/p4/common.hpp>
+#include <innet/pipeline/stages/bridge.hpp>
+#include <innet/pipeline/stages/lower.hpp>
+
+namespace innet::detail::tna {
+
+/// Some bits of a P4 field.
+struct Slice {
+  std::string field;
+  unsigned field_width;
+  unsigned first = 0;
+  unsigned width = field_width;
+
+  /// Up to `most` of these bits, from the one at `from`.
+  Slice part(unsigned from, unsigned most) const {
+    return {field, field_width, first + from, std::min(most, width - from)};
+  }
+
+  std::string text() const {
+    return width == field_width ? field : concat(field, "[", first + width - 1, ":", first, "]");
+  }
+};
+
+/// Writes `to = from + addend` in as many low bits as both have. The rest of `to` stays as it is.
+inline void write_copy(Writer& out, const Slice& to, const Slice& from, std::uint64_t addend = 0) {
+  const auto width = std::min(to.width, from.width);
+  out.line(to.part(0, width).text(), " = ", from.part(0, width).text(),
+           addend == 0 ? "" : concat(" + ", p4::constant(width, addend)), ";");
+}
+
+/// Where the fields of a lowered pipeline are. One that egress needs lives in the bridge header
+/// from the start, so that no stage goes to copying it there.
+class Layout {
+ public:
+  enum class Home { ingress, bridge, egress };
+
+  explicit Layout(const Pipeline& lowered) : homes_(lowered.fields.size(), Home::ingress) {
+    for (const Step& step : lowered.egress) {
+      for (const FieldId field : fields_written(step)) homes_[field] = Home::egress;
+    }
+    const auto bridged = bridged_fields(lowered);
+    const auto widths = stored_widths(lowered);
+    for (FieldId f = 0; f < widths.size(); ++f) {
+      if (bridged[f]) homes_[f] = Home::bridge;
+      const auto width = lowered.fields[f].width;
+      values_.push_back(
+          {concat(bridged[f] ? "hdr.bridge." : "meta.", p4::variable_for(lowered.fields[f])),
+           widths[f], widths[f] - width, width});
+    }
+  }
+
+  /// For the target of a less, this is the sign bit,
+  const Slice& value(std::uint64_t field) const { return values_[field]; }
+  /// and this the difference.
+  Slice whole(std::uint64_t field) const { return {value(field).field, value(field).field_width}; }
+
+  std::vector<FieldId> fields_in(Home home) const {
+    std::vector<FieldId> fields;
+    for (FieldId f = 0; f < homes_.size(); ++f) {
+      if (homes_[f] == home) fields.push_back(f);
+    }
+    return fields;
+  }
+
+ private:
+  std::vector<Home> homes_;
+  std::vector<Slice> values_;
+};
+
+}  // namespace innet::detail::tna

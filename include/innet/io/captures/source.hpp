@@ -1,0 +1,170 @@
+#pragma once
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdint>
+#include <cstdio>
+#include <deque>
+#include <exception>
+#include <optional>
+#include <streambuf>
+#include <string>
+#include <vector>
+
+#include <innet/core/error.hpp>
+#include <innet/io/captures/format.hpp>
+#include <innet/io/text/reader_limits.hpp>
+
+namespace innet::detail {
+
+/// Passes a stream on to libpcap, which reads only a FILE.
+///
+/// libpcap refuses a pcapng file whose interfaces differ in link type or snap length, and does not
+/// say which interface a packet came from. So it is shown every interface as Ethernet with no snap
+/// length, and the truth is noted here for each packet. Only the start of a block is looked at:
+/// checking the file is left to libpcap.
+class CaptureSource {
+ public:
+  /// What libpcap cannot tell of a pcapng packet.
+  struct Origin {
+    int link_type = 0;
+    std::optional<std::uint32_t> wire_length{};
+  };
+
+  explicit CaptureSource(std::streambuf& in) : in_(in) {
+    extend_head(capture_magic_size);
+    if (head_.empty()) fail("the file is empty");
+    if (head_.starts_with("\x1F\x8B")) fail("the file is compressed; pipe it through gzip -dc");
+    format_ = capture_format(head_);
+    if (format_ == CaptureFormat::none) fail("this is not a pcap or pcapng capture");
+    if (format_ == CaptureFormat::pcapng) {
+      begin_block();
+    } else if (extend_head(20)) {
+      set_word(16, 0);  // libpcap would silently cut packets down to an understated snap length.
+    }
+  }
+  CaptureSource(const CaptureSource&) = delete;
+  CaptureSource& operator=(const CaptureSource&) = delete;
+
+  bool is_pcapng() const { return format_ == CaptureFormat::pcapng; }
+
+  /// The caller closes the file, before the source is destroyed.
+  std::FILE* open() {
+    cookie_io_functions_t functions{};
+    functions.read = [](void* source, char* out, std::size_t size) -> ssize_t {
+      try {
+        return static_cast<ssize_t>(static_cast<CaptureSource*>(source)->read(out, size));
+      } catch (...) {  // It must not pass through C.
+        static_cast<CaptureSource*>(source)->failure_ = std::current_exception();
+        errno = EIO;
+        return -1;
+      }
+    };
+    std::FILE* const file = fopencookie(this, "r", functions);
+    if (file == nullptr) throw std::bad_alloc();
+    return file;
+  }
+
+  /// Throws what made a read fail, of which libpcap knows only that it did.
+  void rethrow_failure() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+  /// Call it once for each packet that libpcap gives from a pcapng file.
+  Origin next_origin() {
+    if (origins_.empty()) fail("its kind of pcapng block is not supported");
+    const Origin origin = origins_.front();
+    origins_.pop_front();
+    return origin;
+  }
+
+ private:
+  enum Block : std::uint32_t {
+    interface_description = 1,
+    obsolete_packet = 2,
+    simple_packet = 3,
+    enhanced_packet = 6,
+    section_header = 0x0a0d'0d0a,
+  };
+
+  struct Interface {
+    int link_type = 0;
+    std::uint32_t snap_length = 0;
+  };
+
+  /// Gives no more than one block, so that few origins wait.
+  std::size_t read(char* out, std::size_t size) {
+    if (head_.empty() && unread_ == 0) begin_block();
+    const auto held = head_.copy(out, size);
+    head_.erase(0, held);
+    const auto passed = fetch(out + held, std::min(size - held, unread_));
+    unread_ -= passed;
+    return held + passed;
+  }
+
+  void begin_block() {
+    unread_ = SIZE_MAX;  // A damaged block goes through as it is, for libpcap to refuse.
+    if (!extend_head(12)) return;
+    const auto type = number(0, 4);
+    if (type == section_header) {
+      big_endian_ = head_[8] == '\x1A';
+      interfaces_.clear();
+    }
+    const std::size_t head_size = type == interface_description ? 16 : 12;
+    if (number(4, 4) < head_size || !extend_head(head_size)) return;
+    unread_ = number(4, 4) - head_size;
+
+    if (type == interface_description) {
+      limits::interfaces.check(interfaces_.size() + 1);
+      interfaces_.push_back({static_cast<int>(number(8, 2)), number(12, 4)});
+      set_word(8, big_endian_ ? 1U << 16U : 1U);
+      set_word(12, 0);
+    } else if (type == enhanced_packet || type == obsolete_packet) {
+      const auto id = number(8, type == enhanced_packet ? 4 : 2);
+      if (id < interfaces_.size()) origins_.push_back({interfaces_[id].link_type});
+    } else if (type == simple_packet && !interfaces_.empty()) {
+      // It has only a wire length, from which libpcap would work out the captured one.
+      const auto [link_type, snap_length] = interfaces_.front();
+      origins_.push_back({link_type, number(8, 4)});
+      if (snap_length != 0) set_word(8, std::min(number(8, 4), snap_length));
+    }
+  }
+
+  std::size_t fetch(char* out, std::size_t size) {
+    return static_cast<std::size_t>(in_.sgetn(out, static_cast<std::streamsize>(size)));
+  }
+
+  /// False if the stream ends before the head has `size` bytes.
+  bool extend_head(std::size_t size) {
+    const auto held = head_.size();
+    head_.resize(size);
+    head_.resize(held + fetch(head_.data() + held, size - held));
+    return head_.size() == size;
+  }
+
+  std::uint32_t number(std::size_t offset, std::size_t size) const {
+    std::uint32_t value = 0;
+    for (std::size_t i = 0; i < size; ++i) {
+      const char byte = head_[offset + (big_endian_ ? i : size - 1 - i)];
+      value = value << 8U | static_cast<unsigned char>(byte);
+    }
+    return value;
+  }
+
+  void set_word(std::size_t offset, std::uint32_t value) {
+    for (std::size_t i = 0; i < 4; ++i, value >>= 8U) {
+      head_[offset + (big_endian_ ? 3 - i : i)] = static_cast<char>(value & 0xffU);
+    }
+  }
+
+  std::streambuf& in_;
+  CaptureFormat format_ = CaptureFormat::none;
+  bool big_endian_ = false;
+  std::string head_;               ///< The start of the block, read but not yet passed on.
+  std::size_t unread_ = SIZE_MAX;  ///< Of the block. A pcap file is one endless block.
+  std::vector<Interface> interfaces_;
+  std::deque<Origin> origins_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace innet::detail

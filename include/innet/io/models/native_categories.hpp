@@ -1,0 +1,111 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <innet/io/json/schema.hpp>
+#include <innet/io/models/draft.hpp>
+#include <innet/io/models/native_parts.hpp>
+#include <innet/io/text/cell.hpp>
+
+/// The words of a model file's features, in each place where a version of the file keeps them.
+namespace innet::detail::native {
+
+/// Reads the words of a note such as `0="icmp", 1="tcp"`, up to the first that it does not hold
+/// whole. The exporter wrote JSON's escapes, and `quote` wrote `\x22`.
+inline std::vector<std::string> take_listed_words(std::string_view& list) {
+  std::vector<std::string> words;
+  while (true) {
+    const auto start = concat(words.empty() ? "" : ", ", words.size(), "=\"");
+    if (!list.starts_with(start)) return words;
+    std::string json = "\"";
+    auto rest = list.substr(start.size());
+    while (!rest.empty() && rest[0] != '"') {
+      const auto taken = rest.substr(0, rest[0] == '\\' ? 2 : 1);
+      json += taken == "\\x" ? "\\u00" : taken;
+      rest.remove_prefix(taken.size());
+    }
+    if (rest.empty() || rest.starts_with("\"...")) return words;
+    const auto word = nlohmann::json::parse(json + '"', nullptr, false);
+    if (!word.is_string()) return words;
+    words.push_back(word.get<std::string>());
+    list = rest.substr(1);
+  }
+}
+
+/// Before version 3, words were only in a note: `feature 2 takes its categories by code: ...`.
+/// False for any other note, and for one that still has something to tell.
+template <class Form>
+bool take_note_of_codes(Draft<Form>& draft, std::string_view note,
+                        const std::map<std::string, std::size_t, std::less<>>& subjects) {
+  constexpr std::string_view phrase = " takes its categories by code: ";
+  const auto end = note.find(phrase);
+  const auto subject = subjects.find(note.substr(0, end));
+  if (end == std::string_view::npos || subject == subjects.end()) return false;
+  auto list = note.substr(end + phrase.size());
+  auto words = take_listed_words(list);
+  const bool whole = list.empty();
+  // With some of the words lost, codes must serve, unless a word could be taken for one.
+  const auto is_number = [](const auto& word) {
+    return !std::isnan(parse_cell(word).value_or(NAN));
+  };
+  if (!whole && std::none_of(words.begin(), words.end(), is_number)) return false;
+  draft.categories[subject->second] = {std::move(words), whole ? Unseen::other : Unseen::refused};
+  return whole;
+}
+
+/// Before version 3, a category such as 0.2 was saved as an f32, which its feature had to be.
+template <class Scalar>
+void round_for_fractions(TreeEnsemble<Scalar>& model) {
+  for (const auto& tree : model.trees) {
+    for (const auto& [split, values] : tree.nodes) {
+      for (std::size_t i = 1; i < split.thresholds.size(); ++i) {
+        const double value = split.thresholds[i];
+        const bool is_category = split.thresholds[i - 1] == Split::just_below(value);
+        if (is_category && value != std::floor(value) && split.feature < model.input_steps.size()) {
+          model.input_steps[split.feature] = {{InputStep::Op::round_to_f32}};
+        }
+      }
+    }
+  }
+}
+
+template <class Form>
+void upgrade_categories(Draft<Form>& draft) {
+  std::map<std::string, std::size_t, std::less<>> subjects;
+  for (std::size_t f = 0; f < draft.features; ++f) {
+    subjects.emplace(concat("feature ", f), f);
+    subjects.emplace(draft.describe_feature(f), f);
+    if (draft.stored && f < draft.stored->features.size()) {
+      subjects.emplace(concat("feature ", quote(draft.stored->features[f].name)), f);
+    }
+  }
+  std::erase_if(draft.notes,
+                [&](const auto& note) { return take_note_of_codes(draft, note, subjects); });
+  if constexpr (TreeForm<Form>) round_for_fractions(draft.model);
+}
+
+/// The words belong to the model, so they outlast a schema that the caller gives.
+template <class Form>
+void read_categories(const JsonView& json, Draft<Form>& draft) {
+  if (json["version"].as<std::uint32_t>() < 3) upgrade_categories(draft);
+  if (const auto lists = json.find("categories")) {
+    for (std::size_t i = 0; i < lists->within(limits::features).size(); ++i) {
+      const auto own = (*lists)[i];
+      own.allow_only({"feature", "words", "unseen"});
+      const auto f = own["feature"].as<std::uint32_t>();
+      if (f >= draft.features) own["feature"].refuse("is not a feature's position");
+      draft.categories[f].words = read_texts(own["words"], limits::named_categories);
+      read_enum(own["unseen"], unseen_names, draft.categories[f].unseen);
+    }
+  }
+  for (std::size_t f = 0; draft.stored && f < draft.stored->features.size(); ++f) {
+    const Feature& feature = draft.stored->features[f];
+    if (!feature.categories.empty()) draft.categories[f] = {feature.categories, feature.unseen};
+  }
+}
+
+}  // namespace innet::detail::native

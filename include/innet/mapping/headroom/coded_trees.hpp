@@ -1,0 +1,140 @@
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <map>
+#include <vector>
+
+#include <innet/mapping/headroom/tree_program.hpp>
+#include <innet/mapping/sums/fixed_sums.hpp>
+#include <innet/mapping/trees/feature_tables.hpp>
+#include <innet/mapping/trees/limits.hpp>
+
+namespace innet::detail {
+
+/// A model's code tables before they have a place in a program. Every action has a value for each
+/// score, and the scores are nothing but the sums of those.
+struct CodedTrees {
+  std::vector<CodeTable> trees;
+  std::size_t scores = 0;
+  std::vector<Output> outputs{};  ///< A regressor's scales and offsets.
+  double epsilon = 0;
+  double sum_unit = 0;  ///< 0 for a lone tree, which adds 1 to its label's score.
+  std::optional<bool> second_wins_ties{};  ///< Nothing if no scores are compared that can tie.
+};
+
+using LeafScores = std::vector<std::vector<std::uint64_t>>;  ///< By node, and then by score.
+
+template <class Scalar>
+LeafScores label_scores(const TreeEnsemble<Scalar>& model, const KeyTree& tree) {
+  LeafScores scores(tree.size());
+  for_each_leaf(model.trees[0], tree, [&](std::uint32_t node, const auto& values) {
+    auto sums = model.bias;
+    model.add_leaf(sums, model.trees[0].first_score, values);
+    scores[node].resize(model.classes.size());
+    scores[node][model.label(sums)] = 1;
+  });
+  return scores;
+}
+
+/// The first tree carries each class's start. That is at least 1, so a sum that is always 0 is
+/// known for that of a spare class.
+template <class Scalar>
+std::vector<LeafScores> sum_scores(const TreeEnsemble<Scalar>& model,
+                                   const std::vector<KeyTree>& trees, std::optional<double> epsilon,
+                                   CodedTrees& out) {
+  Pipeline scratch;
+  FixedSums sums(model, trees, epsilon);
+  const auto results = sums.add_results(scratch);
+  sums.add_decision(scratch);
+  out.epsilon = scratch.epsilon;
+  out.sum_unit = scratch.sum_unit;
+
+  auto starts = sums.starts();
+  if (model.rule == Rule::values) {
+    out.outputs = scratch.outputs;
+  } else {
+    out.second_wins_ties = model.rule == Rule::at_least;
+    for (auto& start : starts) ++start;
+  }
+
+  std::vector<LeafScores> all;
+  for (std::size_t t = 0; t < trees.size(); ++t) {
+    LeafScores& scores = all.emplace_back(trees[t].size());
+    for (std::size_t node = 0; node < scores.size(); ++node) {
+      if (!trees[t][node].leaf) continue;
+      scores[node] = t == 0 ? starts : std::vector<std::uint64_t>(out.scores);
+      // A binary model's one sum is class 1's.
+      auto k = model.trees[t].first_score + out.scores - model.bias.size();
+      for (const auto value : results[t].of_node[node]) scores[node][k++] += value;
+    }
+  }
+  return all;
+}
+
+template <class Scalar>
+CodedTrees code_trees(const TreeEnsemble<Scalar>& model, std::optional<double> epsilon) {
+  if (model.trees.empty()) fail("the model has no trees");
+  const bool regresses = model.rule == Rule::values;
+  if (epsilon && regresses) *epsilon /= 2;  // Its values are rounded again, to the program's scale.
+  const auto trees = key_trees(model);
+  check_conditions(trees);
+  CodedTrees out{{}, regresses ? model.bias.size() : model.classes.size()};
+  std::size_t nodes = 0;
+  for (const KeyTree& tree : trees)
+    limits::action_values.check((nodes += tree.size()) * out.scores);
+  auto scores = trees.size() == 1 && !regresses
+                    ? std::vector<LeafScores>{label_scores(model, trees[0])}
+                    : sum_scores(model, trees, epsilon, out);
+  Pipeline scratch;
+  for (std::size_t t = 0; t < trees.size(); ++t) {
+    out.trees.push_back(make_code_table(scratch, "", trees[t], {{}, std::move(scores[t])}));
+  }
+  limits::action_values.check(
+      next_group(out.trees, std::numeric_limits<std::size_t>::max()).action_values);
+  return out;
+}
+
+/// The least and the greatest score that a regressor's trees could add up to.
+inline Feature::Range score_range(const CodedTrees& coded) {
+  Spread<double> all;
+  for (std::size_t k = 0; k < coded.scores; ++k) {
+    std::uint64_t sum = 0;
+    for (const CodeTable& tree : coded.trees) {
+      std::uint64_t most = 0;
+      for (const auto& action : tree.table.actions) most = std::max(most, action[k]);
+      sum += most;
+    }
+    all.include(coded.outputs[k].offset);
+    all.include(score_of(coded.outputs[k], sum));
+  }
+  return {all.low, all.high};
+}
+
+/// The least room that holds the trees. A default counts as an entry.
+inline Headroom room_for(const CodedTrees& coded, const Schema& schema, MatchKind match) {
+  Headroom room{coded.trees.size(), 1, coded.scores, 1, {}, 1};
+  room.code_bits.resize(schema.features.size());
+  std::map<std::uint32_t, std::vector<const CodeField*>> by_feature;
+  for (const auto& [table, codes] : coded.trees) {
+    room.leaves = std::max(room.leaves, table.entries.size() + 1);
+    std::map<std::uint32_t, std::size_t> bits;
+    for (const CodeField& code : codes) {
+      auto& most = room.code_bits[code.feature];
+      most = std::max(most, bits[code.feature] += code.bits.size());
+      by_feature[code.feature].push_back(&code);
+    }
+    for (const auto& action : table.actions) {
+      const auto widest = width_for(*std::max_element(action.begin(), action.end()));
+      if (coded.outputs.empty()) room.score_bits = std::max<std::size_t>(room.score_bits, widest);
+    }
+  }
+  for (const auto& [f, codes] : by_feature) {
+    const auto table = make_feature_table("", {f, match}, schema.features[f].type.width(), codes);
+    room.intervals = std::max(room.intervals, table.entries.size() + 1);
+  }
+  if (!coded.outputs.empty()) room.scores = score_range(coded);
+  return room;
+}
+
+}  // namespace innet::detail

@@ -1,0 +1,200 @@
+#pragma once
+
+#include <map>
+#include <utility>
+#include <vector>
+
+#include <innet/mapping/search/tree_pieces.hpp>
+#include <innet/mapping/trees/encode.hpp>
+#include <innet/pipeline/stages/table_cost.hpp>
+
+/// The encode-based mapping, with tables that are sized for a stage and not for a tree.
+namespace innet::detail {
+
+struct TreeLayout {
+  std::size_t joined_leaves = 0;  ///< Trees are joined into one table up to this many leaves.
+  std::size_t key_bytes = 0;      ///< A table with a wider key is cut.
+  bool shared_codes = false;      ///< One code for each feature, not one for each table too.
+};
+
+/// Appends `piece` to `pieces`, whole or cut until each part's key is narrow enough.
+inline void cut_to_width(TreePiece piece, std::size_t key_bytes, std::vector<TreePiece>& pieces) {
+  FeatureCodes codes;
+  plan_codes(piece.tree, piece.of_node, codes);
+  std::size_t bytes = 0;
+  for (const auto& [feature, code] : codes) bytes += blocks_for(code.bits().size(), 8);
+  if (auto parts = bytes > key_bytes ? cut_piece(piece) : std::nullopt) {
+    cut_to_width(std::move(parts->first), key_bytes, pieces);
+    cut_to_width(std::move(parts->second), key_bytes, pieces);
+  } else {
+    pieces.push_back(std::move(piece));
+  }
+}
+
+/// Leaves out the keys that no entry looks at.
+inline void drop_unread_keys(Table& table) {
+  std::map<std::uint32_t, std::uint32_t> places;
+  for (const Entry& entry : table.entries) {
+    for (const Match& match : entry.matches) places[match.key];
+  }
+  std::vector<Key> keys;
+  for (auto& [key, place] : places) {
+    place = to_index(keys.size());
+    keys.push_back(table.keys[key]);
+  }
+  table.keys = std::move(keys);
+  for (Entry& entry : table.entries) {
+    for (Match& match : entry.matches) match.key = places[match.key];
+  }
+}
+
+/// As add_code_tables, with one code for each feature. It is cut into bytes, and each table is
+/// keyed on those that it needs.
+inline void add_tables_on_shared_codes(Pipeline& pipeline, const std::vector<KeyTree>& trees,
+                                       const std::vector<TreeResults>& results) {
+  FeatureCodes codes;
+  std::vector<CodePlan> plans;
+  plans.reserve(trees.size());
+  for (std::size_t t = 0; t < trees.size(); ++t)
+    plans.push_back(plan_codes(trees[t], results[t].of_node, codes));
+  CodeTable all{{"code"}, {}};
+  const auto first_key = add_code_keys(pipeline, codes, all, 8);
+  std::vector<CodeTable> tables;
+  for (std::size_t t = 0; t < trees.size(); ++t) {
+    Table table{concat("tree_", t), all.table.keys, results[t].fields};
+    add_entries(table, trees[t], std::move(plans[t]), first_key, 8);
+    drop_unread_keys(table);
+    tables.push_back({std::move(table), std::exchange(all.codes, {})});
+  }
+  add_tables(pipeline, std::move(tables), MatchKind::range);
+}
+
+/// Gathers the tables of pieces, and for each score what they add to it.
+class PieceTables {
+ public:
+  PieceTables(Pipeline& pipeline, const TreeLayout& layout, std::size_t scores)
+      : pipeline_(pipeline), layout_(layout), addends_(scores) {}
+
+  /// The leaves' values are for the scores from `first_score` on. Returns the tables that it takes.
+  std::size_t add(TreePiece whole, std::size_t first_score) {
+    std::vector<TreePiece> pieces;
+    cut_to_width(std::move(whole), layout_.key_bytes, pieces);
+    for (TreePiece& piece : pieces) add_table(std::move(piece), first_score);
+    return pieces.size();
+  }
+
+  void append_tables() {
+    if (layout_.shared_codes) return add_tables_on_shared_codes(pipeline_, trees_, results_);
+    add_code_tables(pipeline_, trees_, std::move(results_), MatchKind::range);
+  }
+
+  FieldId append_sum(const std::string& name, std::size_t score, std::uint64_t start) {
+    auto& own = addends_[score];
+    if (own.size() == 1 && start == 0) return to_index(own[0].operand.value);
+    own.push_back(Bounded::constant(start));
+    return add_total(pipeline_, name, std::move(own));
+  }
+
+ private:
+  /// An output that is always 0 is left out, unless its table or its score has no other.
+  void add_table(TreePiece piece, std::size_t first_score) {
+    TreeResults results{{}, std::vector<std::vector<std::uint64_t>>(piece.tree.size())};
+    const auto width = piece.of_node.back().size();
+    for (std::size_t i = 0; i < width; ++i) {
+      std::uint64_t largest = 0;
+      for (const auto& values : piece.of_node) {
+        if (!values.empty()) largest = std::max(largest, values[i]);
+      }
+      auto& addends = addends_[first_score + i];
+      if (largest == 0 && !addends.empty() && (i + 1 < width || !results.fields.empty())) continue;
+      const auto name = concat("tree_", trees_.size(), "_score_", first_score + i);
+      results.fields.push_back(add_field(pipeline_, name, width_for(largest)));
+      addends.push_back({Operand::field(results.fields.back()), largest});
+      for (std::size_t node = 0; node < piece.tree.size(); ++node) {
+        if (piece.tree[node].leaf) results.of_node[node].push_back(piece.of_node[node][i]);
+      }
+    }
+    trees_.push_back(std::move(piece.tree));
+    results_.push_back(std::move(results));
+  }
+
+  Pipeline& pipeline_;
+  TreeLayout layout_;
+  std::vector<KeyTree> trees_;
+  std::vector<TreeResults> results_;
+  std::vector<std::vector<Bounded>> addends_;
+};
+
+/// Joins each tree to the last one before it that adds to the same scores, where `most` leaves
+/// allow. Returns the pieces, and notes the trees of each in the pipeline's outline.
+template <class Scalar>
+std::vector<TreePiece> join_trees(const TreeEnsemble<Scalar>& model, std::vector<TreePiece> trees,
+                                  std::size_t most, Pipeline& pipeline) {
+  const auto domain = whole_domain(model.schema);
+  auto& bundles = pipeline.outline.bundles;
+  std::vector<TreePiece> pieces;
+  std::map<std::pair<std::uint32_t, std::size_t>, std::size_t> open;
+  for (std::uint32_t t = 0; t < trees.size(); ++t) {
+    const std::pair scores(model.trees[t].first_score, trees[t].of_node.back().size());
+    const auto last = open.find(scores);
+    auto joined = last == open.end() ? std::nullopt
+                                     : join_pieces(pieces[last->second], trees[t], domain, most);
+    if (joined) {
+      pieces[last->second] = *std::move(joined);
+      bundles[last->second].trees.push_back(t);
+    } else {
+      open[scores] = pieces.size();
+      pieces.push_back(std::move(trees[t]));
+      bundles.push_back({{t}});
+    }
+  }
+  return pieces;
+}
+
+/// Decides by sums, as `map_trees` does and within the same epsilon.
+template <class Scalar>
+Pipeline pack_trees(const TreeEnsemble<Scalar>& model, const TreeLayout& layout,
+                    std::optional<double> epsilon) {
+  Pipeline pipeline = start_pipeline(model.schema);
+  pipeline.classes = model.classes;
+  pipeline.link = model.link;
+  Pipeline unused = pipeline;  // Takes the fields of the trees as they are.
+  const auto trees = key_trees(model);
+  check_conditions(trees);
+  if (trees.size() == 1 && model.rule != Rule::values) {
+    PieceTables tables(pipeline, layout, 1);
+    tables.add({trees[0], add_label_results(unused, model, trees[0]).of_node}, 0);
+    tables.append_tables();
+    const auto label = tables.append_sum("label", 0, 0);
+    // It holds every class, even if no leaf has the last ones.
+    auto& width = pipeline.fields[label].width;
+    width = std::max(width, width_for(model.classes.size() - 1));
+    pipeline.outputs.push_back({label});
+    return pipeline;
+  }
+
+  FixedSums sums(model, trees, epsilon);
+  std::vector<TreePiece> pieces;
+  for (TreeResults& results : sums.add_results(unused))
+    pieces.push_back({trees[pieces.size()], std::move(results.of_node)});
+  pieces = join_trees(model, std::move(pieces), layout.joined_leaves, pipeline);
+
+  // A score's start goes into its first table, which saves an addition.
+  auto starts = sums.starts();
+  PieceTables tables(pipeline, layout, starts.size());
+  for (std::size_t p = 0; p < pieces.size(); ++p) {
+    auto& bundle = pipeline.outline.bundles[p];
+    const auto first = starts.size() - model.bias.size() + model.trees[bundle.trees[0]].first_score;
+    for (auto& values : pieces[p].of_node) {
+      for (std::size_t i = 0; i < values.size(); ++i) values[i] += starts[first + i];
+    }
+    std::fill_n(&starts[first], pieces[p].of_node.back().size(), 0);
+    bundle.tables = tables.add(std::move(pieces[p]), first);
+  }
+  tables.append_tables();
+  sums.add_decision(
+      pipeline, [&](std::size_t k) { return tables.append_sum(concat("sum_", k), k, starts[k]); });
+  return pipeline;
+}
+
+}  // namespace innet::detail

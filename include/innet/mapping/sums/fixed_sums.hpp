@@ -1,0 +1,220 @@
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include <innet/mapping/sums/decision.hpp>
+#include <innet/mapping/trees/code_table.hpp>
+
+namespace innet::detail {
+
+/// Decides by adding fixed-point scores, in unsigned fields that cannot overflow.
+///
+/// Each leaf value is rounded to a power of two, the unit, and stored above its tree's least.
+template <class Scalar>
+class FixedSums {
+ public:
+  FixedSums(const TreeEnsemble<Scalar>& model, const std::vector<KeyTree>& trees,
+            std::optional<double> epsilon)
+      : model_(model), trees_(trees), scores_(model.bias.begin(), model.bias.end()) {
+    for (std::uint32_t t = 0; t < trees.size(); ++t) collect_addends(t);
+    if (model.rule == Rule::above || model.rule == Rule::at_least) {
+      // The threshold competes as the score of class 0.
+      scores_.insert(scores_.begin(), Score(model.threshold));
+    }
+    choose_unit(epsilon);
+  }
+
+  /// Adds the fields that each tree's table writes, and says what it writes there.
+  std::vector<TreeResults> add_results(Pipeline& pipeline) {
+    std::vector<TreeResults> results(trees_.size());
+    for (std::size_t t = 0; t < trees_.size(); ++t) results[t].of_node.resize(trees_[t].size());
+    for (std::size_t k = 0; k < scores_.size(); ++k) {
+      for (Addend& addend : scores_[k].addends) {
+        auto& [fields, of_node] = results[addend.tree];
+        addend.field = add_field(pipeline, concat("tree_", addend.tree, "_score_", k),
+                                 width_for(stored(addend, addend.spread.high)));
+        fields.push_back(addend.field);
+        for_each_value(addend, [&, &values = of_node](std::uint32_t node, double value) {
+          values[node].push_back(stored(addend, value));
+        });
+      }
+    }
+    return results;
+  }
+
+  /// For each score, the constant that its addends are added to.
+  std::vector<std::uint64_t> starts() const {
+    std::vector<std::uint64_t> starts(scores_.size());
+    const double lowest = *std::min_element(plan_.starts.begin(), plan_.starts.end());
+    for (std::size_t k = 0; model_.rule != Rule::values && k < starts.size(); ++k)
+      starts[k] = static_cast<std::uint64_t>(plan_.starts[k] - lowest);
+    return starts;
+  }
+
+  /// Appends the additions, and for a classifier the comparisons.
+  void add_decision(Pipeline& pipeline) const {
+    const auto constants = starts();
+    add_decision(pipeline, [&](std::size_t k) { return add_sum(pipeline, k, constants[k]); });
+  }
+
+  /// `append_sum(k)` appends the additions of one score, and returns their field.
+  template <class AppendSum>
+  void add_decision(Pipeline& pipeline, const AppendSum& append_sum) const {
+    pipeline.epsilon = plan_.epsilon;
+    pipeline.sum_unit = plan_.unit;
+    std::vector<FieldId> sums;
+    while (sums.size() < scores_.size()) sums.push_back(append_sum(sums.size()));
+    if (model_.rule != Rule::values) return add_argmax(pipeline, sums, tie_order());
+    for (std::size_t k = 0; k < sums.size(); ++k) {
+      pipeline.outputs.push_back(
+          {sums[k], plan_.unit / model_.divisor, plan_.starts[k] * plan_.unit / model_.divisor});
+    }
+  }
+
+ private:
+  /// One tree's part of one score.
+  struct Addend {
+    std::uint32_t tree;
+    std::size_t position;  ///< In each leaf's values.
+    Spread<double> spread{};
+    FieldId field = 0;
+  };
+
+  struct Score {
+    explicit Score(double start) : bias(start) {}
+    double bias;
+    std::vector<Addend> addends;
+  };
+
+  struct Plan {
+    double unit = 1;
+    double epsilon = 0;
+    std::vector<double> starts{};  ///< For each score, in units: what the stored values add to.
+  };
+
+  template <class Visit>
+  void for_each_value(const Addend& addend, const Visit& visit) const {
+    for_each_leaf(
+        model_.trees[addend.tree], trees_[addend.tree],
+        [&](std::uint32_t node, const auto& values) { visit(node, values[addend.position]); });
+  }
+
+  void collect_addends(std::uint32_t t) {
+    const auto& tree = model_.trees[t];
+    const auto width = tree.nodes[*trees_[t].back().leaf].values.size();
+    for (std::size_t position = 0; position < width; ++position) {
+      Addend addend{t, position};
+      for_each_value(addend, [&](std::uint32_t, double value) { addend.spread.include(value); });
+      scores_[tree.first_score + position].addends.push_back(addend);
+    }
+  }
+
+  std::uint64_t stored(const Addend& addend, double value) const {
+    return static_cast<std::uint64_t>(std::round(value / plan_.unit) -
+                                      std::round(addend.spread.low / plan_.unit));
+  }
+
+  /// The classes from the one that wins a tie to the one that loses it.
+  std::vector<std::uint32_t> tie_order() const {
+    auto order = class_order(scores_.size());
+    if (model_.rule == Rule::at_least) std::swap(order[0], order[1]);
+    return order;
+  }
+
+  /// The coarsest unit that keeps within `wanted`, or by default within what docs/mapping.md says.
+  void choose_unit(std::optional<double> wanted) {
+    double span = 0;
+    double addends = 0;
+    for (const Score& score : scores_) {
+      double own_span = 0;
+      double own_magnitude = std::abs(score.bias);
+      for (const Addend& addend : score.addends) {
+        own_span += addend.spread.high - addend.spread.low;
+        own_magnitude += std::max(-addend.spread.low, addend.spread.high);
+      }
+      span = std::max(span, own_span / model_.divisor);
+      magnitude_ = std::max(magnitude_, own_magnitude);
+      addends += static_cast<double>(score.addends.size() + 2);
+    }
+    const double target =
+        wanted.value_or(model_.rule == Rule::values ? std::min(std::ldexp(span, -24), 5e-4)
+                                                    : 5e-6 * std::min(1.0, span));
+
+    // Down to `finest`, every count of units is a whole number that a double holds exactly.
+    const double finest = std::ldexp(1, std::ilogb(std::max(magnitude_, 1e-200)) - 49);
+    const double enough = std::clamp(target * model_.divisor / addends, finest, finest * 0x1p50);
+    plan_ = make_plan(std::ldexp(1, std::ilogb(enough)));
+    if (wanted && plan_.epsilon > *wanted) {
+      fail("epsilon ", *wanted, " is out of reach; the least is ", rounded(plan_.epsilon));
+    }
+    while (plan_.unit < magnitude_) {
+      Plan coarser = make_plan(plan_.unit * 2);
+      if (coarser.epsilon > target) break;
+      plan_ = std::move(coarser);
+    }
+  }
+
+  Plan make_plan(double unit) const {
+    Plan plan{unit, 0, std::vector<double>(scores_.size())};
+    std::vector<Spread<double>> errors(scores_.size(),
+                                       Spread<double>{0, 0});  // Rounded less true, in units.
+    std::vector<double> biases;
+    bool exact = true;
+    for (std::size_t k = 0; k < scores_.size(); ++k) {
+      for (const Addend& addend : scores_[k].addends) {
+        Spread<double> error;
+        for_each_value(addend, [&](std::uint32_t, double value) {
+          error.include(std::round(value / unit) - value / unit);
+        });
+        errors[k] += error;
+        plan.starts[k] += std::round(addend.spread.low / unit);
+        exact = exact && error.low == 0 && error.high == 0;
+      }
+      biases.push_back(scores_[k].bias / unit);
+      exact = exact && std::fmod(scores_[k].bias, unit) == 0;
+    }
+    // Room for the rounding in the sums above, and in a library's own sums of doubles.
+    const double slack = exact ? 0 : 0x1p-8;
+    const double worst = model_.rule == Rule::values
+                             ? center(plan, errors, slack)
+                             : stagger(tie_order(), biases, errors, slack, plan.starts);
+    plan.epsilon = worst * unit / model_.divisor * (1 + 0x1p-40);
+    return plan;
+  }
+
+  /// Starts each score of a regressor so as to halve its error. Returns the worst, in units.
+  double center(Plan& plan, const std::vector<Spread<double>>& errors, double slack) const {
+    double worst = 0;
+    for (std::size_t k = 0; k < scores_.size(); ++k) {
+      const auto [low, high] = errors[k];
+      plan.starts[k] += scores_[k].bias / plan.unit - (low + high) / 2;
+      worst = std::max(worst, (high - low) / 2);
+    }
+    // An output's scale and offset are doubles, and round too.
+    return worst + slack + magnitude_ / plan.unit * 0x1p-49;
+  }
+
+  FieldId add_sum(Pipeline& pipeline, std::size_t k, std::uint64_t start) const {
+    const auto& addends = scores_[k].addends;
+    auto largest = start;
+    for (const Addend& addend : addends) largest += stored(addend, addend.spread.high);
+    const auto sum = add_field(pipeline, concat("sum_", k), width_for(largest));
+    auto so_far = Operand::constant(start);
+    if (addends.empty()) pipeline.ingress.emplace_back(Alu{Alu::Op::add, sum, so_far});
+    for (const Addend& addend : addends) {
+      pipeline.ingress.emplace_back(Alu{Alu::Op::add, sum, so_far, Operand::field(addend.field)});
+      so_far = Operand::field(sum);
+    }
+    return sum;
+  }
+
+  const TreeEnsemble<Scalar>& model_;
+  const std::vector<KeyTree>& trees_;
+  std::vector<Score> scores_;
+  double magnitude_ = 0;  ///< No sum is further from 0.
+  Plan plan_;
+};
+
+}  // namespace innet::detail

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <innet/mapping/common/planter_options.hpp>
+#include <innet/mapping/sums/lookup_sums.hpp>
+#include <innet/mapping/sums/value_range.hpp>
+
+namespace innet::detail {
+
+/// Sizes of a model's scores over the features' ranges.
+struct Extent {
+  Real span = 0;     ///< Of the score that varies most.
+  Real widest = 0;   ///< Of the term that varies most.
+  Real gross = 0;    ///< No score, and no number on the way to one, is further from 0.
+  Real notable = 0;  ///< A change in a score that surely matters: the model's scale, or a weight.
+};
+
+inline Extent extent_of(const Additive& model, const Schema& schema) {
+  Extent extent;
+  extent.notable = model.scale;
+  std::vector<Real> spans(model.scores());
+  std::vector<Real> gross;
+  for (const Real bias : model.bias) gross.push_back(std::abs(bias));
+  for (std::size_t f = 0; f < model.terms.size(); ++f) {
+    const Ramp ramp = ramp_of(model.base, f, key_range(schema.features[f]));
+    const Real input = std::max(std::abs(ramp.below), std::abs(ramp.above));
+    for (std::size_t k = 0; k < spans.size(); ++k) {
+      const Term& term = model.terms[f][k];
+      if (term.is_zero()) continue;
+      Spread<Real> values;
+      for (const Real z :
+           {ramp.below, ramp.above, std::clamp(term.centre, ramp.below, ramp.above)}) {
+        values.include(term.at(z));
+      }
+      const Real slope =
+          std::max(std::abs(term.slope(ramp.below)), std::abs(term.slope(ramp.above)));
+      extent.notable = std::max(extent.notable, std::abs(term.weight));
+      spans[k] += values.size();
+      gross[k] += slope * (input + std::abs(ramp.offset) + std::abs(term.centre));
+      extent.widest = std::max(extent.widest, values.size());
+      extent.span = std::max(extent.span, spans[k]);
+    }
+  }
+  extent.gross = *std::max_element(gross.begin(), gross.end());
+  if (!(extent.gross < 1e200L)) fail("the scores are too large; give the features a min and a max");
+  return extent;
+}
+
+/// The error to aim for: what was asked, what the action bits allow, or what docs/lookup.md says.
+inline Real target_error(const Additive& model, const planter::LookupOptions& options,
+                         const Extent& extent, Real addends) {
+  if (options.epsilon) return *options.epsilon;
+  const bool values = model.rule == LinearRule::values;
+  const Real least = extent.gross * std::max(addends * LookupSums::finest, values ? 0x1p-48L : 0);
+  if (const auto bits = options.action_bits) {
+    return std::max(least, addends * std::ldexp(extent.widest, -static_cast<int>(*bits)));
+  }
+  const Real span = extent.span > 0 ? extent.span : 1;
+  return std::max(least, values ? std::min<Real>(span * 0x1p-24L, model.scale * 0x1p-20)
+                                : 5e-6L * std::min<Real>({1, span, model.scale}));
+}
+
+inline Pipeline look_up_terms(const Additive& model, const planter::LookupOptions& options) {
+  Pipeline pipeline = start_pipeline(model.base.schema);
+  pipeline.classes = model.base.classes;
+  pipeline.link = model.link;
+  const auto features = model.terms.size();
+  for (std::size_t f = 0; f < features; ++f) {
+    pipeline.schema.features[f].range = range_for_tables(model, f);
+  }
+
+  // The errors of all the features add up and, where they compete, those of all the classes.
+  const auto addends =
+      static_cast<Real>(features * (model.rule == LinearRule::argmax ? model.scores() : 1));
+  const Extent extent = extent_of(model, pipeline.schema);
+  const Real target = target_error(model, options, extent, addends);
+  TermTables terms{{}, model.bias, {model.scores(), {0, 0}}};
+  for (FieldId f = 0; f < features; ++f) {
+    TermSplitter(pipeline, model, f, target / 2 / addends, terms)
+        .run(options.slice_bits, options.match);
+  }
+  const auto most = std::min({options.max_entries.value_or(limits::entries.most),
+                              limits::entries.most, limits::action_values.most / model.scores()});
+  if (terms.entries > most) {
+    fail("the lookup-based mapping would take up to ", terms.entries,
+         " entries, past the limit of ", most,
+         "; use fewer slice bits, or narrow the features in a schema");
+  }
+
+  const LookupSums sums(model, std::move(terms), extent.gross);
+  auto plan = options.action_bits ? sums.with_bits(*options.action_bits, false)
+                                  : sums.within(static_cast<double>(target));
+  if (options.epsilon && plan.epsilon > *options.epsilon) {
+    fail("epsilon ", *options.epsilon, " is out of reach; the least is about ",
+         rounded(plan.epsilon), ", unless a schema narrows the features");
+  }
+  const bool by_default = !options.epsilon && !options.action_bits;
+  // Keeping ties multiplies epsilon by the classes, and likelihoods hardly ever tie.
+  const auto has_square = [](const auto& own) { return own[0].curvature != 0; };
+  if (by_default && plan.epsilon > 1e-4 &&
+      std::any_of(model.terms.begin(), model.terms.end(), has_square)) {
+    plan = sums.with_bits(LookupSums::most_bits, false);
+  }
+  if (by_default && plan.epsilon > extent.notable / 20) {
+    fail("the scores span too much for 60 bits, and could be off by ", rounded(plan.epsilon),
+         "; give the features a min and a max in a schema, or allow that epsilon");
+  }
+  sums.add_steps(pipeline, plan);
+  return pipeline;
+}
+
+}  // namespace innet::detail

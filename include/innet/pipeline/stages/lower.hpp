@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include <innet/pipeline/stages/lower_ranges.hpp>
+#include <innet/pipeline/stages/lower_steps.hpp>
+#include <innet/pipeline/stages/lower_widths.hpp>
+
+namespace innet::detail {
+
+/// A pipeline that answers as the well-formed `pipeline` does, in the steps of a Tofino's stages.
+/// Tables keep their names and sections. In the result:
+///
+/// - Each field is written once, and there is no popcount or first_set.
+/// - An add, and or xnor reads a field, and its fields all have one width.
+/// - A less reads a field, its operands have one width, and their top bits are 0. Its target has
+///   one bit: the sign of their difference.
+/// - A shift moves some bits of a field to one of any width. A shift by 0 is a copy, and only that
+///   may be of a constant.
+/// - A select tests a field of at most 32 bits, and copies.
+/// - No range key is wider than `range_bits`.
+inline Pipeline lower_to_stages(const Pipeline& pipeline, std::size_t range_bits) {
+  Pipeline lowered = lower::Widener(lower::Splitter(pipeline).take()).take();
+  lower::expand_ranges(lowered, range_bits);
+  return lowered;
+}
+
+/// The bits that each field of a lowered pipeline takes in a switch. The target of a less takes
+/// those of the whole difference.
+inline std::vector<unsigned> stored_widths(const Pipeline& lowered) {
+  std::vector<unsigned> widths;
+  widths.reserve(lowered.fields.size());
+  for (const Field& field : lowered.fields) widths.push_back(field.width);
+  for (const Step* step : steps_of(lowered)) {
+    const auto* alu = std::get_if<Alu>(step);
+    if (alu == nullptr || alu->op != Alu::Op::less) continue;
+    widths[alu->target] = lowered.fields[(alu->a.is_field ? alu->a : alu->b).value].width;
+  }
+  return widths;
+}
+
+}  // namespace innet::detail

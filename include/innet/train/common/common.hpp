@@ -1,0 +1,97 @@
+#pragma once
+
+#include <atomic>
+#include <cmath>
+#include <future>
+#include <string_view>
+#include <vector>
+
+#include <innet/models/dataset.hpp>
+#include <innet/models/model.hpp>
+#include <innet/train/common/portable.hpp>
+#include <innet/train/options.hpp>
+
+namespace innet::detail::training {
+
+template <class Part, class Whole>
+double share(Part part, Whole whole) {
+  return static_cast<double>(part) / static_cast<double>(whole);
+}
+
+inline void report(const train::Run& run, double done) {
+  if (run.progress) run.progress(done);
+}
+
+/// For the work that takes `run` from one share done to another. `run` must outlive it.
+inline train::Run portion(const train::Run& run, double from, double to) {
+  return {run.seed, run.threads,
+          [&run, from, to](double done) { report(run, std::lerp(from, to, done)); }};
+}
+
+/// Calls `work(job, within)` for each job, on the run's threads. A job may call `within` with the
+/// share of itself that is done. After an exception, no further job starts.
+template <class Work>
+void for_each_job(std::size_t jobs, const train::Run& run, const Work& work) {
+  std::atomic<std::size_t> next = 0;
+  const auto take_jobs = [&](bool reports) {
+    try {
+      for (auto job = next++; job < jobs; job = next++) {
+        const std::function<void(double)> within = [&](double done) {
+          if (reports) report(run, share(static_cast<double>(job) + done, jobs));
+        };
+        within(0);
+        work(job, within);
+      }
+    } catch (...) {
+      next = jobs;
+      throw;
+    }
+  };
+  std::vector<std::future<void>> others;
+  while (others.size() + 1 < std::min<std::size_t>(run.threads, jobs)) {
+    others.push_back(std::async(std::launch::async, take_jobs, false));
+  }
+  take_jobs(true);
+  for (auto& other : others) other.get();
+  report(run, 1);
+}
+
+inline void check_between(std::string_view what, std::size_t value, std::size_t least,
+                          std::size_t most) {
+  if (value < least || value > most) {
+    fail(what, " must be from ", least, " to ", most, ", not ", value);
+  }
+}
+
+/// Keeps an option, and sums of its products, well within a double.
+inline void check_positive(std::string_view what, double value) {
+  if (!(value >= 1e-30 && value <= 1e30)) fail(what, " must be from 1e-30 to 1e30, not ", value);
+}
+
+/// A model of no classes, with the data's schema and no input steps.
+template <class Form>
+Form start_model(const Dataset& data) {
+  Form form;
+  form.schema = data.schema();
+  form.input_steps.resize(data.features());
+  return form;
+}
+
+template <class Form>
+Form start_classifier(const Dataset& data) {
+  if (data.labels().empty()) fail("the rows have no labels, which ", Form::name, " needs");
+  if (data.classes().size() == 1) {
+    fail("every row has the label ", quote(data.classes()[0]), "; a classifier needs two classes");
+  }
+  auto form = start_model<Form>(data);
+  form.classes = data.classes();
+  return form;
+}
+
+inline std::vector<double> class_sizes(const Dataset& data) {
+  std::vector<double> sizes(data.classes().size());
+  for (const auto label : data.labels()) ++sizes[label];
+  return sizes;
+}
+
+}  // namespace innet::detail::training

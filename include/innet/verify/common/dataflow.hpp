@@ -1,0 +1,221 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <innet/pipeline/analysis/runs.hpp>
+#include <innet/pipeline/pipeline.hpp>
+
+namespace innet::detail {
+
+/// Why a pipeline could not be proved right. It may be right all the same.
+struct NoProof {
+  std::string reason;
+};
+
+/// A pipeline's steps run on symbols, to learn what they compute. Every write makes a new value.
+/// A member throws NoProof on finding anything else than it is asked for.
+class Dataflow {
+ public:
+  using Id = std::uint32_t;  ///< Of a value. It is greater than those that it is computed from.
+
+  enum class Kind { constant, feature, output, alu };
+
+  struct Value {
+    Kind kind;
+    std::uint64_t largest;  ///< A constant's own value.
+    FieldId field = 0;      ///< The one that it was written to, or the feature.
+    Alu::Op op{};
+    Id a = 0;  ///< In a table's output: the lookup,
+    Id b = 0;  ///< and the position among its outputs.
+    Id c = 0;
+    bool cut = false;  ///< It may not fit its field.
+
+    bool is(Alu::Op other) const { return kind == Kind::alu && op == other; }
+  };
+
+  struct Lookup {
+    const Table* table;
+    std::vector<Id> keys;
+  };
+
+  /// A constant plus some values, with no overflow on the way.
+  struct Sum {
+    std::uint64_t constant = 0;
+    std::vector<Id> terms;  ///< Ascending.
+  };
+
+  explicit Dataflow(const Pipeline& pipeline)
+      : pipeline_(pipeline), holds_(pipeline.fields.size()) {
+    for (FieldId f = 0; f < pipeline.schema.features.size(); ++f) {
+      holds_[f] = add({Kind::feature, low_bits(pipeline.fields[f].width), f});
+    }
+    for (const Step* step : steps_of(pipeline))
+      std::visit([&](const auto& own) { run(own); }, *step);
+  }
+
+  const Pipeline& pipeline() const { return pipeline_; }
+  const Value& operator[](Id id) const { return values_[id]; }
+  Id size() const { return to_index(values_.size()); }
+  const Lookup& lookup(std::uint32_t n) const { return lookups_[n]; }
+  unsigned width(Id id) const { return pipeline_.fields[values_[id].field].width; }
+  Id output(std::size_t n) const { return holds_[pipeline_.outputs[n].field]; }
+
+  /// `roots` and all that they are computed from, ascending.
+  std::vector<Id> cone(std::vector<Id> roots) const {
+    std::set<Id> found;
+    while (!roots.empty()) {
+      const Value& value = values_[roots.back()];
+      const bool added = found.insert(roots.back()).second;
+      roots.pop_back();
+      if (added && value.kind == Kind::alu) roots.insert(roots.end(), {value.a, value.b, value.c});
+      if (added && value.kind == Kind::output) {
+        roots.insert(roots.end(), lookups_[value.a].keys.begin(), lookups_[value.a].keys.end());
+      }
+    }
+    return {found.begin(), found.end()};
+  }
+
+  /// The value, which must fit its field.
+  const Value& whole(Id id) const {
+    const Value& value = values_[id];
+    if (!value.cut) return value;
+    const auto& [name, width] = pipeline_.fields[value.field];
+    throw NoProof{concat("field ", name, " can overflow its ", width, " bits")};
+  }
+
+  Sum sum_of(Id root) const {
+    Sum sum;
+    std::size_t additions = 0;
+    for (std::vector<Id> pending{root}; !pending.empty();) {
+      const Id id = pending.back();
+      const Value& value = whole(id);
+      pending.pop_back();
+      if (value.is(Alu::Op::add)) {
+        if (++additions > values_.size()) throw NoProof{"a sum adds one value twice"};
+        pending.insert(pending.end(), {value.a, value.b});
+      } else if (value.kind == Kind::constant) {
+        sum.constant += value.largest;
+      } else {
+        sum.terms.push_back(id);
+      }
+    }
+    std::sort(sum.terms.begin(), sum.terms.end());
+    return sum;
+  }
+
+  /// The lookups that the terms come from, ascending. Every term must come from one.
+  std::vector<std::uint32_t> lookups_in(const std::vector<Sum>& sums) const {
+    std::set<std::uint32_t> found;
+    for (const Sum& sum : sums) {
+      for (const Id term : sum.terms) {
+        if (values_[term].kind != Kind::output) throw NoProof{"a score is not a sum"};
+        found.insert(values_[term].a);
+      }
+    }
+    return {found.begin(), found.end()};
+  }
+
+ private:
+  Id add(Value value) {
+    values_.push_back(value);
+    return size() - 1;
+  }
+
+  Id constant(std::uint64_t value) {
+    const auto [known, added] = constants_.try_emplace(value, size());
+    return added ? add({Kind::constant, value}) : known->second;
+  }
+
+  void run(const Table& table) {
+    Lookup& lookup = lookups_.emplace_back(Lookup{&table, {}});
+    for (const Key& key : table.keys) lookup.keys.push_back(holds_[key.field]);
+    std::vector<std::uint64_t> largest(table.outputs.size());
+    for (const auto& action : table.actions) {
+      for (std::size_t i = 0; i < action.size(); ++i) largest[i] = std::max(largest[i], action[i]);
+    }
+    for (std::uint32_t i = 0; i < largest.size(); ++i) {
+      const FieldId field = table.outputs[i];
+      holds_[field] = add({Kind::output, largest[i], field, {}, to_index(lookups_.size() - 1), i});
+    }
+  }
+
+  void run(const Alu& alu) {
+    const auto read = [&](const Operand& x) {
+      return x.is_field ? holds_[x.value] : constant(x.value);
+    };
+    Value value{Kind::alu, 0, alu.target, alu.op, read(alu.a), read(alu.b), read(alu.c)};
+    const auto all = low_bits(pipeline_.fields[alu.target].width);
+    const auto a = values_[value.a].largest;
+    const auto b = values_[value.b].largest;
+    const bool adds = alu.op == Alu::Op::add;
+    if (adds && values_[value.a].kind == Kind::constant &&
+        values_[value.b].kind == Kind::constant) {
+      holds_[alu.target] = constant((a + b) & all);
+      return;
+    }
+    value.largest = adds                          ? a + b
+                    : alu.op == Alu::Op::less     ? 1
+                    : alu.op == Alu::Op::select   ? std::max(b, values_[value.c].largest)
+                    : alu.op == Alu::Op::popcount ? width_for(a)
+                                                  : ~std::uint64_t{0};
+    value.cut = value.largest > all || (adds && a + b < a);
+    if (value.cut) value.largest = all;
+    holds_[alu.target] = add(value);
+  }
+
+  const Pipeline& pipeline_;
+  std::vector<Value> values_;
+  std::vector<Lookup> lookups_;
+  std::map<std::uint64_t, Id> constants_;
+  std::vector<Id> holds_;  ///< For each field, its current value.
+};
+
+/// The values of some of a table's keys, by position.
+using KnownKeys = std::map<std::uint32_t, std::uint64_t>;
+
+/// What `table` writes for the `known` keys. Throws NoProof if that may depend on the others.
+inline const std::vector<std::uint64_t>& settled_action(const Table& table,
+                                                        const KnownKeys& known) {
+  for (const auto& [matches, action] : table.entries) {
+    bool misses = false;
+    bool open = false;
+    for (const Match& match : matches) {
+      const auto value = known.find(match.key);
+      open = open || value == known.end();
+      misses = misses || (value != known.end() && !match.holds(value->second));
+    }
+    if (misses) continue;
+    if (open) throw NoProof{concat("table ", table.name, " depends on a key that it should not")};
+    return table.actions[action];
+  }
+  return table.actions[table.default_action];
+}
+
+/// A lookup that is keyed on a feature alone, as the action for each run of the feature's keys.
+inline std::vector<Run> feature_runs(const Dataflow& flow, const Dataflow::Lookup& lookup) {
+  const auto& keys = lookup.keys;
+  auto runs = keys.size() == 1 && flow[keys[0]].kind == Dataflow::Kind::feature
+                  ? runs_of(*lookup.table, flow.width(keys[0]))
+                  : std::nullopt;
+  if (!runs)
+    throw NoProof{concat("table ", lookup.table->name, " is not intervals of one feature")};
+  return *std::move(runs);
+}
+
+/// The keys in `runs` whose action passes `test`. There are `end` keys in all.
+template <class Test>
+IntervalSet keys_where(const std::vector<Run>& runs, std::uint64_t end, const Test& test) {
+  IntervalSet keys;
+  for (std::size_t r = 0; r < runs.size(); ++r) {
+    if (test(runs[r].value))
+      keys.append(runs[r].first, r + 1 < runs.size() ? runs[r + 1].first : end);
+  }
+  return keys;
+}
+
+}  // namespace innet::detail
