@@ -14,7 +14,7 @@ TEST_CASE("nested ifs are proved to be their tree, and a wrong one is not") {
   for (unsigned seed = 0; seed < 30; ++seed) {
     CAPTURE(seed);
     const auto model = random_model(seed, {.types = {"u4", "i20", "f32"},
-                                           .rule = static_cast<Rule>(seed / 3 % 3),
+                                           .rule = static_cast<TreeRule>(seed / 3 % 3),
                                            .trees = 1,
                                            .depth = 6});
     REQUIRE(verify(model, as_tables(nested_ifs(model))).status == Verdict::Status::exact);
@@ -49,7 +49,7 @@ TEST_CASE("an if repeats no comparison of those around it") {
 
 TEST_CASE("what nested ifs cannot hold is refused before anything is written") {
   REQUIRE_THROWS_WITH(nested_ifs(random_model(1, {})), says("one tree, not 4 trees"));
-  REQUIRE_THROWS_WITH(nested_ifs(random_model(1, {.rule = Rule::values, .trees = 1})),
+  REQUIRE_THROWS_WITH(nested_ifs(random_model(1, {.rule = TreeRule::values, .trees = 1})),
                       says("not a regressor"));
 
   std::ostringstream out;

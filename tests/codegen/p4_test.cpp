@@ -23,7 +23,7 @@ std::string emitted(Emitter emit, const Pipeline& pipeline, const P4Options& opt
   return out.str();
 }
 
-detail::TreeEnsemble<double> small_forest() {
+TreeEnsemble<double> small_forest() {
   auto ensemble = random_ensemble(3, {.types = {"u16", "u8", "u1"}, .trees = 2, .depth = 3});
   auto& features = ensemble.schema.features;
   features = {{"length", features[0].type, "ip.len"},

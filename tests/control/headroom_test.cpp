@@ -12,8 +12,8 @@ namespace headroom_tests {
 
 using namespace innet;
 using support::random_model;
-using support::Rule;
 using support::Shape;
+using support::TreeRule;
 
 /// So that only a proof can settle a verdict, and no enumeration.
 const VerifyOptions by_proof{.effort = 0};
@@ -41,7 +41,7 @@ TEST_CASE("models of other sizes go into one program, and are proved") {
     shape.trees = 5;
     shape.denominator = seed % 3 == 1 ? 4 : 0;
     Headroom room{.trees = 6, .leaves = 32, .classes = 5, .intervals = 64, .code_bits = {16}};
-    if (shape.rule == Rule::values) {
+    if (shape.rule == TreeRule::values) {
       room.classes = 0;
       room.scores = {-8, 8};
     }
@@ -51,7 +51,7 @@ TEST_CASE("models of other sizes go into one program, and are proved") {
     const control::SwitchTables running(map_into(program, first));
 
     shape.trees = 1 + seed / 4 % 6;
-    if (shape.rule == Rule::argmax) shape.scores = 2 + seed / 4 % 4;
+    if (shape.rule == TreeRule::argmax) shape.scores = 2 + seed / 4 % 4;
     const Model next = random_model(seed + 1000, shape);
     const Pipeline pipeline = map_into(program, next);
     CHECK(verify(next, pipeline, by_proof).equivalent());
@@ -68,7 +68,7 @@ TEST_CASE("a program with headroom is proved over wide features, and codes of se
     const auto form = support::random_ensemble(seed, shape);
     const Model model(form);
     Headroom room{.trees = seed % 5 == 0 ? 1U : 7U, .code_bits = {130, 64, 20}};
-    if (shape.rule != Rule::values) room.classes = 4;
+    if (shape.rule != TreeRule::values) room.classes = 4;
     const Pipeline pipeline = map_into(reserve_program(model, room), model);
     CHECK(verify(model, pipeline, by_proof).equivalent());
     CHECK(agrees_on(model, pipeline, support::hard_rows(form, 200)));
@@ -129,7 +129,7 @@ TEST_CASE("no spoiled program with headroom is proved unless it still answers as
     shape.denominator = 4;
     const Model model = random_model(seed, shape);
     const Headroom room{
-        .trees = 6, .classes = shape.rule == Rule::values ? 0U : 4U, .code_bits = {12}};
+        .trees = 6, .classes = shape.rule == TreeRule::values ? 0U : 4U, .code_bits = {12}};
     Pipeline pipeline = map_into(reserve_program(model, room), model);
 
     support::Random random(seed);
@@ -167,10 +167,10 @@ TEST_CASE("a model that does not fit is refused with every reason") {
   }
   CHECK_THROWS_WITH(map_into(program, random_model(1, {.types = {"u4", "i3", "u1", "u4"}})),
                     says("other features"));
-  CHECK_THROWS_WITH(map_into(program, random_model(1, {.rule = Rule::at_least, .trees = 2})),
+  CHECK_THROWS_WITH(map_into(program, random_model(1, {.rule = TreeRule::at_least, .trees = 2})),
                     says("a tie"));
 
-  const Model regressor = random_model(1, {.rule = Rule::values});
+  const Model regressor = random_model(1, {.rule = TreeRule::values});
   CHECK_THROWS_WITH(map_into(program, regressor), says("it is a regressor"));
   CHECK_THROWS_WITH(map_into(reserve_program(regressor, {.scores = {{0, 0.5}}}), regressor),
                     says("there is room for 0 to 0.5"));

@@ -75,7 +75,7 @@ TEST_CASE("a snapshot outlives a replacement, and a refused one changes nothing"
 TEST_CASE("a regressor is replaced only by one with as many outputs") {
   const auto regressor = [](unsigned seed, unsigned scores) {
     return planter::encode_based(
-        support::random_model(seed, {.rule = support::Rule::values, .scores = scores}));
+        support::random_model(seed, {.rule = support::TreeRule::values, .scores = scores}));
   };
   LiveEngine engine(regressor(1, 2));
   engine.replace(regressor(2, 2));

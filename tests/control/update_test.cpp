@@ -154,10 +154,10 @@ struct Bench {
 };
 
 /// Three forests of one program.
-std::vector<Pipeline> three_models(support::Rule rule) {
+std::vector<Pipeline> three_models(support::TreeRule rule) {
   support::Shape shape{.types = {"u4", "i3"}, .rule = rule, .trees = 2, .depth = 3, .bushy = true};
   Headroom room{.trees = 3, .leaves = 9, .intervals = 20, .code_bits = {8}};
-  if (rule == support::Rule::values) room.scores = {-5, 5};
+  if (rule == support::TreeRule::values) room.scores = {-5, 5};
   const auto program = reserve_program(support::random_model(1, shape), room);
   std::vector<Pipeline> models;
   for (unsigned seed = 1; seed <= 3; ++seed) {
@@ -168,7 +168,7 @@ std::vector<Pipeline> three_models(support::Rule rule) {
 }
 
 TEST_CASE("an update that fails at any write leaves one whole model, and resumes or is undone") {
-  for (const auto rule : {support::Rule::argmax, support::Rule::values}) {
+  for (const auto rule : {support::TreeRule::argmax, support::TreeRule::values}) {
     const Bench start(three_models(rule));
     const auto plan = control::plan_update(start.held, start.models[1]);
     const auto flip = plan.install.size();
@@ -200,7 +200,7 @@ TEST_CASE("an update that fails at any write leaves one whole model, and resumes
 
 TEST_CASE("a flip that was made, but seemed to fail, mixes no models") {
   for (std::size_t next = 0; next < 3; ++next) {
-    Bench bench(three_models(support::Rule::values));
+    Bench bench(three_models(support::TreeRule::values));
     bench.device.fail_at = control::plan_update(bench.held, bench.models[1]).install.size();
     bench.device.fail_once_made = true;
     REQUIRE_THROWS_AS(bench.update(1), Failure);
@@ -210,7 +210,7 @@ TEST_CASE("a flip that was made, but seemed to fail, mixes no models") {
 }
 
 TEST_CASE("models follow one another, and an update to the one that serves only flips") {
-  Bench bench(three_models(support::Rule::argmax));
+  Bench bench(three_models(support::TreeRule::argmax));
   for (const unsigned model : {1U, 2U, 0U, 1U}) bench.update(model);
   const auto writes = bench.device.writes;
   bench.update(1);
@@ -219,7 +219,7 @@ TEST_CASE("models follow one another, and an update to the one that serves only 
 }
 
 TEST_CASE("models do mix in an update in place, or with no drain") {
-  Bench in_place(three_models(support::Rule::values));
+  Bench in_place(three_models(support::TreeRule::values));
   Bench hasty = in_place;
   control::send(control::diff(in_place.held, in_place.models[1]), in_place.device, in_place.held);
   CHECK(in_place.device.history == "0?1");
@@ -269,7 +269,7 @@ TEST_CASE("in P4, egress has the version that ingress gave the packet") {
 }
 
 TEST_CASE("an update needs a versioned program with room") {
-  auto models = three_models(support::Rule::argmax);
+  auto models = three_models(support::TreeRule::argmax);
   CHECK_THROWS_WITH(control::plan_update(SwitchTables(models[0]), models[1]), says("versioned"));
   CHECK_THROWS_WITH(control::versioned(control::versioned(models[0])), says("already"));
   detail::updates::for_each_table(models[0], [](Table& table) { table.capacity = 0; });

@@ -76,7 +76,8 @@ TEST_CASE("the engine answers as the interpreter does, for random models") {
     const auto ensemble = random_ensemble(seed, shape);
     planter::EncodeOptions options{seed % 2 == 0 ? MatchKind::range : MatchKind::ternary};
     if (seed % 7 == 0) options.epsilon = 1e-11;  // Sums of more than 32 bits.
-    if (seed % 6 == 0 && shape.rule != Rule::values) options.decision = planter::Decision::labels;
+    if (seed % 6 == 0 && shape.rule != TreeRule::values)
+      options.decision = planter::Decision::labels;
     const auto pipeline = planter::encode_based(Model(ensemble), options);
     REQUIRE(plan_of(pipeline).layered);
     check_every_kernel(pipeline, hard_rows(ensemble, 301));
@@ -85,8 +86,9 @@ TEST_CASE("the engine answers as the interpreter does, for random models") {
 
 TEST_CASE("the engine takes many trees, and trees of over 512 entries") {
   const std::vector<std::string> types{"u16", "f32", "u8", "i16", "u12", "f32", "u16", "u16"};
-  for (const Shape& shape : {Shape{types, Rule::above, 900, 6}, Shape{types, Rule::argmax, 2, 14},
-                             Shape{types, Rule::values, 2, 14, 1}}) {
+  for (const Shape& shape :
+       {Shape{types, TreeRule::above, 900, 6}, Shape{types, TreeRule::argmax, 2, 14},
+        Shape{types, TreeRule::values, 2, 14, 1}}) {
     auto bushy = shape;
     bushy.bushy = true;
     const auto ensemble = random_ensemble(1, bushy);

@@ -22,11 +22,11 @@ Model split_on(const std::string& name, double threshold, std::vector<std::strin
 
 /// A forest in which tree t has one leaf, with the shares `leaves[t]`.
 Model forest_of_leaves(const std::vector<std::vector<double>>& leaves) {
-  detail::TreeEnsemble<double> form;
+  TreeEnsemble<double> form;
   form.schema = schema_of({"u1"});
   form.classes = {"a", "b", "c"};
   form.bias = {0, 0, 0};
-  form.rule = Rule::argmax;
+  form.rule = TreeRule::argmax;
   for (const auto& shares : leaves) form.trees.emplace_back().nodes.emplace_back().values = shares;
   return Model(std::move(form));
 }
@@ -85,7 +85,7 @@ TEST_CASE("groups that do not share out the classes are refused") {
   REQUIRE_THROWS_WITH(cascade(first, {two}), says("2 classes, but there are 1 groups"));
   REQUIRE_THROWS_WITH(cascade(first, {two, {{}, {"hub", "lamp"}}}), says("it needs a model"));
   REQUIRE_THROWS_WITH(cascade(first, {two, {two.model, {"hub"}}}), says("its model has 2"));
-  REQUIRE_THROWS_WITH(cascade(first, {two, {random_model(0, {.rule = Rule::values})}}),
+  REQUIRE_THROWS_WITH(cascade(first, {two, {random_model(0, {.rule = TreeRule::values})}}),
                       says(R"(group "far": it is a regressor)"));
 
   auto wider = stump({"u16"}, 1);

@@ -88,7 +88,7 @@ TEST_CASE("a real feature is right across any range") {
 }
 
 TEST_CASE("an exact tie goes as in the model") {
-  innet::detail::KMeans kmeans;
+  innet::KMeans kmeans;
   kmeans.schema = support::schema_of({"u5", "u4"});
   kmeans.classes = {"a", "b", "c", "a again"};
   kmeans.centres.resize(4, 2);

@@ -64,8 +64,8 @@ TEST_CASE("wide and real features keep their answer beside every threshold") {
 TEST_CASE("an exact tie goes as in the model, though thirds do not round evenly") {
   std::size_t ties = 0;
   for (unsigned seed = 0; seed < 30; ++seed) {
-    const auto ensemble =
-        random_ensemble(seed, {.rule = static_cast<Rule>(seed % 3), .trees = 6, .denominator = 3});
+    const auto ensemble = random_ensemble(
+        seed, {.rule = static_cast<TreeRule>(seed % 3), .trees = 6, .denominator = 3});
     const auto pipeline = planter::encode_based(Model(ensemble));
     for (const Row& row : all_rows(ensemble.schema)) {
       auto thirds = ensemble.sums(row);
@@ -83,7 +83,7 @@ TEST_CASE("an exact tie goes as in the model, though thirds do not round evenly"
 TEST_CASE("a threshold follows the library's cast to float") {
   auto ensemble = stump({"u32"}, 16'777'216);
   REQUIRE(interpret(planter::encode_based(Model(ensemble)), Row{16'777'217}).label == 1);
-  ensemble.input_steps = {{{detail::InputStep::Op::round_to_f32}}};
+  ensemble.input_steps = {{{InputStep::Op::round_to_f32}}};
   const auto pipeline = planter::encode_based(Model(ensemble));
   REQUIRE(interpret(pipeline, Row{16'777'217}).label == 0);
   REQUIRE(interpret(pipeline, Row{16'777'218}).label == 1);
@@ -113,13 +113,13 @@ TEST_CASE("options that do not suit the model are refused") {
   const auto boosted = random_model(1, {.vector_leaves = false});
   REQUIRE_THROWS_WITH(planter::encode_based(boosted, {.decision = Decision::votes}),
                       says("forest"));
-  const auto regressor = random_model(1, {.rule = Rule::values});
+  const auto regressor = random_model(1, {.rule = TreeRule::values});
   REQUIRE_THROWS_WITH(planter::encode_based(regressor, {.decision = Decision::labels}),
                       says("classifier"));
 }
 
 TEST_CASE("a larger epsilon is met with narrower fields") {
-  const auto model = random_model(1, {.rule = Rule::values, .trees = 20, .scores = 1});
+  const auto model = random_model(1, {.rule = TreeRule::values, .trees = 20, .scores = 1});
   unsigned width_before = 65;
   for (const double epsilon : {1e-9, 1e-4, 1e-1}) {
     const auto pipeline = planter::encode_based(model, {.epsilon = epsilon});

@@ -81,7 +81,7 @@ TEST_CASE("random trees go through every mapper, kernel and the verifier") {
     require_right("paths", model, mlnic::paths(model, {match}));
     require_right("headroom", model, map_into(reserve_program(model, {}, match), model));
     require_right("fit", model, fitted_to_a_part(model));
-    if (shape.rule == Rule::values) continue;
+    if (shape.rule == TreeRule::values) continue;
     const auto labels = planter::Decision::labels;
     require_right("encode, labels", model, planter::encode_based(model, {match, labels}));
     require_right("direct, labels", model, planter::direct(model, {match, labels}));
@@ -111,7 +111,7 @@ TEST_CASE("doubles and missing integers go through every mapper, kernel and the 
     require_exact("paths", mlnic::paths(model, {match}));
     require_exact("headroom", map_into(reserve_program(model, {}, match), model));
     require_exact("fit", fitted_to_a_part(model));
-    if (shape.trees == 1 && shape.rule != Rule::values)
+    if (shape.trees == 1 && shape.rule != TreeRule::values)
       require_exact("ifs", as_tables(nested_ifs(model)));
 
     const auto sums = random_additive(seed, {"f64", "i12?"});

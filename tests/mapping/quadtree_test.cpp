@@ -23,7 +23,7 @@ TEST_CASE("the nearest neighbours are those of a linear scan") {
   for (unsigned seed = 0; seed < 10; ++seed) {
     Random random(seed);
     const detail::Matrix points = random_matrix(random, 200, 3, 0, 6).array().floor();  // Many tie.
-    const auto metric = seed % 2 == 0 ? detail::Metric::euclidean : detail::Metric::manhattan;
+    const auto metric = seed % 2 == 0 ? Metric::euclidean : Metric::manhattan;
     const Eigen::RowVector3d point = random_matrix(random, 1, 3, -1, 7).array().floor();
     std::vector<detail::KdTree::Found> expected;
     for (std::uint32_t p = 0; p < points.rows(); ++p) {

@@ -17,7 +17,7 @@ inline innet::Model random_classifier(unsigned seed) {
   }
   Shape shape;
   shape.types = cascade_types;
-  shape.rule = seed % 5 == 0 ? Rule::above : Rule::argmax;
+  shape.rule = seed % 5 == 0 ? TreeRule::above : TreeRule::argmax;
   shape.trees = 1 + seed % 4;
   shape.depth = 3;
   return random_model(seed, shape);

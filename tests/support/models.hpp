@@ -9,7 +9,7 @@
 
 namespace support {
 
-using innet::detail::Rule;
+using innet::TreeRule;
 using Row = std::vector<double>;
 
 /// Draws the same numbers with every standard library, which the distributions do not.
@@ -43,7 +43,7 @@ inline innet::Schema schema_of(const std::vector<std::string>& types) {
 
 struct Shape {
   std::vector<std::string> types{"u4", "i3", "u1", "u3"};
-  Rule rule = Rule::argmax;
+  TreeRule rule = TreeRule::argmax;
   unsigned trees = 4;
   unsigned depth = 4;
   unsigned scores = 3;
@@ -60,8 +60,8 @@ inline double random_value(Random& random, const innet::FeatureType& type) {
 }
 
 template <class Scalar>
-std::uint32_t grow(Random& random, const Shape& shape, innet::detail::Tree<Scalar>& tree,
-                   unsigned depth, unsigned width) {
+std::uint32_t grow(Random& random, const Shape& shape, innet::Tree<Scalar>& tree, unsigned depth,
+                   unsigned width) {
   const auto id = static_cast<std::uint32_t>(tree.nodes.size());
   tree.nodes.emplace_back();
   if (depth == 0 || (!shape.bushy && random.below(8) == 0)) {
@@ -72,7 +72,7 @@ std::uint32_t grow(Random& random, const Shape& shape, innet::detail::Tree<Scala
     }
     return id;
   }
-  innet::detail::Split split{random.below(shape.types.size()), {}, random.below(2) == 0};
+  innet::Split split{random.below(shape.types.size()), {}, random.below(2) == 0};
   for (auto count = random.below(6) == 0 ? random.below(5) : 1; count > 0; --count) {
     split.thresholds.push_back(random_value(random, type_named(shape.types[split.feature])));
   }
@@ -84,18 +84,18 @@ std::uint32_t grow(Random& random, const Shape& shape, innet::detail::Tree<Scala
 }
 
 template <class Scalar = double>
-innet::detail::TreeEnsemble<Scalar> random_ensemble(unsigned seed, const Shape& shape) {
+innet::TreeEnsemble<Scalar> random_ensemble(unsigned seed, const Shape& shape) {
   Random random(seed);
-  const bool binary = shape.rule == Rule::above || shape.rule == Rule::at_least;
+  const bool binary = shape.rule == TreeRule::above || shape.rule == TreeRule::at_least;
   const auto scores = binary ? 1 : shape.scores;
-  innet::detail::TreeEnsemble<Scalar> model;
+  innet::TreeEnsemble<Scalar> model;
   model.schema = schema_of(shape.types);
   model.input_steps.resize(shape.types.size());
   model.rule = shape.rule;
   for (unsigned k = 0; k < scores; ++k) {
     model.bias.push_back(static_cast<Scalar>(shape.denominator > 0 ? 0 : random.between(-1, 1)));
   }
-  for (unsigned k = 0; shape.rule != Rule::values && k < (binary ? 2 : scores); ++k) {
+  for (unsigned k = 0; shape.rule != TreeRule::values && k < (binary ? 2 : scores); ++k) {
     model.classes.push_back(std::to_string(k));
   }
   for (unsigned t = 0; t < shape.trees; ++t) {
@@ -107,9 +107,8 @@ innet::detail::TreeEnsemble<Scalar> random_ensemble(unsigned seed, const Shape& 
 }
 
 /// One split on the first feature, between the classes "low" and "high".
-inline innet::detail::TreeEnsemble<double> stump(const std::vector<std::string>& types,
-                                                 double threshold) {
-  innet::detail::TreeEnsemble<double> model;
+inline innet::TreeEnsemble<double> stump(const std::vector<std::string>& types, double threshold) {
+  innet::TreeEnsemble<double> model;
   model.schema = schema_of(types);
   auto& nodes = model.trees.emplace_back().nodes;
   nodes.resize(3);
@@ -117,7 +116,7 @@ inline innet::detail::TreeEnsemble<double> stump(const std::vector<std::string>&
   nodes[1].values = {-1};
   nodes[2].values = {1};
   model.bias = {0};
-  model.rule = Rule::above;
+  model.rule = TreeRule::above;
   model.classes = {"low", "high"};
   return model;
 }
@@ -125,7 +124,7 @@ inline innet::detail::TreeEnsemble<double> stump(const std::vector<std::string>&
 /// Goes through every rule, kind of leaf and number of trees as the seed rises.
 inline Shape shape_for(unsigned seed) {
   Shape shape;
-  shape.rule = static_cast<Rule>(seed % 4);
+  shape.rule = static_cast<TreeRule>(seed % 4);
   shape.vector_leaves = seed / 4 % 2 == 0;
   shape.trees = 1 + seed % 5;
   return shape;
@@ -153,7 +152,7 @@ inline std::vector<Row> all_rows(const innet::Schema& schema) {
 
 /// Rows whose values are on and beside thresholds, at the ends of their types, or missing.
 template <class Scalar>
-std::vector<Row> hard_rows(const innet::detail::TreeEnsemble<Scalar>& model, std::size_t count) {
+std::vector<Row> hard_rows(const innet::TreeEnsemble<Scalar>& model, std::size_t count) {
   const auto& features = model.schema.features;
   std::vector<Row> values;
   for (const auto& feature : features) {

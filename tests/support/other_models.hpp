@@ -10,8 +10,8 @@
 /// Random models of the kinds that are not trees.
 namespace support {
 
-using innet::detail::InputStep;
-using innet::detail::LinearRule;
+using innet::InputStep;
+using innet::LinearRule;
 using Types = std::vector<std::string>;
 
 inline innet::detail::Matrix random_matrix(Random& random, std::size_t rows, std::size_t columns,
@@ -41,12 +41,11 @@ Form scaled_base(Random& random, const Types& types, std::size_t classes) {
   return model;
 }
 
-inline innet::detail::LinearModel random_linear(unsigned seed, const Types& types,
-                                                LinearRule rule) {
+inline innet::LinearModel random_linear(unsigned seed, const Types& types, LinearRule rule) {
   Random random(seed);
   const std::size_t classes = rule == LinearRule::values ? 0 : rule == LinearRule::above ? 2 : 4;
   const std::size_t scores = rule == LinearRule::above ? 1 : rule == LinearRule::pairwise ? 6 : 4;
-  auto model = scaled_base<innet::detail::LinearModel>(random, types, classes);
+  auto model = scaled_base<innet::LinearModel>(random, types, classes);
   if (seed % 5 == 4) model.input_steps[0].push_back({InputStep::Op::above, 0.1});
   model.rule = rule;
   model.weights = random_matrix(random, scores, types.size(), -3, 3);
@@ -55,25 +54,25 @@ inline innet::detail::LinearModel random_linear(unsigned seed, const Types& type
   return model;
 }
 
-inline innet::detail::GaussianBayes random_bayes(unsigned seed, const Types& types) {
+inline innet::GaussianBayes random_bayes(unsigned seed, const Types& types) {
   Random random(seed);
-  auto model = scaled_base<innet::detail::GaussianBayes>(random, types, 3);
+  auto model = scaled_base<innet::GaussianBayes>(random, types, 3);
   model.means = random_matrix(random, 3, types.size(), -0.8, 0.8);
   model.variances = random_matrix(random, 3, types.size(), 0.02, 0.3);
   model.log_priors = random_matrix(random, 3, 1, -2, -0.5);
   return model;
 }
 
-inline innet::detail::KMeans random_kmeans(unsigned seed, const Types& types) {
+inline innet::KMeans random_kmeans(unsigned seed, const Types& types) {
   Random random(seed);
-  auto model = scaled_base<innet::detail::KMeans>(random, types, 4);
+  auto model = scaled_base<innet::KMeans>(random, types, 4);
   model.centres = random_matrix(random, 4, types.size(), -0.8, 0.8);
   return model;
 }
 
-inline innet::detail::Neighbours random_neighbours(unsigned seed, const Types& types) {
+inline innet::Neighbours random_neighbours(unsigned seed, const Types& types) {
   Random random(seed);
-  auto model = scaled_base<innet::detail::Neighbours>(random, types, 3);
+  auto model = scaled_base<innet::Neighbours>(random, types, 3);
   model.points = random_matrix(random, 100, types.size(), -1, 1);
   while (model.labels.size() < 100) model.labels.push_back(random.below(3));
   model.k = 1 + seed % 5;
@@ -88,10 +87,10 @@ inline innet::Model random_additive(unsigned seed, const Types& types) {
 }
 
 /// `widths` are the thresholds of each feature, and then the neurons of each layer.
-inline innet::detail::BinaryNetwork random_network(unsigned seed, const Types& types,
-                                                   const std::vector<unsigned>& widths) {
+inline innet::BinaryNetwork random_network(unsigned seed, const Types& types,
+                                           const std::vector<unsigned>& widths) {
   Random random(seed);
-  auto model = scaled_base<innet::detail::BinaryNetwork>(random, types, widths.back());
+  auto model = scaled_base<innet::BinaryNetwork>(random, types, widths.back());
   for (std::size_t f = 0; f < types.size(); ++f) {
     auto& own = model.thresholds.emplace_back();
     while (own.size() < widths[0]) own.push_back(random.between(-1.2, 1.2));

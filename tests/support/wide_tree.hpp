@@ -6,16 +6,16 @@ namespace support {
 
 /// A tree over `features` of one unsigned type, with `leaves` leaves that inputs can all reach.
 /// It reads every feature if it has more leaves than features.
-inline innet::detail::TreeEnsemble<double> wide_tree(unsigned leaves, unsigned features,
-                                                     const std::string& type = "u16") {
+inline innet::TreeEnsemble<double> wide_tree(unsigned leaves, unsigned features,
+                                             const std::string& type = "u16") {
   struct Part {
     unsigned leaves;
     std::vector<std::pair<double, double>> box;
   };
   Random random(leaves);
-  innet::detail::TreeEnsemble<double> model;
+  innet::TreeEnsemble<double> model;
   model.schema = schema_of(std::vector(features, type));
-  model.rule = Rule::argmax;
+  model.rule = TreeRule::argmax;
   model.bias.resize(5);
   model.classes = {"a", "b", "c", "d", "e"};
   auto& nodes = model.trees.emplace_back().nodes;
@@ -45,7 +45,7 @@ inline innet::detail::TreeEnsemble<double> wide_tree(unsigned leaves, unsigned f
 }
 
 /// For each leaf of a wide_tree, the least input that reaches it and the greatest.
-inline std::vector<Row> corners_of_leaves(const innet::detail::TreeEnsemble<double>& model) {
+inline std::vector<Row> corners_of_leaves(const innet::TreeEnsemble<double>& model) {
   const auto& nodes = model.trees[0].nodes;
   const auto& features = model.schema.features;
   std::vector<Row> lows(nodes.size(), Row(features.size(), 0));

@@ -108,8 +108,8 @@ TEST_CASE("a model depends on its seed, and not on the threads") {
     REQUIRE(outputs_on(trainer(data, {7, 3}), fresh) == first);
     REQUIRE(outputs_on(trainer(data, {8}), fresh) != first);
   }
-  REQUIRE(trained_form<detail::LinearModel>(train::linear_svm(data, {}, {0, 3})).weights ==
-          trained_form<detail::LinearModel>(train::linear_svm(data)).weights);
+  REQUIRE(trained_form<LinearModel>(train::linear_svm(data, {}, {0, 3})).weights ==
+          trained_form<LinearModel>(train::linear_svm(data)).weights);
 }
 
 TEST_CASE("progress rises to 1 on the caller's thread, and may stop the training") {
@@ -174,7 +174,7 @@ TEST_CASE("a tree keeps to its limits and its class weights") {
   const Dataset data = noisy_classes(3);
   const auto nodes = [&](const train::TreeOptions& options) {
     const Model model = train::tree(data, options);
-    return trained_form<detail::TreeEnsemble<double>>(model).trees.at(0).nodes.size();
+    return trained_form<TreeEnsemble<double>>(model).trees.at(0).nodes.size();
   };
   REQUIRE(fits_every_row(train::tree(data, {0}), data));
   REQUIRE(nodes({1}) == 3);
@@ -191,9 +191,9 @@ TEST_CASE("a tree keeps to its limits and its class weights") {
 
 TEST_CASE("a projection knows its spread, and a min-max scaler clips") {
   const Dataset data = one_column("u8", {10, 20}, {});
-  const auto form = trained_form<detail::LinearModel>(train::pca(data, {1}));
+  const auto form = trained_form<LinearModel>(train::pca(data, {1}));
   REQUIRE(std::abs(form.scale - 5) < 1e-12);
-  const auto encoder = trained_form<detail::LinearModel>(train::autoencoder(data, {1, {}, 5}));
+  const auto encoder = trained_form<LinearModel>(train::autoencoder(data, {1, {}, 5}));
   REQUIRE(std::abs(encoder.scale - 5 * std::abs(encoder.weights(0, 0))) < 1e-12);
   const Model clipped = train::pca(data, {1, train::Scale::minmax});
   REQUIRE(outputs_on(clipped, one_column("u8", {0, 15, 255}, {})) ==

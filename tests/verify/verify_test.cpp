@@ -155,7 +155,7 @@ TEST_CASE("sums are proved at any magnitude") {
 }
 
 TEST_CASE("the proved epsilon is a bound, and a claim below it is not accepted") {
-  const auto model = random_model(1, {.rule = Rule::values, .trees = 8});
+  const auto model = random_model(1, {.rule = TreeRule::values, .trees = 8});
   auto pipeline = planter::encode_based(model, {.epsilon = 0.05});
   const double epsilon = verify(model, pipeline).epsilon;
   const auto rows = all_rows(model.schema());
@@ -183,7 +183,8 @@ TEST_CASE("one wrong key in 2^96 inputs is found and counted") {
 }
 
 TEST_CASE("in a model too large to enumerate, the faulty table is named and counted") {
-  const Shape shape{.types = {"u4", "u4", "u4"}, .rule = Rule::above, .trees = 30, .bushy = true};
+  const Shape shape{
+      .types = {"u4", "u4", "u4"}, .rule = TreeRule::above, .trees = 30, .bushy = true};
   const auto model = random_model(1, shape);
   const auto intact = planter::encode_based(model);
   auto pipeline = intact;

@@ -10,7 +10,7 @@ namespace {
 bool computes_on(const Model& model, std::size_t feature) {
   const auto* cascade = detail::as_cascade(model);
   if (cascade == nullptr) {
-    return !detail::is_of_trees(model) && !detail::ModelAccess::holds<detail::BinaryNetwork>(model);
+    return !detail::is_of_trees(model) && !detail::ModelAccess::holds<BinaryNetwork>(model);
   }
   for (std::size_t p = 0; p < cascade->parts.size(); ++p) {
     const auto& columns = cascade->columns[p];

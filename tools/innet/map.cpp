@@ -111,7 +111,7 @@ FittedPipeline fit_model(const Model& model, const MappingArguments& arguments,
 std::vector<double> take_rows_to_fit(Mapped& mapped) {
   using detail::ModelAccess;
   const Model& model = mapped.model;
-  if (mapped.sample.empty() && ModelAccess::holds<detail::Neighbours>(model)) {
+  if (mapped.sample.empty() && ModelAccess::holds<Neighbours>(model)) {
     Schema schema = model.schema();
     for (Feature& feature : schema.features) feature.range = detail::finite_range(feature);
     mapped.sample =
@@ -159,7 +159,7 @@ void add_tables(Mapped& mapped, const MappingArguments& arguments) {
   const auto profile = profile_of(arguments);
   mapped.has_quadtree =
       arguments.mapping == "encode" && detail::any_part(mapped.model, []<class Form>(const Form&) {
-        return std::same_as<Form, detail::Neighbours> || std::same_as<Form, detail::KMeans>;
+        return std::same_as<Form, Neighbours> || std::same_as<Form, KMeans>;
       });
   const auto sample = mapped.has_quadtree ? take_rows_to_fit(mapped) : std::vector<double>();
   if (!profile) {

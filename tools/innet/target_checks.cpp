@@ -11,11 +11,13 @@ namespace {
 /// they do addresses.
 void find_large_integers(const Model& model, std::set<std::string>& names) {
   detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) {
-    if constexpr (std::same_as<Form, detail::Cascade>) {
+    if constexpr (std::same_as<Form, Cascade>) {
       for (const auto& part : form.parts) find_large_integers(*part, names);
     } else if constexpr (detail::TreeForm<Form>) {
-      detail::for_each_split(form, [&](const detail::Split& split) {
-        const auto seen = [&](double x) { return apply_steps(form.input_steps[split.feature], x); };
+      detail::for_each_split(form, [&](const Split& split) {
+        const auto seen = [&](double x) {
+          return detail::apply_steps(form.input_steps[split.feature], x);
+        };
         for (const double threshold : split.thresholds) {
           if (threshold > seen(0x1p24) && threshold < seen(0x1p32))
             names.insert(form.schema.features[split.feature].name);

@@ -78,7 +78,7 @@ namespace innet::planter {
 /// For k-means and k-nearest neighbours, one ternary table holds a quadtree, which is approximate.
 inline Pipeline encode_based(const Model& model, const EncodeOptions& options = {}) {
   detail::check_options(options);
-  if (detail::ModelAccess::holds<detail::KMeans, detail::Neighbours>(model)) {
+  if (detail::ModelAccess::holds<KMeans, Neighbours>(model)) {
     detail::check_no_sums(options, "a quadtree");
     return detail::map_quadtree(model, options);
   }
@@ -107,7 +107,7 @@ inline Pipeline lookup_based(const Model& model, const LookupOptions& options = 
 /// sign for each neuron of a binary neural network.
 inline Pipeline direct(const Model& model, const DirectOptions& options = {}) {
   detail::check_options(options);
-  if (detail::ModelAccess::holds<detail::BinaryNetwork>(model)) {
+  if (detail::ModelAccess::holds<BinaryNetwork>(model)) {
     detail::check_no_sums(options, detail::ModelAccess::kind(model).name);
     return detail::map_network(model, options);
   }
@@ -124,7 +124,7 @@ inline Pipeline direct(const Model& model, const DirectOptions& options = {}) {
 inline Pipeline map(const Model& model) {
   if (const auto* form = detail::as_cascade(model))
     return detail::map_cascade(*form, [&](std::size_t p) { return map(*form->parts[p]); });
-  if (detail::ModelAccess::holds<detail::Neighbours>(model)) detail::refuse_approximation();
+  if (detail::ModelAccess::holds<Neighbours>(model)) detail::refuse_approximation();
   const auto best = detail::best_mapping(model);
   return best == "lookup"   ? lookup_based(model)
          : best == "direct" ? direct(model)

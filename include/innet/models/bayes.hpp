@@ -7,44 +7,49 @@
 #include <innet/models/detail/eigen.hpp>
 #include <innet/models/detail/view.hpp>
 
-namespace innet::detail {
+namespace innet {
 
 /// Gaussian naive Bayes. A class's score is the logarithm of its joint likelihood.
 /// The other kinds of naive Bayes are linear models.
 struct GaussianBayes : ModelBase {
   static constexpr std::string_view name = "naive Bayes";
 
-  Matrix means;  ///< A row for each class.
-  Matrix variances;
-  Vector log_priors;
+  detail::Matrix means;  ///< A row for each class.
+  detail::Matrix variances;
+  detail::Vector log_priors;
 
   /// Each class's score at its own means.
-  Vector peaks() const {
-    return vector_of(classes.size(), [&](std::size_t k) {
-      const auto variance = row_at(variances, k);
-      const Vector spreads =
-          vector_of(features(), [&](std::size_t f) { return 2 * std::numbers::pi * variance[f]; });
-      return values_of(log_priors)[k] - 0.5 * spreads.array().log().sum();
+  detail::Vector peaks() const {
+    return detail::vector_of(classes.size(), [&](std::size_t k) {
+      const auto variance = detail::row_at(variances, k);
+      const detail::Vector spreads = detail::vector_of(
+          features(), [&](std::size_t f) { return 2 * std::numbers::pi * variance[f]; });
+      return detail::values_of(log_priors)[k] - 0.5 * spreads.array().log().sum();
     });
   }
 
-  Vector scores(std::span<const double> row) const {
+  detail::Vector scores(std::span<const double> row) const {
     const auto seen = finite_inputs(row);
-    const Vector highest = peaks();
-    return vector_of(classes.size(), [&](std::size_t k) {
-      const auto mean = row_at(means, k);
-      const auto variance = row_at(variances, k);
-      const auto term = [&](std::size_t f) { return squared(mean[f] - seen[f]) / variance[f]; };
-      return values_of(highest)[k] - 0.5 * vector_of(features(), term).sum();
+    const detail::Vector highest = peaks();
+    return detail::vector_of(classes.size(), [&](std::size_t k) {
+      const auto mean = detail::row_at(means, k);
+      const auto variance = detail::row_at(variances, k);
+      const auto term = [&](std::size_t f) {
+        return detail::squared(mean[f] - seen[f]) / variance[f];
+      };
+      return detail::values_of(highest)[k] - 0.5 * detail::vector_of(features(), term).sum();
     });
   }
 
   Prediction predict(std::span<const double> row) const {
-    const Vector own = scores(row);
-    return {first_greatest(values_of(own))};
+    const detail::Vector own = scores(row);
+    return {detail::first_greatest(detail::values_of(own))};
   }
 };
 
+namespace detail {
+
+template <>
 inline void prepare(GaussianBayes& model) {
   prepare_base(model);
   const auto classes = model.classes.size();
@@ -76,6 +81,10 @@ inline Additive additive(const GaussianBayes& model) {
   return out;
 }
 
-inline FormView view_of(const GaussianBayes& model) { return {additive(model)}; }
+template <>
+inline FormView view_of(const GaussianBayes& model) {
+  return {additive(model)};
+}
 
-}  // namespace innet::detail
+}  // namespace detail
+}  // namespace innet

@@ -37,7 +37,7 @@ inline Model constant_model(const Schema& schema, const std::string& name) {
   form.classes = {name};
   form.trees.emplace_back().nodes.emplace_back().values = {1};
   form.bias = {0};
-  form.rule = Rule::argmax;
+  form.rule = TreeRule::argmax;
   return Model(std::move(form));
 }
 
@@ -128,7 +128,7 @@ inline void label_groups(Cascade& form, const std::vector<CascadeGroup>& groups)
 /// Throws Error if a class is in two groups or in none.
 inline Model cascade(const Model& first, std::vector<CascadeGroup> groups,
                      std::vector<std::string> classes = {}) {
-  detail::Cascade form;
+  Cascade form;
   form.classes = std::move(classes);
   std::map<std::string, std::uint32_t> places;
   detail::at_place("the first model", [&] { detail::add_part(form, places, first); });

@@ -6,13 +6,13 @@
 #include <vector>
 
 #include <innet/core/bits.hpp>
-#include <innet/models/detail/base.hpp>
+#include <innet/models/base.hpp>
 #include <innet/models/tree.hpp>
 
-namespace innet::detail {
+namespace innet {
 
 /// How an ensemble's sums become its answer.
-enum class Rule {
+enum class TreeRule {
   argmax,    ///< The class with the highest score; of several, the first.
   above,     ///< Class 1 if the one sum is above the threshold.
   at_least,  ///< Class 1 if the one sum is at or above the threshold.
@@ -28,7 +28,7 @@ struct TreeEnsemble : ModelBase {
   std::vector<Tree<Scalar>> trees;
   std::vector<Scalar> bias;  ///< For each score.
   Scalar divisor = 1;
-  Rule rule = Rule::values;
+  TreeRule rule = TreeRule::values;
   Scalar threshold = 0;
   Link link = Link::identity;
 
@@ -47,8 +47,8 @@ struct TreeEnsemble : ModelBase {
 
   /// The class for these sums. The model is a classifier.
   std::uint32_t label(const std::vector<Scalar>& sums) const {
-    if (rule == Rule::above) return sums[0] > threshold ? 1 : 0;
-    if (rule == Rule::at_least) return sums[0] >= threshold ? 1 : 0;
+    if (rule == TreeRule::above) return sums[0] > threshold ? 1 : 0;
+    if (rule == TreeRule::at_least) return sums[0] >= threshold ? 1 : 0;
     std::uint32_t best = 0;
     for (std::uint32_t k = 1; k < sums.size(); ++k) {
       if (sums[k] / divisor > sums[best] / divisor) best = k;
@@ -57,14 +57,17 @@ struct TreeEnsemble : ModelBase {
   }
 
   Prediction answer(const std::vector<Scalar>& sums) const {
-    if (rule != Rule::values) return {label(sums)};
+    if (rule != TreeRule::values) return {label(sums)};
     Prediction prediction;
-    for (const Scalar sum : sums) prediction.values.push_back(apply_link(link, sum / divisor));
+    for (const Scalar sum : sums)
+      prediction.values.push_back(detail::apply_link(link, sum / divisor));
     return prediction;
   }
 
   Prediction predict(std::span<const double> row) const { return answer(sums(row)); }
 };
+
+namespace detail {
 
 template <class Scalar>
 void validate_scores(const TreeEnsemble<Scalar>& model) {
@@ -77,8 +80,8 @@ void validate_scores(const TreeEnsemble<Scalar>& model) {
   if (!(std::abs(double{model.threshold}) < 1e100)) fail("the threshold is ", model.threshold);
   if (!(model.divisor >= 1 && model.divisor <= 1e9F)) fail("the divisor is ", model.divisor);
 
-  const bool binary = model.rule == Rule::above || model.rule == Rule::at_least;
-  const auto classes = binary ? 2 : model.rule == Rule::argmax ? scores : 0;
+  const bool binary = model.rule == TreeRule::above || model.rule == TreeRule::at_least;
+  const auto classes = binary ? 2 : model.rule == TreeRule::argmax ? scores : 0;
   if (model.classes.size() != classes || (binary && scores != 1)) {
     fail("the model's ", model.classes.size(), " classes do not match its ", scores, " scores");
   }
@@ -99,4 +102,5 @@ void prepare(TreeEnsemble<Scalar>& model) {
   }
 }
 
-}  // namespace innet::detail
+}  // namespace detail
+}  // namespace innet

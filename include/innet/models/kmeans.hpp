@@ -7,30 +7,34 @@
 #include <innet/models/detail/eigen.hpp>
 #include <innet/models/detail/view.hpp>
 
-namespace innet::detail {
+namespace innet {
 
 /// The class is the nearest centre; of several, the first.
 struct KMeans : ModelBase {
   static constexpr std::string_view name = "k-means";
 
-  Matrix centres;  ///< A row for each class.
+  detail::Matrix centres;  ///< A row for each class.
 
-  /// Minus the squared distance to each centre, less the inputs' own square, which all share.
-  Vector scores(std::span<const double> row) const {
-    const Vector products = times(centres, finite_inputs(row));
-    return vector_of(classes.size(), [&](std::size_t k) {
-      const auto centre = row_at(centres, k);
-      const auto square = [&](std::size_t f) { return squared(centre[f]); };
-      return 2 * values_of(products)[k] - vector_of(features(), square).sum();
+  /// Minus the detail::squared distance to each centre, less the inputs' own square, which all
+  /// share.
+  detail::Vector scores(std::span<const double> row) const {
+    const detail::Vector products = detail::times(centres, finite_inputs(row));
+    return detail::vector_of(classes.size(), [&](std::size_t k) {
+      const auto centre = detail::row_at(centres, k);
+      const auto square = [&](std::size_t f) { return detail::squared(centre[f]); };
+      return 2 * detail::values_of(products)[k] - detail::vector_of(features(), square).sum();
     });
   }
 
   Prediction predict(std::span<const double> row) const {
-    const Vector own = scores(row);
-    return {first_greatest(values_of(own))};
+    const detail::Vector own = scores(row);
+    return {detail::first_greatest(detail::values_of(own))};
   }
 };
 
+namespace detail {
+
+template <>
 inline void prepare(KMeans& model) {
   prepare_base(model);
   if (model.classes.empty()) fail("the model has no clusters");
@@ -58,6 +62,10 @@ inline Additive additive(const KMeans& model) {
   return out;
 }
 
-inline FormView view_of(const KMeans& model) { return {additive(model), values_of(model.centres)}; }
+template <>
+inline FormView view_of(const KMeans& model) {
+  return {additive(model), values_of(model.centres)};
+}
 
-}  // namespace innet::detail
+}  // namespace detail
+}  // namespace innet

@@ -6,44 +6,47 @@
 #include <innet/models/detail/eigen.hpp>
 #include <innet/models/detail/view.hpp>
 
-namespace innet::detail {
+namespace innet {
 
 /// Any model whose scores are `weights * inputs + bias`: a linear SVM, logistic regression,
 /// Bernoulli naive Bayes, PCA, or the encoder of an autoencoder.
 struct LinearModel : ModelBase {
   static constexpr std::string_view name = "a linear model";
 
-  Matrix weights;  ///< A row for each score.
-  Vector bias;
+  detail::Matrix weights;  ///< A row for each score.
+  detail::Vector bias;
   LinearRule rule = LinearRule::argmax;
   Link link = Link::identity;
   /// How much the scores typically vary. It guides the default epsilon, and changes no prediction.
   double scale = 1;
 
-  Vector scores(std::span<const double> row) const {
-    Vector sums = times(weights, finite_inputs(row));
+  detail::Vector scores(std::span<const double> row) const {
+    detail::Vector sums = detail::times(weights, finite_inputs(row));
     for (Eigen::Index k = 0; k < sums.size(); ++k) sums[k] += bias[k];
     return sums;
   }
 
   Prediction predict(std::span<const double> row) const {
-    const Vector sums = scores(row);
-    const auto own = values_of(sums);
-    if (rule == LinearRule::argmax) return {first_greatest(own)};
+    const detail::Vector sums = scores(row);
+    const auto own = detail::values_of(sums);
+    if (rule == LinearRule::argmax) return {detail::first_greatest(own)};
     if (rule == LinearRule::above) return {own[0] > 0 ? 1U : 0U};
     if (rule == LinearRule::pairwise) {
       std::vector<unsigned> votes(classes.size());
-      for_each_pair(classes.size(), [&](auto score, auto first, auto second) {
+      detail::for_each_pair(classes.size(), [&](auto score, auto first, auto second) {
         ++votes[own[score] > 0 ? first : second];
       });
-      return {first_greatest(votes)};
+      return {detail::first_greatest(votes)};
     }
     Prediction prediction;
-    for (const double score : own) prediction.values.push_back(apply_link(link, score));
+    for (const double score : own) prediction.values.push_back(detail::apply_link(link, score));
     return prediction;
   }
 };
 
+namespace detail {
+
+template <>
 inline void prepare(LinearModel& model) {
   prepare_base(model);
   const auto scores = unsigned_index(model.bias.size());
@@ -75,6 +78,10 @@ inline Additive additive(const LinearModel& model) {
   return out;
 }
 
-inline FormView view_of(const LinearModel& model) { return {additive(model)}; }
+template <>
+inline FormView view_of(const LinearModel& model) {
+  return {additive(model)};
+}
 
-}  // namespace innet::detail
+}  // namespace detail
+}  // namespace innet

@@ -8,19 +8,19 @@
 #include <innet/models/detail/kd_tree.hpp>
 #include <innet/models/detail/view.hpp>
 
-namespace innet::detail {
+namespace innet {
 
 /// The `k` nearest points vote. Most votes win; of several classes, the first.
 struct Neighbours : ModelBase {
   static constexpr std::string_view name = "k-nearest neighbours";
 
-  Matrix points;                      ///< A row for each, after the input steps.
+  detail::Matrix points;              ///< A row for each, after the input steps.
   std::vector<std::uint32_t> labels;  ///< For each point.
   std::uint32_t k = 5;
   Metric metric = Metric::euclidean;
   /// A vote weighs 1 / distance. If some points are at no distance, only they vote.
   bool by_distance = false;
-  KdTree index;  ///< Made by `prepare`.
+  detail::KdTree index;  ///< Made by `prepare`.
 
   Prediction predict(std::span<const double> row) const {
     auto found = index.nearest(points, finite_inputs(row), k, metric);
@@ -35,10 +35,13 @@ struct Neighbours : ModelBase {
       }
       votes[labels[point]] += weight;
     }
-    return {first_greatest(votes)};
+    return {detail::first_greatest(votes)};
   }
 };
 
+namespace detail {
+
+template <>
 inline void prepare(Neighbours& model) {
   prepare_base(model);
   const auto& labels = model.labels;
@@ -53,6 +56,10 @@ inline void prepare(Neighbours& model) {
   model.index = KdTree(model.points);
 }
 
-inline FormView view_of(const Neighbours& model) { return {{}, values_of(model.points)}; }
+template <>
+inline FormView view_of(const Neighbours& model) {
+  return {{}, values_of(model.points)};
+}
 
-}  // namespace innet::detail
+}  // namespace detail
+}  // namespace innet

@@ -9,7 +9,7 @@
 #include <innet/models/detail/eigen.hpp>
 #include <innet/models/detail/view.hpp>
 
-namespace innet::detail {
+namespace innet {
 
 /// A neuron's score is its bias, plus the number of its inputs that equal its weights.
 struct BinaryLayer {
@@ -38,17 +38,20 @@ struct BinaryNetwork : ModelBase {
     for (const auto& [weights, bias] : layers) {
       scores.clear();
       const std::uint8_t* weight = weights.data();
-      for (const int own : values_of(bias)) {
+      for (const int own : detail::values_of(bias)) {
         scores.push_back(own);
         for (const int bit : bits) scores.back() += bit == *weight++ ? 1 : 0;
       }
       bits.clear();
       for (const int score : scores) bits.push_back(score >= 0 ? 1 : 0);
     }
-    return {first_greatest(scores)};
+    return {detail::first_greatest(scores)};
   }
 };
 
+namespace detail {
+
+template <>
 inline void prepare(BinaryNetwork& model) {
   prepare_base(model);
   if (model.thresholds.size() != model.features()) {
@@ -85,6 +88,7 @@ inline void prepare(BinaryNetwork& model) {
   }
 }
 
+template <>
 inline FormView view_of(const BinaryNetwork& model) {
   FormView view{.thresholds = model.thresholds};
   for (const auto& [weights, bias] : model.layers) {
@@ -93,4 +97,5 @@ inline FormView view_of(const BinaryNetwork& model) {
   return view;
 }
 
-}  // namespace innet::detail
+}  // namespace detail
+}  // namespace innet

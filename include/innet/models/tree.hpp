@@ -12,7 +12,7 @@
 #include <innet/core/error.hpp>
 #include <innet/core/limits.hpp>
 
-namespace innet::detail {
+namespace innet {
 
 /// A test on one feature, in the one form that every library's splits take.
 ///
@@ -50,7 +50,7 @@ struct Split {
 };
 
 template <std::floating_point Scalar>
-struct Node {
+struct TreeNode {
   Split split{};
   std::vector<Scalar> values{};  ///< What a leaf adds to the scores. Empty in other nodes.
 
@@ -60,7 +60,7 @@ struct Node {
 /// The root is node 0. Nodes that it does not lead to are ignored: XGBoost keeps pruned ones.
 template <std::floating_point Scalar>
 struct Tree {
-  std::vector<Node<Scalar>> nodes;
+  std::vector<TreeNode<Scalar>> nodes;
   std::uint32_t first_score = 0;  ///< The score that a leaf's first value adds to.
 
   /// Where `inputs` end, which have been through their input steps.
@@ -73,8 +73,12 @@ struct Tree {
     return id;
   }
 
-  const Node<Scalar>& leaf(std::span<const double> inputs) const { return nodes[leaf_id(inputs)]; }
+  const TreeNode<Scalar>& leaf(std::span<const double> inputs) const {
+    return nodes[leaf_id(inputs)];
+  }
 };
+
+namespace detail {
 
 inline void validate(const Split& split, std::size_t node, std::size_t features) {
   const auto& thresholds = split.thresholds;
@@ -126,4 +130,5 @@ void validate_and_prune(Tree<Scalar>& tree, std::size_t features, std::size_t sc
   }
 }
 
-}  // namespace innet::detail
+}  // namespace detail
+}  // namespace innet

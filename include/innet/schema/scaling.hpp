@@ -6,7 +6,7 @@
 
 #include <innet/core/error.hpp>
 
-namespace innet::detail {
+namespace innet {
 
 /// One operation that a library does to a feature's value before its model sees it.
 /// None reverses the order of two values, and all leave NaN as NaN.
@@ -17,6 +17,8 @@ struct InputStep {
 };
 
 using InputSteps = std::vector<InputStep>;
+
+namespace detail {
 
 /// Each step rounds by itself, as in the library. Folding them by algebra would move thresholds.
 inline double apply_steps(const InputSteps& steps, double x) {
@@ -60,4 +62,5 @@ inline void validate(const InputSteps& steps) {
   }
 }
 
-}  // namespace innet::detail
+}  // namespace detail
+}  // namespace innet

@@ -105,7 +105,7 @@ inline Model isolation_forest(const Dataset& data, const IsolationOptions& optio
 
   auto model = start_model<TreeEnsemble<double>>(data);
   model.classes = {"-1", "1"};
-  model.rule = Rule::at_least;
+  model.rule = TreeRule::at_least;
   model.bias = {0};
   model.trees.resize(options.trees);
   for_each_job(options.trees, run, [&](std::size_t t, const auto&) {

@@ -14,7 +14,7 @@ struct NeighboursOptions {
 inline Model neighbours(const Dataset& data, const NeighboursOptions& options = {}) {
   using namespace detail::training;
   check_between("the number of neighbours", options.k, 1, data.size());
-  auto model = start_classifier<detail::Neighbours>(data);
+  auto model = start_classifier<Neighbours>(data);
   model.points = scaled_rows(model, data, options.scale);
   model.labels = data.labels();
   model.k = detail::to_index(options.k);

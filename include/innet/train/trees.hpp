@@ -74,7 +74,7 @@ inline Model grow_trees(const Dataset& data, const train::ForestOptions& options
                         const train::Run& run, std::vector<double>* importance) {
   check_between("the number of trees", options.trees, 1, limits::trees.most);
   auto model = start_classifier<TreeEnsemble<double>>(data);
-  model.rule = Rule::argmax;
+  model.rule = TreeRule::argmax;
   model.bias.resize(model.classes.size());
   model.divisor = static_cast<double>(options.trees);
   model.trees.resize(options.trees);

@@ -150,7 +150,7 @@ inline Verdict verify(const Model& model, const Pipeline& pipeline,
       return detail::Judge(model, pipeline, pipeline.epsilon + verdict.source_rounding);
     };
     try {
-      if constexpr (std::same_as<Form, detail::Cascade>) {
+      if constexpr (std::same_as<Form, Cascade>) {
         detail::prove_cascade(model, pipeline, verdict,
                               [&](const Model& part, const Pipeline& own) {
                                 return verify(part, own, {options.effort});

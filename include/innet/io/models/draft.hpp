@@ -41,9 +41,9 @@ struct Draft {
   }
 
   /// Makes a tree model a classifier whose classes are 0, 1, ...
-  void set_classifier(Rule rule) {
+  void set_classifier(TreeRule rule) {
     model.rule = rule;
-    const auto classes = rule == Rule::argmax ? model.bias.size() : 2;
+    const auto classes = rule == TreeRule::argmax ? model.bias.size() : 2;
     for (std::size_t k = 0; k < classes; ++k) model.classes.push_back(concat(k));
   }
 

@@ -24,9 +24,9 @@ inline void read_objective(const Section& header, TreeDraft<double>& draft) {
   if (is({"", "custom"})) {
     draft.notes.emplace_back("the objective is custom, so the outputs are raw scores");
   } else if (is({"binary"})) {
-    draft.set_classifier(Rule::above);
+    draft.set_classifier(TreeRule::above);
   } else if (is({"multiclass", "multiclassova"})) {
-    draft.set_classifier(Rule::argmax);
+    draft.set_classifier(TreeRule::argmax);
   } else if (is({"poisson", "gamma", "tweedie"})) {
     link = Link::exp;
   } else if (is({"cross_entropy", "xentropy"})) {
@@ -127,10 +127,10 @@ inline Tree<double> read_tree(const Section& section, const std::vector<Categori
 /// Up to 2.2.2, a random forest's leaves hold outputs, such as probabilities. From 2.2.3 on, they
 /// hold raw scores. Both write format v2, so the leaves themselves must show which they are.
 inline void undo_link_of_old_forest(const File& file, TreeEnsemble<double>& model) {
-  const bool is_binary = model.rule == Rule::above;
+  const bool is_binary = model.rule == TreeRule::above;
   if (!is_binary && model.link == Link::identity) return;
   const bool gives_shares = is_binary || model.link == Link::sigmoid;
-  const auto is_output = [&](const Node<double>& node) {
+  const auto is_output = [&](const TreeNode<double>& node) {
     if (!node.is_leaf() || model.link == Link::signed_square) return true;
     return node.values[0] >= 0 && (!gives_shares || node.values[0] <= 1);
   };

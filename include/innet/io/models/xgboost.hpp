@@ -42,21 +42,21 @@ inline void read_objective(const JsonView& learner, const Wrapper& wrapper, Vers
                            TreeDraft<float>& draft) {
   struct Objective {
     std::string_view name;
-    Rule rule = Rule::values;
+    TreeRule rule = TreeRule::values;
     Link link = Link::identity;
   };
   static constexpr auto objectives = std::to_array<Objective>({
-      {"binary:logistic", Rule::above, Link::sigmoid},
-      {"binary:hinge", Rule::above},
+      {"binary:logistic", TreeRule::above, Link::sigmoid},
+      {"binary:hinge", TreeRule::above},
       {"binary:logitraw"},
-      {"multi:softmax", Rule::argmax},
-      {"multi:softprob", Rule::argmax},
-      {"reg:logistic", Rule::values, Link::sigmoid},
-      {"reg:gamma", Rule::values, Link::exp},
-      {"reg:tweedie", Rule::values, Link::exp},
-      {"count:poisson", Rule::values, Link::exp},
-      {"survival:cox", Rule::values, Link::exp},
-      {"survival:aft", Rule::values, Link::exp},
+      {"multi:softmax", TreeRule::argmax},
+      {"multi:softprob", TreeRule::argmax},
+      {"reg:logistic", TreeRule::values, Link::sigmoid},
+      {"reg:gamma", TreeRule::values, Link::exp},
+      {"reg:tweedie", TreeRule::values, Link::exp},
+      {"count:poisson", TreeRule::values, Link::exp},
+      {"survival:cox", TreeRule::values, Link::exp},
+      {"survival:aft", TreeRule::values, Link::exp},
       {"reg:squarederror"},
       {"reg:linear"},
       {"reg:squaredlogerror"},
@@ -87,14 +87,15 @@ inline void read_objective(const JsonView& learner, const Wrapper& wrapper, Vers
 
   // XGBClassifier turns any objective into labels, and XGBRegressor turns none.
   auto rule = objective->rule;
-  if (wrapper.is_regressor() && name == "binary:logistic") rule = Rule::values;
-  if (wrapper.is_classifier() && rule == Rule::values) {
-    rule = Rule::above;
+  if (wrapper.is_regressor() && name == "binary:logistic") rule = TreeRule::values;
+  if (wrapper.is_classifier() && rule == TreeRule::values) {
+    rule = TreeRule::above;
     if (objective->link == Link::identity) model.threshold = 0.5F;
     if (objective->link == Link::exp) model.threshold = std::log(0.5F);
   }
-  if (rule == Rule::above && model.bias.size() > 1) fail("multi-label models are not supported");
-  if (rule == Rule::values) {
+  if (rule == TreeRule::above && model.bias.size() > 1)
+    fail("multi-label models are not supported");
+  if (rule == TreeRule::values) {
     model.link = objective->link;
   } else {
     draft.set_classifier(rule);

@@ -122,7 +122,7 @@ class TreeReader {
         width == 1 ? condition
                    : json[packed ? "leaf_weights" : "base_weights"].as<std::vector<double>>();
 
-    Tree<float> tree{std::vector<Node<float>>(size)};
+    Tree<float> tree{std::vector<TreeNode<float>>(size)};
     for (std::size_t i = 0; i < size; ++i) {
       auto& [split, leaf] = tree.nodes[i];
       if (left[i] == -1) {

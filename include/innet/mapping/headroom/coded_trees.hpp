@@ -51,10 +51,10 @@ std::vector<LeafScores> sum_scores(const TreeEnsemble<Scalar>& model,
   out.sum_unit = scratch.sum_unit;
 
   auto starts = sums.starts();
-  if (model.rule == Rule::values) {
+  if (model.rule == TreeRule::values) {
     out.outputs = scratch.outputs;
   } else {
-    out.second_wins_ties = model.rule == Rule::at_least;
+    out.second_wins_ties = model.rule == TreeRule::at_least;
     for (auto& start : starts) ++start;
   }
 
@@ -75,7 +75,7 @@ std::vector<LeafScores> sum_scores(const TreeEnsemble<Scalar>& model,
 template <class Scalar>
 CodedTrees code_trees(const TreeEnsemble<Scalar>& model, std::optional<double> epsilon) {
   if (model.trees.empty()) fail("the model has no trees");
-  const bool regresses = model.rule == Rule::values;
+  const bool regresses = model.rule == TreeRule::values;
   if (epsilon && regresses) *epsilon /= 2;  // Its values are rounded again, to the program's scale.
   const auto trees = key_trees(model);
   check_conditions(trees);

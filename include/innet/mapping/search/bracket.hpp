@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <innet/mapping/sums/decision.hpp>
-#include <innet/models/additive.hpp>
+#include <innet/models/detail/additive.hpp>
 
 namespace innet::detail {
 

@@ -46,7 +46,7 @@ Pipeline lay_out_trees(const TreeEnsemble<Scalar>& model, const Layout& layout,
                        const FitOptions& options) {
   using planter::Decision;
   auto decision = options.decision.value_or(Decision::sum);
-  if (!options.decision && layout.combinations > 0 && model.rule != Rule::values &&
+  if (!options.decision && layout.combinations > 0 && model.rule != TreeRule::values &&
       LabelTable(model, key_trees(model)).combinations() <=
           static_cast<double>(layout.combinations)) {
     decision = Decision::labels;

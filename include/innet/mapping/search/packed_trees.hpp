@@ -161,7 +161,7 @@ Pipeline pack_trees(const TreeEnsemble<Scalar>& model, const TreeLayout& layout,
   Pipeline unused = pipeline;  // Takes the fields of the trees as they are.
   const auto trees = key_trees(model);
   check_conditions(trees);
-  if (trees.size() == 1 && model.rule != Rule::values) {
+  if (trees.size() == 1 && model.rule != TreeRule::values) {
     PieceTables tables(pipeline, layout, 1);
     tables.add({trees[0], add_label_results(unused, model, trees[0]).of_node}, 0);
     tables.append_tables();

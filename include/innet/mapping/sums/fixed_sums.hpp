@@ -19,7 +19,7 @@ class FixedSums {
             std::optional<double> epsilon)
       : model_(model), trees_(trees), scores_(model.bias.begin(), model.bias.end()) {
     for (std::uint32_t t = 0; t < trees.size(); ++t) collect_addends(t);
-    if (model.rule == Rule::above || model.rule == Rule::at_least) {
+    if (model.rule == TreeRule::above || model.rule == TreeRule::at_least) {
       // The threshold competes as the score of class 0.
       scores_.insert(scores_.begin(), Score(model.threshold));
     }
@@ -48,7 +48,7 @@ class FixedSums {
   std::vector<std::uint64_t> starts() const {
     std::vector<std::uint64_t> starts(scores_.size());
     const double lowest = *std::min_element(plan_.starts.begin(), plan_.starts.end());
-    for (std::size_t k = 0; model_.rule != Rule::values && k < starts.size(); ++k)
+    for (std::size_t k = 0; model_.rule != TreeRule::values && k < starts.size(); ++k)
       starts[k] = static_cast<std::uint64_t>(plan_.starts[k] - lowest);
     return starts;
   }
@@ -66,7 +66,7 @@ class FixedSums {
     pipeline.sum_unit = plan_.unit;
     std::vector<FieldId> sums;
     while (sums.size() < scores_.size()) sums.push_back(append_sum(sums.size()));
-    if (model_.rule != Rule::values) return add_argmax(pipeline, sums, tie_order());
+    if (model_.rule != TreeRule::values) return add_argmax(pipeline, sums, tie_order());
     for (std::size_t k = 0; k < sums.size(); ++k) {
       pipeline.outputs.push_back(
           {sums[k], plan_.unit / model_.divisor, plan_.starts[k] * plan_.unit / model_.divisor});
@@ -119,7 +119,7 @@ class FixedSums {
   /// The classes from the one that wins a tie to the one that loses it.
   std::vector<std::uint32_t> tie_order() const {
     auto order = class_order(scores_.size());
-    if (model_.rule == Rule::at_least) std::swap(order[0], order[1]);
+    if (model_.rule == TreeRule::at_least) std::swap(order[0], order[1]);
     return order;
   }
 
@@ -139,8 +139,8 @@ class FixedSums {
       addends += static_cast<double>(score.addends.size() + 2);
     }
     const double target =
-        wanted.value_or(model_.rule == Rule::values ? std::min(std::ldexp(span, -24), 5e-4)
-                                                    : 5e-6 * std::min(1.0, span));
+        wanted.value_or(model_.rule == TreeRule::values ? std::min(std::ldexp(span, -24), 5e-4)
+                                                        : 5e-6 * std::min(1.0, span));
 
     // Down to `finest`, every count of units is a whole number that a double holds exactly.
     const double finest = std::ldexp(1, std::ilogb(std::max(magnitude_, 1e-200)) - 49);
@@ -177,7 +177,7 @@ class FixedSums {
     }
     // Room for the rounding in the sums above, and in a library's own sums of doubles.
     const double slack = exact ? 0 : 0x1p-8;
-    const double worst = model_.rule == Rule::values
+    const double worst = model_.rule == TreeRule::values
                              ? center(plan, errors, slack)
                              : stagger(tie_order(), biases, errors, slack, plan.starts);
     plan.epsilon = worst * unit / model_.divisor * (1 + 0x1p-40);

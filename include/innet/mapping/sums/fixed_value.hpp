@@ -5,7 +5,7 @@
 
 #include <innet/mapping/common/step_table.hpp>
 #include <innet/mapping/sums/decision.hpp>
-#include <innet/models/additive.hpp>
+#include <innet/models/detail/additive.hpp>
 
 namespace innet::detail {
 

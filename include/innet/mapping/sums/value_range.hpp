@@ -3,7 +3,7 @@
 #include <optional>
 
 #include <innet/mapping/sums/decision.hpp>
-#include <innet/models/additive.hpp>
+#include <innet/models/detail/additive.hpp>
 
 /// No fixed-point sum holds a multiple of every float, or a steep square of every integer. Where
 /// the schema has no range for such a feature, the model suggests one. docs/lookup.md has the

@@ -50,7 +50,7 @@ Pipeline decide_on_leaves(const TreeEnsemble<Scalar>& model, const Options& opti
     add_leaf_tables(pipeline, trees, std::move(results), options.match);
   };
 
-  if (trees.size() == 1 && model.rule != Rule::values) {
+  if (trees.size() == 1 && model.rule != TreeRule::values) {
     add_tree_tables({add_label_results(pipeline, model, trees[0])});
   } else if (options.decision == planter::Decision::sum ||
              options.decision == planter::Decision::certainty) {

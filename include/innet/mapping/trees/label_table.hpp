@@ -15,7 +15,7 @@ class LabelTable {
  public:
   LabelTable(const TreeEnsemble<Scalar>& model, const std::vector<KeyTree>& trees)
       : model_(model), trees_(trees) {
-    if (model.rule == Rule::values) fail("a table of labels needs a classifier");
+    if (model.rule == TreeRule::values) fail("a table of labels needs a classifier");
     double leaf_combinations = 1;
     std::vector<std::set<std::uint64_t>> edges(model.schema.features.size());
     for (std::size_t t = 0; t < trees.size(); ++t) {

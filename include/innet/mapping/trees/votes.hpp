@@ -15,7 +15,7 @@ TreeEnsemble<Scalar> with_weighted_votes(TreeEnsemble<Scalar> model, const Weigh
   for (auto& tree : model.trees) {
     for (auto& [split, values] : tree.nodes) {
       if (values.empty()) continue;
-      if (model.rule != Rule::argmax || values.size() != model.classes.size()) {
+      if (model.rule != TreeRule::argmax || values.size() != model.classes.size()) {
         fail("voting needs a forest whose trees each pick a class; this model adds scores");
       }
       const auto vote = std::max_element(values.begin(), values.end());

@@ -4,13 +4,11 @@
 #include <span>
 #include <vector>
 
-#include <innet/models/detail/base.hpp>
+#include <innet/models/base.hpp>
 
 namespace innet {
-class Model;
-}
 
-namespace innet::detail {
+class Model;
 
 /// Classifiers in two levels, each of which may be a cascade itself.
 struct Cascade : ModelBase {
@@ -42,7 +40,13 @@ struct Cascade : ModelBase {
   std::string name_of(std::size_t part) const;
 };
 
-/// The rest of it is checked as `innet::cascade` builds it.
-inline void prepare(Cascade& model) { prepare_base(model); }
+namespace detail {
 
-}  // namespace innet::detail
+/// The rest of it is checked as `innet::cascade` builds it.
+template <>
+inline void prepare(Cascade& model) {
+  prepare_base(model);
+}
+
+}  // namespace detail
+}  // namespace innet

@@ -11,13 +11,12 @@
 
 /// How a Model holds any of its forms. A std::variant would need them all defined, and every file
 /// that only maps a model would then compile Eigen.
-namespace innet::detail {
+namespace innet {
 
-struct LinearModel;
-struct GaussianBayes;
-struct KMeans;
 struct Neighbours;
 struct BinaryNetwork;
+
+namespace detail {
 
 template <class First, class... Rest>
 struct FormList {
@@ -65,4 +64,5 @@ concept TreeForm = requires(const Form& form) {
   form.trees;
 };
 
-}  // namespace innet::detail
+}  // namespace detail
+}  // namespace innet

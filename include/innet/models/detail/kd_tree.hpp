@@ -8,9 +8,11 @@
 #include <innet/core/bits.hpp>
 #include <innet/models/detail/eigen.hpp>
 
-namespace innet::detail {
+namespace innet {
 
 enum class Metric { euclidean, manhattan };
+
+namespace detail {
 
 /// Finds the rows of a matrix that are nearest to a point. Each call takes the matrix again.
 class KdTree {
@@ -114,4 +116,5 @@ class KdTree {
   std::vector<std::uint32_t> axes_;  ///< At the middle of each range that is divided.
 };
 
-}  // namespace innet::detail
+}  // namespace detail
+}  // namespace innet

@@ -21,10 +21,10 @@ struct ModelAccess;
 class Model {
  public:
   /// For loaders and trainers. Throws Error if `form` is malformed or past a limit.
-  template <std::derived_from<detail::ModelBase> Form>
+  template <std::derived_from<ModelBase> Form>
   explicit Model(Form form, std::vector<std::string> notes = {})
       : kind_(detail::kind_of<Form>()), notes_(std::move(notes)) {
-    prepare(form);
+    detail::prepare(form);
     form_ = std::make_shared<const Form>(std::move(form));
   }
 
@@ -44,7 +44,7 @@ class Model {
  private:
   friend detail::ModelAccess;
 
-  std::shared_ptr<const detail::ModelBase> form_;
+  std::shared_ptr<const ModelBase> form_;
   detail::FormKind kind_;
   std::vector<std::string> notes_;
 };
@@ -80,8 +80,11 @@ inline bool is_of_trees(const Model& model) {
   return ModelAccess::holds<TreeEnsemble<float>, TreeEnsemble<double>>(model);
 }
 
+}  // namespace detail
+
 inline std::string Cascade::name_of(std::size_t part) const {
-  return part == 0 ? "the first model" : concat("group ", quote(parts[0]->classes()[part - 1]));
+  return part == 0 ? "the first model"
+                   : detail::concat("group ", detail::quote(parts[0]->classes()[part - 1]));
 }
 
 inline Prediction Cascade::predict(std::span<const double> row) const {
@@ -90,5 +93,4 @@ inline Prediction Cascade::predict(std::span<const double> row) const {
   return {labels[group][parts[group + 1]->predict(row_of(group + 1, row)).label]};
 }
 
-}  // namespace detail
 }  // namespace innet

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include <innet/models/additive.hpp>
+#include <innet/models/detail/additive.hpp>
 
 namespace innet::detail {
 
@@ -23,7 +23,10 @@ struct FormView {
   std::vector<LayerView> layers{};
 };
 
-/// For trees and cascades. Each other form has an overload.
-inline FormView view_of(const ModelBase& /*form*/) { return {}; }
+/// For trees and cascades. Each other form has a specialization.
+template <class Form>
+FormView view_of(const Form& /*form*/) {
+  return {};
+}
 
 }  // namespace innet::detail

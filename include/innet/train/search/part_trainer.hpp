@@ -95,7 +95,7 @@ class PartTrainer {
     TreeEnsemble<double> form;
     form.schema = std::move(schema);
     form.classes = task_.classes;
-    form.rule = Rule::argmax;
+    form.rule = TreeRule::argmax;
     form.bias.resize(form.classes.size());
     form.divisor = static_cast<double>(trees.size());
     form.trees = std::move(trees);

@@ -40,8 +40,9 @@ double source_rounding(const TreeEnsemble<Scalar>& model) {
   }
   // A classifier compares probabilities, which can round to one value for scores a little apart.
   const double rounding = worst / model.divisor;
-  return model.rule == Rule::values ? rounding
-                                    : (model.rule == Rule::argmax ? 2 : 1) * rounding + 4 * unit;
+  return model.rule == TreeRule::values
+             ? rounding
+             : (model.rule == TreeRule::argmax ? 2 : 1) * rounding + 4 * unit;
 }
 
 inline std::uint64_t draw_key(const Feature& feature, std::mt19937_64& random) {
@@ -101,8 +102,8 @@ class Judge {
   bool is_excused(const Form& form, std::span<const double> row, std::uint64_t label) const {
     if constexpr (TreeForm<Form>) {
       const auto sums = form.sums(row);
-      const double lead = form.rule == Rule::argmax ? sums[form.label(sums)] - sums[label]
-                                                    : sums[0] - form.threshold;
+      const double lead = form.rule == TreeRule::argmax ? sums[form.label(sums)] - sums[label]
+                                                        : sums[0] - form.threshold;
       return is_close(lead / form.divisor);
     } else if constexpr (std::same_as<Form, Cascade>) {
       for (std::size_t g = 0; g < form.labels.size(); ++g) {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include <innet/models/additive.hpp>
+#include <innet/models/detail/additive.hpp>
 #include <innet/verify/terms/line.hpp>
 #include <innet/verify/terms/slices.hpp>
 

@@ -37,7 +37,7 @@ class SumProof {
   /// model's class can have over the pipeline's.
   double epsilon() const {
     Dyadic worst;
-    if (model_.rule == Rule::values) {
+    if (model_.rule == TreeRule::values) {
       for (const Score& score : scores_) {
         worst = std::max({worst, score.error.high, Dyadic() - score.error.low});
       }
@@ -103,8 +103,8 @@ class SumProof {
   void read_scores() {
     const Pipeline& pipeline = subject_.pipeline;
     const Dataflow& flow = subject_.flow;
-    const bool values = model_.rule == Rule::values;
-    const bool reversed = model_.rule == Rule::at_least;
+    const bool values = model_.rule == TreeRule::values;
+    const bool reversed = model_.rule == TreeRule::at_least;
     const auto sums = score_sums(flow, reversed);
     bundles_ = find_bundles(pipeline.outline, model_.trees.size(), flow.lookups_in(sums));
     terms_.resize(bundles_.size());
@@ -122,7 +122,7 @@ class SumProof {
       }
       const auto label = reversed ? 1 - s : s;
       std::optional<std::size_t> in_model;
-      if (model_.rule == Rule::argmax || label == 1) in_model = label % model_.bias.size();
+      if (model_.rule == TreeRule::argmax || label == 1) in_model = label % model_.bias.size();
       add_score({label, in_model, Dyadic(pipeline.sum_unit)}, {}, sums[label]);
     }
   }

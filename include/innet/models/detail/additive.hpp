@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <limits>
 #include <vector>
 
-#include <innet/models/detail/base.hpp>
+#include <innet/models/base.hpp>
 
-namespace innet::detail {
+namespace innet {
 
 /// How a linear model's scores become its answer.
 enum class LinearRule {
@@ -18,6 +19,12 @@ enum class LinearRule {
   pairwise,
   values,  ///< Each score, through the link.
 };
+
+struct LinearModel;
+struct GaussianBayes;
+struct KMeans;
+
+namespace detail {
 
 /// Calls `visit(score, first, second)` for each pair of classes, in the order of their scores.
 template <class Visit>
@@ -66,9 +73,8 @@ inline void subtract_first_score(Additive& model) {
 
 /// Each such form has an overload of `additive`.
 template <class Form>
-concept AdditiveForm = requires(const Form& form) {
-  additive(form);
-};
+concept AdditiveForm = std::same_as<Form, LinearModel> || std::same_as<Form, GaussianBayes> ||
+    std::same_as<Form, KMeans>;
 
 /// A feature's input steps in real arithmetic: constant, then a straight line, then constant.
 struct Ramp {
@@ -114,4 +120,5 @@ inline Ramp ramp_of(const ModelBase& model, std::size_t feature, KeyRange keys) 
   return ramp;
 }
 
-}  // namespace innet::detail
+}  // namespace detail
+}  // namespace innet

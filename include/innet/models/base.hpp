@@ -10,7 +10,7 @@
 #include <innet/schema/domain.hpp>
 #include <innet/schema/scaling.hpp>
 
-namespace innet::detail {
+namespace innet {
 
 /// What every kind of model has. Each kind adds its `name`, `predict(row)`, and an overload of
 /// `prepare` that checks it on its way to becoming a Model.
@@ -23,14 +23,14 @@ struct ModelBase {
 
   /// What the model sees of a feature's key.
   double input(std::size_t feature, std::uint64_t key) const {
-    return apply_steps(input_steps[feature], schema.features[feature].type.value(key));
+    return detail::apply_steps(input_steps[feature], schema.features[feature].type.value(key));
   }
 
   std::vector<double> inputs(std::span<const double> row) const {
-    check_row_size(schema, row.size());
+    detail::check_row_size(schema, row.size());
     std::vector<double> seen(row.size());
     for (std::size_t f = 0; f < row.size(); ++f) {
-      seen[f] = input(f, checked_key(schema.features[f], row[f]));
+      seen[f] = input(f, detail::checked_key(schema.features[f], row[f]));
     }
     return seen;
   }
@@ -40,12 +40,14 @@ struct ModelBase {
     auto seen = inputs(row);
     for (std::size_t f = 0; f < row.size(); ++f) {
       if (std::isfinite(row[f])) continue;
-      fail("feature ", quote(schema.features[f].name),
-           ": the value is missing or infinite, which this model cannot take");
+      detail::fail("feature ", detail::quote(schema.features[f].name),
+                   ": the value is missing or infinite, which this model cannot take");
     }
     return seen;
   }
 };
+
+namespace detail {
 
 inline void prepare_base(ModelBase& model) {
   validate(model.schema);
@@ -57,6 +59,9 @@ inline void prepare_base(ModelBase& model) {
   }
 }
 
+template <class Form>
+void prepare(Form& model);
+
 /// The position of the greatest score; of several, the first.
 template <class Scores>
 std::uint32_t first_greatest(const Scores& scores) {
@@ -64,4 +69,5 @@ std::uint32_t first_greatest(const Scores& scores) {
                                     scores.begin());
 }
 
-}  // namespace innet::detail
+}  // namespace detail
+}  // namespace innet
