@@ -1,6 +1,6 @@
 """Planter's two studies: agreement against action bits, and table sizes against model sizes.
 
-Prints the figures, and draws them into docs/plots.
+Prints the figures, and draws them into docs/reference/plots.
 """
 
 import json
@@ -224,7 +224,7 @@ def main() -> None:
         for name, study in {"agreement": agreement_study, "sizes": size_study}.items():
             panels = study(Bench(Path(scratch)))
             print(*(panel.table() for panel in panels), sep="\n\n", end="\n\n", flush=True)
-            draw(panels, ROOT / "docs" / "plots" / f"{name}.svg")
+            draw(panels, ROOT / "docs" / "reference" / "plots" / f"{name}.svg")
 
 
 if __name__ == "__main__":
