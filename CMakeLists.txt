@@ -18,6 +18,9 @@ if(PROJECT_IS_TOP_LEVEL)
   include(cmake/development.cmake)
 endif()
 
+include(cmake/innetCompiled.cmake)
+innet_add_compiled(${PROJECT_SOURCE_DIR}/include)
+
 if(INNET_BUILD_COMMAND)
   add_subdirectory(tools)
 endif()

@@ -5,7 +5,7 @@ write_basic_package_version_file(innetConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(TARGETS innet EXPORT innetTargets)
 install(EXPORT innetTargets NAMESPACE innet:: DESTINATION ${package_dir})
-install(FILES cmake/innetConfig.cmake cmake/innetDependencies.cmake
+install(FILES cmake/innetConfig.cmake cmake/innetDependencies.cmake cmake/innetCompiled.cmake
   ${PROJECT_BINARY_DIR}/innetConfigVersion.cmake DESTINATION ${package_dir})
 install(DIRECTORY include/innet TYPE INCLUDE)
 install(PROGRAMS tools/export_sklearn.py DESTINATION ${CMAKE_INSTALL_DATADIR}/innet)

@@ -56,7 +56,7 @@ add_executable(unit_tests
   train/search_test.cpp
   train/train_test.cpp
   verify/verify_test.cpp)
-target_link_libraries(unit_tests PRIVATE innet::innet ${catch})
+target_link_libraries(unit_tests PRIVATE innet::compiled ${catch})
 target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(unit_tests PRIVATE INNET_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
@@ -67,19 +67,19 @@ add_test(NAME unit COMMAND unit_tests)
 # For a build with ThreadSanitizer: the files whose tests start threads, and say so in their names.
 add_executable(thread_tests EXCLUDE_FROM_ALL classify/update_test.cpp control/live_test.cpp
   engine/engine_test.cpp support/allocations.cpp train/search_test.cpp train/train_test.cpp)
-target_link_libraries(thread_tests PRIVATE innet::innet ${catch})
+target_link_libraries(thread_tests PRIVATE innet::compiled ${catch})
 target_include_directories(thread_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(thread_tests PRIVATE INNET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(thread_tests PRIVATE -O0)
 
 # Writes pipelines that come from no model, for the system tests to run on BMv2.
 add_executable(emit_by_hand support/emit_by_hand.cpp)
-target_link_libraries(emit_by_hand PRIVATE innet::innet)
+target_link_libraries(emit_by_hand PRIVATE innet::compiled)
 target_include_directories(emit_by_hand PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
 # Answers frames on the host, for the system tests to compare with BMv2.
 add_executable(answer_frames support/answer_frames.cpp)
-target_link_libraries(answer_frames PRIVATE innet::innet)
+target_link_libraries(answer_frames PRIVATE innet::compiled)
 target_compile_options(answer_frames PRIVATE -O0)
 
 set_source_files_properties(net/packet_test.cpp support/catch_main.cpp support/emit_by_hand.cpp

@@ -38,7 +38,7 @@ add_executable(innet_command
   innet/train_search.cpp
   innet/verify.cpp
   innet/xdp.cpp)
-target_link_libraries(innet_command PRIVATE innet::innet Boost::iostreams CLI11::CLI11)
+target_link_libraries(innet_command PRIVATE innet::compiled Boost::iostreams CLI11::CLI11)
 target_compile_definitions(innet_command PRIVATE INNET_VERSION="${PROJECT_VERSION}")
 set_target_properties(innet_command PROPERTIES
   OUTPUT_NAME innet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -2,9 +2,12 @@
 #include <sstream>
 
 #include <innet/codegen/xdp.hpp>
+#include <innet/codegen/xdp/lowering.hpp>
+#include <innet/codegen/xdp/model.hpp>
 #include <innet/io/wire.hpp>
 #include <innet/mapping/fit.hpp>
 #include <innet/mapping/mlnic.hpp>
+#include <innet/mapping/search/layout.hpp>
 #include <innet/pipeline/interpreter.hpp>
 
 #include "support/cascades.hpp"

@@ -2,6 +2,7 @@
 #include <functional>
 #include <set>
 
+#include <innet/engine/detail/make_plan.hpp>
 #include <innet/engine/engine.hpp>
 #include <innet/mapping/planter.hpp>
 

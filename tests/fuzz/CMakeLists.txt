@@ -3,10 +3,13 @@ if(NOT INNET_SANITIZE OR NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   return()
 endif()
 
+# The fuzzers are guided by the paths that they reach in the library.
+target_compile_options(innet_compiled PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
+
 # fuzz_NAME, from NAME.cpp. Its test runs it for a moment, from the files in seeds/NAME.
 function(add_fuzzer name)
   add_executable(fuzz_${name} ${name}.cpp)
-  target_link_libraries(fuzz_${name} PRIVATE innet::innet)
+  target_link_libraries(fuzz_${name} PRIVATE innet::compiled)
   target_include_directories(fuzz_${name} PRIVATE ..)
   target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

@@ -17,8 +17,7 @@ namespace control_fuzzer {
 using innet::control::SwitchTables;
 
 innet::Deployment read_deployment(const std::string& text) {
-  const auto document = innet::detail::parse_json(text);
-  return innet::detail::deployment::read(innet::detail::JsonView(document));
+  return innet::detail::deployment::read(text);
 }
 
 /// The switch of which the seeds are the P4Info and the dump.

@@ -1,12 +1,13 @@
 // XGBoost's JSON and UBJSON, and innet's own file. Any bytes are refused with an Error of one line,
 // or give a model that predicts, and predicts the same once it is saved and loaded.
 #include <innet/io/model.hpp>
+#include <innet/io/models/native.hpp>
 
 #include "model_checks.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using innet::detail::parse_model;
+  using innet::parse_model;
   std::optional<innet::Model> model;
   try {
     model = parse_model({data, data + size}, {});

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include <innet/io/groups.hpp>
+#include <innet/io/json/schema.hpp>
 #include <innet/io/profile.hpp>
 #include <innet/io/schema.hpp>
 #include <innet/schema/detail/same_features.hpp>
@@ -35,7 +36,7 @@ void try_schema(const std::string& text) {
 
 void try_profile(const std::string& text) {
   accepts([&] {
-    const Profile profile = detail::read_profile(detail::parse_json(text), "file");
+    const Profile profile = detail::read_profile(text, "file");
     require(profile.stages > 0 && profile.tables > 0 && profile.range_bits <= 64);
     require(!profile.name.empty() && profile.name.find('\n') == std::string::npos);
   });

@@ -23,7 +23,7 @@ std::string stored_text(std::string_view kind) {
   return read_source(detail::concat("tests/io/files/innet-v2-", kind, ".json"));
 }
 
-Model stored_model(std::string_view kind) { return detail::parse_model(stored_text(kind), {}); }
+Model stored_model(std::string_view kind) { return parse_model(stored_text(kind), {}); }
 
 std::string saved_text(const Model& model) {
   std::ostringstream out;
@@ -32,7 +32,7 @@ std::string saved_text(const Model& model) {
 }
 
 Model saved_and_loaded(const Model& model, const std::optional<Schema>& schema = {}) {
-  return detail::parse_model(saved_text(model), schema);
+  return parse_model(saved_text(model), schema);
 }
 
 std::vector<Row> pairs_of_digits() {
@@ -177,8 +177,7 @@ TEST_CASE("a malformed file of any kind is refused with the place") {
       {"trees", R"(, "max": 9)", "", R"(schema.features[1] lacks "max")"},
       {"trees", R"("max": 9)", R"("max": -1)", "its min is above its max"}};
   for (const auto& [kind, from, to, message] : faults) {
-    REQUIRE_THROWS_WITH(detail::parse_model(replaced(stored_text(kind), from, to), {}),
-                        says(message));
+    REQUIRE_THROWS_WITH(parse_model(replaced(stored_text(kind), from, to), {}), says(message));
   }
 }
 
@@ -190,7 +189,7 @@ TEST_CASE("a stored file with a digit changed is refused with an Error, or is so
       if (whole[at] < '0' || whole[at] > '9') continue;
       for (const auto* other : {"0", "7", "1e99", "[]"}) {
         try {
-          const auto model = detail::parse_model(std::string(whole).replace(at, 1, other), {});
+          const auto model = parse_model(std::string(whole).replace(at, 1, other), {});
           check_survives_saving(model, {{0, 0}});
         } catch (const Error&) {
           ++refused;

@@ -32,7 +32,7 @@ struct Fault {
 
 void check_refused(const std::string& name, const std::vector<Fault>& faults) {
   for (const auto& [from, to, message] : faults) {
-    REQUIRE_THROWS_WITH(detail::parse_model(replaced(file(name), from, to), {}), says(message));
+    REQUIRE_THROWS_WITH(parse_model(replaced(file(name), from, to), {}), says(message));
   }
 }
 
@@ -44,11 +44,10 @@ TEST_CASE("every format loads and predicts") {
 }
 
 TEST_CASE("the forms of older and other writers load the same") {
-  check_answers(detail::parse_model(replaced(file("xgboost.json"), "[1E-45,", "[NaN,"), {}));
-  check_answers(detail::parse_model(replaced(file("xgboost.json"), "[1E-45,", "[-Infinity,"), {}));
-  check_answers(detail::parse_model(replaced(file("xgboost.json"), "[2.075E-1]", "2.075E-1"), {}));
-  check_answers(
-      detail::parse_model(detail::join(detail::split(file("lightgbm.txt"), '\n'), "\r\n"), {}));
+  check_answers(parse_model(replaced(file("xgboost.json"), "[1E-45,", "[NaN,"), {}));
+  check_answers(parse_model(replaced(file("xgboost.json"), "[1E-45,", "[-Infinity,"), {}));
+  check_answers(parse_model(replaced(file("xgboost.json"), "[2.075E-1]", "2.075E-1"), {}));
+  check_answers(parse_model(detail::join(detail::split(file("lightgbm.txt"), '\n'), "\r\n"), {}));
 }
 
 TEST_CASE("a file cut at any byte is refused, or else lost only what does not matter") {
@@ -57,7 +56,7 @@ TEST_CASE("a file cut at any byte is refused, or else lost only what does not ma
     std::size_t refused = 0;
     for (std::size_t size = 0; size < whole.size(); ++size) {
       try {
-        check_answers(detail::parse_model(whole.substr(0, size), {}));
+        check_answers(parse_model(whole.substr(0, size), {}));
       } catch (const Error& error) {
         ++refused;
         if (size > 4) REQUIRE_THAT(error.what(), says("truncated"));
@@ -76,7 +75,7 @@ TEST_CASE("a file with a byte changed is refused with an Error, or loads as some
       bytes[random.below(std::min<std::size_t>(bytes.size(), 1800))] =
           "0129-.\xff"[random.below(7)];
       try {
-        const auto model = detail::parse_model(bytes, {});
+        const auto model = parse_model(bytes, {});
         REQUIRE(model.predict(Row(model.schema().features.size(), 5)).label < 2);
       } catch (const Error&) {
         ++refused;
@@ -137,23 +136,19 @@ TEST_CASE("a malformed or newer innet model is refused by name") {
 }
 
 TEST_CASE("what is not a model is refused with a way forward") {
-  REQUIRE_THROWS_WITH(detail::parse_model("\x80\x04\x95", {}), says("export_sklearn.py"));
-  REQUIRE_THROWS_WITH(detail::parse_model(R"({"tree_info":[]})", {}), says("save_model"));
-  REQUIRE_THROWS_WITH(detail::parse_model("{\"a\":" + std::string(100'000, '['), {}),
-                      says("nesting"));
-  REQUIRE_THROWS_WITH(detail::parse_model("{i\1a" + std::string(100'000, '['), {}),
-                      says("nesting"));
+  REQUIRE_THROWS_WITH(parse_model("\x80\x04\x95", {}), says("export_sklearn.py"));
+  REQUIRE_THROWS_WITH(parse_model(R"({"tree_info":[]})", {}), says("save_model"));
+  REQUIRE_THROWS_WITH(parse_model("{\"a\":" + std::string(100'000, '['), {}), says("nesting"));
+  REQUIRE_THROWS_WITH(parse_model("{i\1a" + std::string(100'000, '['), {}), says("nesting"));
   const auto unmarked = std::string(160, '\0') + '\6' + std::string(7, '\0') + "gbtree";
   for (const auto& bytes : {unmarked, std::string("binf")}) {
-    REQUIRE_THROWS_WITH(detail::parse_model(bytes, {}), says("XGBoost's old binary format"));
+    REQUIRE_THROWS_WITH(parse_model(bytes, {}), says("XGBoost's old binary format"));
   }
   REQUIRE_THROWS_WITH(load_model("/no/such/model"), says("/no/such/model: cannot be read"));
 }
 
 TEST_CASE("a schema must fit the model") {
-  const auto load = [](const Schema& schema) {
-    return detail::parse_model(file("xgboost.json"), schema);
-  };
+  const auto load = [](const Schema& schema) { return parse_model(file("xgboost.json"), schema); };
   REQUIRE(load({{{"A"}, {"b"}}}).notes().empty());
   REQUIRE_THROWS_WITH(load({{{"a"}, {"c"}}}), says(R"(add "stands_for": "b")"));
   REQUIRE(load({{{"a"}, {.name = "c", .stands_for = "b"}}}).schema().features[1].name == "c");
@@ -165,8 +160,7 @@ TEST_CASE("a schema must fit the model") {
 }
 
 TEST_CASE("with no schema, a feature named like a packet field gets its type") {
-  const auto model =
-      detail::parse_model(replaced(file("xgboost.json"), "[\"a\",", "[\"ip.ttl\","), {});
+  const auto model = parse_model(replaced(file("xgboost.json"), "[\"a\",", "[\"ip.ttl\","), {});
   const auto& features = model.schema().features;
   REQUIRE(features[0].type.name() == "u8");
   REQUIRE(features[0].field == "ip.ttl");

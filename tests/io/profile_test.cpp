@@ -6,7 +6,7 @@
 namespace {
 
 innet::Profile profile_from(const std::string& text) {
-  return innet::detail::read_profile(innet::detail::parse_json(text), "mine");
+  return innet::detail::read_profile(text, "mine");
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 
 #include <innet/io/html_report.hpp>
 #include <innet/io/report.hpp>
+#include <innet/io/report/html_scores.hpp>
+#include <innet/io/report/html_stages.hpp>
 #include <innet/models/cascade.hpp>
 
 #include "support/catch.hpp"

@@ -1,3 +1,4 @@
+#include <innet/mapping/common/dispatch.hpp>
 #include <innet/mapping/fit.hpp>
 #include <innet/pipeline/interpreter.hpp>
 #include <innet/verify/verify.hpp>

@@ -52,8 +52,7 @@ int join_cascade(const CascadeArguments& a) {
     if (std::error_code absent; std::filesystem::equivalent(file, a.output, absent)) {
       detail::fail(file, ": the cascade would replace one of its models; give -o another name");
     }
-    Model model =
-        detail::at_place(file, [&] { return detail::parse_model(read_unpacked(file), schema); });
+    Model model = detail::at_place(file, [&] { return parse_model(read_unpacked(file), schema); });
     if (model.classes().empty()) detail::fail(file, ": it gives values, not classes");
     return model;
   };

@@ -1,6 +1,7 @@
 #include <innet/codegen/p4.hpp>
 #include <innet/io/bmv2_dump.hpp>
 #include <innet/io/deployment.hpp>
+#include <innet/io/text/incomplete.hpp>
 #include <innet/mapping/headroom.hpp>
 
 #include "control.hpp"

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include <innet/codegen/microc.hpp>
+#include <innet/codegen/microc/project.hpp>
 
 #include "commands.hpp"
 #include "output.hpp"

@@ -1,4 +1,5 @@
 #include <innet/codegen/tna.hpp>
+#include <innet/codegen/tna/lowered.hpp>
 
 #include "commands.hpp"
 #include "output.hpp"
@@ -13,7 +14,7 @@ Pipeline add_tna(StagedDirectory& directory, const Pipeline& pipeline, const std
   });
   directory.add("entries.py",
                 [&](std::ostream& out) { emit_bfrt_entries(out, pipeline, options); });
-  return detail::tna::lowered(pipeline, options);
+  return detail::tna::lowered(pipeline, options.name, options.profile);
 }
 
 }  // namespace innet::cli

@@ -2,6 +2,7 @@
 #include <innet/io/bmv2_dump.hpp>
 #include <innet/io/deployment.hpp>
 #include <innet/io/model.hpp>
+#include <innet/io/models/feature_names.hpp>
 #include <innet/io/p4info.hpp>
 #include <innet/mapping/headroom.hpp>
 
@@ -67,7 +68,7 @@ Schema schema_for_model(Schema program, const std::optional<std::string>& path) 
 
 /// The schema that a model's file holds or implies. Some files cannot be read with that.
 std::optional<Schema> own_schema(const std::string& bytes) try {
-  return detail::parse_model(bytes, std::nullopt).schema();
+  return parse_model(bytes, std::nullopt).schema();
 } catch (const Error&) {
   return std::nullopt;
 }
@@ -76,7 +77,7 @@ std::optional<Schema> own_schema(const std::string& bytes) try {
 /// other packet fields.
 Model load_for_program(const std::string& path, const Schema& schema) {
   const auto bytes = read_unpacked(path);  // Only once, since it may be a pipe.
-  Model model = detail::parse_model(bytes, schema);
+  Model model = parse_model(bytes, schema);
   for (std::size_t f = 0; f < schema.features.size(); ++f) {
     const Feature& fixed = schema.features[f];
     if (model.schema().features[f].type == fixed.type) continue;

@@ -37,8 +37,7 @@ std::variant<Mapped, RuleFile> load_either(const MappingArguments& arguments) {
   if (arguments.schema) schema = load_schema(*arguments.schema);
   auto loaded = detail::at_place(arguments.model, [&]() -> std::variant<Model, RuleFile> {
     auto bytes = read_unpacked(arguments.model);  // Only once, since it may be a pipe.
-    if (!detail::classbench::looks_like_rules(bytes))
-      return detail::parse_model(std::move(bytes), schema);
+    if (!detail::classbench::looks_like_rules(bytes)) return parse_model(std::move(bytes), schema);
     std::istringstream in(std::move(bytes));
     return read_rules(in, arguments.reading);
   });

@@ -3,6 +3,7 @@
 #include <innet/io/profile.hpp>
 #include <innet/mapping/fit.hpp>
 #include <innet/mapping/mlnic.hpp>
+#include <innet/mapping/search/ranking.hpp>
 
 #include "commands.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <innet/io/html_report.hpp>
 #include <innet/io/report.hpp>
+#include <innet/io/report/json.hpp>
 
 #include "output.hpp"
 

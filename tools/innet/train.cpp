@@ -1,4 +1,5 @@
 #include <innet/io/model.hpp>
+#include <innet/io/models/native.hpp>
 #include <innet/io/text/csv.hpp>
 #include <innet/train/autoencoder.hpp>
 #include <innet/train/bayes.hpp>

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,6 +10,7 @@
 
 #include <innet/classify/image/part.hpp>
 #include <innet/classify/rules.hpp>
+#include <innet/core/api.hpp>
 #include <innet/core/cpu.hpp>
 
 namespace innet {
@@ -29,19 +29,7 @@ struct ClassifierOptions {
 /// running threads.
 class Classifier {
  public:
-  explicit Classifier(const RuleSet& rules, const ClassifierOptions& options = {})
-      : no_rules_(std::make_shared<const RuleSet>(rules.fields())),
-        kernel_(detail::choose_kernel(options.kernel)) {
-    const auto last = (static_cast<std::int64_t>(rules.size()) - 1) * options.spacing;
-    if (options.spacing < 1 || last > std::numeric_limits<std::int32_t>::max()) {
-      detail::fail("a spacing of ", options.spacing, " cannot number ", rules.size(), " rules");
-    }
-    std::vector<std::int32_t> numbers(rules.size());
-    for (std::size_t i = 0; i < numbers.size(); ++i) {
-      numbers[i] = static_cast<std::int32_t>(i) * options.spacing;
-    }
-    parts_.emplace_back(detail::classify::boxes_of(rules), std::move(numbers), Effort::most);
-  }
+  INNET_API explicit Classifier(const RuleSet& rules, const ClassifierOptions& options = {});
 
   /// Those of the rule set that it was built from.
   const std::vector<RuleField>& fields() const { return no_rules_->fields(); }
@@ -61,15 +49,8 @@ class Classifier {
   }
 
   /// The same for headers that lie one after another. This is several times faster.
-  void classify(std::span<const std::uint32_t> headers, std::span<std::int32_t> rules) const {
-    detail::check_batch(headers.size(), header_words(), rules.size());
-    const detail::classify::Headers all{headers.data(), header_words(), rules.size()};
-    auto* const answers = reinterpret_cast<std::uint32_t*>(rules.data());
-#if defined(__x86_64__)
-    if (kernel_ == Kernel::avx2) return classify_with<detail::Avx2Isa>(all, answers);
-#endif
-    classify_with<detail::PortableIsa>(all, answers);
-  }
+  INNET_API void classify(std::span<const std::uint32_t> headers,
+                          std::span<std::int32_t> rules) const;
 
   /// The numbers of all the rules that match, ascending.
   std::vector<std::int32_t> all_matches(std::span<const std::uint32_t> header) const {
@@ -152,17 +133,8 @@ class Classifier {
   }
 
   /// Puts one part, of `list`, in the place of those from `first` to before `end`.
-  void replace(std::size_t first, std::size_t end, NumberedBoxes& list,
-               std::optional<Effort> effort = std::nullopt) {
-    std::vector<std::int32_t> numbers;
-    auto boxes = list.sorted(detail::classify::word_widths(fields()), numbers);
-    Part part(std::move(boxes), std::move(numbers),
-              effort.value_or(order_of(list.size()) == 0 ? Effort::least : Effort::usual));
-    parts_.reserve(parts_.size() + 1);
-    const auto at = parts_.erase(parts_.begin() + static_cast<std::ptrdiff_t>(first),
-                                 parts_.begin() + static_cast<std::ptrdiff_t>(end));
-    if (part.size() > 0 || parts_.empty()) parts_.insert(at, std::move(part));
-  }
+  INNET_API void replace(std::size_t first, std::size_t end, NumberedBoxes& list,
+                         std::optional<Effort> effort = std::nullopt);
 
   template <class Isa>
   void classify_with(const detail::classify::Headers& all, std::uint32_t* answers) const {
@@ -200,3 +172,7 @@ struct detail::classify::Exported<Classifier> {
 };
 
 }  // namespace innet
+
+#ifndef INNET_COMPILED
+#include <innet/classify/impl/classifier.hpp>
+#endif

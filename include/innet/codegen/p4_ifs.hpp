@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <innet/codegen/p4.hpp>
+#include <innet/codegen/v1model/program.hpp>
 #include <innet/pipeline/nested_ifs.hpp>
 
 /// One tree as nested `if`s, with no tables. See docs/p4.md.

@@ -3,10 +3,8 @@
 #include <ostream>
 #include <string>
 
-#include <innet/codegen/xdp/lowering.hpp>
-#include <innet/codegen/xdp/model.hpp>
-#include <innet/codegen/xdp/program.hpp>
-#include <innet/pipeline/analysis/validate.hpp>
+#include <innet/core/api.hpp>
+#include <innet/pipeline/pipeline.hpp>
 
 namespace innet {
 
@@ -17,15 +15,11 @@ struct XdpOptions {
 
 /// Writes a whole XDP program, with its tables, as C for clang's BPF target. See docs/xdp.md.
 /// Throws Error, before it writes anything, if the pipeline is past one of the limits there.
-inline void emit_xdp(std::ostream& out, const Pipeline& pipeline, const XdpOptions& options = {}) {
-  detail::check_name_prefix(options.name);
-  detail::validate(pipeline);
-  const detail::xdp::ProgramWriter program(pipeline);
-  const detail::xdp::ModelWriter model(detail::xdp::Lowering(pipeline).run(),
-                                       pipeline.schema.features.size());
-  detail::Writer writer(out);
-  program.write(writer, options.name, model.slots(), [&] { model.write(writer); });
-  detail::finish_output(out);
-}
+INNET_API void emit_xdp(std::ostream& out, const Pipeline& pipeline,
+                        const XdpOptions& options = {});
 
 }  // namespace innet
+
+#ifndef INNET_COMPILED
+#include <innet/codegen/impl/xdp.hpp>
+#endif

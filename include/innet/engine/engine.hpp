@@ -7,11 +7,11 @@
 #include <span>
 #include <vector>
 
+#include <innet/core/api.hpp>
 #include <innet/engine/detail/batch.hpp>
 #include <innet/engine/detail/kernel.hpp>
 #include <innet/engine/detail/keys.hpp>
-#include <innet/engine/detail/make_plan.hpp>
-#include <innet/pipeline/analysis/validate.hpp>
+#include <innet/pipeline/flat/flatten.hpp>
 
 namespace innet {
 
@@ -31,13 +31,7 @@ struct EngineOptions {
 /// then unspecified. Rows of `float` are the fastest.
 class Engine {
  public:
-  explicit Engine(const Pipeline& pipeline, const EngineOptions& options = {})
-      : threads_(std::max(1U, options.threads)) {
-    const Kernel kernel = detail::choose_kernel(options.kernel);
-    detail::validate(pipeline);
-    plan_ = std::make_shared<const Plan>(detail::engine::make_plan(pipeline, options.memory));
-    entry_ = detail::engine::entry_points(kernel, *plan_);
-  }
+  INNET_API explicit Engine(const Pipeline& pipeline, const EngineOptions& options = {});
 
   /// A classifier's label for each row.
   template <RowValues Rows>
@@ -146,3 +140,7 @@ class Engine {
 };
 
 }  // namespace innet
+
+#ifndef INNET_COMPILED
+#include <innet/engine/impl/engine.hpp>
+#endif

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
 #include <ostream>
 #include <string>
@@ -8,11 +7,8 @@
 
 #include <innet/control/tables.hpp>
 #include <innet/control/versioned.hpp>
-#include <innet/core/output.hpp>
-#include <innet/io/json/schema.hpp>
-#include <innet/io/text/file.hpp>
-#include <innet/io/text/incomplete.hpp>
-#include <innet/mapping/headroom/padding.hpp>
+#include <innet/core/api.hpp>
+#include <innet/mapping/headroom/tree_program.hpp>
 
 namespace innet {
 
@@ -24,160 +20,20 @@ struct Deployment {
   std::string name = "innet";        ///< As in P4Options.
 };
 
-namespace detail::deployment {
-
-using Json = nlohmann::ordered_json;
-
-inline constexpr std::uint32_t latest_version = 1;
-inline constexpr std::array match_names{"range", "ternary"};
-
-inline Json program_json(const TreeProgram& program) {
-  const Headroom& room = program.room;
-  Json json{{"schema", schema_json(without_assumptions(program.schema))},
-            {"match", match_names[program.match == MatchKind::range ? 0 : 1]},
-            {"link", link_names[static_cast<std::size_t>(program.link)]},
-            {"second_wins_ties", program.second_wins_ties},
-            {"trees", room.trees},
-            {"leaves", room.leaves},
-            {"classes", room.classes},
-            {"intervals", room.intervals},
-            {"code_bits", room.code_bits},
-            {"score_bits", room.score_bits}};
-  if (room.scores) json["scores"] = {room.scores->min, room.scores->max};
-  if (program.epsilon) json["epsilon"] = *program.epsilon;
-  return json;
-}
-
-inline TreeProgram read_program(const JsonView& json) {
-  json.allow_only({"schema", "match", "link", "second_wins_ties", "trees", "leaves", "classes",
-                   "intervals", "code_bits", "score_bits", "scores", "epsilon"});
-  const auto count = [&](const char* name) { return json[name].as<std::uint32_t>(); };
-  const auto bits = json["code_bits"].as<std::vector<std::uint32_t>>();
-  TreeProgram program{read_schema(json["schema"]),
-                      {count("trees"), count("leaves"), count("classes"), count("intervals"),
-                       std::vector<std::size_t>(bits.begin(), bits.end()), count("score_bits")}};
-  if (json["match"].one_of(match_names) == 1) program.match = MatchKind::ternary;
-  program.link = static_cast<Link>(json["link"].one_of(link_names));
-  program.second_wins_ties = json["second_wins_ties"].as<bool>();
-  if (const auto scores = json.find("scores")) {
-    const auto ends = scores->list<double>(2);
-    program.room.scores = {ends[0], ends[1]};
-  }
-  if (const auto epsilon = json.find("epsilon")) program.epsilon = epsilon->as<double>();
-  validate(program);
-  return program;
-}
-
-/// Numbers of 64 bits go in text, since many readers of JSON would round them.
-inline std::vector<std::uint64_t> read_numbers(const JsonView& json) {
-  std::vector<std::uint64_t> numbers;
-  const auto text = json.as<std::string>();
-  for (const auto word : split(text, ' ')) {
-    const auto number = parse_number<std::uint64_t>(word);
-    if (!number) json.refuse("has ", quote(word), ", which is no unsigned number");
-    numbers.push_back(*number);
-  }
-  return numbers;
-}
-
-inline Json entry_json(const control::TableEntry& entry) {
-  std::vector<std::uint64_t> matches;
-  for (const auto& [key, mask, low, high] : entry.matches) {
-    matches.insert(matches.end(), {key, mask, low, high});
-  }
-  return {entry.priority, join(matches, " "), join(entry.parameters, " ")};
-}
-
-inline control::TableEntry read_entry(const JsonView& json, const updates::Layout& layout) {
-  if (json.size() != 3) json.refuse("must be a priority, matches and parameters");
-  control::TableEntry entry{layout, {}, json[0].as<std::uint32_t>(), read_numbers(json[2])};
-  const auto numbers = read_numbers(json[1]);
-  for (std::size_t i = 0; i < numbers.size(); i += 4) {
-    if (i + 4 > numbers.size() || numbers[i] >= layout->keys.size()) {
-      json.refuse("does not suit the table's keys");
-    }
-    entry.matches.push_back({to_index(numbers[i]), numbers[i + 1], numbers[i + 2], numbers[i + 3]});
-  }
-  updates::drop_wildcards(*layout, entry.matches);
-  return entry;
-}
-
-inline Deployment read(const JsonView& json) {
-  json["format"].one_of(std::array{"innet-deployment"});
-  if (const auto version = json["version"].as<std::uint32_t>();
-      version < 1 || version > latest_version) {
-    fail("the file has version ", version, ", and this innet reads up to ", latest_version);
-  }
-  json.allow_only({"format", "version", "name", "classes", "program", "tables"});
-  auto name = json["name"].as<std::string>();
-  if (name.empty() || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") < name.size())
-    json["name"].refuse("must be of a-z, 0-9 and _");
-  auto program = read_program(json["program"]);
-  const auto list = json["tables"];
-  // Before the program is laid out, which can take a second however short the file is.
-  if (list.size() <= program.room.trees) {
-    list.refuse("has ", list.size(), " elements, too few for ", program.room.trees, " trees");
-  }
-  Pipeline empty = PaddedProgram(program, {}).run();
-  const auto classes = json["classes"];
-  for (std::size_t k = 0; k < classes.size(); ++k) empty.classes.push_back(read_text(classes[k]));
-  if (empty.classes.empty() != program.room.scores.has_value()) {
-    classes.refuse("must be empty for a regressor, and only then");
-  }
-
-  control::SwitchTables tables(control::versioned(empty));
-  tables.clear();
-  if (list.size() != tables.layouts().size()) {
-    list.refuse("has ", list.size(), " elements, but the program has ", tables.layouts().size());
-  }
-  for (std::size_t t = 0; t < list.size(); ++t) {
-    const auto& layout = tables.layouts()[t];
-    const auto table = list[t];
-    table.allow_only({"name", "default", "entries"});
-    table["name"].one_of(std::array{layout->name});
-    tables.modify({layout, {}, 0, read_numbers(table["default"]), true});
-    const auto entries = table["entries"];
-    for (std::size_t e = 0; e < entries.size(); ++e) tables.insert(read_entry(entries[e], layout));
-  }
-  validate(tables.pipeline());
-  return {std::move(program), std::move(tables), empty.classes, std::move(name)};
-}
-
-}  // namespace detail::deployment
-
 /// Writes deployment.json. Handles are left out, since they are one switch's own. Throws Error if
 /// the stream fails or, before it writes anything, if the file would be too large to read again.
-inline void write_deployment(std::ostream& out, const Deployment& deployment) {
-  using namespace detail::deployment;
-  Json json{{"format", "innet-deployment"},
-            {"version", latest_version},
-            {"name", deployment.name},
-            {"classes", Json::array()},
-            {"program", program_json(deployment.program)}};
-  for (const auto& name : deployment.classes) json["classes"].push_back(detail::text_json(name));
-  for (const auto& layout : deployment.tables.layouts()) {
-    Json& table = json["tables"].emplace_back();
-    table["name"] = layout->name;
-    table["default"] = detail::join(deployment.tables.default_entry(layout->name).parameters, " ");
-    Json& entries = table["entries"] = Json::array();
-    for (const auto& entry : deployment.tables.entries(layout->name)) {
-      entries.push_back(entry_json(entry));
-    }
-  }
-  const auto text = json.dump();
-  detail::limits::file_bytes.check(text.size() + 1);
-  detail::parse_json(text);  // Refuses what could not be read again.
-  detail::finish_output(out << text << '\n');
-}
+INNET_API void write_deployment(std::ostream& out, const Deployment& deployment);
 
 /// Reads deployment.json. Throws Error, naming the file, the place and the cause, also if the run
 /// that wrote its directory was interrupted.
-inline Deployment load_deployment(const std::filesystem::path& path) {
-  return detail::at_place(path.string(), [&] {
-    detail::check_complete(path.parent_path());
-    const auto document = detail::parse_json(detail::read_file(path));
-    return detail::deployment::read(detail::JsonView(document));
-  });
-}
+INNET_API Deployment load_deployment(const std::filesystem::path& path);
+
+namespace detail::deployment {
+INNET_API Deployment read(std::string_view text);
+}  // namespace detail::deployment
 
 }  // namespace innet
+
+#ifndef INNET_COMPILED
+#include <innet/io/impl/deployment.hpp>
+#endif

@@ -3,47 +3,13 @@
 #include <filesystem>
 #include <optional>
 #include <ostream>
+#include <string>
 
-#include <innet/io/models/lightgbm.hpp>
-#include <innet/io/models/native.hpp>
-#include <innet/io/models/xgboost.hpp>
+#include <innet/core/api.hpp>
 #include <innet/io/schema.hpp>
-#include <innet/io/text/whole_file.hpp>
+#include <innet/models/model.hpp>
 
 namespace innet {
-namespace detail {
-
-/// Takes the bytes, so that they are freed before a model is built.
-inline JsonDocument parse_model_document(std::string&& bytes) {
-  std::string own = std::move(bytes);
-  // Where JSON has a quotation mark, UBJSON has the type of a key's length.
-  if (trim(own).substr(0, 2).find_first_of("iUIlL#$") == 1) return parse_ubjson(own);
-  xgboost::make_strict_json(own);
-  return parse_json(own);
-}
-
-/// The format is told by the content, since libraries save under any name.
-inline Model parse_model(std::string bytes, const std::optional<Schema>& schema) {
-  const auto text = trim(bytes);
-  if (trim(text.substr(0, text.find('\n'))) == "tree")
-    return finish(lightgbm::read(text, schema), schema);
-  if (!text.starts_with('{')) {
-    if (xgboost::is_old_binary(bytes)) {
-      fail("this is XGBoost's old binary format; load it with XGBoost 1.0 to 3.0, and save it ",
-           "under a name that ends in .json");
-    }
-    fail("not XGBoost JSON or UBJSON, LightGBM text, or an innet model file; for a joblib or ",
-         "pickle file, run export_sklearn.py on it first");
-  }
-  const auto document = parse_model_document(std::move(bytes));
-  const JsonView json(document);
-  if (json.find("learner")) return finish(xgboost::read(json, schema), schema);
-  if (json.find("format")) return native::read(json, schema);
-  if (json.find("tree_info")) fail("this is LightGBM's dump_model; use its save_model");
-  fail("not a model: it has neither XGBoost's \"learner\" nor innet's \"format\"");
-}
-
-}  // namespace detail
 
 /// Loads an XGBoost JSON or UBJSON file, a LightGBM text file, or innet's own model file.
 ///
@@ -51,22 +17,21 @@ inline Model parse_model(std::string bytes, const std::optional<Schema>& schema)
 /// field gets that field's type, and the others the float that the library reads: f32 or f64.
 /// Throws Error, naming the file, the place and the cause, for a file that is malformed, that does
 /// not fit the schema, or that uses anything which innet would not reproduce.
-inline Model load_model(const std::filesystem::path& path,
-                        const std::optional<Schema>& schema = std::nullopt) {
-  return detail::at_place(path.string(),
-                          [&] { return detail::parse_model(detail::read_file(path), schema); });
-}
+INNET_API Model load_model(const std::filesystem::path& path,
+                           const std::optional<Schema>& schema = std::nullopt);
+
+/// The same for the bytes of such a file, whose content tells its format.
+INNET_API Model parse_model(std::string bytes, const std::optional<Schema>& schema = std::nullopt);
 
 /// Writes innet's own model file, with the model's schema. It loads as a model that predicts the
 /// same. Throws Error if the stream fails, or if the file would be past a limit of `load_model`.
-inline void save_model(std::ostream& out, const Model& model) {
-  if (!(out << detail::native::write(model)).flush()) detail::fail("the model cannot be written");
-}
+INNET_API void save_model(std::ostream& out, const Model& model);
 
 /// The file appears whole or not at all.
-inline void save_model(const std::filesystem::path& path, const Model& model) {
-  detail::at_place(path.string(),
-                   [&] { detail::write_whole_file(path, detail::native::write(model)); });
-}
+INNET_API void save_model(const std::filesystem::path& path, const Model& model);
 
 }  // namespace innet
+
+#ifndef INNET_COMPILED
+#include <innet/io/impl/model.hpp>
+#endif

@@ -1,76 +1,23 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
 #include <filesystem>
-#include <string>
-#include <vector>
 
-#include <innet/io/json/json.hpp>
-#include <innet/io/text/file.hpp>
-#include <innet/io/text/reader_limits.hpp>
+#include <innet/core/api.hpp>
 #include <innet/pipeline/profile.hpp>
 
 namespace innet {
-namespace detail {
-
-inline Profile base_profile(const JsonView& json) {
-  const std::array bases{Profile::tofino1(), Profile::tofino2(), Profile::bmv2()};
-  std::vector<std::string> names;
-  names.reserve(bases.size());
-  for (const Profile& base : bases) names.push_back(base.name);
-  return bases.at(json.one_of(names));
-}
-
-/// A switch may lack any one kind of memory or container, but not stages or tables.
-inline std::size_t read_amount(const JsonView& json, std::size_t Profile::*member) {
-  const std::size_t least = member == &Profile::stages || member == &Profile::tables ? 1 : 0;
-  const std::size_t most = member == &Profile::range_bits ? 64 : Profile::unlimited;
-  const auto amount = json.as<double>();
-  if (amount != std::floor(amount) || amount < static_cast<double>(least) ||
-      amount > static_cast<double>(most)) {
-    json.refuse("is ", amount, ", but must be a whole number from ", least, " to ", most);
-  }
-  return static_cast<std::size_t>(amount);
-}
-
-inline Profile read_profile(const JsonDocument& document, const std::string& default_name) {
-  const JsonView json(document);
-  std::vector<std::string_view> known{"name", "base", "description"};
-  for (const auto& member : profile_members) known.push_back(member.name);
-  json.allow_only(known);
-
-  const auto base = json.find("base");
-  Profile profile = base ? base_profile(*base) : Profile::tofino1();
-  for (const auto& member : profile_members) {
-    const std::string key(member.name);
-    if (!json.has(key)) continue;
-    const auto given = json.find(key);
-    if (!given) fail(key, " is null; give a number, or leave it out");  // It may mean no limit.
-    profile.*member.value = read_amount(*given, member.value);
-  }
-  const auto name = json.find("name");
-  profile.name = name ? name->as<std::string>() : default_name;
-  const auto is_control = [](unsigned char c) { return c < 0x20 || c == 0x7f; };
-  if (trim(profile.name).empty() ||
-      std::any_of(profile.name.begin(), profile.name.end(), is_control)) {
-    fail("name is ", quote(profile.name), ", but must be one line of text");  // Messages hold it.
-  }
-  return profile;
-}
-
-}  // namespace detail
 
 /// Reads `{"name": "edge", "base": "tofino2", "stages": 8, "tcam_blocks": 12, ...}`, with any of
 /// Profile's members. One that is left out is the base's, and the base is by default Tofino 1.
 /// The name is by default the file's. Throws Error, naming the file, the member and the cause.
-inline Profile load_profile(const std::filesystem::path& path) {
-  return detail::at_place(path.string(), [&] {
-    const auto document =
-        detail::parse_json(detail::read_file(path, detail::limits::settings_bytes));
-    return detail::read_profile(document, path.stem().string());
-  });
-}
+INNET_API Profile load_profile(const std::filesystem::path& path);
+
+namespace detail {
+INNET_API Profile read_profile(std::string_view text, const std::string& default_name);
+}  // namespace detail
 
 }  // namespace innet
+
+#ifndef INNET_COMPILED
+#include <innet/io/impl/profile.hpp>
+#endif

@@ -1,71 +1,23 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <ostream>
 
-#include <nlohmann/json.hpp>
-
-#include <innet/io/json/json.hpp>
+#include <innet/core/api.hpp>
 #include <innet/io/report/details.hpp>
-#include <innet/io/report/fit.hpp>
-#include <innet/io/report/scores.hpp>
-#include <innet/io/report/tables.hpp>
 #include <innet/models/model.hpp>
-#include <innet/pipeline/stages.hpp>
 #include <innet/verify/describe.hpp>
 
 namespace innet {
-namespace detail {
-
-inline nlohmann::ordered_json report_on(const Pipeline& pipeline, const Verdict& verdict) {
-  constexpr std::array statuses{"exact", "within_epsilon", "differs", "unproved"};
-  nlohmann::ordered_json json{{"status", statuses[static_cast<std::size_t>(verdict.status)]},
-                              {"description", describe(verdict, pipeline)}};
-  if (verdict.equivalent()) {
-    json["epsilon"] = verdict.epsilon;
-    json["source_rounding"] = verdict.source_rounding;
-  }
-  for (const auto& [name, share] :
-       {std::pair("drawn", verdict.drawn), {"sample", verdict.sample}, {"q3_13", verdict.q3_13}}) {
-    if (share) json[name] = {{"different", share->different}, {"tried", share->tried}};
-  }
-  return json;
-}
-
-inline nlohmann::ordered_json report_on(const Model& model, const Pipeline& pipeline,
-                                        const std::optional<Verdict>& verdict,
-                                        const ReportDetails& details) {
-  using Json = nlohmann::ordered_json;
-  Json json{{"entries", entry_count(pipeline)},
-            {"widest_key_bits", widest_key(pipeline)},
-            {"stages", stage_count(pipeline)}};
-  json["verdict"] = verdict ? report_on(pipeline, *verdict) : Json();
-  json["notes"] = model.notes();
-  json["features"] = report_on(pipeline.schema);
-  if (pipeline.classes.empty()) {
-    json["link"] = link_names[static_cast<std::size_t>(pipeline.link)];
-    for (const Output& output : pipeline.outputs) {
-      json["outputs"].push_back({{"offset", output.offset}, {"scale", output.scale}});
-    }
-  } else {
-    for (const auto& name : pipeline.classes) json["classes"].push_back(text_json(name));
-  }
-  json["tables"] = report_on_tables(pipeline);
-  if (details.fit) json["fit"] = report_on(*details.fit);
-  if (!details.choices.empty()) json["choices"] = details.choices;
-  if (details.confusion) json["scores"] = report_on(*details.confusion);
-  return json;
-}
-
-}  // namespace detail
 
 /// Writes the JSON report of a mapping: its tables, how to read its result, and any verdict, fit
 /// and scores.
-inline void write_report(std::ostream& out, const Model& model, const Pipeline& pipeline,
-                         const std::optional<Verdict>& verdict = std::nullopt,
-                         const ReportDetails& details = {}) {
-  detail::write_json(out, detail::report_on(model, pipeline, verdict, details));
-}
+INNET_API void write_report(std::ostream& out, const Model& model, const Pipeline& pipeline,
+                            const std::optional<Verdict>& verdict = std::nullopt,
+                            const ReportDetails& details = {});
 
 }  // namespace innet
+
+#ifndef INNET_COMPILED
+#include <innet/io/impl/report.hpp>
+#endif

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include <innet/core/api.hpp>
 #include <innet/mapping/planter.hpp>
 #include <innet/models/cascade.hpp>
 
@@ -11,25 +12,17 @@ namespace innet::henna {
 
 /// Maps a cascade: its first model picks a group in ingress, and that group's model picks the class
 /// in egress. `map_one` maps each model that is not a cascade.
-inline Pipeline map(const Model& model,
-                    const std::function<Pipeline(const Model&)>& map_one = planter::map) {
-  const auto* form = detail::as_cascade(model);
-  if (form == nullptr) return map_one(model);
-  return detail::map_cascade(*form, [&](std::size_t p) { return map(*form->parts[p], map_one); });
-}
+INNET_API Pipeline map(const Model& model,
+                       const std::function<Pipeline(const Model&)>& map_one = planter::map);
 
 /// The forest as the paper decides it: the class with the most votes and, of several, the one whose
 /// voters are the most certain. Some answers differ from those of `forest`, but the result is a
 /// model of its own, whose tables are exact and have narrow sums.
 /// Throws Error unless every tree of `forest` picks a class.
-inline Model by_vote(const Model& forest) {
-  return detail::ModelAccess::visit(forest, [&]<class Form>(const Form& form) -> Model {
-    if constexpr (detail::TreeForm<Form>) {
-      return Model(detail::with_certain_votes(form), forest.notes());
-    } else {
-      detail::fail("voting needs a forest, not ", Form::name);
-    }
-  });
-}
+INNET_API Model by_vote(const Model& forest);
 
 }  // namespace innet::henna
+
+#ifndef INNET_COMPILED
+#include <innet/mapping/impl/henna.hpp>
+#endif

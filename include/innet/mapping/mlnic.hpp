@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include <innet/core/api.hpp>
 #include <innet/mapping/planter.hpp>
-#include <innet/mapping/trees/path_vectors.hpp>
 #include <innet/models/model.hpp>
 
 /// The mapping of ML-NIC ("accelerating machine learning inference using smart network interface
@@ -23,16 +23,10 @@ struct PathOptions {
 /// for each, and the one path in their intersection gives the leaf. The decision combines the
 /// leaves. Throws Error if the model is not of trees, if the options do not suit it, or if the
 /// tables would pass a limit.
-inline Pipeline paths(const Model& model, const PathOptions& options = {}) {
-  detail::check_options(options);
-  return detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) -> Pipeline {
-    if constexpr (detail::TreeForm<Form>) {
-      return detail::within_entries(detail::map_trees(form, options, detail::add_path_tables),
-                                    options.max_entries, "train fewer or shallower trees");
-    } else {
-      detail::refuse_mapping(model, "paths");
-    }
-  });
-}
+INNET_API Pipeline paths(const Model& model, const PathOptions& options = {});
 
 }  // namespace innet::mlnic
+
+#ifndef INNET_COMPILED
+#include <innet/mapping/impl/mlnic.hpp>
+#endif

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <innet/pipeline/analysis/validate.hpp>
-#include <innet/pipeline/nic/plan.hpp>
+#include <innet/core/api.hpp>
+#include <innet/pipeline/pipeline.hpp>
 #include <innet/pipeline/smartnic.hpp>
 
 namespace innet {
@@ -10,10 +10,10 @@ namespace innet {
 /// engine, intersections and sums to aggregators, and the rest to the engine that decides.
 /// Throws Error, with the resource that ran out and by how much, if it does not fit.
 /// See docs/mlnic.md.
-inline Placement place(const Pipeline& pipeline, const SmartNic& card = {}) {
-  detail::validate(pipeline);
-  detail::nic::validate(card);
-  return detail::nic::Plan(pipeline, card).placement;
-}
+INNET_API Placement place(const Pipeline& pipeline, const SmartNic& card = {});
 
 }  // namespace innet
+
+#ifndef INNET_COMPILED
+#include <innet/pipeline/impl/placement.hpp>
+#endif

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <string>
 
 namespace innet::train {
 
@@ -19,6 +21,28 @@ enum class Scale {
   none,
   standard,  ///< To mean 0 and variance 1.
   minmax,    ///< To the range 0 to 1, with later values clipped to it.
+};
+
+/// The impurity that a split decreases.
+enum class Criterion { gini, entropy };
+
+/// For `tree`, and for each tree of a forest.
+struct TreeOptions {
+  std::size_t max_depth = 10;  ///< 0 is no limit.
+  std::size_t max_leaves = 0;  ///< 0 is no limit. The splits with the greatest gain are made first.
+  std::size_t min_leaf = 1;    ///< The fewest rows in a leaf.
+  /// How many features each split draws to choose from. 0 is all of them for a tree, and their
+  /// square root for a forest.
+  std::size_t max_features = 0;
+  Criterion criterion = Criterion::gini;
+  bool balanced = false;  ///< Weighs each class by the inverse of its share of the rows.
+  std::map<std::string, double> class_weights{};  ///< Further factors, by class. Others have 1.
+};
+
+/// For `forest`.
+struct ForestOptions {
+  std::size_t trees = 10;
+  TreeOptions tree{};
 };
 
 }  // namespace innet::train

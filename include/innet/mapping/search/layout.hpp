@@ -4,25 +4,15 @@
 #include <string>
 #include <vector>
 
+#include <innet/mapping/common/dispatch.hpp>
 #include <innet/mapping/henna.hpp>
 #include <innet/mapping/search/bracket.hpp>
+#include <innet/mapping/search/options.hpp>
 #include <innet/mapping/search/packed_trees.hpp>
 #include <innet/mapping/search/repack.hpp>
 #include <innet/models/model.hpp>
 
 namespace innet {
-
-/// What the search for a fit may not choose for itself.
-struct FitOptions {
-  std::optional<MatchKind> match{};  ///< Of the feature tables: range or ternary.
-  /// By default sums or a table of labels, whichever takes less. It never votes unless told to.
-  std::optional<planter::Decision> decision{};
-  std::optional<double> epsilon{};  ///< For sums: the error allowed in scores.
-  bool own_mapping = false;         ///< Keep to the mapping that `planter::map` would use.
-  bool first_that_fits = false;     ///< Stop there, and do not look for a smaller layout.
-  bool approximate =
-      false;  ///< Nearest neighbours may become a quadtree, and are otherwise refused.
-};
 
 namespace detail {
 

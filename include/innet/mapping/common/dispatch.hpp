@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include <innet/mapping/common/cascade.hpp>
+#include <innet/mapping/common/planter_options.hpp>
+#include <innet/mapping/networks/xnor_layers.hpp>
+#include <innet/mapping/quadtrees/quadtree.hpp>
+#include <innet/mapping/sums/lookup.hpp>
+#include <innet/mapping/trees/encode.hpp>
+#include <innet/mapping/trees/level_tables.hpp>
+#include <innet/models/detail/model.hpp>
+
+namespace innet::detail {
+
+/// The name of the mapping that suits a model best: an exact one, wherever there is one.
+inline std::string_view best_mapping(const Model& model) {
+  if (ModelAccess::holds<LinearModel, GaussianBayes, KMeans>(model)) return "lookup";
+  return ModelAccess::holds<BinaryNetwork>(model) ? "direct" : "encode";
+}
+
+[[noreturn]] inline void refuse_mapping(const Model& model, std::string_view mapping) {
+  if (as_cascade(model) != nullptr) {
+    fail("the mapping \"", mapping,
+         "\" cannot take a cascade; henna::map applies it to each model");
+  }
+  fail("the mapping \"", mapping, "\" cannot take ", ModelAccess::kind(model).name, "; use \"",
+       best_mapping(model), '"');
+}
+
+[[noreturn]] inline void refuse_approximation() {
+  fail("no tables hold nearest neighbours exactly; to have them approximate, ask for the mapping ",
+       "\"encode\" (--mapping encode)");
+}
+
+template <class Options>
+void check_options(const Options& options) {
+  if (options.match != MatchKind::range && options.match != MatchKind::ternary) {
+    fail("feature tables match by range or ternary");
+  }
+  if (options.epsilon && !(*options.epsilon >= 0)) fail("epsilon must be 0 or more");
+}
+
+template <class Options>
+void check_no_sums(const Options& options, std::string_view subject) {
+  if (options.epsilon || options.decision != planter::Decision::sum) {
+    fail(subject, " has no epsilon and no choice of decision");
+  }
+}
+
+inline Pipeline within_entries(Pipeline pipeline, std::optional<std::size_t> most,
+                               std::string_view alternative) {
+  if (const auto entries = entry_count(pipeline); most && entries > *most) {
+    fail("the tables would take ", entries, " entries, past the limit of ", *most, "; ",
+         alternative);
+  }
+  return pipeline;
+}
+
+/// `model` is of trees.
+inline Pipeline map_tree_model(const Model& model, const planter::EncodeOptions& options,
+                               decltype(add_code_tables)& add_leaf_tables) {
+  if (const auto* form = ModelAccess::get<TreeEnsemble<float>>(model)) {
+    return map_trees(*form, options, add_leaf_tables);
+  }
+  return map_trees(*ModelAccess::get<TreeEnsemble<double>>(model), options, add_leaf_tables);
+}
+
+}  // namespace innet::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <innet/mapping/common/dispatch.hpp>
+#include <innet/mapping/planter.hpp>
+
+namespace innet::planter {
+
+INNET_API Pipeline encode_based(const Model& model, const EncodeOptions& options) {
+  detail::check_options(options);
+  if (detail::ModelAccess::holds<KMeans, Neighbours>(model)) {
+    detail::check_no_sums(options, "a quadtree");
+    return detail::map_quadtree(model, options);
+  }
+  if (!detail::is_of_trees(model)) detail::refuse_mapping(model, "encode");
+  return detail::within_entries(detail::map_tree_model(model, options, detail::add_code_tables),
+                                options.max_entries, "train fewer or shallower trees");
+}
+
+INNET_API Pipeline lookup_based(const Model& model, const LookupOptions& options) {
+  detail::check_options(options);
+  if (options.epsilon && options.action_bits)
+    detail::fail("give an epsilon or action bits, not both");
+  if (const auto bits = options.action_bits.value_or(1); bits < 1 || bits > 60) {
+    detail::fail("action bits must be from 1 to 60");
+  }
+  if (options.slice_bits < 2 || options.slice_bits > 16)
+    detail::fail("slice bits must be from 2 to 16");
+  const auto view = detail::ModelAccess::view(model);
+  if (!view.terms) detail::refuse_mapping(model, "lookup");
+  return detail::look_up_terms(*view.terms, options);
+}
+
+INNET_API Pipeline direct(const Model& model, const DirectOptions& options) {
+  detail::check_options(options);
+  if (detail::ModelAccess::holds<BinaryNetwork>(model)) {
+    detail::check_no_sums(options, detail::ModelAccess::kind(model).name);
+    return detail::map_network(model, options);
+  }
+  if (!detail::is_of_trees(model)) detail::refuse_mapping(model, "direct");
+  const EncodeOptions same{options.match, options.decision, options.epsilon,
+                           options.max_combinations, options.max_entries};
+  return detail::within_entries(detail::map_tree_model(model, same, detail::add_level_tables),
+                                options.max_entries,
+                                "try the mapping \"encode\", or smaller trees");
+}
+
+INNET_API Pipeline map(const Model& model) {
+  if (const auto* form = detail::as_cascade(model))
+    return detail::map_cascade(*form, [&](std::size_t p) { return map(*form->parts[p]); });
+  if (detail::ModelAccess::holds<Neighbours>(model)) detail::refuse_approximation();
+  const auto best = detail::best_mapping(model);
+  return best == "lookup"   ? lookup_based(model)
+         : best == "direct" ? direct(model)
+                            : encode_based(model);
+}
+
+}  // namespace innet::planter
