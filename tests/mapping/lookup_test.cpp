@@ -1,5 +1,6 @@
 #include <innet/mapping/planter.hpp>
 #include <innet/pipeline/interpreter.hpp>
+#include <innet/verify/common/judge.hpp>
 #include <innet/verify/describe.hpp>
 #include <innet/verify/verify.hpp>
 

@@ -2,6 +2,7 @@
 
 #include <innet/mapping/henna.hpp>
 #include <innet/pipeline/estimate.hpp>
+#include <innet/pipeline/stages/lower.hpp>
 
 #include "support/cascades.hpp"
 #include "support/catch.hpp"

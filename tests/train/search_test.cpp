@@ -1,4 +1,5 @@
 #include <innet/train/search.hpp>
+#include <innet/train/search/parts.hpp>
 #include <innet/train/split.hpp>
 #include <innet/verify/verify.hpp>
 

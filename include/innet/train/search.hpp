@@ -8,6 +8,7 @@
 #include <innet/models/dataset.hpp>
 #include <innet/train/groups.hpp>
 #include <innet/train/options.hpp>
+#include <innet/train/trees.hpp>
 
 namespace innet::train {
 
