@@ -38,7 +38,7 @@ int main(int argc, char** argv) try {
   });
 
   unsigned widest = 0;
-  const auto layers = innet::detail::find_layers(pipeline).value();
+  const auto layers = innet::detail::find_layers(pipeline, pipeline.fields.size()).value();
   for (const auto* table : layers.code_tables) {
     widest = std::max(widest, innet::detail::key_width(pipeline, *table));
   }

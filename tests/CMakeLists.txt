@@ -48,6 +48,7 @@ add_executable(unit_tests
   mapping/rules_test.cpp
   net/packet_test.cpp
   pipeline/estimate_test.cpp
+  pipeline/graph_test.cpp
   pipeline/lower_test.cpp
   pipeline/placement_test.cpp
   schema/q3_13_test.cpp

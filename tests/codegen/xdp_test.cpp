@@ -160,26 +160,21 @@ TEST_CASE("XDP code answers as lookup tables, networks, cascades and fitted layo
 TEST_CASE("no carry crosses between sums that share a word") {
   for (unsigned width = 1; width <= 61; ++width) {
     CAPTURE(width);
-    auto pipeline = detail::start_pipeline(schema_of({"u1", "u1", "u1", "u1", "u1", "u1", "u1"}));
+    Graph graph(schema_of({"u1", "u1", "u1", "u1", "u1", "u1", "u1"}));
     constexpr std::size_t sums = 5;
-    std::vector<std::vector<detail::Bounded>> parts(sums);
+    std::vector<std::vector<Operand>> parts(sums);
     for (FieldId f = 0; f < 7; ++f) {
       Table table{detail::concat("t", f), {{f, MatchKind::exact}}};
       table.actions = {Words(sums, 0), Words(sums, detail::low_bits(width))};
       table.entries = {{{{0, 1, 1, 1}}, 1}};
-      for (auto& own : parts) {
-        const auto name = detail::concat("x", pipeline.fields.size());
-        table.outputs.push_back(detail::add_field(pipeline, name, width));
-        own.push_back({Operand::field(table.outputs.back()), detail::low_bits(width)});
-      }
-      pipeline.ingress.emplace_back(std::move(table));
+      const auto outputs = graph.look_up(std::move(table));
+      for (std::size_t k = 0; k < sums; ++k) parts[k].push_back(Operand::field(outputs[k]));
     }
     for (auto& own : parts) {
-      own.push_back(detail::Bounded::constant(detail::low_bits(width)));
-      const auto name = detail::concat("sum", pipeline.outputs.size());
-      pipeline.outputs.push_back({detail::add_total(pipeline, name, own)});
+      own.push_back(Operand::constant(detail::low_bits(width)));
+      graph.outputs.push_back({graph.sum("sum", own)});
     }
-    check(pipeline, {Row(7, 0), Row(7, 1), {1, 0, 1, 1, 0, 0, 1}});
+    check(lower(graph), {Row(7, 0), Row(7, 1), {1, 0, 1, 1, 0, 0, 1}});
   }
 }
 

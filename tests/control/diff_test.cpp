@@ -109,7 +109,7 @@ TEST_CASE("random tables get their new entries, in the least writes if their ord
     SwitchTables held(parts[0]);
     CHECK(change_to(held, parts[1]) == expected);
 
-    detail::updates::for_each_table(parts[0], [&](Table& table) {
+    detail::for_each_table(parts[0], [&](Table& table) {
       for (Entry& entry : table.entries)
         std::swap(entry, table.entries[random.below(table.entries.size())]);
     });

@@ -94,7 +94,7 @@ class WatchedSwitch {
     const auto steps = detail::steps_of(now_);
     for (auto& [row, fields, step] : inside_) {
       do {
-        detail::run_step(now_, *steps[step], fields.data());
+        detail::run_step(now_.fields, *steps[step], fields.data());
       } while (++step < steps.size() && std::holds_alternative<Alu>(*steps[step]));
     }
     std::erase_if(inside_, [&](const Packet& packet) {
@@ -240,7 +240,7 @@ TEST_CASE("any pipeline can be versioned, and given other entries and defaults")
   std::size_t changed = 0;
   for (const Pipeline& first : pipelines) {
     Pipeline next = first;
-    detail::updates::for_each_table(next, [](Table& table) {
+    detail::for_each_table(next, [](Table& table) {
       std::rotate(table.actions.begin(), table.actions.begin() + 1, table.actions.end());
       std::reverse(table.entries.begin(), table.entries.end());
     });
@@ -272,7 +272,7 @@ TEST_CASE("an update needs a versioned program with room") {
   auto models = three_models(support::TreeRule::argmax);
   CHECK_THROWS_WITH(control::plan_update(SwitchTables(models[0]), models[1]), says("versioned"));
   CHECK_THROWS_WITH(control::versioned(control::versioned(models[0])), says("already"));
-  detail::updates::for_each_table(models[0], [](Table& table) { table.capacity = 0; });
+  detail::for_each_table(models[0], [](Table& table) { table.capacity = 0; });
   CHECK_THROWS_WITH(control::plan_update(SwitchTables(control::versioned(models[0])), models[1]),
                     says("and has room for"));
 }

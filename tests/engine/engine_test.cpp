@@ -184,7 +184,7 @@ TEST_CASE("fields share storage, and a block shrinks when they cannot") {
       (add_at_once ? pipeline.ingress : pipeline.egress)
           .emplace_back(Alu{Alu::Op::add, sum, Operand::field(sum), Operand::field(term)});
     }
-    const auto plan = detail::engine::plan_steps(pipeline, 0);
+    const auto plan = detail::engine::plan_steps(graph_of(pipeline), 0);
     REQUIRE(plan.program.slots == (add_at_once ? 3 : terms + 2));
     REQUIRE(plan.block == (add_at_once ? 128 : 8));
     check_engine<float>(Engine(pipeline), pipeline, probing_rows(pipeline, 13, 1));

@@ -56,7 +56,7 @@ TEST_CASE("a cascade's first model picks the group, and the group's model the cl
 
   const auto reads = [](const std::vector<Step>& section, FieldId feature) {
     return std::any_of(section.begin(), section.end(), [&](const Step& step) {
-      const auto fields = detail::fields_read(step);
+      const auto fields = detail::ids_read(step);
       return std::count(fields.begin(), fields.end(), feature) > 0;
     });
   };

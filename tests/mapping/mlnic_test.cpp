@@ -1,7 +1,7 @@
 #include <innet/engine/engine.hpp>
 #include <innet/mapping/mlnic.hpp>
-#include <innet/pipeline/analysis/survivors.hpp>
 #include <innet/verify/describe.hpp>
+#include <innet/verify/trees/path_search.hpp>
 #include <innet/verify/verify.hpp>
 
 #include "support/catch.hpp"
@@ -77,7 +77,7 @@ TEST_CASE("Path vectors of several words reach every leaf") {
     const Model model(tree);
     const auto pipeline = mlnic::paths(model);
     REQUIRE(verify(model, pipeline).status == Verdict::Status::exact);
-    REQUIRE(detail::find_layers(detail::restate_survivors(pipeline).value_or(pipeline)));
+    REQUIRE(detail::engine::make_plan(pipeline, EngineOptions{}.memory).layered);
     const Engine engine(pipeline);
     const auto rows = corners_of_leaves(tree);
     REQUIRE(std::all_of(rows.begin(), rows.end(), [&](const Row& row) {
@@ -93,12 +93,12 @@ TEST_CASE("A faulty path pipeline is restated faithfully, and never proved") {
   const auto rows = all_rows(model.schema());
   Random random(1);
   unsigned restated_faults = 0;
-  for (unsigned round = 0; round < 100; ++round) {
+  for (unsigned round = 0; round < 150; ++round) {
     CAPTURE(round);
     Pipeline pipeline = right;
     spoil_search(pipeline, random);
     if (!is_well_formed(pipeline)) continue;
-    const auto restated = detail::restate_survivors(pipeline);
+    const auto restated = detail::restate_searches(detail::Dataflow(pipeline));
     bool wrong = false;
     bool faithful = true;
     for (const Row& row : rows) {

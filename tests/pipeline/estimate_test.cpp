@@ -141,9 +141,9 @@ TEST_CASE("what fits is within every stage's limits, and after all that it reads
       std::map<FieldId, std::size_t> written;
       for (const Step& step : *section) {
         const auto* table = std::get_if<Table>(&step);
-        const auto targets = detail::fields_written(step);
+        const auto targets = detail::ids_written(step);
         const auto stage = stage_of.at(table ? table->name : lowered.fields[targets[0]].name);
-        for (const FieldId field : detail::fields_read(step)) REQUIRE(stage > written[field]);
+        for (const FieldId field : detail::ids_read(step)) REQUIRE(stage > written[field]);
         for (const FieldId field : targets) written[field] = stage;
       }
     }

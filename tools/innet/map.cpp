@@ -66,7 +66,7 @@ Pipeline map_model(const Model& model, const MappingArguments& arguments,
   const auto* form = detail::as_cascade(model);
   if (form == nullptr) {
     auto pipeline = map_one(model, arguments, sample);
-    if (arguments.profile) detail::replace_argmax(pipeline, detail::Layout().finalists);
+    if (arguments.profile) pipeline = detail::lower_for_stages(graph_of(pipeline));
     return pipeline;
   }
   auto pipeline = detail::map_cascade(*form, [&](std::size_t p) {

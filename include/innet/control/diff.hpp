@@ -37,7 +37,7 @@ inline void check_room(const TableLayout& layout, std::size_t entries, std::size
 }
 
 inline std::uint64_t live_version(const control::SwitchTables& held) {
-  return held.default_entry(version_name).parameters[0];
+  return held.default_entry(held.layouts()[0]->name).parameters[0];
 }
 
 inline std::vector<TableEntry> version_entries(const control::SwitchTables& held,

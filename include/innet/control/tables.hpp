@@ -23,7 +23,7 @@ class SwitchTables {
   explicit SwitchTables(Pipeline pipeline) : program_(std::move(pipeline)) {
     namespace updates = detail::updates;
     detail::validate(program_);
-    updates::for_each_table(program_, [&](Table& table) {
+    detail::for_each_table(program_, [&](Table& table) {
       const auto layout = updates::layout_of(program_, table);
       auto entries = updates::entries_of(table, layout);
       updates::choose_priorities({}, entries);
@@ -71,7 +71,7 @@ class SwitchTables {
   /// What the switch computes now, for `interpret`. The classes keep the names in `program`.
   Pipeline pipeline() const {
     Pipeline out = program_;
-    detail::updates::for_each_table(out, [&](Table& table) {
+    detail::for_each_table(out, [&](Table& table) {
       const Held& held = tables_.at(table.name);
       table.actions = {held.otherwise.parameters};
       for (const TableEntry& entry : held.entries) {

@@ -8,7 +8,7 @@
 namespace innet::detail::updates {
 
 inline Write serve(const control::SwitchTables& held, std::uint64_t version) {
-  Write write{Write::Kind::modify, held.default_entry(version_name)};
+  Write write{Write::Kind::modify, held.default_entry(held.layouts()[0]->name)};
   write.entry.parameters = {version};
   return write;
 }

@@ -1,18 +1,30 @@
 #pragma once
 
-#include <string_view>
+#include <algorithm>
 
 #include <innet/control/detail/layout.hpp>
 #include <innet/pipeline/analysis/validate.hpp>
 
 namespace innet::detail::updates {
 
-/// Of the table that picks the version, and of the field that it writes.
-inline constexpr const char* version_name = "version";
-
+/// Whether the pipeline begins with a table of no keys, whose one bit is the last key of every
+/// other table and has no other use.
 inline bool is_versioned(const Pipeline& pipeline) {
-  const auto tables = tables_of(pipeline);
-  return !tables.empty() && tables[0]->name == version_name && tables[0]->keys.empty();
+  const auto steps = steps_of(pipeline);
+  const auto* first = steps.empty() ? nullptr : std::get_if<Table>(steps[0]);
+  if (first == nullptr || !first->keys.empty() || first->outputs.size() != 1) return false;
+  const Key version{first->outputs[0], MatchKind::exact};
+  const auto suits = [&](const Step* step) {
+    if (const auto* table = std::get_if<Table>(step)) {
+      return table->capacity > 0 && !table->keys.empty() && table->keys.back() == version;
+    }
+    const auto read = ids_read(*step);
+    return std::find(read.begin(), read.end(), version.field) == read.end();
+  };
+  return version.field + 1 == pipeline.fields.size() && pipeline.fields.back().width == 1 &&
+         std::all_of(steps.begin() + 1, steps.end(), suits) &&
+         std::none_of(pipeline.outputs.begin(), pipeline.outputs.end(),
+                      [&](const Output& output) { return output.field == version.field; });
 }
 
 /// A default is shared by both versions, so it becomes each version's last entry. An exact key
@@ -45,11 +57,9 @@ inline Pipeline versioned(Pipeline pipeline) {
   namespace updates = detail::updates;
   detail::validate(pipeline);
   if (updates::is_versioned(pipeline)) detail::fail("the pipeline is versioned already");
-  const auto version = detail::add_field(pipeline, updates::version_name, 1);
-  updates::for_each_table(pipeline,
-                          [&](Table& table) { updates::add_version_key(table, version); });
-  pipeline.ingress.emplace(pipeline.ingress.begin(),
-                           Table{updates::version_name, {}, {version}, {{0}}});
+  const auto version = detail::add_field(pipeline, "version", 1);
+  detail::for_each_table(pipeline, [&](Table& table) { updates::add_version_key(table, version); });
+  pipeline.ingress.emplace(pipeline.ingress.begin(), Table{"version", {}, {version}, {{0}}});
   detail::validate(pipeline);  // The name may be taken.
   return pipeline;
 }

@@ -12,7 +12,6 @@
 #include <vector>
 
 #include <innet/engine/detail/batch.hpp>
-#include <innet/pipeline/analysis/validate.hpp>
 #include <innet/pipeline/flat/flatten.hpp>
 #include <innet/pipeline/flat/row.hpp>
 
@@ -50,8 +49,7 @@ class DeviceEngine {
  public:
   explicit DeviceEngine(const Pipeline& pipeline)
       : schema_(pipeline.schema), classifies_(!pipeline.classes.empty()), link_(pipeline.link) {
-    detail::validate(pipeline);
-    const auto program = detail::flat::flatten(pipeline, schema_.features.size());
+    const auto program = detail::flat::flatten(graph_of(pipeline));
     upload(detail::flat::inputs_of(schema_), inputs_);
     upload(program.steps, steps_);
     upload(program.tables, tables_);

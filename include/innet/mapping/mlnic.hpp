@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include <innet/core/api.hpp>
 #include <innet/mapping/planter.hpp>
 #include <innet/models/model.hpp>
@@ -10,14 +8,8 @@
 /// cards"). See docs/mlnic.md.
 namespace innet::mlnic {
 
-/// As in planter::EncodeOptions.
-struct PathOptions {
-  MatchKind match = MatchKind::range;  ///< Of the feature tables: range or ternary.
-  planter::Decision decision = planter::Decision::sum;
-  std::optional<double> epsilon{};
-  double max_combinations = 1e6;
-  std::optional<std::size_t> max_entries{};
-};
+/// Its `match` is that of the feature tables.
+using PathOptions = planter::DirectOptions;
 
 /// The path mapping: a table for each feature gives the paths that its value leaves possible, a bit
 /// for each, and the one path in their intersection gives the leaf. The decision combines the

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include <innet/mapping/trees/encode.hpp>
-#include <innet/models/model.hpp>
 #include <innet/pipeline/nested_ifs.hpp>
 
 namespace innet {
@@ -26,10 +25,10 @@ inline IntervalSet separator(const IntervalSet& left, const IntervalSet& right, 
   return keys;
 }
 
-inline IfNode branch_at(const Schema& schema, const KeyTree& tree, const TreeResults& labels,
+inline IfNode branch_at(const Schema& schema, const KeyTree& tree, const LeafValues& labels,
                         std::uint32_t id) {
   const KeyNode& node = tree[id];
-  if (node.leaf) return {to_index(labels.of_node[id][0])};
+  if (node.leaf) return {to_index(labels[id][0])};
   const auto end = schema.features[node.feature].type.last_key() + 1;
   IfNode branch{0, node.feature, separator(tree[id + 1].keys, tree[node.right].keys, end)};
   for (const auto side : {id + 1, node.right}) {
@@ -39,10 +38,9 @@ inline IfNode branch_at(const Schema& schema, const KeyTree& tree, const TreeRes
 }
 
 /// Completes the last node of `tree`, and of `labels`, from `branch`.
-inline void restate(const IfNode& branch, const KeyBox& domain, KeyTree& tree,
-                    TreeResults& labels) {
+inline void restate(const IfNode& branch, const KeyBox& domain, KeyTree& tree, LeafValues& labels) {
   const auto self = to_index(tree.size() - 1);
-  labels.of_node.push_back({branch.label});
+  labels.push_back({branch.label});
   if (branch.sides.empty()) {
     tree[self].leaf = self;
     return;
@@ -60,30 +58,30 @@ inline void restate(const IfNode& branch, const KeyBox& domain, KeyTree& tree,
 /// A classifier of one tree with an `if` for each split, which is ML-NIC's P4 baseline.
 /// It is exact. Throws Error for any other model.
 inline NestedIfs nested_ifs(const Model& model) {
-  return detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) -> NestedIfs {
-    constexpr std::string_view refusal = "nested ifs take a classifier of one tree, not ";
-    if constexpr (detail::TreeForm<Form>) {
-      if (form.classes.empty()) detail::fail(refusal, "a regressor");
-      if (form.trees.size() != 1) detail::fail(refusal, form.trees.size(), " trees");
-      Pipeline frame = detail::start_pipeline(form.schema);
-      frame.classes = form.classes;
-      const auto tree = std::move(detail::key_trees(form)[0]);
-      const auto labels = detail::add_label_results(frame, form, tree);
-      return {std::move(frame), detail::branch_at(form.schema, tree, labels, 0)};
-    } else {
-      detail::fail(refusal, Form::name);
-    }
-  });
+  using namespace detail;
+  constexpr std::string_view refusal = "nested ifs take a classifier of one tree, not ";
+  if (!is_of_trees(model)) fail(refusal, ModelAccess::kind(model).name);
+  const Forest form = forest_of(model);
+  if (form.classes.empty()) fail(refusal, "a regressor");
+  if (form.trees.size() != 1) fail(refusal, form.trees.size(), " trees");
+  Pipeline frame = start_pipeline(form.schema);
+  frame.classes = form.classes;
+  frame.outputs = {{add_field(frame, "label", width_for(form.classes.size() - 1))}};
+  const auto tree = std::move(key_trees(form)[0]);
+  return {std::move(frame), branch_at(form.schema, tree, leaf_labels(form, tree), 0)};
 }
 
 /// Tables that test the same keys for the same labels, so that `verify` can check the `if`s.
 inline Pipeline as_tables(const NestedIfs& ifs) {
-  Pipeline pipeline = ifs.frame;
+  Graph graph(ifs.frame.schema);
+  graph.classes = ifs.frame.classes;
+  const auto& [name, width] = ifs.frame.fields[ifs.frame.outputs[0].field];
+  graph.outputs = {{graph.add_value(name, width)}};
   detail::KeyTree tree(1);
-  detail::TreeResults labels{{pipeline.outputs[0].field}, {}};
-  detail::restate(ifs.root, detail::whole_domain(pipeline.schema), tree, labels);
-  detail::add_code_tables(pipeline, {tree}, {labels}, MatchKind::range);
-  return pipeline;
+  detail::TreeResults labels{{graph.outputs[0].field}, {}};
+  detail::restate(ifs.root, detail::whole_domain(graph.schema), tree, labels.of_node);
+  detail::add_code_tables(graph, {tree}, {labels}, MatchKind::range);
+  return lower(std::move(graph));
 }
 
 }  // namespace innet

@@ -7,7 +7,7 @@
 
 #include <innet/classify/image/boxes.hpp>
 #include <innet/classify/rules.hpp>
-#include <innet/pipeline/pipeline.hpp>
+#include <innet/pipeline/graph.hpp>
 
 namespace innet {
 
@@ -91,7 +91,7 @@ inline Pipeline map_rules(const RuleSet& rules, const RuleMappingOptions& option
   Schema schema = schema_of(rules.fields());
   if (version != 0) schema.features.push_back({"ip.version", FeatureType("u4"), "ip.version"});
   detail::validate(schema);
-  Pipeline pipeline = detail::start_pipeline(schema);
+  Graph graph(schema);
 
   Table table{"rules"};
   for (FieldId word = 0; word < words; ++word) {
@@ -128,13 +128,13 @@ inline Pipeline map_rules(const RuleSet& rules, const RuleMappingOptions& option
 
   for (std::size_t label = 0; label <= labels; ++label) {
     table.actions.push_back({label});
-    pipeline.classes.push_back(label < labels ? detail::concat(label) : "-1");
+    graph.classes.push_back(label < labels ? detail::concat(label) : "-1");
   }
   table.default_action = detail::to_index(labels);
-  table.outputs = {detail::add_field(pipeline, "rule", detail::width_for(labels))};
-  pipeline.outputs = {{table.outputs[0]}};
-  pipeline.ingress.emplace_back(std::move(table));
-  return pipeline;
+  table.outputs = {graph.add_value("rule", detail::width_for(labels))};
+  graph.outputs = {{table.outputs[0]}};
+  graph.ingress.emplace_back(std::move(table));
+  return lower(std::move(graph));
 }
 
 }  // namespace innet

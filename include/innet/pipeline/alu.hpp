@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdint>
 
+#include <innet/core/bits.hpp>
 #include <innet/pipeline/table.hpp>
 
 namespace innet {
@@ -14,6 +15,7 @@ struct Operand {
 
   static constexpr Operand field(FieldId id) { return {true, id}; }
   static constexpr Operand constant(std::uint64_t value) { return {false, value}; }
+  bool operator==(const Operand&) const = default;
 };
 
 /// One arithmetic step on unsigned values. The result is cut to the width of its target.
@@ -34,6 +36,8 @@ struct Alu {
   Operand a;
   Operand b{};
   Operand c{};
+
+  bool operator==(const Alu&) const = default;
 };
 
 namespace detail {
@@ -60,6 +64,19 @@ constexpr std::uint64_t evaluate(Alu::Op op, std::uint64_t a, std::uint64_t b, s
       return a >> b;
   }
   return 0;
+}
+
+/// The most that `evaluate` can give for operands of at most `a`, `b` and `c`.
+constexpr std::uint64_t greatest_result(Alu::Op op, std::uint64_t a, std::uint64_t b,
+                                        std::uint64_t c) {
+  constexpr auto all = low_bits(64);
+  if (op == Alu::Op::add) return a > all - b ? all : a + b;
+  if (op == Alu::Op::less) return 1;
+  if (op == Alu::Op::select) return std::max(b, c);
+  if (op == Alu::Op::bit_and) return std::min(a, b);
+  if (op == Alu::Op::popcount) return width_for(a);
+  if (op == Alu::Op::shift_left && b < 64 && a <= all >> b) return a << b;
+  return op == Alu::Op::shift_right && b < 64 ? a >> b : all;
 }
 
 }  // namespace detail

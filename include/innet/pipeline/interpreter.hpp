@@ -8,7 +8,9 @@
 namespace innet {
 namespace detail {
 
-inline void run_step(const Pipeline& pipeline, const Step& step, std::uint64_t* fields) {
+/// `declared` has the width of each field. The step may also be an expanded graph's.
+template <class Declared, class AnyStep>
+void run_step(const Declared& declared, const AnyStep& step, std::uint64_t* fields) {
   if (const auto* table = std::get_if<Table>(&step)) {
     const auto& values = look_up(*table, [&](FieldId field) { return fields[field]; });
     for (std::size_t i = 0; i < values.size(); ++i) fields[table->outputs[i]] = values[i];
@@ -16,13 +18,12 @@ inline void run_step(const Pipeline& pipeline, const Step& step, std::uint64_t* 
   }
   const auto& [op, target, a, b, c] = std::get<Alu>(step);
   const auto read = [&](const Operand& x) { return x.is_field ? fields[x.value] : x.value; };
-  fields[target] =
-      evaluate(op, read(a), read(b), read(c)) & low_bits(pipeline.fields[target].width);
+  fields[target] = evaluate(op, read(a), read(b), read(c)) & low_bits(declared[target].width);
 }
 
 inline void run_steps(const Pipeline& pipeline, std::uint64_t* fields) {
-  for (const Step& step : pipeline.ingress) run_step(pipeline, step, fields);
-  for (const Step& step : pipeline.egress) run_step(pipeline, step, fields);
+  for (const Step& step : pipeline.ingress) run_step(pipeline.fields, step, fields);
+  for (const Step& step : pipeline.egress) run_step(pipeline.fields, step, fields);
 }
 
 /// The value of every field once `row` has been through the pipeline.

@@ -33,6 +33,8 @@ struct Pipeline;
 
 namespace detail {
 
+struct Origin;
+
 /// How a mapper says that it went about its work. It tells the verifier what to compare with what,
 /// and a wrong outline can only make a proof fail.
 struct Outline {
@@ -44,12 +46,15 @@ struct Outline {
   std::vector<Bundle> bundles;  ///< Empty if there is one table for each tree.
   /// In a cascade, the features and claims of each model that has steps.
   std::vector<std::shared_ptr<const Pipeline>> parts;
+  /// The whole operations that `lower` made steps of. Only `graph_of` reads these, and it checks
+  /// each against the steps as they are now.
+  std::vector<std::shared_ptr<const Origin>> origins{};
 };
 
 }  // namespace detail
 
-/// The one form between mappers and everything that runs, checks or writes tables.
-/// `interpret` defines what it means.
+/// How a switch computes an answer: fields, tables and ALU steps. It is plain data, which may be
+/// built by hand or edited. `interpret` defines what it means.
 struct Pipeline {
   Schema schema;
   std::vector<Field> fields;  ///< The first hold the features' keys, and are never written.
@@ -73,18 +78,20 @@ struct Pipeline {
 
 namespace detail {
 
-/// Both sections, in the order in which they run.
-inline std::vector<const Step*> steps_of(const Pipeline& pipeline) {
-  std::vector<const Step*> steps;
-  for (const auto* section : {&pipeline.ingress, &pipeline.egress}) {
-    for (const Step& step : *section) steps.push_back(&step);
+/// Both sections of a Pipeline or a Graph, in the order in which they run.
+template <class Program>
+auto steps_of(const Program& program) {
+  std::vector<decltype(program.ingress.data())> steps;
+  for (const auto* section : {&program.ingress, &program.egress}) {
+    for (const auto& step : *section) steps.push_back(&step);
   }
   return steps;
 }
 
-inline std::vector<const Table*> tables_of(const Pipeline& pipeline) {
+template <class Program>
+std::vector<const Table*> tables_of(const Program& program) {
   std::vector<const Table*> tables;
-  for (const Step* step : steps_of(pipeline)) {
+  for (const auto* step : steps_of(program)) {
     if (const auto* table = std::get_if<Table>(step)) tables.push_back(table);
   }
   return tables;

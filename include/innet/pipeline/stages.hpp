@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include <innet/pipeline/pipeline.hpp>
+#include <innet/pipeline/analysis/steps.hpp>
 
 namespace innet {
 namespace detail {
@@ -14,16 +14,8 @@ inline std::vector<std::size_t> step_depths(const Pipeline& pipeline) {
   std::vector<std::size_t> depths;
   for (const Step* step : steps_of(pipeline)) {
     std::size_t after = 0;
-    if (const auto* table = std::get_if<Table>(step)) {
-      for (const Key& key : table->keys) after = std::max(after, ready[key.field]);
-      for (const FieldId field : table->outputs) ready[field] = after + 1;
-    } else {
-      const auto& alu = std::get<Alu>(*step);
-      for (const Operand& x : {alu.a, alu.b, alu.c}) {
-        if (x.is_field) after = std::max(after, ready[x.value]);
-      }
-      ready[alu.target] = after + 1;
-    }
+    for (const FieldId field : ids_read(*step)) after = std::max(after, ready[field]);
+    for (const FieldId field : ids_written(*step)) ready[field] = after + 1;
     depths.push_back(after);
   }
   return depths;

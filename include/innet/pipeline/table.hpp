@@ -15,6 +15,7 @@ enum class MatchKind { exact, prefix, ternary, range };
 struct Key {
   FieldId field;
   MatchKind kind;
+  bool operator==(const Key&) const = default;
 };
 
 /// A condition on one key of a table: `low <= (value & mask) <= high`.
@@ -26,11 +27,13 @@ struct Match {
   std::uint64_t high;
 
   bool holds(std::uint64_t value) const { return low <= (value & mask) && (value & mask) <= high; }
+  bool operator==(const Match&) const = default;
 };
 
 struct Entry {
   std::vector<Match> matches;  ///< By ascending key. A key that is left out matches anything.
   std::uint32_t action;        ///< A position in Table::actions.
+  bool operator==(const Entry&) const = default;
 };
 
 /// A match-action table. Every action writes one value to each of the table's outputs.
@@ -49,6 +52,17 @@ namespace detail {
 /// The entries that a switch must have room for.
 inline std::size_t reserved_entries(const Table& table) {
   return std::max(table.capacity, table.entries.size());
+}
+
+/// The greatest value that any action writes to each output.
+inline std::vector<std::uint64_t> largest_outputs(const Table& table) {
+  std::vector<std::uint64_t> largest(table.outputs.size());
+  for (const auto& action : table.actions) {
+    for (std::size_t i = 0; i < std::min(action.size(), largest.size()); ++i) {
+      largest[i] = std::max(largest[i], action[i]);
+    }
+  }
+  return largest;
 }
 
 /// The values that `table` writes, where `read(field)` gives a field's value.

@@ -21,7 +21,7 @@ class PipelineWriter {
       : out_(out),
         pipeline_(pipeline),
         inputs_(flat::inputs_of(pipeline.schema)),
-        program_(flat::flatten(pipeline, inputs_.size())) {}
+        program_(flat::flatten(graph_of(pipeline))) {}
 
   void run(const std::string& name) {
     write_summary();

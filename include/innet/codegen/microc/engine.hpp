@@ -40,7 +40,7 @@ class EngineWriter {
                std::uint32_t self)
       : out_(out),
         plan_(plan),
-        values_(out, pipeline, plan),
+        values_(out, plan),
         self_(self),
         engine_(plan.placement.engines[self]),
         is_classifier_(!pipeline.classes.empty()),
@@ -123,7 +123,7 @@ class EngineWriter {
     for (const auto& [id, lane] : plan_.vector.lanes) {
       if (lane.slot != slot) continue;
       for (const ValueId term : lane.terms) {
-        if (plan_.graph.values[term].kind == Value::Kind::column ||
+        if (plan_.sites.values[term].kind == Value::Kind::column ||
             !std::binary_search(own.begin(), own.end(), term)) {
           continue;
         }
@@ -178,11 +178,11 @@ class EngineWriter {
   void decide() {
     out_.line();
     for (const ValueId id : plan_.computes[self_]) {
-      for (const ValueId input : plan_.graph.values[id].inputs) unpack(input);
+      for (const ValueId input : plan_.sites.values[id].inputs) unpack(input);
       values_.compute(id);
     }
     std::vector<std::string> words;
-    for (const ValueId id : plan_.graph.outputs) {
+    for (const ValueId id : plan_.sites.outputs) {
       unpack(id);
       if (!is_classifier_) words.push_back(concat("HIGH(", values_.name(id), ")"));
       words.push_back(concat("LOW(", values_.name(id), ")"));

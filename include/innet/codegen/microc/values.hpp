@@ -51,8 +51,8 @@ inline void write_key(Writer& out, const Schema& schema, std::uint32_t f, std::s
 /// Writes a plan's values as C. Value N is the variable vN; a row's is its place in table_N.
 class ValueWriter {
  public:
-  ValueWriter(Writer& out, const Pipeline& pipeline, const nic::Plan& plan)
-      : out_(out), pipeline_(pipeline), plan_(plan), values_(plan.graph.values) {}
+  ValueWriter(Writer& out, const nic::Plan& plan)
+      : out_(out), plan_(plan), values_(plan.sites.values) {}
 
   std::string name(ValueId id) const {
     const Value& value = values_[id];
@@ -97,7 +97,7 @@ class ValueWriter {
   void compute(ValueId id) {
     const Value& value = values_[id];
     if (value.kind == Value::Kind::key) {
-      write_key(out_, pipeline_.schema, value.feature, name(id));
+      write_key(out_, plan_.sites.source.schema, value.feature, name(id));
     } else if (value.kind == Value::Kind::row) {
       find_row(id, plan_.lookups.at(id));
     } else if (value.kind == Value::Kind::column) {
@@ -164,7 +164,7 @@ class ValueWriter {
     std::size_t offset = 0;
     for (std::size_t k = 0; k < value.inputs.size(); ++k) {
       const auto words =
-          nic::words_for(low_bits(pipeline_.fields[value.table->keys[k].field].width));
+          nic::words_for(low_bits(plan_.sites.source.values[value.table->keys[k].field].width));
       const auto part = [&](std::size_t i) {
         return words_at(concat("table_", id), "at + ", offset + i * words, words);
       };
@@ -178,7 +178,6 @@ class ValueWriter {
   }
 
   Writer& out_;
-  const Pipeline& pipeline_;
   const nic::Plan& plan_;
   const std::vector<Value>& values_;
 };

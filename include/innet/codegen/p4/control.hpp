@@ -185,7 +185,7 @@ class ControlWriter {
                     std::vector<bool> given, const Steps& steps) {
     out_.open("control ", name_, "_", role, "(", input, ", ", output, ")");
     for (const Step* step : steps) {
-      for (const FieldId field : fields_written(*step)) given[field] = true;
+      for (const FieldId field : ids_written(*step)) given[field] = true;
     }
     for (FieldId field = 0; field < given.size(); ++field) {
       if (given[field]) out_.line(bits(width(field)), " ", variable(field), ";");

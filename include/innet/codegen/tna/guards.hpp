@@ -24,7 +24,7 @@ class Guards {
     }
     const Match range{to_index(tables_.back().keys.size() - 1), low_bits(value.width), first,
                       end - 1};
-    for (const Match& prefix : lower::as_prefixes(range)) tables_.back().entries.push_back(prefix);
+    for (const Match& prefix : stages::as_prefixes(range)) tables_.back().entries.push_back(prefix);
   }
 
   bool empty() const { return tables_.empty(); }

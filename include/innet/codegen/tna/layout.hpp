@@ -41,7 +41,7 @@ class Layout {
 
   explicit Layout(const Pipeline& lowered) : homes_(lowered.fields.size(), Home::ingress) {
     for (const Step& step : lowered.egress) {
-      for (const FieldId field : fields_written(step)) homes_[field] = Home::egress;
+      for (const FieldId field : ids_written(step)) homes_[field] = Home::egress;
     }
     const auto bridged = bridged_fields(lowered);
     const auto widths = stored_widths(lowered);

@@ -19,9 +19,8 @@ class SectionWriter {
       : out_(out), pipeline_(lowered), layout_(layout), name_(std::move(name)) {
     for (const Step& step : section) {
       std::size_t stage = 1;
-      for (const FieldId field : fields_read(step))
-        stage = std::max(stage, lives[field].written + 1);
-      for (const FieldId field : fields_written(step)) stage = lives[field].written;
+      for (const FieldId field : ids_read(step)) stage = std::max(stage, lives[field].written + 1);
+      for (const FieldId field : ids_written(step)) stage = lives[field].written;
       auto& [tables, selects, others] = stages_[stage];
       if (const auto* table = std::get_if<Table>(&step)) {
         tables.push_back(table);

@@ -10,21 +10,21 @@
 
 #include <innet/codegen/xdp/vectors.hpp>
 #include <innet/pipeline/analysis/runs.hpp>
-#include <innet/pipeline/pipeline.hpp>
+#include <innet/pipeline/graph/operations.hpp>
 
 namespace innet::detail::xdp {
 
 /// Lowers a bank: tables in a row, of which none reads what an earlier one writes.
 class BankLowering {
  public:
-  BankLowering(const Pipeline& pipeline, Builder& builder, std::vector<Value>& fields,
+  BankLowering(const Graph& graph, Builder& builder, std::vector<Value>& fields,
                std::vector<const Table*> bank)
-      : pipeline_(pipeline), builder_(builder), fields_(fields), bank_(std::move(bank)) {}
+      : graph_(graph), builder_(builder), fields_(fields), bank_(std::move(bank)) {}
 
   void run() {
     std::vector<std::optional<std::vector<Run>>> runs;
     for (const Table* table : bank_) {
-      runs.push_back(table->keys.size() <= 1 ? runs_of(*table, key_width(pipeline_, *table))
+      runs.push_back(table->keys.size() <= 1 ? runs_of(*table, key_width(graph_, *table))
                                              : std::nullopt);
     }
     cut_keys(runs);
@@ -68,7 +68,7 @@ class BankLowering {
   /// Where the entries' intervals on key `k` begin and end. Nothing if an entry matches no
   /// interval.
   std::optional<Column> edges_of(const Table& table, std::uint32_t k) const {
-    const auto all = low_bits(pipeline_.fields[table.keys[k].field].width);
+    const auto all = low_bits(graph_.values[table.keys[k].field].width);
     Column edges;
     for (const Entry& entry : table.entries) {
       for (const Match& match : entry.matches) {
@@ -83,7 +83,7 @@ class BankLowering {
 
   /// Cuts each field into intervals once, for all of the bank's tables.
   void cut_keys(const std::vector<std::optional<std::vector<Run>>>& runs) {
-    std::map<FieldId, std::set<std::uint64_t>> edges;
+    std::map<ValueId, std::set<std::uint64_t>> edges;
     for (std::size_t t = 0; t < bank_.size(); ++t) {
       for (std::uint32_t k = 0; k < bank_[t]->keys.size(); ++k) {
         const auto field = bank_[t]->keys[k].field;
@@ -103,7 +103,7 @@ class BankLowering {
     }
   }
 
-  const Value& cases_of(FieldId field) const {
+  const Value& cases_of(ValueId field) const {
     return fields_[field].choice != none ? fields_[field] : cuts_.at(field);
   }
 
@@ -191,12 +191,12 @@ class BankLowering {
     }
   }
 
-  const Pipeline& pipeline_;
+  const Graph& graph_;
   Builder& builder_;
   Code& code_ = builder_.code;
   std::vector<Value>& fields_;
   std::vector<const Table*> bank_;
-  std::map<FieldId, Value> cuts_;  ///< For a field, a key in each of its intervals.
+  std::map<ValueId, Value> cuts_;  ///< For a field, a key in each of its intervals.
 };
 
 }  // namespace innet::detail::xdp

@@ -1,35 +1,56 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include <innet/codegen/xdp/bank.hpp>
 #include <innet/codegen/xdp/sums.hpp>
-#include <innet/pipeline/pipeline.hpp>
+#include <innet/pipeline/graph.hpp>
+#include <innet/pipeline/graph/expand.hpp>
 
 namespace innet::detail::xdp {
 
-/// Turns any well-formed pipeline into code, step by step.
+/// Keeps whole the sums of constants and tables' outputs, and expands every other operation.
+inline Graph with_table_sums(Graph graph) {
+  std::set<std::uint64_t> outputs;
+  for (const Table* table : tables_of(graph))
+    outputs.insert(table->outputs.begin(), table->outputs.end());
+  const auto is_plain = [&](const Operand& x) { return !x.is_field || outputs.contains(x.value); };
+  passes::expand_survivors(graph);
+  passes::expand_intersections(graph);
+  passes::expand_guards(graph);
+  passes::expand_argmax(graph);
+  passes::replace_each<Graph::Sum>(graph, [&](const Graph::Sum& sum) {
+    if (!std::all_of(sum.terms.begin(), sum.terms.end(), is_plain))
+      return passes::expand_sum(graph, sum);
+    graph.ingress.emplace_back(sum);
+  });
+  return graph;
+}
+
+/// Turns the graph of any well-formed pipeline into code, operation by operation.
 class Lowering {
  public:
   explicit Lowering(const Pipeline& pipeline)
-      : pipeline_(pipeline), fields_(pipeline.fields.size()) {}
+      : graph_(with_table_sums(graph_of(pipeline))), fields_(graph_.values.size()) {}
 
   Code run() {
-    for (std::size_t f = 0; f < pipeline_.schema.features.size(); ++f) {
-      const auto last = key_range(pipeline_.schema.features[f]).last;
+    for (std::size_t f = 0; f < graph_.schema.features.size(); ++f) {
+      const auto last = key_range(graph_.schema.features[f]).last;
       fields_[f].term = code_.add_node(Op::input, {}, constant(f), last);
     }
-    for (const Step* step : steps_of(pipeline_)) {
+    for (const Operation* step : steps_of(graph_)) {
       const auto* const table = std::get_if<Table>(step);
       const auto is_pending = [&](const Key& key) { return pending_.contains(key.field); };
       if (table == nullptr || std::any_of(table->keys.begin(), table->keys.end(), is_pending)) {
         lower_bank();
       }
-      if (table == nullptr && sums_.hold(std::get<Alu>(*step))) continue;
+      if (const auto* sum = std::get_if<Graph::Sum>(step)) {
+        sums_.hold(*sum);
+        continue;
+      }
       sums_.release();
       if (table == nullptr) {
         lower(std::get<Alu>(*step));
@@ -40,7 +61,7 @@ class Lowering {
     }
     sums_.release();
     lower_bank();
-    for (const Output& output : pipeline_.outputs) {
+    for (const Output& output : graph_.outputs) {
       code_.outputs.push_back(builder_.term_of(fields_[output.field]));
     }
     return std::move(code_);
@@ -52,22 +73,22 @@ class Lowering {
       return x.is_field ? fields_[x.value] : Value{constant(x.value)};
     };
     const Value result = builder_.evaluate(alu.op, read(alu.a), read(alu.b), read(alu.c));
-    const Value mask{constant(low_bits(pipeline_.fields[alu.target].width))};
+    const Value mask{constant(low_bits(graph_.values[alu.target].width))};
     fields_[alu.target] = builder_.evaluate(Alu::Op::bit_and, result, mask, {});
   }
 
   void lower_bank() {
-    BankLowering(pipeline_, builder_, fields_, std::exchange(bank_, {})).run();
+    BankLowering(graph_, builder_, fields_, std::exchange(bank_, {})).run();
     pending_.clear();
   }
 
-  const Pipeline& pipeline_;
+  Graph graph_;
   Builder builder_;
   Code& code_ = builder_.code;
   std::vector<Value> fields_;
-  Sums sums_{pipeline_, builder_, fields_};
+  Sums sums_{builder_, fields_};
   std::vector<const Table*> bank_;
-  std::set<FieldId> pending_;  ///< What the bank writes.
+  std::set<ValueId> pending_;  ///< What the bank writes.
 };
 
 }  // namespace innet::detail::xdp

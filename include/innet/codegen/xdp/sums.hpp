@@ -2,47 +2,33 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
 #include <utility>
 #include <vector>
 
 #include <innet/codegen/xdp/choices.hpp>
-#include <innet/pipeline/pipeline.hpp>
+#include <innet/pipeline/ssa.hpp>
 
 namespace innet::detail::xdp {
 
-/// Holds back a run of additions of tables' outputs. Sums that draw on the same tables, as the
-/// classes of a forest do, are then made side by side in the lanes of one word.
+/// Holds back a run of the graph's sums. Those that draw on the same tables, as the classes of a
+/// forest do, are then made side by side in the lanes of one word.
 class Sums {
  public:
-  Sums(const Pipeline& pipeline, Builder& builder, std::vector<Value>& fields)
-      : pipeline_(pipeline), builder_(builder), fields_(fields), reads_(fields.size()) {
-    for (const Step* step : steps_of(pipeline)) {
-      if (const auto* alu = std::get_if<Alu>(step)) {
-        for (const Operand& x : {alu->a, alu->b, alu->c}) {
-          if (x.is_field) ++reads_[x.value];
-        }
-      } else {
-        for (const Key& key : std::get<Table>(*step).keys) ++reads_[key.field];
-      }
-    }
-    for (const Output& output : pipeline.outputs) ++reads_[output.field];
-  }
+  Sums(Builder& builder, std::vector<Value>& fields) : builder_(builder), fields_(fields) {}
 
-  /// Takes the step over, if it is such an addition and cannot overflow.
-  bool hold(const Alu& alu) {
-    if (alu.op != Alu::Op::add) return false;
-    const auto a = largest_of(alu.a);
-    const auto b = largest_of(alu.b);
-    const auto room = low_bits(pipeline_.fields[alu.target].width);
-    if (!a || !b || *a > room || *b > room - *a) return false;
-    Sum sum = take(alu.a);
-    Sum other = take(alu.b);
-    if (sum.addends.size() < other.addends.size()) std::swap(sum, other);
-    sum.addends.merge(other.addends);
-    for (const auto& [choice, column] : other.addends) add_to(sum.addends[choice], column, 0);
-    held_[alu.target] = {std::move(sum.addends), sum.start + other.start, *a + *b};
-    return true;
+  /// Each term is a constant or a table's output.
+  void hold(const Graph::Sum& whole) {
+    Sum& sum = held_[whole.target];
+    for (const Operand& term : whole.terms) {
+      if (!term.is_field) {
+        sum.start += term.value;
+        sum.largest += term.value;
+        continue;
+      }
+      const Value& output = fields_[term.value];
+      add_to(sum.addends[output.choice], output.by_case, 0);
+      sum.largest += *std::max_element(output.by_case.begin(), output.by_case.end());
+    }
   }
 
   /// Makes the code for all that is held, and writes the fields.
@@ -69,7 +55,7 @@ class Sums {
   };
 
   struct Lane {
-    FieldId field;
+    ValueId field;
     unsigned shift;
     std::uint64_t largest;
     unsigned weight;  ///< The position in the field of the lane's lowest bit.
@@ -87,7 +73,7 @@ class Sums {
   }
 
   /// Gives the next lane to the bits of the addends that `mask` has, counted from bit `first`.
-  static void add_lane(Word& word, FieldId field, const Sum& sum, unsigned first,
+  static void add_lane(Word& word, ValueId field, const Sum& sum, unsigned first,
                        std::uint64_t mask) {
     auto largest = sum.start >> first & mask;
     word.all.start += largest << word.used;
@@ -101,7 +87,7 @@ class Sums {
   }
 
   /// A sum that is too wide for the rest of a word leaves its low bits there, with room to carry.
-  static void pack(FieldId field, const Sum& sum, std::vector<Word>& words) {
+  static void pack(ValueId field, const Sum& sum, std::vector<Word>& words) {
     const unsigned spare = words.empty() ? 0 : 64 - words.back().used;
     const unsigned carries = width_for(sum.addends.size());
     unsigned first = 0;
@@ -120,28 +106,6 @@ class Sums {
     auto& [choice, column] = *sum.addends.begin();
     for (auto& value : column) value += sum.start;
     return {{}, choice, std::move(column)};
-  }
-
-  /// Nothing if `x` is neither a constant, a table's output nor a held sum.
-  std::optional<std::uint64_t> largest_of(Operand x) const {
-    if (!x.is_field) return x.value;
-    if (const auto sum = held_.find(to_index(x.value)); sum != held_.end()) {
-      return sum->second.largest;
-    }
-    const auto& [term, choice, by_case] = fields_[x.value];
-    if (choice != none) return *std::max_element(by_case.begin(), by_case.end());
-    return term.is_constant() ? std::optional(term.largest) : std::nullopt;
-  }
-
-  /// A partial sum that nothing else reads needs no code of its own.
-  Sum take(Operand x) {
-    if (!x.is_field) return {{}, x.value};
-    if (const auto sum = held_.find(to_index(x.value)); sum != held_.end()) {
-      return --reads_[x.value] == 0 ? std::move(held_.extract(sum).mapped()) : sum->second;
-    }
-    --reads_[x.value];
-    const auto& [term, choice, by_case] = fields_[x.value];
-    return choice == none ? Sum{{}, term.largest} : Sum{{{choice, by_case}}};
   }
 
   /// Each addend is added as soon as it is known, so that few values wait.
@@ -172,11 +136,9 @@ class Sums {
     }
   }
 
-  const Pipeline& pipeline_;
   Builder& builder_;
   std::vector<Value>& fields_;
-  std::vector<std::size_t> reads_;  ///< For each field, at least as many as are still to come.
-  std::map<FieldId, Sum> held_;
+  std::map<ValueId, Sum> held_;
 };
 
 }  // namespace innet::detail::xdp

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <innet/control/entries.hpp>
-#include <innet/pipeline/pipeline.hpp>
+#include <innet/pipeline/analysis/steps.hpp>
 
 /// From a pipeline's tables to a controller's entries.
 namespace innet::detail::updates {
@@ -84,15 +84,6 @@ inline std::vector<TableEntry> entries_of(const Table& table, const Layout& layo
 
 inline TableEntry default_of(const Table& table, const Layout& layout) {
   return {layout, {}, 0, table.actions[table.default_action], true};
-}
-
-template <class Visit>
-void for_each_table(Pipeline& pipeline, const Visit& visit) {
-  for (auto* section : {&pipeline.ingress, &pipeline.egress}) {
-    for (Step& step : *section) {
-      if (auto* table = std::get_if<Table>(&step)) visit(*table);
-    }
-  }
 }
 
 }  // namespace innet::detail::updates

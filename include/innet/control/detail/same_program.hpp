@@ -17,16 +17,9 @@ inline bool same_step(const Step& first, const Step& second) {
   if (first.index() != second.index()) return false;
   if (const auto* a = std::get_if<Table>(&first)) {
     const auto& b = std::get<Table>(second);
-    return a->name == b.name && a->outputs == b.outputs &&
-           same_list(a->keys, b.keys,
-                     [](Key x, Key y) { return x.field == y.field && x.kind == y.kind; });
+    return a->name == b.name && a->outputs == b.outputs && a->keys == b.keys;
   }
-  const auto same = [](Operand x, Operand y) {
-    return x.is_field == y.is_field && x.value == y.value;
-  };
-  const auto& a = std::get<Alu>(first);
-  const auto& b = std::get<Alu>(second);
-  return a.op == b.op && a.target == b.target && same(a.a, b.a) && same(a.b, b.b) && same(a.c, b.c);
+  return std::get<Alu>(first) == std::get<Alu>(second);
 }
 
 /// Throws Error unless entries and defaults are all that the two differ in. Classes may differ too,

@@ -5,10 +5,11 @@
 #include <vector>
 
 #include <innet/engine/detail/plan.hpp>
+#include <innet/pipeline/analysis/runs.hpp>
 
 namespace innet::detail::engine {
 
-/// One feature's keys, cut wherever an entry of one of its tables begins or ends.
+/// One feature's keys, cut wherever one of its tables changes its action.
 struct Axis {
   std::vector<std::uint64_t> edges;                 ///< From 0 to one past the last key.
   std::vector<std::vector<std::uint32_t>> actions;  ///< By table and interval.
@@ -39,35 +40,23 @@ struct Axis {
 
 /// Nothing if an entry's keys are not one interval.
 inline std::optional<Axis> make_axis(const std::vector<const Table*>& tables, unsigned width) {
-  const auto last = low_bits(width);
-  const auto end = keys_end(width);
-  const auto bounds = [&](const Entry& entry) {
-    const Match match = entry.matches.empty() ? Match{} : entry.matches[0];
-    return std::pair(match.low, std::min(match.high | (last ^ match.mask), end - 1) + 1);
-  };
-  Axis axis{{0, end}, {}};
+  Axis axis{{0, keys_end(width)}, {}};
   auto& edges = axis.edges;
+  std::vector<std::vector<Run>> all_runs;
   for (const Table* table : tables) {
-    for (const Entry& entry : table->entries) {
-      const auto free = entry.matches.empty() ? last : last ^ entry.matches[0].mask;
-      if ((free & (free + 1)) != 0) return std::nullopt;
-      edges.insert(edges.end(), {bounds(entry).first, bounds(entry).second});
-    }
+    auto runs = runs_of(*table, width);
+    if (!runs) return std::nullopt;
+    for (const Run& run : all_runs.emplace_back(*std::move(runs))) edges.push_back(run.first);
   }
   std::sort(edges.begin(), edges.end());
   edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
 
-  for (const Table* table : tables) {
-    auto& actions = axis.actions.emplace_back(axis.intervals(), table->default_action);
-    const auto at = [&](std::uint64_t edge) {
-      return actions.begin() + (std::lower_bound(edges.begin(), edges.end(), edge) - edges.begin());
-    };
-    for (auto entry = table->entries.rbegin(); entry != table->entries.rend(); ++entry) {
-      std::fill(at(bounds(*entry).first), at(bounds(*entry).second), entry->action);
-    }
+  for (const auto& runs : all_runs) {
+    auto& actions = axis.actions.emplace_back();
     auto& changes = axis.changes.emplace_back();
-    for (std::uint32_t i = 1; i < actions.size(); ++i) {
-      if (actions[i] != actions[i - 1]) changes.push_back(i);
+    for (std::uint32_t i = 0, r = 0; i < axis.intervals(); ++i) {
+      if (r + 1 < runs.size() && runs[r + 1].first == edges[i]) changes.push_back(i), ++r;
+      actions.push_back(runs[r].value);
     }
   }
   return axis;

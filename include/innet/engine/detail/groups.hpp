@@ -1,13 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include <innet/engine/detail/plan.hpp>
+#include <innet/pipeline/analysis/steps.hpp>
 
 namespace innet::detail::engine {
 
@@ -39,13 +39,6 @@ struct Group {
   Lookup lookup;
   AlignedVector<std::uint8_t> vectors;
 };
-
-template <class T>
-std::vector<T> identity_table(std::size_t size) {
-  std::vector<T> table(size);
-  std::iota(table.begin(), table.end(), T{0});
-  return table;
-}
 
 /// Merges a bank's groups while their vectors stay small, so that a row ANDs fewer of them.
 /// For one tree this usually ends in a single group, whose class decides the row.
@@ -84,8 +77,8 @@ class GroupMerger {
     const auto slot = group.lookup.target =
         is_only_bank_ ? group.lookup.terms[0].slot : result_slot(features_, bank_.lookups.size());
     bank_.lookups.push_back(std::move(group.lookup));
-    group.lookup.terms = {Term{slot, identity_table<std::uint32_t>(classes(group))}};
-    group.lookup.classes = identity_table<std::uint16_t>(classes(group));
+    group.lookup.terms = {Term{slot, identity_order(classes(group))}};
+    group.lookup.classes = identity_order<std::uint16_t>(classes(group));
   }
 
   /// Makes `a` the product of both, if that is small enough.

@@ -51,7 +51,6 @@ class BlockRunner {
         score<tile_rows>(bank, row);
       for (; row < rows_; ++row) score<1>(bank, row);
     }
-    cut_sums();
   }
 
   Word* column(std::size_t field) const { return columns_ + field * block_rows; }
@@ -118,20 +117,6 @@ class BlockRunner {
     TileScorer<Isa, Word, Rows>(bank, slots_ + first * features_, features_, columns_ + first,
                                 tile_)
         .run();
-  }
-
-  void cut_sums() const {
-    Isa::run([&]() INNET_DETAIL_INLINE {
-      // A few rows go one by one, since a chunk cannot be loaded until its words' stores are done.
-      const auto chunked = rows_ / lanes * lanes;
-      for (std::size_t sum = 0; sum < plan_.masks.size(); ++sum) {
-        const auto mask = static_cast<Word>(plan_.masks[sum]);
-        Word* const words = column(sum);
-        for (std::size_t row = 0; row < chunked; row += lanes)
-          *reinterpret_cast<Lanes*>(words + row) &= mask;
-        for (auto row = chunked; row < rows_; ++row) words[row] &= mask;
-      }
-    });
   }
 
   const Plan& plan_;

@@ -5,23 +5,25 @@
 #include <optional>
 
 #include <innet/engine/detail/planner.hpp>
-#include <innet/pipeline/analysis/survivors.hpp>
+#include <innet/pipeline/graph.hpp>
+#include <innet/pipeline/graph/survivors.hpp>
 #include <innet/schema/domain.hpp>
 
 namespace innet::detail::engine {
 
 /// A plan with no banks, which runs every step.
-inline Plan plan_steps(const Pipeline& pipeline, std::size_t memory) {
+inline Plan plan_steps(Graph graph, std::size_t memory) {
+  passes::expand_all(graph);
   Plan plan;
-  plan.short_words = fits_32_bits(pipeline);
-  plan.program = flat::flatten(pipeline, pipeline.schema.features.size(), memory);
+  plan.short_words = fits_32_bits(graph, identity_order(graph.schema.features.size()));
+  plan.program = flat::flatten(std::move(graph), memory);
   constexpr std::size_t cached_words = std::size_t{1} << 17U;
   constexpr std::size_t fewest = chunk_bytes / sizeof(std::uint32_t);  // Keeps columns aligned.
   plan.block = std::bit_floor(std::clamp(cached_words / plan.program.slots, fewest, block_rows));
   return plan;
 }
 
-/// Nothing if only the look one by one can make these features' keys.
+/// Nothing if the vector kernel cannot make these features' keys, so that each is read on its own.
 inline std::optional<KeyPattern> key_pattern(const Schema& schema) {
   KeyPattern pattern;
   for (std::size_t row = 0; row < 8; ++row) {
@@ -42,13 +44,15 @@ inline std::optional<KeyPattern> key_pattern(const Schema& schema) {
   return pattern;
 }
 
-/// Any well-formed pipeline gets a plan.
+/// Any well-formed pipeline gets a plan. Throws Error for any other.
 inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
-  if (const auto restated = restate_survivors(pipeline)) return make_plan(*restated, memory);
-  const auto layers =
-      std::endian::native == std::endian::little ? find_layers(pipeline) : std::nullopt;
-  auto planned = layers ? Planner(pipeline, *layers, memory).run() : std::nullopt;
-  Plan plan = planned ? *std::move(planned) : plan_steps(pipeline, memory);
+  Graph graph = graph_of(pipeline);
+  passes::match_survivors(graph);
+  const auto layers = std::endian::native == std::endian::little
+                          ? find_layers(graph, graph.values.size())
+                          : std::nullopt;
+  auto planned = layers ? Planner(graph, *layers, memory).run() : std::nullopt;
+  Plan plan = planned ? *std::move(planned) : plan_steps(std::move(graph), memory);
   plan.schema = pipeline.schema;
   for (const Feature& feature : pipeline.schema.features) plan.valid.push_back(key_range(feature));
   plan.pattern = key_pattern(pipeline.schema);
@@ -56,8 +60,8 @@ inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
   plan.link = pipeline.link;
 
   auto& [slots, columns, tile] = plan.scratch;
-  // Keys, results or the high words of keys, and a row into which a loop's pointer may step at its
-  // end.
+  // One block of keys, one for lookups' results or the high words of wide keys, and a spare row
+  // that a loop's pointer may step into at its end.
   slots = (2 * plan.block + 1) * pipeline.schema.features.size();
   columns = plan.program.slots * plan.block;
   tile = tile_rows * tile_stride;

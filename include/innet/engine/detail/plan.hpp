@@ -126,7 +126,6 @@ struct Plan {
   std::vector<std::vector<std::uint64_t>> wide_firsts;
   std::vector<Bank> banks;
   std::vector<std::uint64_t> starts;  ///< For each sum.
-  std::vector<std::uint64_t> masks;   ///< Likewise.
 };
 
 /// The slot of a bank's `n`th lookup, if the keys must stay. There are never more lookups than

@@ -16,32 +16,34 @@
 
 namespace innet::detail::engine {
 
-inline bool fits_32_bits(const Pipeline& pipeline) {
-  const auto fits = [](const Step* step) {
-    const auto* alu = std::get_if<Alu>(step);
-    if (alu == nullptr) return true;
+/// Whether an expanded graph can run in 32-bit words.
+inline bool fits_32_bits(const Graph& graph, const std::vector<ValueId>& inputs) {
+  bool fits = true;
+  const auto check = [&](std::uint64_t id) { fits = fits && graph.values[id].width <= 32; };
+  std::for_each(inputs.begin(), inputs.end(), check);
+  for (const Operation* operation : steps_of(graph)) {
+    for_each_id(*operation, check, check);
+    const auto* alu = std::get_if<Alu>(operation);
+    if (alu == nullptr) continue;
     const bool shifts = alu->op == Alu::Op::shift_left || alu->op == Alu::Op::shift_right;
-    return (alu->a.value | alu->b.value | alu->c.value) <= low_bits(32) &&
+    fits = fits && (alu->a.value | alu->b.value | alu->c.value) <= low_bits(32) &&
            (!shifts || alu->b.value < 32);
-  };
-  const auto steps = steps_of(pipeline);
-  return std::all_of(steps.begin(), steps.end(), fits) &&
-         std::all_of(pipeline.fields.begin(), pipeline.fields.end(),
-                     [](const Field& field) { return field.width <= 32; });
+  }
+  return fits;
 }
 
-/// Turns a pipeline in layers into banks of bit vectors.
+/// Turns a graph in layers into banks of bit vectors.
 class Planner {
  public:
-  Planner(const Pipeline& pipeline, const Layers& layers, std::size_t memory)
-      : features_(pipeline.schema.features),
+  Planner(const Graph& graph, const Layers& layers, std::size_t memory)
+      : features_(graph.schema.features),
         layers_(layers),
-        sums_(SumFolder(pipeline, layers).run()),
+        sums_(graph, layers),
         memory_left_(memory) {}
 
   /// Nothing if a feature table is not made of intervals, or the vectors need too much memory.
   std::optional<Plan> run() {
-    plan_.short_words = fits_32_bits(sums_.rest);
+    plan_.short_words = fits_32_bits(sums_.rest, sums_.values);
     const auto members = assign_banks();
     for (std::uint32_t f = 0; f < features_.size(); ++f) {
       const auto width = features_[f].type.width();
@@ -60,11 +62,8 @@ class Planner {
       if (!add_bank(tables, members.size() == 1)) return std::nullopt;
     }
     plan_.starts = std::move(sums_.starts);
-    for (std::size_t sum = 0; sum < plan_.starts.size(); ++sum) {
-      plan_.masks.push_back(low_bits(sums_.rest.fields[sum].width));
-    }
     plan_.layered = true;
-    plan_.program = flat::flatten(sums_.rest, plan_.starts.size(), memory_left_);
+    plan_.program = flat::flatten(sums_.rest, sums_.values, memory_left_);
     if (members.size() == 1) look_up_label(members[0]);
     return std::move(plan_);
   }
@@ -165,32 +164,32 @@ class Planner {
     }
     table.resize(axis.intervals(), id);
     if (direct_[feature]) table = axis.by_key(table);
-    return Group{{{{feature, std::move(table)}}, identity_table<std::uint16_t>(distinct.size())},
+    return Group{{{{feature, std::move(table)}}, identity_order<std::uint16_t>(distinct.size())},
                  distinct.packed(bytes)};
   }
 
   /// If one class decides everything, works out each class's label now.
   void look_up_label(const std::vector<Member>& members) {
     Bank& bank = plan_.banks[0];
-    const Pipeline& rest = sums_.rest;
+    const Graph& rest = sums_.rest;
     const FieldId label = rest.outputs[0].field;
-    if (bank.vectors.size() > 1 || rest.classes.empty() || rest.fields[label].width > 16) return;
+    if (bank.vectors.size() > 1 || rest.classes.empty() || rest.values[label].width > 16) return;
 
     std::vector<std::uint16_t> labels;
+    std::vector<std::uint64_t> values(rest.values.size());
     const auto& bytes = bank.vectors[0].bytes;
     for (std::size_t first = 0; first < bytes.size(); first += bank.bytes) {
-      auto fields = plan_.starts;
+      for (std::size_t s = 0; s < sums_.values.size(); ++s)
+        values[sums_.values[s]] = plan_.starts[s];
       for (const Member& member : members) {
         std::size_t bit = 0;
         while ((bytes[first + member.byte_of(bit)] & Member::mask_of(bit)) == 0) ++bit;
         for (const auto& [sum, output] : sums_.outputs_by_sum[member.index]) {
-          fields[sum] += member.action(bit)[output];
+          values[sums_.values[sum]] += member.action(bit)[output];
         }
       }
-      for (std::size_t s = 0; s < fields.size(); ++s) fields[s] &= plan_.masks[s];
-      fields.resize(rest.fields.size());
-      run_steps(rest, fields.data());
-      labels.push_back(static_cast<std::uint16_t>(fields[label]));
+      for (const Operation& step : rest.ingress) run_step(rest.values, step, values.data());
+      labels.push_back(static_cast<std::uint16_t>(values[label]));
     }
     if (bank.lookups.empty()) {  // There is one feature, and its term is the offset of its vector.
       Term term = std::move(bank.vectors[0].offset);

@@ -1,111 +1,66 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
-#include <optional>
 #include <vector>
 
 #include <innet/pipeline/analysis/layers.hpp>
+#include <innet/pipeline/graph/expand.hpp>
 
 namespace innet::detail::engine {
 
-/// The steps after the code tables, with the additions of their outputs taken out.
+/// Divides what follows the code tables into the sums that the banks add up, and the rest. Those
+/// sums are the graph's, where every term is a constant or a code table's output. An output that
+/// the rest reads is a sum of one term.
 struct Sums {
+  std::vector<ValueId> values;  ///< For each sum, the value that it is.
+  std::vector<std::uint64_t> starts;
   /// For each code table: which of its outputs add to which sum.
   std::vector<std::multimap<std::uint32_t, std::uint32_t>> outputs_by_sum;
-  std::vector<std::uint64_t> starts;
-  Pipeline rest;  ///< Its first fields are the sums, which may need cutting to their width.
-};
+  Graph rest;  ///< Expanded, and all in ingress. Its inputs are the sums.
 
-class SumFolder {
- public:
-  SumFolder(const Pipeline& pipeline, const Layers& layers)
-      : pipeline_(pipeline), layers_(layers), forms_(pipeline.fields.size()) {
-    for (std::uint32_t t = 0; t < layers.code_tables.size(); ++t) {
+  Sums(const Graph& graph, const Layers& layers) : outputs_by_sum(layers.code_tables.size()) {
+    std::map<std::uint64_t, std::pair<std::size_t, std::uint32_t>> columns;  // Table and output.
+    for (std::size_t t = 0; t < layers.code_tables.size(); ++t) {
       const auto& outputs = layers.code_tables[t]->outputs;
-      for (std::uint32_t i = 0; i < outputs.size(); ++i) forms_[outputs[i]] = {0, {{t, i}}, true};
+      for (std::uint32_t i = 0; i < outputs.size(); ++i) columns[outputs[i]] = {t, i};
     }
-    sums_.outputs_by_sum.resize(layers.code_tables.size());
-  }
-
-  Sums run() {
-    auto step = layers_.rest.begin();
-    while (step != layers_.rest.end() && fold(**step)) ++step;
-    Pipeline& rest = sums_.rest;
-    for (; step != layers_.rest.end(); ++step) rest.ingress.push_back(**step);
-    rest.classes = pipeline_.classes;
-    rest.outputs = pipeline_.outputs;
-    rest.link = pipeline_.link;
-
-    // Sums keep the order of their fields, so that a tree's sums stay next to each other.
-    std::vector<bool> used(forms_.size());
-    for_each_field([&](auto& field) { used[field] = true; });
-    std::vector<FieldId> new_ids(forms_.size());
-    for (const bool sums : {true, false}) {
-      for (FieldId field = 0; field < forms_.size(); ++field) {
-        if (!used[field] || forms_[field].has_value() != sums) continue;
-        new_ids[field] = add_field(rest, "", pipeline_.fields[field].width);
-        if (!sums) continue;
-        sums_.starts.push_back(forms_[field]->constant);
-        for (const auto& [table, output] : forms_[field]->terms) {
-          sums_.outputs_by_sum[table].emplace(new_ids[field], output);
-        }
-      }
-    }
-    for_each_field([&](auto& field) { field = new_ids[field]; });
-    return std::move(sums_);
-  }
-
- private:
-  /// A field's value, but for the cut to its width.
-  struct Form {
-    std::uint64_t constant = 0;
-    std::vector<std::pair<std::uint32_t, std::uint32_t>> terms{};
-    bool is_output = false;  ///< Of a code table, so that it is never cut.
-  };
-
-  /// Takes `sum = x + y`, where y is a constant or a table's output, and x is that or the sum.
-  bool fold(const Step& step) {
-    const auto* alu = std::get_if<Alu>(&step);
-    if (alu == nullptr || alu->op != Alu::Op::add) return false;
     const auto is_plain = [&](const Operand& x) {
-      return !x.is_field || forms_[x.value]->is_output;
+      return !x.is_field || columns.contains(x.value);
     };
-    const bool continues = alu->a.is_field && alu->a.value == alu->target;
-    if (!is_plain(alu->b) || !(continues || is_plain(alu->a))) return false;
 
-    if (!continues) forms_[alu->target] = Form{};
-    Form& sum = *forms_[alu->target];
-    for (const Operand& x : {continues ? Operand{} : alu->a, alu->b}) {
-      if (x.is_field) {
-        sum.terms.push_back(forms_[x.value]->terms[0]);
+    // Sums keep the order of their values, so that a tree's sums stay next to each other.
+    std::map<ValueId, std::vector<Operand>> terms;
+    const auto read = [&](ValueId id) {
+      if (columns.contains(id)) terms[id] = {Operand::field(id)};
+    };
+    rest.values = graph.values;
+    copy_claims(graph, rest);
+    const auto operations = steps_of(graph);
+    for (const auto n : layers.rest) {
+      const auto* sum = std::get_if<Graph::Sum>(operations[n]);
+      if (sum != nullptr && std::all_of(sum->terms.begin(), sum->terms.end(), is_plain)) {
+        terms[sum->target] = sum->terms;
       } else {
-        sum.constant += x.value;
+        for (const ValueId id : ids_read(rest.ingress.emplace_back(*operations[n]))) read(id);
       }
     }
-    return true;
-  }
+    for (const Output& output : rest.outputs) read(output.field);
+    passes::expand_all(rest);
 
-  template <class Visit>
-  void for_each_field(const Visit& visit) {
-    for (Output& output : sums_.rest.outputs) visit(output.field);
-    for (Step& step : sums_.rest.ingress) {
-      if (auto* table = std::get_if<Table>(&step)) {
-        for (Key& key : table->keys) visit(key.field);
-        for (FieldId& field : table->outputs) visit(field);
-        continue;
+    for (const auto& [id, own] : terms) {
+      auto& start = starts.emplace_back();
+      for (const Operand& term : own) {
+        if (!term.is_field) {
+          start += term.value;
+          continue;
+        }
+        const auto [table, output] = columns.at(term.value);
+        outputs_by_sum[table].emplace(to_index(values.size()), output);
       }
-      auto& [op, target, a, b, c] = std::get<Alu>(step);
-      visit(target);
-      for (Operand* operand : {&a, &b, &c}) {
-        if (operand->is_field) visit(operand->value);
-      }
+      values.push_back(id);
     }
   }
-
-  const Pipeline& pipeline_;
-  const Layers& layers_;
-  std::vector<std::optional<Form>> forms_;
-  Sums sums_;
 };
 
 }  // namespace innet::detail::engine

@@ -4,9 +4,19 @@
 #include <memory>
 
 #include <innet/models/detail/model.hpp>
-#include <innet/pipeline/analysis/steps.hpp>
+#include <innet/pipeline/graph/operations.hpp>
 
 namespace innet::detail {
+
+/// Keeps a part's whole operations, so that the graph of the cascade has them too.
+inline void splice_origins(Pipeline& pipeline, Pipeline& own, Splicer& splicer) {
+  for (const auto& theirs : std::exchange(own.outline.origins, {})) {
+    if (widths_in(*theirs, own) != theirs->widths) continue;  // The part was edited.
+    Origin ours{splicer.copy(theirs->whole), {}, theirs->widths};
+    for (const Step& step : theirs->steps) ours.steps.push_back(splicer.copy(step));
+    pipeline.outline.origins.push_back(std::make_shared<const Origin>(std::move(ours)));
+  }
+}
 
 /// Appends the steps of `own`, which is a part's pipeline, to `section`. Returns its label.
 inline FieldId splice_part(Pipeline& pipeline, std::vector<Step>& section, Pipeline own,
@@ -29,6 +39,7 @@ inline FieldId splice_part(Pipeline& pipeline, std::vector<Step>& section, Pipel
     steps->clear();
   }
   const auto label = splicer.field(own.outputs[0].field);
+  splice_origins(pipeline, own, splicer);
 
   pipeline.epsilon = std::max(pipeline.epsilon, own.epsilon);
   pipeline.keeps_ties = pipeline.keeps_ties && own.keeps_ties;

@@ -42,13 +42,6 @@ void check_options(const Options& options) {
   if (options.epsilon && !(*options.epsilon >= 0)) fail("epsilon must be 0 or more");
 }
 
-template <class Options>
-void check_no_sums(const Options& options, std::string_view subject) {
-  if (options.epsilon || options.decision != planter::Decision::sum) {
-    fail(subject, " has no epsilon and no choice of decision");
-  }
-}
-
 inline Pipeline within_entries(Pipeline pipeline, std::optional<std::size_t> most,
                                std::string_view alternative) {
   if (const auto entries = entry_count(pipeline); most && entries > *most) {
@@ -58,13 +51,17 @@ inline Pipeline within_entries(Pipeline pipeline, std::optional<std::size_t> mos
   return pipeline;
 }
 
-/// `model` is of trees.
+inline planter::EncodeOptions encode_options(const planter::DirectOptions& options) {
+  return {options.match, options.decision, options.epsilon, options.max_combinations,
+          options.max_entries};
+}
+
+/// `model` is of trees. `alternative` is the advice for too many entries.
 inline Pipeline map_tree_model(const Model& model, const planter::EncodeOptions& options,
-                               decltype(add_code_tables)& add_leaf_tables) {
-  if (const auto* form = ModelAccess::get<TreeEnsemble<float>>(model)) {
-    return map_trees(*form, options, add_leaf_tables);
-  }
-  return map_trees(*ModelAccess::get<TreeEnsemble<double>>(model), options, add_leaf_tables);
+                               LeafTables& add_leaf_tables,
+                               std::string_view alternative = "train fewer or shallower trees") {
+  Graph graph = map_trees(as_decided(model, options.decision), options, add_leaf_tables);
+  return within_entries(lower(std::move(graph)), options.max_entries, alternative);
 }
 
 }  // namespace innet::detail

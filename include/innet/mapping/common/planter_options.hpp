@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include <innet/core/error.hpp>
 #include <innet/pipeline/table.hpp>
 
 namespace innet::planter {
@@ -45,3 +46,13 @@ struct LookupOptions {
 };
 
 }  // namespace innet::planter
+
+namespace innet::detail {
+
+inline void check_no_sums(const planter::EncodeOptions& options, std::string_view subject) {
+  if (options.epsilon || options.decision != planter::Decision::sum) {
+    fail(subject, " has no epsilon and no choice of decision");
+  }
+}
+
+}  // namespace innet::detail

@@ -6,9 +6,7 @@
 #include <vector>
 
 #include <innet/mapping/headroom/tree_program.hpp>
-#include <innet/mapping/sums/fixed_sums.hpp>
-#include <innet/mapping/trees/feature_tables.hpp>
-#include <innet/mapping/trees/limits.hpp>
+#include <innet/mapping/trees/encode.hpp>
 
 namespace innet::detail {
 
@@ -23,30 +21,26 @@ struct CodedTrees {
   std::optional<bool> second_wins_ties{};  ///< Nothing if no scores are compared that can tie.
 };
 
-using LeafScores = std::vector<std::vector<std::uint64_t>>;  ///< By node, and then by score.
-
-template <class Scalar>
-LeafScores label_scores(const TreeEnsemble<Scalar>& model, const KeyTree& tree) {
-  LeafScores scores(tree.size());
-  for_each_leaf(model.trees[0], tree, [&](std::uint32_t node, const auto& values) {
-    auto sums = model.bias;
-    model.add_leaf(sums, model.trees[0].first_score, values);
-    scores[node].resize(model.classes.size());
-    scores[node][model.label(sums)] = 1;
-  });
+/// A lone tree adds 1 to the score of its label.
+inline LeafValues label_scores(const Forest& model, const KeyTree& tree) {
+  LeafValues scores = leaf_labels(model, tree);
+  for (auto& leaf : scores) {
+    if (leaf.empty()) continue;
+    const auto label = leaf[0];
+    leaf.assign(model.classes.size(), 0);
+    leaf[label] = 1;
+  }
   return scores;
 }
 
 /// The first tree carries each class's start. That is at least 1, so a sum that is always 0 is
 /// known for that of a spare class.
-template <class Scalar>
-std::vector<LeafScores> sum_scores(const TreeEnsemble<Scalar>& model,
-                                   const std::vector<KeyTree>& trees, std::optional<double> epsilon,
-                                   CodedTrees& out) {
-  Pipeline scratch;
+inline std::vector<LeafValues> sum_scores(const Forest& model, const std::vector<KeyTree>& trees,
+                                          std::optional<double> epsilon, CodedTrees& out) {
+  Graph scratch;
   FixedSums sums(model, trees, epsilon);
   const auto results = sums.add_results(scratch);
-  sums.add_decision(scratch);
+  sums.add_decision(scratch, sums.add_sums(scratch));
   out.epsilon = scratch.epsilon;
   out.sum_unit = scratch.sum_unit;
 
@@ -58,9 +52,9 @@ std::vector<LeafScores> sum_scores(const TreeEnsemble<Scalar>& model,
     for (auto& start : starts) ++start;
   }
 
-  std::vector<LeafScores> all;
+  std::vector<LeafValues> all;
   for (std::size_t t = 0; t < trees.size(); ++t) {
-    LeafScores& scores = all.emplace_back(trees[t].size());
+    LeafValues& scores = all.emplace_back(trees[t].size());
     for (std::size_t node = 0; node < scores.size(); ++node) {
       if (!trees[t][node].leaf) continue;
       scores[node] = t == 0 ? starts : std::vector<std::uint64_t>(out.scores);
@@ -72,8 +66,7 @@ std::vector<LeafScores> sum_scores(const TreeEnsemble<Scalar>& model,
   return all;
 }
 
-template <class Scalar>
-CodedTrees code_trees(const TreeEnsemble<Scalar>& model, std::optional<double> epsilon) {
+inline CodedTrees code_trees(const Forest& model, std::optional<double> epsilon) {
   if (model.trees.empty()) fail("the model has no trees");
   const bool regresses = model.rule == TreeRule::values;
   if (epsilon && regresses) *epsilon /= 2;  // Its values are rounded again, to the program's scale.
@@ -84,9 +77,9 @@ CodedTrees code_trees(const TreeEnsemble<Scalar>& model, std::optional<double> e
   for (const KeyTree& tree : trees)
     limits::action_values.check((nodes += tree.size()) * out.scores);
   auto scores = trees.size() == 1 && !regresses
-                    ? std::vector<LeafScores>{label_scores(model, trees[0])}
+                    ? std::vector<LeafValues>{label_scores(model, trees[0])}
                     : sum_scores(model, trees, epsilon, out);
-  Pipeline scratch;
+  Graph scratch;
   for (std::size_t t = 0; t < trees.size(); ++t) {
     out.trees.push_back(make_code_table(scratch, "", trees[t], {{}, std::move(scores[t])}));
   }

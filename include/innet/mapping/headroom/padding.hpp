@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <innet/mapping/headroom/coded_trees.hpp>
+#include <innet/pipeline/graph.hpp>
 
 namespace innet::detail {
 
@@ -19,7 +20,7 @@ class PaddedProgram {
       : program_(program),
         room_(program.room),
         coded_(std::move(coded)),
-        out_(start_pipeline(program.schema)),
+        out_(program.schema),
         codes_(room_.code_bits.size()),
         addends_(room_.classes) {}
 
@@ -34,12 +35,12 @@ class PaddedProgram {
       trees.push_back(empty_tree(t));
       if (t < coded_.trees.size()) fill(trees.back(), coded_.trees[t], t);
     }
-    for (FieldId f = 0; f < codes_.size(); ++f) {
+    for (ValueId f = 0; f < codes_.size(); ++f) {
       if (!codes_[f].empty()) add_feature_table(f);
     }
     for (Table& tree : trees) out_.ingress.emplace_back(std::move(tree));
     if (!writes_label()) add_decision();
-    return std::move(out_);
+    return lower(std::move(out_));
   }
 
  private:
@@ -77,23 +78,23 @@ class PaddedProgram {
   Table empty_tree(std::size_t t) {
     Table table{concat("tree_", t)};
     table.capacity = room_.leaves;
-    for (FieldId f = 0; f < codes_.size(); ++f) {
+    for (ValueId f = 0; f < codes_.size(); ++f) {
       for (std::size_t first = 0; first < room_.code_bits[f]; first += 64) {
         const auto name = concat(table.name, "_f", f, first == 0 ? "" : concat("_", first / 64));
         const auto width = std::min<std::size_t>(64, room_.code_bits[f] - first);
-        const auto field = add_field(out_, name, to_index(width));
+        const auto field = out_.add_value(name, to_index(width));
         codes_[f].push_back({field, f, {}});
         table.keys.push_back({field, MatchKind::ternary});
       }
     }
     if (writes_label()) {
-      table.outputs = {add_field(out_, "label", width_for(room_.classes - 1))};
+      table.outputs = {out_.add_value("label", width_for(room_.classes - 1))};
       out_.outputs = {{table.outputs[0]}};
     }
     const auto bits = to_index(room_.score_bits);
     for (std::size_t k = 0; k < room_.classes && !writes_label(); ++k) {
-      table.outputs.push_back(add_field(out_, concat(table.name, "_score_", k), bits));
-      addends_[k].push_back({Operand::field(table.outputs.back()), low_bits(bits)});
+      table.outputs.push_back(out_.add_value(concat(table.name, "_score_", k), bits));
+      addends_[k].push_back(Operand::field(table.outputs.back()));
     }
     table.actions.emplace_back(table.outputs.size());
     return table;
@@ -124,34 +125,34 @@ class PaddedProgram {
     default_as_entry(table);
   }
 
-  void add_feature_table(FieldId f) {
+  void add_feature_table(ValueId f) {
     std::vector<const CodeField*> codes;
     for (const CodeField& code : codes_[f]) codes.push_back(&code);
     Table table =
-        make_feature_table(concat("feature_", f), {f, program_.match}, out_.fields[f].width, codes);
+        make_feature_table(concat("feature_", f), {f, program_.match}, out_.values[f].width, codes);
     table.capacity = feature_capacity(program_, f);
     if (!coded_.trees.empty()) default_as_entry(table);
     out_.ingress.emplace_back(std::move(table));
   }
 
   void add_decision() {
-    std::vector<FieldId> sums;
+    std::vector<ValueId> sums;
     for (auto& addends : addends_) {
-      sums.push_back(add_total(out_, concat("sum_", sums.size()), std::move(addends)));
+      sums.push_back(out_.sum(concat("sum_", sums.size()), std::move(addends)));
       if (room_.scores) out_.outputs.push_back({sums.back(), scale(), room_.scores->min});
     }
     if (room_.scores) return;
-    auto order = class_order(room_.classes);
+    auto order = identity_order(room_.classes);
     if (program_.second_wins_ties) std::swap(order[0], order[1]);
-    add_argmax(out_, sums, order);
+    out_.outputs = {{out_.argmax("label", sums, order)}};
   }
 
   const TreeProgram& program_;
   const Headroom& room_;
   CodedTrees coded_;
-  Pipeline out_;
+  Graph out_;
   std::vector<std::vector<CodeField>> codes_;  ///< For each feature: by tree, and then by word.
-  std::vector<std::vector<Bounded>> addends_;  ///< For each score.
+  std::vector<std::vector<Operand>> addends_;  ///< For each score.
 };
 
 }  // namespace innet::detail

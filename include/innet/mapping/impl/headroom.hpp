@@ -12,14 +12,13 @@ namespace innet::detail {
 
 inline CodedTrees code_model(const Model& model, std::optional<double> epsilon, Link& link) {
   if (epsilon && !(*epsilon >= 0)) fail("epsilon must be 0 or more");
-  return ModelAccess::visit(model, [&]<class Form>(const Form& form) -> CodedTrees {
-    if constexpr (TreeForm<Form>) {
-      link = form.classes.empty() ? form.link : Link::identity;
-      return code_trees(form, epsilon);
-    } else {
-      fail("a program with headroom takes a tree or an ensemble of trees, not ", form.name);
-    }
-  });
+  if (!is_of_trees(model)) {
+    fail("a program with headroom takes a tree or an ensemble of trees, not ",
+         ModelAccess::kind(model).name);
+  }
+  const Forest forest = forest_of(model);
+  link = forest.classes.empty() ? forest.link : Link::identity;
+  return code_trees(forest, epsilon);
 }
 
 /// Enough, as a rule, for the same training on other rows. docs/updates.md states these.

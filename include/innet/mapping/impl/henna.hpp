@@ -12,13 +12,10 @@ INNET_API Pipeline map(const Model& model, const std::function<Pipeline(const Mo
 }
 
 INNET_API Model by_vote(const Model& forest) {
-  return detail::ModelAccess::visit(forest, [&]<class Form>(const Form& form) -> Model {
-    if constexpr (detail::TreeForm<Form>) {
-      return Model(detail::with_certain_votes(form), forest.notes());
-    } else {
-      detail::fail("voting needs a forest, not ", Form::name);
-    }
-  });
+  if (!detail::is_of_trees(forest)) {
+    detail::fail("voting needs a forest, not ", detail::ModelAccess::kind(forest).name);
+  }
+  return Model(detail::with_certain_votes(detail::forest_of(forest)), forest.notes());
 }
 
 }  // namespace innet::henna

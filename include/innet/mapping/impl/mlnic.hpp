@@ -8,14 +8,8 @@ namespace innet::mlnic {
 
 INNET_API Pipeline paths(const Model& model, const PathOptions& options) {
   detail::check_options(options);
-  return detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) -> Pipeline {
-    if constexpr (detail::TreeForm<Form>) {
-      return detail::within_entries(detail::map_trees(form, options, detail::add_path_tables),
-                                    options.max_entries, "train fewer or shallower trees");
-    } else {
-      detail::refuse_mapping(model, "paths");
-    }
-  });
+  if (!detail::is_of_trees(model)) detail::refuse_mapping(model, "paths");
+  return detail::map_tree_model(model, detail::encode_options(options), detail::add_path_tables);
 }
 
 }  // namespace innet::mlnic

@@ -8,12 +8,10 @@ namespace innet::planter {
 INNET_API Pipeline encode_based(const Model& model, const EncodeOptions& options) {
   detail::check_options(options);
   if (detail::ModelAccess::holds<KMeans, Neighbours>(model)) {
-    detail::check_no_sums(options, "a quadtree");
-    return detail::map_quadtree(model, options);
+    return lower(detail::map_quadtree(model, options));
   }
   if (!detail::is_of_trees(model)) detail::refuse_mapping(model, "encode");
-  return detail::within_entries(detail::map_tree_model(model, options, detail::add_code_tables),
-                                options.max_entries, "train fewer or shallower trees");
+  return detail::map_tree_model(model, options, detail::add_code_tables);
 }
 
 INNET_API Pipeline lookup_based(const Model& model, const LookupOptions& options) {
@@ -27,20 +25,16 @@ INNET_API Pipeline lookup_based(const Model& model, const LookupOptions& options
     detail::fail("slice bits must be from 2 to 16");
   const auto view = detail::ModelAccess::view(model);
   if (!view.terms) detail::refuse_mapping(model, "lookup");
-  return detail::look_up_terms(*view.terms, options);
+  return lower(detail::look_up_terms(*view.terms, options));
 }
 
 INNET_API Pipeline direct(const Model& model, const DirectOptions& options) {
   detail::check_options(options);
   if (detail::ModelAccess::holds<BinaryNetwork>(model)) {
-    detail::check_no_sums(options, detail::ModelAccess::kind(model).name);
-    return detail::map_network(model, options);
+    return lower(detail::map_network(model, detail::encode_options(options)));
   }
   if (!detail::is_of_trees(model)) detail::refuse_mapping(model, "direct");
-  const EncodeOptions same{options.match, options.decision, options.epsilon,
-                           options.max_combinations, options.max_entries};
-  return detail::within_entries(detail::map_tree_model(model, same, detail::add_level_tables),
-                                options.max_entries,
+  return detail::map_tree_model(model, detail::encode_options(options), detail::add_level_tables,
                                 "try the mapping \"encode\", or smaller trees");
 }
 

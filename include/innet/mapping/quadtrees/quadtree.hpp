@@ -11,7 +11,7 @@
 #include <innet/mapping/common/planter_options.hpp>
 #include <innet/mapping/quadtrees/probes.hpp>
 #include <innet/models/detail/model.hpp>
-#include <innet/pipeline/pipeline.hpp>
+#include <innet/pipeline/graph/operations.hpp>
 
 namespace innet::detail {
 
@@ -27,7 +27,7 @@ class Quadtree {
 
   /// The table of at most `budget` entries that gets the most weight right.
   /// An entry stands for a cell, and the entries for exceptions within it come first.
-  void fill(Table& table, const Pipeline& pipeline, std::size_t budget) const {
+  void fill(Table& table, const Graph& graph, std::size_t budget) const {
     // An entry is made where it gains more than a price. Find the least price that is enough.
     double low = 1e-12;
     double high = 4;
@@ -47,7 +47,7 @@ class Quadtree {
     }
     table.default_action = *marks[0];
     for (auto c = cells_.size(); c-- > 1;) {
-      if (marks[c]) table.entries.push_back({matches_of(c, pipeline), *marks[c]});
+      if (marks[c]) table.entries.push_back({matches_of(c, graph), *marks[c]});
     }
   }
 
@@ -140,14 +140,14 @@ class Quadtree {
     return marks;
   }
 
-  std::vector<Match> matches_of(std::size_t c, const Pipeline& pipeline) const {
+  std::vector<Match> matches_of(std::size_t c, const Graph& graph) const {
     std::vector<Match> matches;
     for (; c != 0; c = cells_[c].parent) {
       const Cell& cell = cells_[c];
       const auto place = std::partition_point(matches.begin(), matches.end(),
                                               [&](const Match& m) { return m.key < cell.feature; });
       if (place != matches.end() && place->key == cell.feature) continue;  // A longer prefix.
-      const auto mask = low_bits(pipeline.fields[cell.feature].width) ^ low_bits(cell.bit);
+      const auto mask = low_bits(graph.values[cell.feature].width) ^ low_bits(cell.bit);
       matches.insert(place, {cell.feature, mask, cell.key & mask, cell.key & mask});
     }
     return matches;
@@ -161,16 +161,17 @@ class Quadtree {
 };
 
 /// `model` is k-means or k-nearest neighbours.
-inline Pipeline map_quadtree(const Model& model, const planter::EncodeOptions& options) {
+inline Graph map_quadtree(const Model& model, const planter::EncodeOptions& options) {
+  check_no_sums(options, "a quadtree");
   const auto budget = options.max_entries.value_or(16'384);
   limits::entries.check(budget);
-  Pipeline pipeline = start_pipeline(model.schema());
-  pipeline.classes = model.classes();
-  for (Feature& feature : pipeline.schema.features) feature.range = finite_range(feature);
-  for_each_row(pipeline.schema, options.sample, [](auto /*row*/) {});
+  Graph graph(model.schema());
+  graph.classes = model.classes();
+  for (Feature& feature : graph.schema.features) feature.range = finite_range(feature);
+  for_each_row(graph.schema, options.sample, [](auto /*row*/) {});
 
-  const auto features = pipeline.schema.features.size();
-  const auto classes = pipeline.classes.size();
+  const auto features = graph.schema.features.size();
+  const auto classes = graph.classes.size();
   const auto points = ModelAccess::view(model).points;
   const bool centres = ModelAccess::holds<KMeans>(model);
   auto room = (std::size_t{1} << 25U) / std::max(features, 4 * classes);
@@ -181,21 +182,21 @@ inline Pipeline map_quadtree(const Model& model, const planter::EncodeOptions& o
 
   // With no sample, the model's own points say where the rows lie. Centres say only roughly.
   std::vector<double> own;
-  if (options.sample.empty()) own = rows_at(ModelAccess::base(model), pipeline.schema, points);
+  if (options.sample.empty()) own = rows_at(ModelAccess::base(model), graph.schema, points);
   const bool rough = options.sample.empty() && centres;
   const Probes probes =
-      ProbeDrawer(model, pipeline.schema, own.empty() ? options.sample : own)
+      ProbeDrawer(model, graph.schema, own.empty() ? options.sample : own)
           .run(std::min(32 * budget + 32'768, room), rough ? 1 : 0.25, rough ? 0.6 : 0.9);
 
-  const auto label = add_field(pipeline, "label", width_for(classes - 1));
+  const auto label = graph.add_value("label", width_for(classes - 1));
   Table table{"quadtree", {}, {label}};
-  for (FieldId f = 0; f < features; ++f) table.keys.push_back({f, MatchKind::ternary});
+  for (ValueId f = 0; f < features; ++f) table.keys.push_back({f, MatchKind::ternary});
   for (std::uint64_t k = 0; k < classes; ++k) table.actions.push_back({k});
-  Quadtree(probes, classes).fill(table, pipeline, budget);
-  pipeline.ingress.emplace_back(std::move(table));
-  pipeline.outputs.push_back({label});
-  pipeline.approximate = true;
-  return pipeline;
+  Quadtree(probes, classes).fill(table, graph, budget);
+  graph.ingress.emplace_back(std::move(table));
+  graph.outputs.push_back({label});
+  graph.approximate = true;
+  return graph;
 }
 
 }  // namespace innet::detail

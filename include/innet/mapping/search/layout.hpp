@@ -6,7 +6,6 @@
 
 #include <innet/mapping/common/dispatch.hpp>
 #include <innet/mapping/henna.hpp>
-#include <innet/mapping/search/bracket.hpp>
 #include <innet/mapping/search/options.hpp>
 #include <innet/mapping/search/packed_trees.hpp>
 #include <innet/mapping/search/repack.hpp>
@@ -31,66 +30,61 @@ struct Layout {
   auto operator<=>(const Layout&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
-template <class Scalar>
-Pipeline lay_out_trees(const TreeEnsemble<Scalar>& model, const Layout& layout,
-                       const FitOptions& options) {
+inline Graph lay_out_trees(const Model& model, const Layout& layout, const FitOptions& options) {
   using planter::Decision;
   auto decision = options.decision.value_or(Decision::sum);
-  if (!options.decision && layout.combinations > 0 && model.rule != TreeRule::values &&
-      LabelTable(model, key_trees(model)).combinations() <=
+  const Forest forest = as_decided(model, decision);
+  if (!options.decision && layout.combinations > 0 && forest.rule != TreeRule::values &&
+      LabelTable(forest, key_trees(forest)).combinations() <=
           static_cast<double>(layout.combinations)) {
     decision = Decision::labels;
   }
   const planter::EncodeOptions plain{MatchKind::range, decision, options.epsilon};
-  if (layout.levels != 0) return map_trees(model, plain, add_level_tables);
+  if (layout.levels != 0) return map_trees(forest, plain, add_level_tables);
   if (decision == Decision::labels || decision == Decision::votes)
-    return map_trees(model, plain, add_code_tables);
+    return map_trees(forest, plain, add_code_tables);
 
   const TreeLayout packing{layout.joined_leaves, layout.key_bytes, layout.shared_codes != 0};
-  if (decision == Decision::sum) return pack_trees(model, packing, options.epsilon);
-  Pipeline pipeline = pack_trees(with_certain_votes(model), packing, options.epsilon);
-  pipeline.approximate = true;
-  return pipeline;
+  Graph graph = pack_trees(forest, packing, options.epsilon);
+  graph.approximate = decision == Decision::certainty;
+  return graph;
 }
 
-inline Pipeline lay_out_one(const Model& model, const Layout& layout, const FitOptions& options) {
-  const auto match = options.match.value_or(MatchKind::range);
-  Pipeline pipeline = ModelAccess::visit(model, [&]<class Form>(const Form& form) {
-    if constexpr (TreeForm<Form>) {
-      return lay_out_trees(form, layout, options);
-    } else if constexpr (AdditiveForm<Form>) {
-      return planter::lookup_based(
-          model, {match, options.epsilon, std::nullopt, to_index(layout.slice_bits)});
-    } else if constexpr (std::same_as<Form, BinaryNetwork>) {
-      return planter::direct(model, {match, planter::Decision::sum, options.epsilon});
-    } else {
-      if (!options.approximate) refuse_approximation();
-      return planter::encode_based(model, {match, planter::Decision::sum, options.epsilon});
+/// Lowers a mapper's graph. If that ends in an argmax, it becomes the layout's bracket, and may
+/// move to egress: that begins at the first stage again, so a long chain of steps can go on there.
+inline Pipeline lower_for_stages(Graph graph, const Layout& layout = {}) {
+  auto* argmax = graph.egress.empty() ? std::get_if<Graph::Argmax>(&graph.ingress.back()) : nullptr;
+  if (argmax != nullptr) {
+    argmax->finalists = layout.finalists;
+    if (layout.late_decision != 0 && argmax->scores.size() > 1) {
+      graph.egress = {*argmax};
+      graph.ingress.pop_back();
     }
-  });
-  replace_argmax(pipeline, layout.finalists);
-  return pipeline;
+  }
+  return lower(std::move(graph));
 }
 
-/// Egress begins at the first stage again, so a long chain of steps can go on there.
-inline void move_comparisons_to_egress(Pipeline& pipeline) {
-  auto& steps = pipeline.ingress;
-  const auto first = std::find_if(steps.begin(), steps.end(), [&](const Step& step) {
-    const auto* alu = std::get_if<Alu>(&step);
-    return alu != nullptr && pipeline.fields[alu->target].name.starts_with("wins");
-  });
-  pipeline.egress.assign(first, steps.end());
-  steps.erase(first, steps.end());
+inline Graph lay_out_one(const Model& model, const Layout& layout, const FitOptions& options) {
+  const auto match = options.match.value_or(MatchKind::range);
+  const planter::EncodeOptions plain{match, planter::Decision::sum, options.epsilon};
+  if (is_of_trees(model)) return lay_out_trees(model, layout, options);
+  if (const auto terms = ModelAccess::view(model).terms) {
+    return look_up_terms(*terms,
+                         {match, options.epsilon, std::nullopt, to_index(layout.slice_bits)});
+  }
+  if (ModelAccess::holds<BinaryNetwork>(model)) return map_network(model, plain);
+  if (!options.approximate) refuse_approximation();
+  return map_quadtree(model, plain);
 }
 
 inline Pipeline lay_out(const Model& model, const Profile& profile, const Layout& layout,
                         const FitOptions& options) {
-  Pipeline pipeline =
-      henna::map(model, [&](const Model& one) { return lay_out_one(one, layout, options); });
+  Pipeline pipeline = henna::map(model, [&](const Model& one) {
+    return lower_for_stages(lay_out_one(one, layout, options), layout);
+  });
   const FeatureRepacker repacker(pipeline, profile, layout.code_bytes, options.match);
   repacker.repack(pipeline.ingress, "");
   repacker.repack(pipeline.egress, "egress_");
-  if (layout.late_decision != 0 && pipeline.egress.empty()) move_comparisons_to_egress(pipeline);
   return pipeline;
 }
 

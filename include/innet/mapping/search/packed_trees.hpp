@@ -50,7 +50,7 @@ inline void drop_unread_keys(Table& table) {
 
 /// As add_code_tables, with one code for each feature. It is cut into bytes, and each table is
 /// keyed on those that it needs.
-inline void add_tables_on_shared_codes(Pipeline& pipeline, const std::vector<KeyTree>& trees,
+inline void add_tables_on_shared_codes(Graph& graph, const std::vector<KeyTree>& trees,
                                        const std::vector<TreeResults>& results) {
   FeatureCodes codes;
   std::vector<CodePlan> plans;
@@ -58,7 +58,7 @@ inline void add_tables_on_shared_codes(Pipeline& pipeline, const std::vector<Key
   for (std::size_t t = 0; t < trees.size(); ++t)
     plans.push_back(plan_codes(trees[t], results[t].of_node, codes));
   CodeTable all{{"code"}, {}};
-  const auto first_key = add_code_keys(pipeline, codes, all, 8);
+  const auto first_key = add_code_keys(graph, codes, all, 8);
   std::vector<CodeTable> tables;
   for (std::size_t t = 0; t < trees.size(); ++t) {
     Table table{concat("tree_", t), all.table.keys, results[t].fields};
@@ -66,14 +66,14 @@ inline void add_tables_on_shared_codes(Pipeline& pipeline, const std::vector<Key
     drop_unread_keys(table);
     tables.push_back({std::move(table), std::exchange(all.codes, {})});
   }
-  add_tables(pipeline, std::move(tables), MatchKind::range);
+  add_tables(graph, std::move(tables), MatchKind::range);
 }
 
 /// Gathers the tables of pieces, and for each score what they add to it.
 class PieceTables {
  public:
-  PieceTables(Pipeline& pipeline, const TreeLayout& layout, std::size_t scores)
-      : pipeline_(pipeline), layout_(layout), addends_(scores) {}
+  PieceTables(Graph& graph, const TreeLayout& layout, std::size_t scores)
+      : graph_(graph), layout_(layout), addends_(scores) {}
 
   /// The leaves' values are for the scores from `first_score` on. Returns the tables that it takes.
   std::size_t add(TreePiece whole, std::size_t first_score) {
@@ -84,21 +84,21 @@ class PieceTables {
   }
 
   void append_tables() {
-    if (layout_.shared_codes) return add_tables_on_shared_codes(pipeline_, trees_, results_);
-    add_code_tables(pipeline_, trees_, std::move(results_), MatchKind::range);
+    if (layout_.shared_codes) return add_tables_on_shared_codes(graph_, trees_, results_);
+    add_code_tables(graph_, trees_, std::move(results_), MatchKind::range);
   }
 
-  FieldId append_sum(const std::string& name, std::size_t score, std::uint64_t start) {
+  ValueId append_sum(const std::string& name, std::size_t score, std::uint64_t start) {
     auto& own = addends_[score];
-    if (own.size() == 1 && start == 0) return to_index(own[0].operand.value);
-    own.push_back(Bounded::constant(start));
-    return add_total(pipeline_, name, std::move(own));
+    if (own.size() == 1 && start == 0) return to_index(own[0].value);
+    own.push_back(Operand::constant(start));
+    return graph_.sum(name, std::move(own));
   }
 
  private:
   /// An output that is always 0 is left out, unless its table or its score has no other.
   void add_table(TreePiece piece, std::size_t first_score) {
-    TreeResults results{{}, std::vector<std::vector<std::uint64_t>>(piece.tree.size())};
+    TreeResults results{{}, LeafValues(piece.tree.size())};
     const auto width = piece.of_node.back().size();
     for (std::size_t i = 0; i < width; ++i) {
       std::uint64_t largest = 0;
@@ -108,8 +108,8 @@ class PieceTables {
       auto& addends = addends_[first_score + i];
       if (largest == 0 && !addends.empty() && (i + 1 < width || !results.fields.empty())) continue;
       const auto name = concat("tree_", trees_.size(), "_score_", first_score + i);
-      results.fields.push_back(add_field(pipeline_, name, width_for(largest)));
-      addends.push_back({Operand::field(results.fields.back()), largest});
+      results.fields.push_back(graph_.add_value(name, width_for(largest), largest));
+      addends.push_back(Operand::field(results.fields.back()));
       for (std::size_t node = 0; node < piece.tree.size(); ++node) {
         if (piece.tree[node].leaf) results.of_node[node].push_back(piece.of_node[node][i]);
       }
@@ -118,20 +118,19 @@ class PieceTables {
     results_.push_back(std::move(results));
   }
 
-  Pipeline& pipeline_;
+  Graph& graph_;
   TreeLayout layout_;
   std::vector<KeyTree> trees_;
   std::vector<TreeResults> results_;
-  std::vector<std::vector<Bounded>> addends_;
+  std::vector<std::vector<Operand>> addends_;
 };
 
 /// Joins each tree to the last one before it that adds to the same scores, where `most` leaves
-/// allow. Returns the pieces, and notes the trees of each in the pipeline's outline.
-template <class Scalar>
-std::vector<TreePiece> join_trees(const TreeEnsemble<Scalar>& model, std::vector<TreePiece> trees,
-                                  std::size_t most, Pipeline& pipeline) {
+/// allow. Returns the pieces, and notes the trees of each in the graph's outline.
+inline std::vector<TreePiece> join_trees(const Forest& model, std::vector<TreePiece> trees,
+                                         std::size_t most, Graph& graph) {
   const auto domain = whole_domain(model.schema);
-  auto& bundles = pipeline.outline.bundles;
+  auto& bundles = graph.outline.bundles;
   std::vector<TreePiece> pieces;
   std::map<std::pair<std::uint32_t, std::size_t>, std::size_t> open;
   for (std::uint32_t t = 0; t < trees.size(); ++t) {
@@ -152,38 +151,35 @@ std::vector<TreePiece> join_trees(const TreeEnsemble<Scalar>& model, std::vector
 }
 
 /// Decides by sums, as `map_trees` does and within the same epsilon.
-template <class Scalar>
-Pipeline pack_trees(const TreeEnsemble<Scalar>& model, const TreeLayout& layout,
-                    std::optional<double> epsilon) {
-  Pipeline pipeline = start_pipeline(model.schema);
-  pipeline.classes = model.classes;
-  pipeline.link = model.link;
-  Pipeline unused = pipeline;  // Takes the fields of the trees as they are.
+inline Graph pack_trees(const Forest& model, const TreeLayout& layout,
+                        std::optional<double> epsilon) {
+  Graph graph = start_graph(model);
   const auto trees = key_trees(model);
   check_conditions(trees);
   if (trees.size() == 1 && model.rule != TreeRule::values) {
-    PieceTables tables(pipeline, layout, 1);
-    tables.add({trees[0], add_label_results(unused, model, trees[0]).of_node}, 0);
+    PieceTables tables(graph, layout, 1);
+    tables.add({trees[0], leaf_labels(model, trees[0])}, 0);
     tables.append_tables();
     const auto label = tables.append_sum("label", 0, 0);
     // It holds every class, even if no leaf has the last ones.
-    auto& width = pipeline.fields[label].width;
+    auto& width = graph.values[label].width;
     width = std::max(width, width_for(model.classes.size() - 1));
-    pipeline.outputs.push_back({label});
-    return pipeline;
+    graph.outputs.push_back({label});
+    return graph;
   }
 
   FixedSums sums(model, trees, epsilon);
+  Graph unused;  // Takes the values of the trees as they are, before they are joined and cut.
   std::vector<TreePiece> pieces;
   for (TreeResults& results : sums.add_results(unused))
     pieces.push_back({trees[pieces.size()], std::move(results.of_node)});
-  pieces = join_trees(model, std::move(pieces), layout.joined_leaves, pipeline);
+  pieces = join_trees(model, std::move(pieces), layout.joined_leaves, graph);
 
   // A score's start goes into its first table, which saves an addition.
   auto starts = sums.starts();
-  PieceTables tables(pipeline, layout, starts.size());
+  PieceTables tables(graph, layout, starts.size());
   for (std::size_t p = 0; p < pieces.size(); ++p) {
-    auto& bundle = pipeline.outline.bundles[p];
+    auto& bundle = graph.outline.bundles[p];
     const auto first = starts.size() - model.bias.size() + model.trees[bundle.trees[0]].first_score;
     for (auto& values : pieces[p].of_node) {
       for (std::size_t i = 0; i < values.size(); ++i) values[i] += starts[first + i];
@@ -192,9 +188,11 @@ Pipeline pack_trees(const TreeEnsemble<Scalar>& model, const TreeLayout& layout,
     bundle.tables = tables.add(std::move(pieces[p]), first);
   }
   tables.append_tables();
-  sums.add_decision(
-      pipeline, [&](std::size_t k) { return tables.append_sum(concat("sum_", k), k, starts[k]); });
-  return pipeline;
+  std::vector<ValueId> totals(starts.size());
+  for (std::size_t k = 0; k < totals.size(); ++k)
+    totals[k] = tables.append_sum(concat("sum_", k), k, starts[k]);
+  sums.add_decision(graph, totals);
+  return graph;
 }
 
 }  // namespace innet::detail

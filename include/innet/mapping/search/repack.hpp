@@ -28,12 +28,12 @@ class FeatureRepacker {
         is_code_(pipeline.fields.size(), true) {
     std::vector<bool> written(pipeline.fields.size());
     for (const Step* step : steps_of(pipeline)) {
-      for (const FieldId field : fields_written(*step)) {
+      for (const FieldId field : ids_written(*step)) {
         if (written[field]) is_code_[field] = false;
         written[field] = true;
       }
       if (std::holds_alternative<Table>(*step)) continue;
-      for (const FieldId field : fields_read(*step)) is_code_[field] = false;
+      for (const FieldId field : ids_read(*step)) is_code_[field] = false;
     }
   }
 

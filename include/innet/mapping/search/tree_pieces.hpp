@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include <innet/mapping/trees/key_tree.hpp>
+#include <innet/mapping/trees/code_table.hpp>
 
 /// Trees of whole numbers that are to be added can be joined into one, or cut into several, with no
 /// change in the sum.
@@ -13,7 +13,7 @@ namespace innet::detail {
 
 struct TreePiece {
   KeyTree tree;
-  std::vector<std::vector<std::uint64_t>> of_node;  ///< In each leaf, its addends.
+  LeafValues of_node;  ///< In each leaf, its addends.
 
   std::size_t leaves() const { return (tree.size() + 1) / 2; }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include <innet/mapping/sums/decision.hpp>
+#include <innet/mapping/sums/rounding.hpp>
 #include <innet/mapping/trees/code_table.hpp>
 
 namespace innet::detail {
@@ -12,11 +12,9 @@ namespace innet::detail {
 /// Decides by adding fixed-point scores, in unsigned fields that cannot overflow.
 ///
 /// Each leaf value is rounded to a power of two, the unit, and stored above its tree's least.
-template <class Scalar>
 class FixedSums {
  public:
-  FixedSums(const TreeEnsemble<Scalar>& model, const std::vector<KeyTree>& trees,
-            std::optional<double> epsilon)
+  FixedSums(const Forest& model, const std::vector<KeyTree>& trees, std::optional<double> epsilon)
       : model_(model), trees_(trees), scores_(model.bias.begin(), model.bias.end()) {
     for (std::uint32_t t = 0; t < trees.size(); ++t) collect_addends(t);
     if (model.rule == TreeRule::above || model.rule == TreeRule::at_least) {
@@ -26,15 +24,16 @@ class FixedSums {
     choose_unit(epsilon);
   }
 
-  /// Adds the fields that each tree's table writes, and says what it writes there.
-  std::vector<TreeResults> add_results(Pipeline& pipeline) {
+  /// Adds the values that each tree's table writes, and says what it writes there.
+  std::vector<TreeResults> add_results(Graph& graph) {
     std::vector<TreeResults> results(trees_.size());
     for (std::size_t t = 0; t < trees_.size(); ++t) results[t].of_node.resize(trees_[t].size());
     for (std::size_t k = 0; k < scores_.size(); ++k) {
       for (Addend& addend : scores_[k].addends) {
         auto& [fields, of_node] = results[addend.tree];
-        addend.field = add_field(pipeline, concat("tree_", addend.tree, "_score_", k),
-                                 width_for(stored(addend, addend.spread.high)));
+        const auto largest = stored(addend, addend.spread.high);
+        addend.field = graph.add_value(concat("tree_", addend.tree, "_score_", k),
+                                       width_for(largest), largest);
         fields.push_back(addend.field);
         for_each_value(addend, [&, &values = of_node](std::uint32_t node, double value) {
           values[node].push_back(stored(addend, value));
@@ -53,22 +52,27 @@ class FixedSums {
     return starts;
   }
 
-  /// Appends the additions, and for a classifier the comparisons.
-  void add_decision(Pipeline& pipeline) const {
-    const auto constants = starts();
-    add_decision(pipeline, [&](std::size_t k) { return add_sum(pipeline, k, constants[k]); });
+  /// Appends the sum of each score, from the values of `add_results`.
+  std::vector<ValueId> add_sums(Graph& graph) const {
+    std::vector<ValueId> sums;
+    for (const auto start : starts()) {
+      std::vector terms{Operand::constant(start)};
+      for (const Addend& addend : scores_[sums.size()].addends)
+        terms.push_back(Operand::field(addend.field));
+      sums.push_back(graph.sum(concat("sum_", sums.size()), std::move(terms), false));
+    }
+    return sums;
   }
 
-  /// `append_sum(k)` appends the additions of one score, and returns their field.
-  template <class AppendSum>
-  void add_decision(Pipeline& pipeline, const AppendSum& append_sum) const {
-    pipeline.epsilon = plan_.epsilon;
-    pipeline.sum_unit = plan_.unit;
-    std::vector<FieldId> sums;
-    while (sums.size() < scores_.size()) sums.push_back(append_sum(sums.size()));
-    if (model_.rule != TreeRule::values) return add_argmax(pipeline, sums, tie_order());
+  /// Makes the answer the argmax of `sums` or, for a regressor, the sums themselves.
+  void add_decision(Graph& graph, const std::vector<ValueId>& sums) const {
+    graph.epsilon = plan_.epsilon;
+    graph.sum_unit = plan_.unit;
+    if (model_.rule != TreeRule::values) {
+      return graph.outputs.push_back({graph.argmax("label", sums, tie_order())});
+    }
     for (std::size_t k = 0; k < sums.size(); ++k) {
-      pipeline.outputs.push_back(
+      graph.outputs.push_back(
           {sums[k], plan_.unit / model_.divisor, plan_.starts[k] * plan_.unit / model_.divisor});
     }
   }
@@ -79,7 +83,7 @@ class FixedSums {
     std::uint32_t tree;
     std::size_t position;  ///< In each leaf's values.
     Spread<double> spread{};
-    FieldId field = 0;
+    ValueId field = 0;
   };
 
   struct Score {
@@ -118,7 +122,7 @@ class FixedSums {
 
   /// The classes from the one that wins a tie to the one that loses it.
   std::vector<std::uint32_t> tie_order() const {
-    auto order = class_order(scores_.size());
+    auto order = identity_order(scores_.size());
     if (model_.rule == TreeRule::at_least) std::swap(order[0], order[1]);
     return order;
   }
@@ -196,21 +200,7 @@ class FixedSums {
     return worst + slack + magnitude_ / plan.unit * 0x1p-49;
   }
 
-  FieldId add_sum(Pipeline& pipeline, std::size_t k, std::uint64_t start) const {
-    const auto& addends = scores_[k].addends;
-    auto largest = start;
-    for (const Addend& addend : addends) largest += stored(addend, addend.spread.high);
-    const auto sum = add_field(pipeline, concat("sum_", k), width_for(largest));
-    auto so_far = Operand::constant(start);
-    if (addends.empty()) pipeline.ingress.emplace_back(Alu{Alu::Op::add, sum, so_far});
-    for (const Addend& addend : addends) {
-      pipeline.ingress.emplace_back(Alu{Alu::Op::add, sum, so_far, Operand::field(addend.field)});
-      so_far = Operand::field(sum);
-    }
-    return sum;
-  }
-
-  const TreeEnsemble<Scalar>& model_;
+  const Forest& model_;
   const std::vector<KeyTree>& trees_;
   std::vector<Score> scores_;
   double magnitude_ = 0;  ///< No sum is further from 0.

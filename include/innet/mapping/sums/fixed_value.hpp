@@ -4,8 +4,9 @@
 #include <vector>
 
 #include <innet/mapping/common/step_table.hpp>
-#include <innet/mapping/sums/decision.hpp>
+#include <innet/mapping/sums/rounding.hpp>
 #include <innet/models/detail/additive.hpp>
+#include <innet/pipeline/graph/operations.hpp>
 
 namespace innet::detail {
 
@@ -45,7 +46,7 @@ class FixedValue {
   std::uint64_t largest() const { return static_cast<std::uint64_t>(count(last_) - count(first_)); }
 
   /// Appends the steps that compute the number, which is 0 for keys off the line.
-  Operand add_steps(Pipeline& pipeline, FieldId feature, MatchKind match) const {
+  Operand add_steps(Graph& graph, ValueId feature, MatchKind match) const {
     const auto key = Operand::field(feature);
     if (first_ == 0 && last_ == type_.last_key()) return key;
     const auto name = concat("f", feature);
@@ -64,19 +65,18 @@ class FixedValue {
     }
     if (last_ < type_.last_key()) table.add(last_ + 1, std::vector<std::uint64_t>(2 + stages));
 
-    std::vector outputs{add_field(pipeline, concat(name, "_inside"), 1),
-                        add_field(pipeline, concat(name, "_base"), width)};
+    std::vector outputs{graph.add_value(concat(name, "_inside"), 1),
+                        graph.add_value(concat(name, "_base"), width)};
     for (unsigned s = 0; s < stages; ++s) {
-      outputs.push_back(add_field(pipeline, concat(name, "_shift_", 1U << s), 1));
+      outputs.push_back(graph.add_value(concat(name, "_shift_", 1U << s), 1));
     }
-    pipeline.ingress.emplace_back(
+    graph.ingress.emplace_back(
         table.finish(concat("scale_", feature), {feature, match}, type_.width(), outputs));
 
-    const auto rest = type_.is_float() ? add_shifter(pipeline, name, key, outputs) : key;
-    const auto sum = add_step(pipeline, concat(name, "_sum"), width, Alu::Op::add, rest,
+    const auto rest = type_.is_float() ? add_shifter(graph, name, key, outputs) : key;
+    const auto sum = add_step(graph, concat(name, "_sum"), width, Alu::Op::add, rest,
                               Operand::field(outputs[1]));
-    return add_step(pipeline, concat(name, "_value"), width, Alu::Op::select,
-                    Operand::field(outputs[0]), sum, Operand::constant(0));
+    return Operand::field(graph.guard(concat(name, "_value"), {{outputs[0], sum}}, {}));
   }
 
   /// About the most entries that `add_steps` makes.
@@ -118,21 +118,21 @@ class FixedValue {
   }
 
   /// The ALU shifts only by constants, so each bit of the distance chooses or skips one.
-  Operand add_shifter(Pipeline& pipeline, const std::string& name, Operand key,
-                      const std::vector<FieldId>& outputs) const {
+  Operand add_shifter(Graph& graph, const std::string& name, Operand key,
+                      const std::vector<ValueId>& outputs) const {
     const auto width = mantissa_bits() + lift_;
-    const auto mantissa = add_step(pipeline, concat(name, "_mantissa"), mantissa_bits(),
+    const auto mantissa = add_step(graph, concat(name, "_mantissa"), mantissa_bits(),
                                    Alu::Op::shift_right, key, Operand::constant(0));
-    const auto kept = add_step(pipeline, concat(name, "_scaled"), width, Alu::Op::shift_left,
-                               mantissa, Operand::constant(lift_));
-    const auto moved = add_field(pipeline, concat(name, "_moved"), width);
+    auto kept = graph.compute(concat(name, "_scaled"), width, Alu::Op::shift_left, mantissa,
+                              Operand::constant(lift_));
+    auto moved = graph.add_value(concat(name, "_moved"), width);
     for (std::size_t s = 0; s + 2 < outputs.size(); ++s) {
-      auto& steps = pipeline.ingress;
-      steps.emplace_back(Alu{Alu::Op::shift_right, moved, kept, Operand::constant(1U << s)});
-      steps.emplace_back(Alu{Alu::Op::select, to_index(kept.value), Operand::field(outputs[s + 2]),
-                             Operand::field(moved), kept});
+      moved = compute_over(graph, moved, Alu::Op::shift_right, Operand::field(kept),
+                           Operand::constant(1U << s));
+      kept = compute_over(graph, kept, Alu::Op::select, Operand::field(outputs[s + 2]),
+                          Operand::field(moved), Operand::field(kept));
     }
-    return kept;
+    return Operand::field(kept);
   }
 
   FeatureType type_;

@@ -59,23 +59,23 @@ inline Real target_error(const Additive& model, const planter::LookupOptions& op
                                 : 5e-6L * std::min<Real>({1, span, model.scale}));
 }
 
-inline Pipeline look_up_terms(const Additive& model, const planter::LookupOptions& options) {
-  Pipeline pipeline = start_pipeline(model.base.schema);
-  pipeline.classes = model.base.classes;
-  pipeline.link = model.link;
+inline Graph look_up_terms(const Additive& model, const planter::LookupOptions& options) {
+  Graph graph(model.base.schema);
+  graph.classes = model.base.classes;
+  graph.link = model.link;
   const auto features = model.terms.size();
   for (std::size_t f = 0; f < features; ++f) {
-    pipeline.schema.features[f].range = range_for_tables(model, f);
+    graph.schema.features[f].range = range_for_tables(model, f);
   }
 
   // The errors of all the features add up and, where they compete, those of all the classes.
   const auto addends =
       static_cast<Real>(features * (model.rule == LinearRule::argmax ? model.scores() : 1));
-  const Extent extent = extent_of(model, pipeline.schema);
+  const Extent extent = extent_of(model, graph.schema);
   const Real target = target_error(model, options, extent, addends);
   TermTables terms{{}, model.bias, {model.scores(), {0, 0}}};
-  for (FieldId f = 0; f < features; ++f) {
-    TermSplitter(pipeline, model, f, target / 2 / addends, terms)
+  for (ValueId f = 0; f < features; ++f) {
+    TermSplitter(graph, model, f, target / 2 / addends, terms)
         .run(options.slice_bits, options.match);
   }
   const auto most = std::min({options.max_entries.value_or(limits::entries.most),
@@ -104,8 +104,8 @@ inline Pipeline look_up_terms(const Additive& model, const planter::LookupOption
     fail("the scores span too much for 60 bits, and could be off by ", rounded(plan.epsilon),
          "; give the features a min and a max in a schema, or allow that epsilon");
   }
-  sums.add_steps(pipeline, plan);
-  return pipeline;
+  sums.add_steps(graph, plan);
+  return graph;
 }
 
 }  // namespace innet::detail

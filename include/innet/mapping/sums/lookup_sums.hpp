@@ -57,47 +57,47 @@ class LookupSums {
   }
 
   /// Appends the tables, the additions and the decision.
-  void add_steps(Pipeline& pipeline, const Plan& plan) const {
-    pipeline.epsilon = plan.epsilon;
-    pipeline.sum_unit = plan.unit;
-    pipeline.keeps_ties = plan.keeps_ties;
-    std::vector<std::vector<Bounded>> parts(model_.scores());
-    for (std::size_t t = 0; t < spreads_.size(); ++t) add_table(pipeline, t, plan.unit, parts);
+  void add_steps(Graph& graph, const Plan& plan) const {
+    graph.epsilon = plan.epsilon;
+    graph.sum_unit = plan.unit;
+    graph.keeps_ties = plan.keeps_ties;
+    std::vector<std::vector<Operand>> parts(model_.scores());
+    for (std::size_t t = 0; t < spreads_.size(); ++t) add_table(graph, t, plan.unit, parts);
     const auto add_sum = [&](std::size_t k, Real start) {
-      parts[k].push_back(Bounded::constant(static_cast<std::uint64_t>(start)));
-      return add_total(pipeline, concat("sum_", k), std::move(parts[k]));
+      parts[k].push_back(Operand::constant(static_cast<std::uint64_t>(start)));
+      return graph.sum(concat("sum_", k), std::move(parts[k]));
     };
 
     const auto& starts = plan.starts;
     if (model_.rule == LinearRule::values) {
       for (std::size_t k = 0; k < starts.size(); ++k) {
         const auto offset = static_cast<double>(starts[k] * plan.unit);
-        pipeline.outputs.push_back({add_sum(k, 0), plan.unit, offset});
+        graph.outputs.push_back({add_sum(k, 0), plan.unit, offset});
       }
       return;
     }
-    std::vector<FieldId> totals;
+    std::vector<ValueId> totals;
     if (model_.rule == LinearRule::argmax) {
       const Real lowest = *std::min_element(starts.begin(), starts.end());
       for (std::size_t k = 0; k < starts.size(); ++k)
         totals.push_back(add_sum(k, starts[k] - lowest));
     } else {
-      std::vector<std::vector<Bounded>> votes(pipeline.classes.size());
+      std::vector<std::vector<Operand>> votes(graph.classes.size());
       for_each_pair(votes.size(), [&](std::size_t k, std::size_t first, std::size_t second) {
         const auto sum = Operand::field(add_sum(k, std::max<Real>(starts[k], 0)));
         const auto zero = static_cast<std::uint64_t>(std::max<Real>(-starts[k], 0));
         const auto vote = [&](std::size_t label, Operand a, Operand b) {
           const auto name = concat("pair_", k, "_for_", label);
-          votes[label].push_back({add_step(pipeline, name, 1, Alu::Op::less, a, b), 1});
+          votes[label].push_back(add_step(graph, name, 1, Alu::Op::less, a, b));
         };
         vote(first, Operand::constant(zero), sum);
         vote(second, sum, Operand::constant(zero + 1));
       });
       for (auto& own : votes) {
-        totals.push_back(add_total(pipeline, concat("votes_", totals.size()), std::move(own)));
+        totals.push_back(graph.sum(concat("votes_", totals.size()), std::move(own)));
       }
     }
-    add_argmax(pipeline, totals, class_order(totals.size()));
+    graph.outputs = {{graph.argmax("label", totals)}};
   }
 
   /// The least unit, as a share of the greatest sum. Every count of units then fits a Real.
@@ -126,7 +126,7 @@ class LookupSums {
       }
     }
     const Real worst = model_.rule == LinearRule::argmax && keeps_ties
-                           ? stagger(class_order(biases.size()), biases, errors, {}, plan.starts)
+                           ? stagger(identity_order(biases.size()), biases, errors, {}, plan.starts)
                            : start_each(plan, biases, errors);
     plan.epsilon = static_cast<double>(worst * unit * (1 + 0x1p-40L));
     return plan;
@@ -152,21 +152,22 @@ class LookupSums {
     return model_.rule == LinearRule::argmax ? all.size() : all.magnitude();
   }
 
-  void add_table(Pipeline& pipeline, std::size_t t, double unit,
-                 std::vector<std::vector<Bounded>>& parts) const {
+  void add_table(Graph& graph, std::size_t t, double unit,
+                 std::vector<std::vector<Operand>>& parts) const {
     const TermTable& table = terms_.tables[t];
     const auto stored = [&](Real value, std::size_t k) {
       return static_cast<std::uint64_t>(std::rint(value / unit) -
                                         std::rint(spreads_[t][k].low / unit));
     };
     std::vector<std::size_t> scores;
-    std::vector<FieldId> outputs;
+    std::vector<ValueId> outputs;
     for (std::size_t k = 0; k < parts.size(); ++k) {
       const auto largest = stored(spreads_[t][k].high, k);
       if (largest == 0 && !(table.is_slice && scores.empty() && k + 1 == parts.size())) continue;
       scores.push_back(k);
-      outputs.push_back(add_field(pipeline, concat(table.name, "_score_", k), width_for(largest)));
-      parts[k].push_back({Operand::field(outputs.back()), largest});
+      outputs.push_back(
+          graph.add_value(concat(table.name, "_score_", k), width_for(largest), largest));
+      parts[k].push_back(Operand::field(outputs.back()));
     }
     if (scores.empty()) return;
 
@@ -177,8 +178,8 @@ class LookupSums {
       for (const auto k : scores) values.push_back(stored(table.value(row, k), k));
       runs.add(table.firsts.empty() ? row : table.firsts[row], values);
     }
-    pipeline.ingress.emplace_back(
-        runs.finish(table.name, table.key, pipeline.fields[table.key.field].width, outputs));
+    graph.ingress.emplace_back(
+        runs.finish(table.name, table.key, graph.values[table.key.field].width, outputs));
   }
 
   const Additive& model_;

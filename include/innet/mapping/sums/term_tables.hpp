@@ -37,13 +37,13 @@ struct TermTables {
 class TermSplitter {
  public:
   /// Each score may be off by `tolerance`, before any rounding.
-  TermSplitter(Pipeline& pipeline, const Additive& model, FieldId feature, Real tolerance,
+  TermSplitter(Graph& graph, const Additive& model, ValueId feature, Real tolerance,
                TermTables& out)
-      : pipeline_(pipeline),
+      : graph_(graph),
         feature_(feature),
-        type_(pipeline.schema.features[feature].type),
+        type_(graph.schema.features[feature].type),
         terms_(model.terms[feature]),
-        ramp_(ramp_of(model.base, feature, key_range(pipeline.schema.features[feature]))),
+        ramp_(ramp_of(model.base, feature, key_range(graph.schema.features[feature]))),
         tolerance_(tolerance),
         out_(out) {}
 
@@ -63,7 +63,7 @@ class TermSplitter {
     const Real origin = ramp_.on_line(value.origin());
     expand(value, origin);
     out_.entries += value.entries();
-    add_slices(value.add_steps(pipeline_, feature_, match), value.largest(), slice_bits);
+    add_slices(value.add_steps(graph_, feature_, match), value.largest(), slice_bits);
     if (ramp_.first > 0 || ramp_.end <= type_.last_key()) add_ends(match, origin);
   }
 
@@ -141,7 +141,7 @@ class TermSplitter {
     for (unsigned i = 0; i < count; ++i) {
       const auto first = width * i / count;
       const auto bits = width * (i + 1) / count - first;
-      slices.push_back({add_step(pipeline_, concat("f", feature_, "_slice_", i), bits,
+      slices.push_back({add_step(graph_, concat("f", feature_, "_slice_", i), bits,
                                  Alu::Op::shift_right, value, Operand::constant(first)),
                         std::ldexp(Real{1}, static_cast<int>(first)),
                         std::min(largest >> first, low_bits(bits))});
@@ -174,9 +174,9 @@ class TermSplitter {
     }
     a.partners += b.weight;
     b.partners += a.weight;
-    const auto room = low_bits(pipeline_.fields[a.field.value].width) +
-                      low_bits(pipeline_.fields[b.field.value].width);
-    const auto sum = add_step(pipeline_, concat("f", feature_, "_slice_", name), width_for(room),
+    const auto room =
+        low_bits(graph_.values[a.field.value].width) + low_bits(graph_.values[b.field.value].width);
+    const auto sum = add_step(graph_, concat("f", feature_, "_slice_", name), width_for(room),
                               Alu::Op::add, a.field, b.field);
     add_slice_table(name, sum, a.largest + b.largest, 0, a.weight * b.weight);
   }
@@ -194,8 +194,8 @@ class TermSplitter {
          true});
   }
 
-  Pipeline& pipeline_;
-  FieldId feature_;
+  Graph& graph_;
+  ValueId feature_;
   FeatureType type_;
   const std::vector<Term>& terms_;
   Ramp ramp_;

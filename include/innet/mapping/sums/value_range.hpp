@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <innet/mapping/sums/decision.hpp>
+#include <innet/mapping/sums/rounding.hpp>
 #include <innet/models/detail/additive.hpp>
 
 /// No fixed-point sum holds a multiple of every float, or a steep square of every integer. Where

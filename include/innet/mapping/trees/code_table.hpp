@@ -6,19 +6,22 @@
 #include <innet/core/interner.hpp>
 #include <innet/core/ortc.hpp>
 #include <innet/mapping/trees/key_tree.hpp>
-#include <innet/pipeline/pipeline.hpp>
+#include <innet/pipeline/graph/operations.hpp>
 
 namespace innet::detail {
 
-/// What a tree's table is to write: for each node of its KeyTree, the values, if it is a leaf.
+/// For each node of a KeyTree: if it is a leaf, what the tree's table writes there.
+using LeafValues = std::vector<std::vector<std::uint64_t>>;
+
+/// What a tree's table is to write, and where.
 struct TreeResults {
-  std::vector<FieldId> fields;
-  std::vector<std::vector<std::uint64_t>> of_node;
+  std::vector<ValueId> fields;
+  LeafValues of_node;
 };
 
 /// A field that a feature table must fill, and for each of its bits the keys that set it.
 struct CodeField {
-  FieldId field;
+  ValueId field;
   std::uint32_t feature;
   std::vector<IntervalSet> bits;
 };
@@ -68,8 +71,7 @@ struct CodeTable {
 };
 
 /// Adds the fields for `codes`, `most` bits at most in each. Returns each feature's first key.
-inline std::map<std::uint32_t, std::uint32_t> add_code_keys(Pipeline& pipeline,
-                                                            const FeatureCodes& codes,
+inline std::map<std::uint32_t, std::uint32_t> add_code_keys(Graph& graph, const FeatureCodes& codes,
                                                             CodeTable& out,
                                                             std::uint32_t most = 64) {
   std::map<std::uint32_t, std::uint32_t> first_key;
@@ -80,7 +82,7 @@ inline std::map<std::uint32_t, std::uint32_t> add_code_keys(Pipeline& pipeline,
       const auto width = std::min<std::size_t>(most, bits.size() - first);
       auto name = concat(out.table.name, "_f", feature);
       if (first > 0) name += concat("_", first / most);
-      const auto field = add_field(pipeline, name, to_index(width));
+      const auto field = graph.add_value(name, to_index(width));
       out.codes.push_back({field, feature, {bits.data() + first, bits.data() + first + width}});
       out.table.keys.push_back({field, MatchKind::ternary});
     }
@@ -106,9 +108,7 @@ struct CodePlan {
 };
 
 /// Finds the nodes that need entries, and adds the splits above them to `codes`.
-inline CodePlan plan_codes(const KeyTree& tree,
-                           const std::vector<std::vector<std::uint64_t>>& of_node,
-                           FeatureCodes& codes) {
+inline CodePlan plan_codes(const KeyTree& tree, const LeafValues& of_node, FeatureCodes& codes) {
   Interner<std::vector<std::uint64_t>> actions;
   std::vector<OrtcNode> shape;
   for (std::size_t i = 0; i < tree.size(); ++i) {
@@ -149,12 +149,12 @@ inline void add_entries(Table& table, const KeyTree& tree, CodePlan plan,
   }
 }
 
-inline CodeTable make_code_table(Pipeline& pipeline, std::string name, const KeyTree& tree,
+inline CodeTable make_code_table(Graph& graph, std::string name, const KeyTree& tree,
                                  const TreeResults& results) {
   FeatureCodes codes;
   auto plan = plan_codes(tree, results.of_node, codes);
   CodeTable out{{std::move(name), {}, results.fields}, {}};
-  const auto first_key = add_code_keys(pipeline, codes, out);
+  const auto first_key = add_code_keys(graph, codes, out);
   add_entries(out.table, tree, std::move(plan), first_key);
   return out;
 }

@@ -18,7 +18,7 @@ inline Table make_feature_table(std::string name, Key key, unsigned width,
     std::uint32_t output;
     std::uint32_t bit;
   };
-  std::vector<FieldId> outputs;
+  std::vector<ValueId> outputs;
   std::vector<Flip> flips;
   for (const CodeField* code : codes) {
     for (std::uint32_t bit = 0; bit < code->bits.size(); ++bit) {
@@ -79,7 +79,7 @@ inline TreeGroup next_group(std::span<const CodeTable> trees, std::size_t most) 
 }
 
 /// Appends the feature tables that `trees` need, and then the trees' own tables.
-inline void add_tables(Pipeline& pipeline, std::vector<CodeTable> trees, MatchKind kind) {
+inline void add_tables(Graph& graph, std::vector<CodeTable> trees, MatchKind kind) {
   constexpr std::size_t group_values = std::size_t{1} << 20U;
   std::vector<TreeGroup> groups;
   std::size_t values = 0;
@@ -92,7 +92,7 @@ inline void add_tables(Pipeline& pipeline, std::vector<CodeTable> trees, MatchKi
   std::size_t entries = 0;
   const auto append = [&](Table&& table) {
     limits::entries.check(entries += table.entries.size());
-    pipeline.ingress.emplace_back(std::move(table));
+    graph.ingress.emplace_back(std::move(table));
   };
   std::size_t next_tree = 0;
   for (std::size_t g = 0; g < groups.size(); ++g) {
@@ -102,7 +102,7 @@ inline void add_tables(Pipeline& pipeline, std::vector<CodeTable> trees, MatchKi
     }
     for (const auto& [feature, codes] : by_feature) {
       const auto name = g == 0 ? concat("feature_", feature) : concat("feature_", feature, "_", g);
-      append(make_feature_table(name, {feature, kind}, pipeline.fields[feature].width, codes));
+      append(make_feature_table(name, {feature, kind}, graph.values[feature].width, codes));
     }
   }
   for (CodeTable& tree : trees) append(std::move(tree.table));

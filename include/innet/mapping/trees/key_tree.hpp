@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <innet/core/intervals.hpp>
-#include <innet/models/ensemble.hpp>
+#include <innet/models/detail/forest.hpp>
 
 namespace innet::detail {
 
@@ -33,8 +33,7 @@ inline KeyBox whole_domain(const Schema& schema) {
 
 /// The keys that `split` sends left. Each edge comes from a binary search on the library's own
 /// comparison, casts and scaler included, since no formula for it is right at every magnitude.
-template <class Scalar>
-IntervalSet left_keys(const TreeEnsemble<Scalar>& model, const Split& split) {
+inline IntervalSet left_keys(const Forest& model, const Split& split) {
   const FeatureType& type = model.schema.features[split.feature].type;
   const std::uint64_t all_end = type.last_key() + 1;
   const std::uint64_t numbers = number_keys(type).first;
@@ -58,9 +57,8 @@ IntervalSet left_keys(const TreeEnsemble<Scalar>& model, const Split& split) {
 }
 
 /// Completes the last node of `out` from the model's node `id`, for the inputs in `box`.
-template <class Scalar>
-void grow_key_tree(const TreeEnsemble<Scalar>& model, const Tree<Scalar>& tree, std::uint32_t id,
-                   KeyBox& box, KeyTree& out) {
+inline void grow_key_tree(const Forest& model, const Tree<double>& tree, std::uint32_t id,
+                          KeyBox& box, KeyTree& out) {
   const auto self = to_index(out.size() - 1);
   while (!tree.nodes[id].is_leaf()) {
     const Split& split = tree.nodes[id].split;
@@ -83,8 +81,7 @@ void grow_key_tree(const TreeEnsemble<Scalar>& model, const Tree<Scalar>& tree, 
   out[self].leaf = id;
 }
 
-template <class Scalar>
-std::vector<KeyTree> key_trees(const TreeEnsemble<Scalar>& model) {
+inline std::vector<KeyTree> key_trees(const Forest& model) {
   auto box = whole_domain(model.schema);
   std::vector<KeyTree> trees;
   for (const auto& tree : model.trees) grow_key_tree(model, tree, 0, box, trees.emplace_back(1));
@@ -92,8 +89,8 @@ std::vector<KeyTree> key_trees(const TreeEnsemble<Scalar>& model) {
 }
 
 /// Calls `visit(node, values)` for each leaf that some input reaches.
-template <class Scalar, class Visit>
-void for_each_leaf(const Tree<Scalar>& tree, const KeyTree& keyed, const Visit& visit) {
+template <class Visit>
+void for_each_leaf(const Tree<double>& tree, const KeyTree& keyed, const Visit& visit) {
   for (std::uint32_t node = 0; node < keyed.size(); ++node) {
     if (keyed[node].leaf) visit(node, tree.nodes[*keyed[node].leaf].values);
   }

@@ -10,16 +10,15 @@ namespace innet::detail {
 
 /// Decides with no arithmetic: each tree's table writes which of its distinct leaves was reached,
 /// and one more table holds the label for each combination.
-template <class Scalar>
 class LabelTable {
  public:
-  LabelTable(const TreeEnsemble<Scalar>& model, const std::vector<KeyTree>& trees)
+  LabelTable(const Forest& model, const std::vector<KeyTree>& trees)
       : model_(model), trees_(trees) {
     if (model.rule == TreeRule::values) fail("a table of labels needs a classifier");
     double leaf_combinations = 1;
     std::vector<std::set<std::uint64_t>> edges(model.schema.features.size());
     for (std::size_t t = 0; t < trees.size(); ++t) {
-      Interner<std::vector<Scalar>> distinct;
+      Interner<std::vector<double>> distinct;
       auto& outcome_of = outcome_of_.emplace_back(trees[t].size());
       for_each_leaf(model.trees[t], trees[t], [&](std::uint32_t node, const auto& values) {
         outcome_of[node] = distinct.id(values);
@@ -40,11 +39,11 @@ class LabelTable {
   /// No more combinations than this are enumerated, and the table has fewer entries.
   double combinations() const { return std::min(outcome_combinations_, regions_); }
 
-  std::vector<TreeResults> add_results(Pipeline& pipeline) {
+  std::vector<TreeResults> add_results(Graph& graph) {
     std::vector<TreeResults> results;
     for (std::size_t t = 0; t < trees_.size(); ++t) {
       const auto field =
-          add_field(pipeline, concat("tree_", t, "_leaf"), width_for(outcomes_[t].size() - 1));
+          graph.add_value(concat("tree_", t, "_leaf"), width_for(outcomes_[t].size() - 1));
       keys_.push_back({field, MatchKind::ternary});
       results.push_back({{field}, {}});
       for (const auto outcome : outcome_of_[t]) results.back().of_node.push_back({outcome});
@@ -53,11 +52,11 @@ class LabelTable {
   }
 
   /// Where there are at most `most` regions, combinations that no input gives are left out.
-  void add_decision(Pipeline& pipeline, double most) const {
+  void add_decision(Graph& graph, double most) const {
     std::vector<Branch> branches;
     const auto marks = ortc(enumerate(regions_ <= most, branches));
 
-    const auto label = add_field(pipeline, "label", width_for(model_.classes.size() - 1));
+    const auto label = graph.add_value("label", width_for(model_.classes.size() - 1));
     Table table{"decision", keys_, {label}, {}, {}, *marks[0]};
     for (std::uint64_t k = 0; k < model_.classes.size(); ++k) table.actions.push_back({k});
     for (auto i = branches.size(); i-- > 1;) {
@@ -65,13 +64,13 @@ class LabelTable {
       Entry entry{{}, *marks[i]};
       for (auto node = i; node != 0; node = branches[node].parent) {
         const auto [parent, tree, outcome] = branches[node];
-        const auto all = low_bits(pipeline.fields[keys_[tree].field].width);
+        const auto all = low_bits(graph.values[keys_[tree].field].width);
         entry.matches.insert(entry.matches.begin(), {tree, all, outcome, outcome});
       }
       table.entries.push_back(std::move(entry));
     }
-    pipeline.ingress.emplace_back(std::move(table));
-    pipeline.outputs.push_back({label});
+    graph.ingress.emplace_back(std::move(table));
+    graph.outputs.push_back({label});
   }
 
  private:
@@ -89,7 +88,7 @@ class LabelTable {
   struct Partial {
     Branch branch;
     std::uint32_t trees;
-    std::vector<Scalar> sums;
+    std::vector<double> sums;
     std::vector<KeyBox> boxes;
   };
 
@@ -105,7 +104,7 @@ class LabelTable {
         branches.push_back(branch);
       }
       if (t == trees_.size()) {
-        shape.back().value = model_.label(sums);
+        shape.back().value = model_.label_for(sums);
         continue;
       }
       Parts parts;
@@ -115,9 +114,10 @@ class LabelTable {
         for (std::uint32_t outcome = 0; outcome < outcomes_[t].size(); ++outcome) parts[outcome];
       }
       for (auto& [outcome, inputs] : parts) {
-        pending.push_back(
-            {{to_index(shape.size() - 1), t, outcome}, t + 1, sums, std::move(inputs)});
-        model_.add_leaf(pending.back().sums, model_.trees[t].first_score, outcomes_[t][outcome]);
+        pending.push_back({{to_index(shape.size() - 1), t, outcome},
+                           t + 1,
+                           model_.with_leaf(sums, t, outcomes_[t][outcome]),
+                           std::move(inputs)});
       }
     }
     return shape;
@@ -137,9 +137,9 @@ class LabelTable {
     box[node.feature] = scope;
   }
 
-  const TreeEnsemble<Scalar>& model_;
+  const Forest& model_;
   const std::vector<KeyTree>& trees_;
-  std::vector<std::vector<std::vector<Scalar>>> outcomes_;  ///< Each tree's distinct leaves.
+  std::vector<std::vector<std::vector<double>>> outcomes_;  ///< Each tree's distinct leaves.
   std::vector<std::vector<std::uint32_t>> outcome_of_;      ///< By tree and node.
   std::vector<Key> keys_;
   double outcome_combinations_ = 1;

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include <innet/mapping/sums/decision.hpp>
 #include <innet/mapping/trees/feature_tables.hpp>
 
 namespace innet::detail {
@@ -19,15 +18,15 @@ namespace innet::detail {
 class Comparisons {
  public:
   struct Comparison {
-    FieldId value;
+    ValueId value;
     std::uint64_t bound;
     bool left_is_less;
   };
 
-  explicit Comparisons(Pipeline& pipeline) : pipeline_(pipeline) {}
+  explicit Comparisons(Graph& graph) : graph_(graph) {}
 
   Comparison of(std::uint32_t feature, const IntervalSet& left, const IntervalSet& right) {
-    const FeatureType& type = pipeline_.schema.features[feature].type;
+    const FeatureType& type = graph_.schema.features[feature].type;
     const auto all = low_bits(type.width());
     const KeyRange numbers = number_keys(type);
     const std::array<std::uint64_t, 3> turns{0, all - numbers.last, (0 - numbers.first) & all};
@@ -45,8 +44,8 @@ class Comparisons {
     std::map<std::uint32_t, std::vector<const CodeField*>> by_feature;
     for (const CodeField& set : sets_) by_feature[set.feature].push_back(&set);
     for (const auto& [feature, codes] : by_feature) {
-      pipeline_.ingress.emplace_back(make_feature_table(
-          concat("feature_", feature), {feature, match}, pipeline_.fields[feature].width, codes));
+      graph_.ingress.emplace_back(make_feature_table(concat("feature_", feature), {feature, match},
+                                                     graph_.values[feature].width, codes));
     }
   }
 
@@ -65,33 +64,32 @@ class Comparisons {
   }
 
   /// `way` is 0 for the keys as they are, 1 for missing values first, and 2 for them last.
-  FieldId rotated(std::uint32_t feature, std::size_t way, std::uint64_t turn) {
+  ValueId rotated(std::uint32_t feature, std::size_t way, std::uint64_t turn) {
     if (way == 0) return feature;
     auto& fields = way == 1 ? missing_first_ : missing_last_;
     if (!fields.contains(feature)) {
       const auto name = concat("f", feature, way == 1 ? "_missing_first" : "_missing_last");
-      const auto sum = add_step(pipeline_, name, pipeline_.fields[feature].width, Alu::Op::add,
-                                Operand::field(feature), Operand::constant(turn));
-      fields[feature] = to_index(sum.value);
+      fields[feature] = graph_.compute(name, graph_.values[feature].width, Alu::Op::add,
+                                       Operand::field(feature), Operand::constant(turn));
     }
     return fields[feature];
   }
 
   /// The bit that says whether the feature is among `keys`.
-  FieldId membership(std::uint32_t feature, const IntervalSet& keys) {
+  ValueId membership(std::uint32_t feature, const IntervalSet& keys) {
     auto identity = keys.edges();
     identity.push_back(feature);
     const auto id = set_ids_.id(identity);
     if (id == sets_.size()) {
       const auto name = concat("f", feature, "_set_", set_counts_[feature]++);
-      sets_.push_back({add_field(pipeline_, name, 1), feature, {keys}});
+      sets_.push_back({graph_.add_value(name, 1), feature, {keys}});
     }
     return sets_[id].field;
   }
 
-  Pipeline& pipeline_;
-  std::map<std::uint32_t, FieldId> missing_first_;  ///< These three are by feature.
-  std::map<std::uint32_t, FieldId> missing_last_;
+  Graph& graph_;
+  std::map<std::uint32_t, ValueId> missing_first_;  ///< These three are by feature.
+  std::map<std::uint32_t, ValueId> missing_last_;
   std::map<std::uint32_t, std::uint32_t> set_counts_;
   Interner<std::vector<std::uint64_t>> set_ids_;
   std::vector<CodeField> sets_;
@@ -127,21 +125,21 @@ class LevelTables {
     return values;
   }
 
-  void add_steps(Pipeline& pipeline, const std::string& name, const TreeResults& results) const {
+  void add_steps(Graph& graph, const std::string& name, const TreeResults& results) const {
     if (levels_.empty()) {
-      pipeline.ingress.emplace_back(Table{name, {}, results.fields, {results.of_node[0]}});
+      graph.ingress.emplace_back(Table{name, {}, results.fields, {results.of_node[0]}});
       return;
     }
     const auto width = width_for(nodes_.size() - 1);
-    const auto node = add_field(pipeline, concat(name, "_node"), width);
+    auto node = graph.add_value(concat(name, "_node"), width);
     for (std::size_t level = 0; level < levels_.size(); ++level) {
-      add_level(pipeline, concat(name, "_level_", level), levels_[level], node);
+      node = add_level(graph, concat(name, "_level_", level), levels_[level], node);
     }
     StepTable leaves;
     for (std::size_t n = 0; n < nodes_.size(); ++n) {
       if (tree_[nodes_[n]].leaf) leaves.add(n, results.of_node[nodes_[n]]);
     }
-    pipeline.ingress.emplace_back(
+    graph.ingress.emplace_back(
         leaves.finish(name, {node, MatchKind::exact}, width, results.fields));
   }
 
@@ -153,8 +151,8 @@ class LevelTables {
   };
 
   /// The distinct fields, ascending.
-  static std::vector<FieldId> compared_in(const std::vector<Row>& rows) {
-    std::vector<FieldId> values;
+  static std::vector<ValueId> compared_in(const std::vector<Row>& rows) {
+    std::vector<ValueId> values;
     values.reserve(rows.size());
     for (const Row& row : rows) values.push_back(row.test.value);
     std::sort(values.begin(), values.end());
@@ -162,8 +160,9 @@ class LevelTables {
     return values;
   }
 
-  static void add_level(Pipeline& pipeline, const std::string& name, const std::vector<Row>& rows,
-                        FieldId node) {
+  /// Returns the node that the level leads to from `node`. The root's table writes `node` itself.
+  static ValueId add_level(Graph& graph, const std::string& name, const std::vector<Row>& rows,
+                           ValueId node) {
     const auto values = compared_in(rows);
     std::uint64_t furthest = 0;
     std::uint64_t highest = 0;
@@ -173,16 +172,16 @@ class LevelTables {
     }
     const bool root = rows[0].node == 0;  // It needs no key, and its distance is the node itself.
     Table table{name};
-    table.outputs = {root ? node : add_field(pipeline, concat(name, "_step"), width_for(furthest)),
-                     add_field(pipeline, concat(name, "_bound"), width_for(highest))};
+    table.outputs = {root ? node : graph.add_value(concat(name, "_step"), width_for(furthest)),
+                     graph.add_value(concat(name, "_bound"), width_for(highest))};
     for (std::size_t v = 1; v < values.size(); ++v) {
-      table.outputs.push_back(add_field(pipeline, concat(name, "_takes_", v), 1));
+      table.outputs.push_back(graph.add_value(concat(name, "_takes_", v), 1));
     }
     if (!root) {
       table.keys = {{node, MatchKind::exact}};
       table.actions.emplace_back(table.outputs.size());
     }
-    const auto all = low_bits(pipeline.fields[node].width);
+    const auto all = low_bits(graph.values[node].width);
     for (const auto& [own, distance, test] : rows) {
       if (!root) table.entries.push_back({{{0, all, own, own}}, to_index(table.actions.size())});
       auto& action = table.actions.emplace_back(std::vector{distance, test.bound});
@@ -190,31 +189,19 @@ class LevelTables {
         action.push_back(test.value == values[v] ? 1 : 0);
     }
     const auto outputs = table.outputs;
-    pipeline.ingress.emplace_back(std::move(table));
+    graph.ingress.emplace_back(std::move(table));
 
     const auto move_on = [&](Operand distance) {
-      pipeline.ingress.emplace_back(Alu{Alu::Op::add, node, Operand::field(node), distance});
+      return compute_over(graph, node, Alu::Op::add, Operand::field(node), distance);
     };
-    if (!root) move_on(Operand::field(outputs[0]));
-    const auto value = add_choice(pipeline, name, values, outputs.data() + 2);
-    move_on(add_step(pipeline, concat(name, "_less"), 1, Alu::Op::less, value,
-                     Operand::field(outputs[1])));
-  }
-
-  /// The first of `values`, or the one whose flag is set. The others have one each.
-  static Operand add_choice(Pipeline& pipeline, const std::string& name,
-                            const std::vector<FieldId>& values, const FieldId* flags) {
-    auto chosen = Operand::field(values[0]);
-    if (values.size() == 1) return chosen;
-    unsigned width = 1;
-    for (const FieldId value : values) width = std::max(width, pipeline.fields[value].width);
-    const auto target = add_field(pipeline, concat(name, "_value"), width);
-    for (std::size_t v = 1; v < values.size(); ++v) {
-      pipeline.ingress.emplace_back(Alu{Alu::Op::select, target, Operand::field(flags[v - 1]),
-                                        Operand::field(values[v]), chosen});
-      chosen = Operand::field(target);
-    }
-    return chosen;
+    if (!root) node = move_on(Operand::field(outputs[0]));
+    auto value = Operand::field(values[0]);
+    std::vector<Graph::Guard::Case> others;
+    for (std::size_t v = 1; v < values.size(); ++v)
+      others.push_back({outputs[v + 1], Operand::field(values[v])});
+    if (!others.empty()) value = Operand::field(graph.guard(concat(name, "_value"), others, value));
+    return move_on(add_step(graph, concat(name, "_less"), 1, Alu::Op::less, value,
+                            Operand::field(outputs[1])));
   }
 
   const KeyTree& tree_;
@@ -222,9 +209,9 @@ class LevelTables {
   std::vector<std::vector<Row>> levels_;
 };
 
-inline void add_level_tables(Pipeline& pipeline, const std::vector<KeyTree>& trees,
+inline void add_level_tables(Graph& graph, const std::vector<KeyTree>& trees,
                              std::vector<TreeResults> results, MatchKind match) {
-  Comparisons comparisons(pipeline);
+  Comparisons comparisons(graph);
   std::vector<LevelTables> tables;
   tables.reserve(trees.size());
   std::size_t values = 0;
@@ -233,7 +220,7 @@ inline void add_level_tables(Pipeline& pipeline, const std::vector<KeyTree>& tre
   }
   comparisons.add_tables(match);
   for (std::size_t t = 0; t < trees.size(); ++t) {
-    tables[t].add_steps(pipeline, concat("tree_", t), results[t]);
+    tables[t].add_steps(graph, concat("tree_", t), results[t]);
     results[t] = {};
   }
 }

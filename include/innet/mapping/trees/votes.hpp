@@ -10,8 +10,8 @@ namespace innet::detail {
 
 /// The forest in which each tree gives its likeliest class `weight(certainty)`, and the others
 /// nothing. The certainty is that class's share of the leaf, from 0 to 1.
-template <class Scalar, class Weight>
-TreeEnsemble<Scalar> with_weighted_votes(TreeEnsemble<Scalar> model, const Weight& weight) {
+template <class Weight>
+TreeEnsemble<double> with_weighted_votes(TreeEnsemble<double> model, const Weight& weight) {
   for (auto& tree : model.trees) {
     for (auto& [split, values] : tree.nodes) {
       if (values.empty()) continue;
@@ -21,29 +21,23 @@ TreeEnsemble<Scalar> with_weighted_votes(TreeEnsemble<Scalar> model, const Weigh
       const auto vote = std::max_element(values.begin(), values.end());
       const double all = std::accumulate(values.begin(), values.end(), 0.0);
       const double certainty = all > 0 ? std::clamp(*vote / all, 0.0, 1.0) : 0;
-      std::fill(values.begin(), values.end(), Scalar{0});
-      *vote = static_cast<Scalar>(weight(certainty));
+      std::fill(values.begin(), values.end(), 0.0);
+      *vote = weight(certainty);
     }
   }
-  std::fill(model.bias.begin(), model.bias.end(), Scalar{0});
+  std::fill(model.bias.begin(), model.bias.end(), 0.0);
   return model;
 }
 
 /// A plain majority. Of tied classes, the first wins.
-template <class Scalar>
-TreeEnsemble<Scalar> with_votes(const TreeEnsemble<Scalar>& model) {
+inline TreeEnsemble<double> with_votes(const TreeEnsemble<double>& model) {
   return with_weighted_votes(model, [](double /*certainty*/) { return 1; });
 }
 
 /// A majority in which, of tied classes, the one whose voters are the most certain wins.
 /// A vote outweighs all certainties together, which are whole percents.
-template <class Scalar>
-TreeEnsemble<Scalar> with_certain_votes(const TreeEnsemble<Scalar>& model) {
-  const auto trees = static_cast<double>(model.trees.size());
-  const double vote = 100 * trees + 1;
-  if ((vote + 100) * trees > std::ldexp(1, std::numeric_limits<Scalar>::digits)) {
-    fail("the model's sums are too narrow to count the votes of ", trees, " trees");
-  }
+inline TreeEnsemble<double> with_certain_votes(const TreeEnsemble<double>& model) {
+  const double vote = 100 * static_cast<double>(model.trees.size()) + 1;
   auto voting = with_weighted_votes(
       model, [&](double certainty) { return vote + std::round(100 * certainty); });
   voting.divisor = 1;

@@ -3,11 +3,12 @@
 #include <optional>
 #include <vector>
 
-#include <innet/pipeline/pipeline.hpp>
+#include <innet/pipeline/analysis/steps.hpp>
 
 namespace innet::detail {
 
-/// A pipeline's steps, sorted by what they read. The engine and the verifier both start here.
+/// The tables of a graph or a pipeline, sorted by what they read. The engine and the verifier both
+/// start here.
 ///
 /// A feature table is keyed on one feature alone. A code table is keyed on nothing but what
 /// feature tables wrote. The other steps see the features only through the code tables.
@@ -22,52 +23,47 @@ struct Layers {
   std::vector<std::vector<const Table*>> feature_tables;  ///< For each feature.
   std::vector<std::optional<Source>> sources;             ///< For each field.
   std::vector<const Table*> code_tables;
-  std::vector<const Step*> rest;
+  std::vector<std::size_t> rest;  ///< The other steps, by position in `steps_of`.
 };
 
-/// Nothing if the pipeline is not in layers: if another step reads a feature or a code, or if a
-/// feature table's or code table's output has a second writer.
-inline std::optional<Layers> find_layers(const Pipeline& pipeline) {
-  const auto features = pipeline.schema.features.size();
+/// `program` is a Graph or a Pipeline, and has `ids` values or fields. Nothing if it is not in
+/// layers: if another step reads a feature or a code, or if a feature table's or code table's
+/// output has a second writer.
+template <class Program>
+std::optional<Layers> find_layers(const Program& program, std::size_t ids) {
+  const auto features = program.schema.features.size();
   Layers layers;
   layers.feature_tables.resize(features);
-  layers.sources.resize(pipeline.fields.size());
-  std::vector<unsigned> writers(pipeline.fields.size());
+  layers.sources.resize(ids);
+  std::vector<unsigned> writers(ids);
   std::vector<FieldId> written_once;
   bool layered = true;
   const auto is_code = [&](const Key& key) { return layers.sources[key.field].has_value(); };
-  const auto read_late = [&](std::uint64_t field) {
-    layered = layered && field >= features && !layers.sources[field];
+  const auto read_late = [&](FieldId id) {
+    layered = layered && id >= features && !layers.sources[id];
   };
 
-  for (const Step* step : steps_of(pipeline)) {
-    if (const auto* alu = std::get_if<Alu>(step)) {
-      for (const Operand& operand : {alu->a, alu->b, alu->c}) {
-        if (operand.is_field) read_late(operand.value);
+  const auto steps = steps_of(program);
+  for (std::size_t n = 0; n < steps.size(); ++n) {
+    for (const FieldId id : ids_written(*steps[n])) ++writers[id];
+    const auto* table = std::get_if<Table>(steps[n]);
+    if (table != nullptr && table->keys.size() == 1 && table->keys[0].field < features) {
+      auto& siblings = layers.feature_tables[table->keys[0].field];
+      for (std::uint32_t i = 0; i < table->outputs.size(); ++i) {
+        layers.sources[table->outputs[i]] = {table->keys[0].field, to_index(siblings.size()), i};
       }
-      ++writers[alu->target];
-      layers.rest.push_back(step);
-      continue;
-    }
-    const auto& table = std::get<Table>(*step);
-    for (const FieldId field : table.outputs) ++writers[field];
-    if (table.keys.size() == 1 && table.keys[0].field < features) {
-      auto& siblings = layers.feature_tables[table.keys[0].field];
-      for (std::uint32_t i = 0; i < table.outputs.size(); ++i) {
-        layers.sources[table.outputs[i]] = {table.keys[0].field, to_index(siblings.size()), i};
-      }
-      siblings.push_back(&table);
-    } else if (std::all_of(table.keys.begin(), table.keys.end(), is_code)) {
-      layers.code_tables.push_back(&table);
+      siblings.push_back(table);
+    } else if (table != nullptr && std::all_of(table->keys.begin(), table->keys.end(), is_code)) {
+      layers.code_tables.push_back(table);
     } else {
-      for (const Key& key : table.keys) read_late(key.field);
-      layers.rest.push_back(step);
+      for (const FieldId id : ids_read(*steps[n])) read_late(id);
+      layers.rest.push_back(n);
       continue;
     }
-    written_once.insert(written_once.end(), table.outputs.begin(), table.outputs.end());
+    written_once.insert(written_once.end(), table->outputs.begin(), table->outputs.end());
   }
-  for (const Output& output : pipeline.outputs) read_late(output.field);
-  for (const FieldId field : written_once) layered = layered && writers[field] == 1;
+  for (const Output& output : program.outputs) read_late(output.field);
+  for (const FieldId id : written_once) layered = layered && writers[id] == 1;
   return layered ? std::optional(std::move(layers)) : std::nullopt;
 }
 

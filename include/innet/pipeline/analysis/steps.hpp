@@ -1,30 +1,96 @@
 #pragma once
 
+#include <numeric>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include <innet/pipeline/pipeline.hpp>
 
+/// What is asked of a pipeline's Step and a graph's Operation alike. An id is a field's in the one,
+/// and a value's in the other.
 namespace innet::detail {
 
-inline std::vector<FieldId> fields_read(const Step& step) {
-  std::vector<FieldId> fields;
-  if (const auto* table = std::get_if<Table>(&step)) {
-    for (const Key& key : table->keys) fields.push_back(key.field);
-  } else {
-    const auto& alu = std::get<Alu>(step);
-    for (const Operand& x : {alu.a, alu.b, alu.c}) {
-      if (x.is_field) fields.push_back(to_index(x.value));
+/// Calls `read(id)` for each id that `step` reads, and then `write(id)` for each that it writes.
+/// Both get references, so they can renumber the step.
+template <class AnyStep, class Read, class Write>
+void for_each_id(AnyStep& step, const Read& read, const Write& write) {
+  const auto operand = [&](auto& x) {
+    if (x.is_field) read(x.value);
+  };
+  const auto visit = [&](auto& own) {
+    if constexpr (requires { own.keys; }) {
+      for (auto& key : own.keys) read(key.field);
+      for (auto& id : own.outputs) write(id);
+    } else if constexpr (requires { own.op; }) {
+      for (auto* x : {&own.a, &own.b, &own.c}) operand(*x);
+    } else if constexpr (requires { own.terms; }) {
+      for (auto& term : own.terms) operand(term);
+    } else if constexpr (requires { own.scores; }) {
+      for (auto& id : own.scores) read(id);
+    } else if constexpr (requires { own.cases; }) {
+      for (auto& one : own.cases) read(one.condition), operand(one.value);
+      operand(own.otherwise);
+    } else if constexpr (requires { own.vectors; }) {
+      for (auto& id : own.vectors) read(id);
+    } else {
+      for (auto& word : own.words) std::for_each(word.begin(), word.end(), read);
     }
-  }
-  return fields;
+    if constexpr (requires { own.target; }) write(own.target);
+  };
+  std::visit(visit, step);
 }
 
-inline std::vector<FieldId> fields_written(const Step& step) {
-  const auto* table = std::get_if<Table>(&step);
-  return table != nullptr ? table->outputs : std::vector{std::get<Alu>(step).target};
+template <class AnyStep>
+std::vector<FieldId> ids_read(const AnyStep& step) {
+  std::vector<FieldId> ids;
+  for_each_id(
+      step, [&](std::uint64_t id) { ids.push_back(to_index(id)); }, [](FieldId) {});
+  return ids;
 }
+
+template <class AnyStep>
+std::vector<FieldId> ids_written(const AnyStep& step) {
+  if (const auto* table = std::get_if<Table>(&step)) return table->outputs;
+  FieldId target = 0;
+  for_each_id(
+      step, [](std::uint64_t) {}, [&](FieldId id) { target = id; });
+  return {target};
+}
+
+/// Lets `visit` change each table of a Pipeline or a Graph.
+template <class Program, class Visit>
+void for_each_table(Program& program, const Visit& visit) {
+  for (auto* section : {&program.ingress, &program.egress}) {
+    for (auto& step : *section) {
+      if (auto* table = std::get_if<Table>(&step)) visit(*table);
+    }
+  }
+}
+
+/// The numbers from 0 to before `count`.
+template <class Number = std::uint32_t>
+std::vector<Number> identity_order(std::size_t count) {
+  std::vector<Number> order(count);
+  std::iota(order.begin(), order.end(), Number{0});
+  return order;
+}
+
+/// Keeps the names of fields, or of tables, distinct.
+class Names {
+ public:
+  void reserve(const std::string& name) { taken_.insert(name); }
+
+  /// `name` if it is free. No two callers pass the same `number`.
+  std::string fresh(std::string name, std::size_t number) {
+    while (!taken_.insert(name).second) name += concat("_", number);
+    return name;
+  }
+
+ private:
+  std::unordered_set<std::string> taken_;
+};
 
 /// Copies steps from one pipeline for another, which gains each field when it is first used.
 class Splicer {
@@ -43,18 +109,11 @@ class Splicer {
     return *ours;
   }
 
-  Step copy(Step step) {
-    if (auto* table = std::get_if<Table>(&step)) {
-      table->name.insert(0, prefix_);
-      for (Key& key : table->keys) key.field = field(key.field);
-      for (FieldId& output : table->outputs) output = field(output);
-      return step;
-    }
-    auto& alu = std::get<Alu>(step);
-    for (Operand* x : {&alu.a, &alu.b, &alu.c}) {
-      if (x->is_field) x->value = field(to_index(x->value));
-    }
-    alu.target = field(alu.target);
+  template <class AnyStep>
+  AnyStep copy(AnyStep step) {
+    if (auto* table = std::get_if<Table>(&step)) table->name.insert(0, prefix_);
+    const auto rename = [&](auto& id) { id = field(to_index(id)); };
+    for_each_id(step, rename, rename);
     return step;
   }
 

@@ -1,34 +1,32 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 #include <vector>
 
 #include <innet/pipeline/analysis/runs.hpp>
 #include <innet/pipeline/flat/branches.hpp>
+#include <innet/pipeline/graph.hpp>
+#include <innet/pipeline/graph/expand.hpp>
 
 namespace innet::detail::flat {
 
-/// Goes from the last step to the first. A field takes a slot where it is last read, and gives it
-/// up where it is written. What is written and never read is left out.
+/// Allocates slots by liveness, from the last operation to the first. A value takes a slot where it
+/// is last read, and gives it up where it is written. What is never read is left out.
 class Flattener {
  public:
-  Flattener(const Pipeline& pipeline, std::uint32_t inputs, std::size_t memory)
-      : pipeline_(pipeline),
-        inputs_(inputs),
-        memory_left_(memory),
-        slot_of_(pipeline.fields.size(), none) {
-    std::iota(slot_of_.begin(), slot_of_.begin() + inputs, 0U);
-    out_.slots = inputs;
+  Flattener(const Graph& graph, const std::vector<ValueId>& inputs, std::size_t memory)
+      : graph_(graph), memory_left_(memory), slot_of_(graph.values.size(), none) {
+    for (const ValueId input : inputs) slot_of_[input] = out_.slots++;
   }
 
   Program run() {
-    out_.outputs = pipeline_.outputs;
+    out_.outputs = graph_.outputs;
     for (Output& output : out_.outputs) output.field = read(output.field);
-    const auto steps = steps_of(pipeline_);
+    const auto steps = steps_of(graph_);
     for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-      std::visit([this](const auto& one) { this->add(one); }, **step);
+      const auto* alu = std::get_if<Alu>(*step);
+      alu != nullptr ? add(*alu) : add(std::get<innet::Table>(**step));
       if (std::max({out_.branches.size(), out_.numbers.size(), out_.words.size()}) >= leaf) {
         fail("the tables are past the limit of ", leaf - 1, " values");
       }
@@ -51,7 +49,7 @@ class Flattener {
 
   /// `none`, if nothing reads the value.
   std::uint32_t write(FieldId field) {
-    if (field < inputs_ || slot_of_[field] == none) return slot_of_[field];
+    if (slot_of_[field] == none) return none;
     free_.push_back(slot_of_[field]);
     return std::exchange(slot_of_[field], none);
   }
@@ -62,7 +60,7 @@ class Flattener {
     for (Operand* operand : {&alu.a, &alu.b, &alu.c}) {
       if (operand->is_field) operand->value = read(operand->value);
     }
-    const auto mask = low_bits(pipeline_.fields[alu.target].width);
+    const auto mask = low_bits(graph_.values[alu.target].width);
     out_.steps.push_back({false, alu.op, target, mask, alu.a, alu.b, alu.c});
   }
 
@@ -93,7 +91,7 @@ class Flattener {
     if (slots.empty()) return add_runs({{0, source.default_action}}, table);
     if (slots.size() == 1) {
       table.slot = slots[0];
-      if (const auto runs = runs_of(source, key_width(pipeline_, source))) {
+      if (const auto runs = runs_of(source, key_width(graph_, source))) {
         return add_runs(*runs, table);
       }
     }
@@ -131,8 +129,7 @@ class Flattener {
     table.count = to_index(out_.numbers.size() - table.first);
   }
 
-  const Pipeline& pipeline_;
-  std::uint32_t inputs_;
+  const Graph& graph_;
   std::size_t memory_left_;
   std::vector<std::uint32_t> slot_of_;
   std::vector<std::uint32_t> free_;
@@ -141,11 +138,17 @@ class Flattener {
 
 inline constexpr std::size_t default_memory = std::size_t{1} << 30U;
 
-/// The first `inputs` fields keep their numbers. An index that is larger than
-/// its table is made only while `memory` bytes last.
-inline Program flatten(const Pipeline& pipeline, std::size_t inputs,
-                       std::size_t memory = default_memory) {
-  return Flattener(pipeline, to_index(inputs), memory).run();
+/// `inputs` are the values that no operation writes, and they take the first slots. An index that
+/// is larger than its table is made only while `memory` bytes last.
+inline Program flatten(Graph graph, const std::vector<ValueId>& inputs, std::size_t memory) {
+  passes::expand_all(graph);
+  return Flattener(graph, inputs, memory).run();
+}
+
+/// The whole graph, from the keys of its features.
+inline Program flatten(Graph graph, std::size_t memory = default_memory) {
+  const auto keys = identity_order(graph.schema.features.size());
+  return flatten(std::move(graph), keys, memory);
 }
 
 }  // namespace innet::detail::flat

@@ -44,8 +44,8 @@ inline void append_words(std::vector<std::uint32_t>& out, std::uint64_t value, s
 }
 
 /// False unless the table has one key of up to 32 bits, and each entry is an interval of it.
-inline bool index_by_interval(const Pipeline& pipeline, const Table& table, Lookup& lookup) {
-  const auto width = pipeline.fields[table.keys[0].field].width;
+inline bool index_by_interval(const Graph& graph, const Table& table, Lookup& lookup) {
+  const auto width = graph.values[table.keys[0].field].width;
   const auto runs = table.keys.size() == 1 && width <= 32 ? runs_of(table, width) : std::nullopt;
   if (!runs) return false;
   if (const auto last = runs->back().first; last <= table.entries.size() * 3 / 2) {
@@ -63,12 +63,12 @@ inline bool index_by_interval(const Pipeline& pipeline, const Table& table, Look
   return true;
 }
 
-inline void index_by_entry(const Pipeline& pipeline, const Table& table, Lookup& lookup) {
+inline void index_by_entry(const Graph& graph, const Table& table, Lookup& lookup) {
   for (const Entry& entry : table.entries) {
     auto given = entry.matches.begin();
     for (std::uint32_t k = 0; k < table.keys.size(); ++k) {
       const Match match = given != entry.matches.end() && given->key == k ? *given++ : Match{};
-      const auto words = words_for(low_bits(pipeline.fields[table.keys[k].field].width));
+      const auto words = words_for(low_bits(graph.values[table.keys[k].field].width));
       for (const auto part : {match.mask, match.low, match.high}) {
         append_words(lookup.index, part, words);
       }
@@ -79,17 +79,17 @@ inline void index_by_entry(const Pipeline& pipeline, const Table& table, Lookup&
 }
 
 /// One for each row that is computed, by its value.
-inline std::map<ValueId, Lookup> make_lookups(const Pipeline& pipeline, const Graph& graph,
-                                              const Vector& vector) {
+inline std::map<ValueId, Lookup> make_lookups(const Sites& sites, const Vector& vector) {
   std::map<ValueId, Lookup> lookups;
   const auto actions_of = [&](const Value& column) -> const auto& {
-    return graph.values[column.inputs[0]].table->actions;
+    return sites.values[column.inputs[0]].table->actions;
   };
-  for (ValueId id = 0; id < graph.values.size(); ++id) {
-    const Value& value = graph.values[id];
+  for (ValueId id = 0; id < sites.values.size(); ++id) {
+    const Value& value = sites.values[id];
     if (!vector.computed[id]) continue;
-    if (value.kind == Value::Kind::row && !index_by_interval(pipeline, *value.table, lookups[id])) {
-      index_by_entry(pipeline, *value.table, lookups[id]);
+    if (value.kind == Value::Kind::row &&
+        !index_by_interval(sites.source, *value.table, lookups[id])) {
+      index_by_entry(sites.source, *value.table, lookups[id]);
     } else if (value.kind == Value::Kind::column) {
       auto& column = lookups[value.inputs[0]].values[id];
       column.words = words_for(value.largest);
@@ -98,7 +98,7 @@ inline std::map<ValueId, Lookup> make_lookups(const Pipeline& pipeline, const Gr
   }
   for (const auto& [id, lane] : vector.lanes) {
     for (const ValueId term : lane.terms) {
-      const Value& value = graph.values[term];
+      const Value& value = sites.values[term];
       if (value.kind != Value::Kind::column) continue;
       auto& [offset, words, by_action] = lookups[value.inputs[0]].slots[lane.slot];
       words = vector.words_in(lane.slot);

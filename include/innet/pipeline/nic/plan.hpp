@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <innet/pipeline/analysis/narrow_features.hpp>
+#include <innet/pipeline/graph.hpp>
 #include <innet/pipeline/nic/lookup.hpp>
 #include <innet/pipeline/smartnic.hpp>
 
@@ -22,14 +23,14 @@ inline bool needs_check(const Feature& feature) {
   return first > 0 || last < low_bits(to_index(8 * wire_bytes(feature.type)));
 }
 
-/// A placement, with all that an emitter needs of it. It refers to the pipeline's tables.
+/// A placement, with all that an emitter needs of it.
 class Plan {
  public:
   using Role = Placement::Role;
 
   /// The pipeline and the card are well formed. Throws Error if the one does not fit the other.
   Plan(const Pipeline& pipeline, const SmartNic& card)
-      : graph(pipeline), vector(graph), send_words(card.send_words & ~1U), card_(card) {
+      : sites(graph_of(pipeline)), vector(sites), send_words(card.send_words & ~1U), card_(card) {
     check_collector(pipeline);
     require(vector.words(), local_room(), "words of local memory for its vector");
     placement.threads = to_index(std::min<std::size_t>(threads, local_room() / vector.words()));
@@ -37,13 +38,13 @@ class Plan {
     send_words = std::min<std::size_t>(send_words, vector.words());
     placement.sends = round_up(vector.words(), send_words) / send_words;
     if (placement.sends > 1) require(3, card.signals, "signals for each thread");
-    lookups = make_lookups(pipeline, graph, vector);
+    lookups = make_lookups(sites, vector);
     share_out(arrange());
     count_instructions(pipeline);
     assign_memory();
   }
 
-  Graph graph;
+  Sites sites;
   Vector vector;
   std::size_t send_words;  ///< Whole slots, but for the vector's last word.
   std::map<ValueId, Lookup> lookups;
@@ -105,8 +106,8 @@ class Plan {
   /// Chooses the scheme and the engines. Returns the work of each feature that is read.
   std::map<std::uint32_t, std::size_t> arrange() {
     std::map<std::uint32_t, std::size_t> work;
-    for (ValueId id = 0; id < graph.values.size(); ++id) {
-      const Value& value = graph.values[id];
+    for (ValueId id = 0; id < sites.values.size(); ++id) {
+      const Value& value = sites.values[id];
       if (!vector.computed[id] || value.site != Value::Site::feature) continue;
       work[value.feature] += instructions_for(id) + repeated_for(id);
     }
@@ -146,8 +147,8 @@ class Plan {
     }
     for (const auto& [feature, e] : engine_of) placement.engines[e].features.push_back(feature);
     computes.resize(senders.size());
-    for (ValueId id = 0; id < graph.values.size(); ++id) {
-      const Value& value = graph.values[id];
+    for (ValueId id = 0; id < sites.values.size(); ++id) {
+      const Value& value = sites.values[id];
       if (!vector.computed[id] || value.site == Value::Site::anywhere) continue;
       computes[value.site == Value::Site::last ? last_engine : engine_of[value.feature]].push_back(
           id);
@@ -156,7 +157,7 @@ class Plan {
 
   /// Estimates, like all counts of instructions here: only the card's compiler knows them.
   std::size_t instructions_for(ValueId id) const {
-    const Value& value = graph.values[id];
+    const Value& value = sites.values[id];
     if (value.kind != Value::Kind::row) {
       return (value.kind == Value::Kind::key ? 12 : 3) * words_for(value.largest);
     }

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include <innet/pipeline/nic/graph.hpp>
+#include <innet/pipeline/nic/sites.hpp>
 
 namespace innet::detail::nic {
 
@@ -37,15 +37,15 @@ class Vector {
  public:
   using Site = Value::Site;
 
-  explicit Vector(const Graph& graph) : computed(graph.values.size()) {
-    for (const ValueId output : graph.outputs) bring(graph, output);
-    for (auto id = graph.values.size(); id-- > 0;) {
+  explicit Vector(const Sites& sites) : computed(sites.values.size()) {
+    for (const ValueId output : sites.outputs) bring(sites, output);
+    for (auto id = sites.values.size(); id-- > 0;) {
       if (!computed[id]) continue;
-      for (const ValueId input : graph.values[id].inputs) {
-        graph.values[id].site == Site::last ? bring(graph, input) : void(computed[input] = true);
+      for (const ValueId input : sites.values[id].inputs) {
+        sites.values[id].site == Site::last ? bring(sites, input) : void(computed[input] = true);
       }
     }
-    if (lanes.empty()) bring(graph, 0);  // A constant answer still needs a request to reach it.
+    if (lanes.empty()) bring(sites, 0);  // A constant answer still needs a request to reach it.
     pack();
   }
 
@@ -62,21 +62,16 @@ class Vector {
 
  private:
   /// Makes a value known to the last engine.
-  void bring(const Graph& graph, ValueId id) {
-    const Value& root = graph.values[id];
+  void bring(const Sites& sites, ValueId id) {
+    const Value& root = sites.values[id];
     if (root.site == Site::last) computed[id] = true;
     if (root.site == Site::last || root.site == Site::anywhere || lanes.contains(id)) return;
 
     const bool adds = root.site == Site::reduction && root.op == Alu::Op::add;
     Lane lane{adds, adds ? 0 : low_bits(64)};
-    for (std::vector<ValueId> pending{id}; !pending.empty();) {
-      const ValueId next = pending.back();
-      const Value& value = graph.values[next];
-      pending.pop_back();
-      if (value.site == Site::reduction) {
-        pending.insert(pending.end(), {value.inputs[0], value.inputs[1]});
-        if (!adds) lane.constant &= low_bits(value.width);
-      } else if (value.site == Site::anywhere) {
+    for (const ValueId next : root.site == Site::reduction ? root.inputs : std::vector{id}) {
+      const Value& value = sites.values[next];
+      if (value.site == Site::anywhere) {
         lane.constant = adds ? lane.constant + value.largest : lane.constant & value.largest;
       } else {
         lane.terms.push_back(next);

@@ -13,8 +13,8 @@ inline std::vector<bool> bridged_fields(const Pipeline& pipeline) {
   if (pipeline.egress.empty()) return live;
   for (const Output& output : pipeline.outputs) live[output.field] = true;
   for (auto step = pipeline.egress.rbegin(); step != pipeline.egress.rend(); ++step) {
-    for (const FieldId field : fields_written(*step)) live[field] = false;
-    for (const FieldId field : fields_read(*step)) live[field] = true;
+    for (const FieldId field : ids_written(*step)) live[field] = false;
+    for (const FieldId field : ids_read(*step)) live[field] = true;
   }
   return live;
 }

@@ -19,7 +19,7 @@ inline std::vector<std::size_t> arithmetic_bytes(const Pipeline& lowered) {
     const auto* alu = std::get_if<Alu>(step);
     if (alu == nullptr) continue;
     bytes[alu->target] = container_bytes(widths[alu->target]);
-    for (const FieldId field : fields_read(*step)) bytes[field] = container_bytes(widths[field]);
+    for (const FieldId field : ids_read(*step)) bytes[field] = container_bytes(widths[field]);
   }
   return bytes;
 }

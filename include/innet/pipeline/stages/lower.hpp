@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include <innet/pipeline/graph/lifting.hpp>
+#include <innet/pipeline/graph/lowering.hpp>
 #include <innet/pipeline/stages/lower_ranges.hpp>
 #include <innet/pipeline/stages/lower_steps.hpp>
 #include <innet/pipeline/stages/lower_widths.hpp>
@@ -20,8 +22,13 @@ namespace innet::detail {
 /// - A select tests a field of at most 32 bits, and copies.
 /// - No range key is wider than `range_bits`.
 inline Pipeline lower_to_stages(const Pipeline& pipeline, std::size_t range_bits) {
-  Pipeline lowered = lower::Widener(lower::Splitter(pipeline).take()).take();
-  lower::expand_ranges(lowered, range_bits);
+  // Step for step, with no whole operations: the switch runs the steps that the verifier proved.
+  Graph graph = Lifter(pipeline, {}).run().value();
+  stages::split_steps(graph);
+  stages::separate_fields(graph);
+  stages::match_widths(graph);
+  Pipeline lowered = passes::write_steps(std::move(graph));
+  stages::expand_ranges(lowered, range_bits);
   return lowered;
 }
 

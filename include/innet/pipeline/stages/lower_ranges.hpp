@@ -5,9 +5,9 @@
 #include <innet/core/covers.hpp>
 #include <innet/core/limits.hpp>
 #include <innet/pipeline/analysis/runs.hpp>
-#include <innet/pipeline/pipeline.hpp>
+#include <innet/pipeline/analysis/steps.hpp>
 
-namespace innet::detail::lower {
+namespace innet::detail::stages {
 
 /// The fewest ternary matches that together hold the values of a range match.
 inline std::vector<Match> as_prefixes(const Match& range) {
@@ -70,15 +70,14 @@ inline void expand_ranges(const Pipeline& pipeline, Table& table, std::size_t ra
 }
 
 /// Makes ternary each range key that is wider than `range_bits`.
+///
+///     before: x in 1..6
+///     after:  x is 001, 01*, 10* or 110
 inline void expand_ranges(Pipeline& pipeline, std::size_t range_bits) {
-  for (auto* section : {&pipeline.ingress, &pipeline.egress}) {
-    for (Step& step : *section) {
-      auto* table = std::get_if<Table>(&step);
-      if (table == nullptr) continue;
-      at_place(concat("table ", table->name, ", with its wide ranges as prefixes"),
-               [&] { expand_ranges(pipeline, *table, range_bits); });
-    }
-  }
+  for_each_table(pipeline, [&](Table& table) {
+    at_place(concat("table ", table.name, ", with its wide ranges as prefixes"),
+             [&] { expand_ranges(pipeline, table, range_bits); });
+  });
 }
 
-}  // namespace innet::detail::lower
+}  // namespace innet::detail::stages

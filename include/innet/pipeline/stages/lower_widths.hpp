@@ -1,38 +1,31 @@
 #pragma once
 
-#include <numeric>
-#include <unordered_map>
+#include <map>
 #include <vector>
 
 #include <innet/pipeline/stages/lower_steps.hpp>
 
-namespace innet::detail::lower {
+namespace innet::detail::stages {
 
-/// Gives the fields that meet in arithmetic one width, the greatest that any of them needs.
-/// That costs a step only to keep a cut that can happen, or to copy a field that cannot grow: a
-/// feature's key, or the sign bit that a less leaves.
 class Widener {
  public:
-  explicit Widener(Draft draft)
-      : draft_(std::move(draft)),
-        declared_(draft_.uncut.size()),
-        parent_(declared_.size()),
-        is_sign_(declared_.size()) {
-    std::iota(parent_.begin(), parent_.end(), 0);
-    for (FieldId f = 0; f < declared_.size(); ++f) declared_[f] = draft_.width(f);
+  explicit Widener(Graph& graph)
+      : graph_(graph), parent_(identity_order(graph.values.size())), is_sign_(parent_.size()) {
+    for (const Graph::Value& value : graph.values) declared_.push_back(value.width);
     needed_ = declared_;
-    for (const Step* step : steps_of(draft_.pipeline)) {
+  }
+
+  void run() {
+    for (const Operation* step : steps_of(graph_)) {
       if (const auto* alu = std::get_if<Alu>(step); alu != nullptr && is_arithmetic(*alu))
         join(*alu);
     }
-    for (FieldId f = 0; f < declared_.size(); ++f) {
-      if (can_grow(f)) draft_.pipeline.fields[f].width = needed_[root(f)];
+    for (ValueId id = 0; id < declared_.size(); ++id) {
+      if (can_grow(id)) graph_.values[id].width = needed_[root(id)];
     }
-    rewrite(draft_.pipeline.ingress);
-    rewrite(draft_.pipeline.egress);
+    passes::replace_each<Alu>(graph_, [&](const Alu& alu) { rewrite(alu); });
+    for_each_table(graph_, [&](Table& table) { widen_keys(table); });
   }
-
-  Pipeline take() { return std::move(draft_.pipeline); }
 
  private:
   static bool is_arithmetic(const Alu& alu) {
@@ -40,10 +33,10 @@ class Widener {
   }
 
   bool can_grow(std::uint64_t field) const {
-    return field >= draft_.pipeline.schema.features.size() && !is_sign_[field];
+    return field >= graph_.schema.features.size() && !is_sign_[field];
   }
 
-  FieldId root(FieldId field) {
+  ValueId root(ValueId field) {
     while (parent_[field] != field) field = parent_[field] = parent_[parent_[field]];
     return field;
   }
@@ -54,79 +47,74 @@ class Widener {
     for (const Operand& x : {alu.a, alu.b}) {
       const auto own = root(alu.target);
       const auto group = x.is_field && can_grow(x.value) ? root(to_index(x.value)) : own;
-      const auto with_sign = alu.op == Op::less ? width_for(draft_.largest(x)) + 1 : 0;
+      const auto with_sign = alu.op == Op::less ? width_for(graph_.largest(x)) + 1 : 0;
       needed_[group] = std::max({needed_[group], needed_[own], with_sign});
       parent_[own] = group;
     }
   }
 
-  void rewrite(std::vector<Step>& steps) {
-    std::vector<Step> out;
-    out.reserve(steps.size());
-    for (Step& step : steps) {
-      if (auto* table = std::get_if<Table>(&step)) {
-        widen_keys(*table);
-        out.push_back(std::move(step));
-      } else {
-        rewrite(std::get<Alu>(step), out);
-      }
-    }
-    steps = std::move(out);
-  }
-
   /// A ternary match has no need to look at the new bits, which are 0.
   void widen_keys(Table& table) const {
     const auto grew = [&](const Key& key) {
-      return draft_.width(key.field) > declared_[key.field];
+      return graph_.values[key.field].width > declared_[key.field];
     };
     if (std::none_of(table.keys.begin(), table.keys.end(), grew)) return;
     for (Entry& entry : table.entries) {
       for (Match& match : entry.matches) {
         const auto [field, kind] = table.keys[match.key];
         if (kind == MatchKind::ternary) continue;
-        match.mask |= low_bits(draft_.width(field)) ^ low_bits(declared_[field]);
+        match.mask |= low_bits(graph_.values[field].width) ^ low_bits(declared_[field]);
       }
     }
   }
 
-  void rewrite(Alu alu, std::vector<Step>& out) {
+  void rewrite(Alu alu) {
     const auto target = alu.target;
     const auto width = needed_[root(target)];
-    if (is_arithmetic(alu)) {
-      alu.a = with_width(alu.a, width, out);
-      alu.b = with_width(alu.b, width, out);
-    } else if (alu.op == Op::select && draft_.width(alu.a.value) > gateway_bits) {
-      alu.a = with_width(alu.a, declared_[alu.a.value], out);
-    }
     const auto mask = low_bits(declared_[target]);
-    const bool cuts = width > declared_[target] && draft_.uncut[target] > mask;
+    const bool cuts = width > declared_[target] && graph_.uncut_range(alu) > mask;
+    if (is_arithmetic(alu)) {
+      alu.a = with_width(alu.a, width);
+      alu.b = with_width(alu.b, width);
+    } else if (alu.op == Op::select && graph_.values[alu.a.value].width > gateway_bits) {
+      alu.a = with_width(alu.a, declared_[alu.a.value]);
+    }
     if (cuts) alu.target = add_like(target, "uncut", width);
-    out.emplace_back(alu);
+    graph_.ingress.emplace_back(alu);
     if (!cuts) return;
-    out.emplace_back(Alu{Op::bit_and, target, Operand::field(alu.target), Operand::constant(mask)});
+    graph_.ingress.emplace_back(
+        Alu{Op::bit_and, target, Operand::field(alu.target), Operand::constant(mask)});
   }
 
-  Operand with_width(Operand x, unsigned width, std::vector<Step>& out) {
+  Operand with_width(Operand x, unsigned width) {
     if (!x.is_field) return Operand::constant(x.value & low_bits(width));
-    if (draft_.width(x.value) == width) return x;
+    if (graph_.values[x.value].width == width) return x;
     const auto [copy, is_new] = copies_.try_emplace(x.value * 64 + width - 1);
     if (is_new) {
       copy->second = add_like(x.value, concat("as_", width), width);
-      out.emplace_back(Alu{Op::shift_right, copy->second, x});
+      graph_.ingress.emplace_back(Alu{Op::shift_right, copy->second, x});
     }
     return Operand::field(copy->second);
   }
 
-  FieldId add_like(std::uint64_t field, std::string_view role, unsigned width) {
-    return draft_.add(concat(draft_.pipeline.fields[field].name, "_", role), width, low_bits(64));
+  ValueId add_like(std::uint64_t field, std::string_view role, unsigned width) {
+    return graph_.add_value(concat(graph_.values[field].name, "_", role), width);
   }
 
-  Draft draft_;
+  Graph& graph_;
   std::vector<unsigned> declared_;
-  std::vector<FieldId> parent_;   ///< Groups of fields, as a forest.
+  std::vector<ValueId> parent_;   ///< Groups of fields, as a forest.
   std::vector<unsigned> needed_;  ///< By the root of each group.
   std::vector<bool> is_sign_;
-  std::unordered_map<std::uint64_t, FieldId> copies_;  ///< By field and width.
+  std::map<std::uint64_t, ValueId> copies_;  ///< By value and width.
 };
 
-}  // namespace innet::detail::lower
+/// Gives the fields that meet in arithmetic one width, the greatest that any of them needs.
+/// That costs a step only to keep a cut that can happen, or to copy a field that cannot grow: a
+/// feature's key, or the sign bit that a less leaves.
+///
+///     before: s:8 = a:3 + b:7;  w:1 = s < c:5
+///     after:  s:9 = a:9 + b:9;  w:1 = s < c:9, with the ninth bit free for the sign
+inline void match_widths(Graph& graph) { Widener(graph).run(); }
+
+}  // namespace innet::detail::stages

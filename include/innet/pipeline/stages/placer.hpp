@@ -78,8 +78,8 @@ class StagePlacer {
   }
 
   void place(const Step& step, bool in_egress) {
-    const auto reads = fields_read(step);
-    const auto writes = fields_written(step);
+    const auto reads = ids_read(step);
+    const auto writes = ids_written(step);
     std::size_t ready = 1;  // Stage 0 makes the features' keys.
     for (const FieldId field : reads) ready = std::max(ready, life(in_egress, field).written + 1);
     for (const FieldId field : writes) {

@@ -27,10 +27,10 @@ inline Pipeline extract_part(const Pipeline& whole, const Pipeline& claims,
   std::set<FieldId> needed{label};
   for (auto i = steps.size() - 1; i-- > 0;) {
     std::size_t used = 0;
-    for (const FieldId field : fields_written(*steps[i])) used += needed.erase(field);
+    for (const FieldId field : ids_written(*steps[i])) used += needed.erase(field);
     if (used == 0) continue;
     kept.push_back(steps[i]);
-    for (const FieldId field : fields_read(*steps[i])) needed.insert(field);
+    for (const FieldId field : ids_read(*steps[i])) needed.insert(field);
   }
 
   if (claims.schema.features.size() != columns.size()) throw NoProof{"it has other features"};

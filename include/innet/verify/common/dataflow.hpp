@@ -49,8 +49,11 @@ class Dataflow {
     std::vector<Id> terms;  ///< Ascending.
   };
 
-  explicit Dataflow(const Pipeline& pipeline)
-      : pipeline_(pipeline), holds_(pipeline.fields.size()) {
+  /// With `spare` tables, it leaves out the trees and classes that a model does not use of a
+  /// program with headroom. It trusts only what the entries hold: a spare table that writes nothing
+  /// but zeros is a constant, and nothing is less than zero.
+  explicit Dataflow(const Pipeline& pipeline, std::optional<std::set<const Table*>> spare = {})
+      : pipeline_(pipeline), spare_(std::move(spare)), holds_(pipeline.fields.size()) {
     for (FieldId f = 0; f < pipeline.schema.features.size(); ++f) {
       holds_[f] = add({Kind::feature, low_bits(pipeline.fields[f].width), f});
     }
@@ -64,6 +67,11 @@ class Dataflow {
   const Lookup& lookup(std::uint32_t n) const { return lookups_[n]; }
   unsigned width(Id id) const { return pipeline_.fields[values_[id].field].width; }
   Id output(std::size_t n) const { return holds_[pipeline_.outputs[n].field]; }
+
+  /// Whether the lookup is keyed on one feature alone.
+  bool reads_feature(const Lookup& lookup) const {
+    return lookup.keys.size() == 1 && values_[lookup.keys[0]].kind == Kind::feature;
+  }
 
   /// `roots` and all that they are computed from, ascending.
   std::vector<Id> cone(std::vector<Id> roots) const {
@@ -134,13 +142,14 @@ class Dataflow {
   void run(const Table& table) {
     Lookup& lookup = lookups_.emplace_back(Lookup{&table, {}});
     for (const Key& key : table.keys) lookup.keys.push_back(holds_[key.field]);
-    std::vector<std::uint64_t> largest(table.outputs.size());
-    for (const auto& action : table.actions) {
-      for (std::size_t i = 0; i < action.size(); ++i) largest[i] = std::max(largest[i], action[i]);
-    }
+    const auto largest = largest_outputs(table);
+    const bool is_unused =
+        spare_ && spare_->contains(&table) && largest == std::vector<std::uint64_t>(largest.size());
     for (std::uint32_t i = 0; i < largest.size(); ++i) {
       const FieldId field = table.outputs[i];
-      holds_[field] = add({Kind::output, largest[i], field, {}, to_index(lookups_.size() - 1), i});
+      holds_[field] =
+          is_unused ? constant(0)
+                    : add({Kind::output, largest[i], field, {}, to_index(lookups_.size() - 1), i});
     }
   }
 
@@ -152,6 +161,14 @@ class Dataflow {
     const auto all = low_bits(pipeline_.fields[alu.target].width);
     const auto a = values_[value.a].largest;
     const auto b = values_[value.b].largest;
+    if (spare_ && alu.op == Alu::Op::less && b == 0) {
+      holds_[alu.target] = constant(0);
+      return;
+    }
+    if (spare_ && alu.op == Alu::Op::select && a == 0 && values_[value.c].largest <= all) {
+      holds_[alu.target] = value.c;
+      return;
+    }
     const bool adds = alu.op == Alu::Op::add;
     if (adds && values_[value.a].kind == Kind::constant &&
         values_[value.b].kind == Kind::constant) {
@@ -169,6 +186,7 @@ class Dataflow {
   }
 
   const Pipeline& pipeline_;
+  std::optional<std::set<const Table*>> spare_;
   std::vector<Value> values_;
   std::vector<Lookup> lookups_;
   std::map<std::uint64_t, Id> constants_;
@@ -198,10 +216,8 @@ inline const std::vector<std::uint64_t>& settled_action(const Table& table,
 
 /// A lookup that is keyed on a feature alone, as the action for each run of the feature's keys.
 inline std::vector<Run> feature_runs(const Dataflow& flow, const Dataflow::Lookup& lookup) {
-  const auto& keys = lookup.keys;
-  auto runs = keys.size() == 1 && flow[keys[0]].kind == Dataflow::Kind::feature
-                  ? runs_of(*lookup.table, flow.width(keys[0]))
-                  : std::nullopt;
+  auto runs = flow.reads_feature(lookup) ? runs_of(*lookup.table, flow.width(lookup.keys[0]))
+                                         : std::nullopt;
   if (!runs)
     throw NoProof{concat("table ", lookup.table->name, " is not intervals of one feature")};
   return *std::move(runs);

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cmath>
-#include <limits>
 #include <optional>
 #include <random>
 #include <span>
 #include <vector>
 
+#include <innet/models/detail/forest.hpp>
 #include <innet/models/model.hpp>
 #include <innet/pipeline/interpreter.hpp>
 #include <innet/verify/verdict.hpp>
@@ -15,8 +15,7 @@ namespace innet::detail {
 
 /// How far the model's own floating-point additions, in any order, can move one score of a
 /// regressor, or two scores of a classifier against each other.
-template <class Scalar>
-double source_rounding(const TreeEnsemble<Scalar>& model) {
+inline double source_rounding(const Forest& model) {
   std::vector<double> magnitudes;
   for (const double bias : model.bias) magnitudes.push_back(std::abs(bias));
   std::vector<double> roundings(model.bias.size(), 1);  // The division.
@@ -25,7 +24,7 @@ double source_rounding(const TreeEnsemble<Scalar>& model) {
     for (const auto& [split, values] : tree.nodes) {
       largest.resize(std::max(largest.size(), values.size()));
       for (std::size_t i = 0; i < values.size(); ++i) {
-        largest[i] = std::max(largest[i], std::abs(double{values[i]}));
+        largest[i] = std::max(largest[i], std::abs(values[i]));
       }
     }
     for (std::size_t i = 0; i < largest.size(); ++i) {
@@ -33,7 +32,7 @@ double source_rounding(const TreeEnsemble<Scalar>& model) {
       ++roundings[tree.first_score + i];
     }
   }
-  constexpr double unit = std::numeric_limits<Scalar>::epsilon() / 2;
+  const double unit = model.adds_floats ? 0x1p-24 : 0x1p-53;
   double worst = 0;
   for (std::size_t k = 0; k < magnitudes.size(); ++k) {
     worst = std::max(worst, magnitudes[k] * roundings[k] * unit / (1 - roundings[k] * unit));

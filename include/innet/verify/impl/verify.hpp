@@ -2,11 +2,11 @@
 
 #include <random>
 
-#include <innet/pipeline/analysis/survivors.hpp>
 #include <innet/pipeline/analysis/validate.hpp>
 #include <innet/verify/cascades/cascade_proof.hpp>
 #include <innet/verify/networks/network_proof.hpp>
 #include <innet/verify/terms/term_proof.hpp>
+#include <innet/verify/trees/path_search.hpp>
 #include <innet/verify/trees/spare_room.hpp>
 #include <innet/verify/trees/tree_proof.hpp>
 #include <innet/verify/verify.hpp>
@@ -14,15 +14,14 @@
 namespace innet {
 namespace detail {
 
-template <class Form>
-void check_comparable(const Form& model, const Pipeline& pipeline) {
-  const auto& ours = model.schema.features;
+inline void check_comparable(const Model& model, const Pipeline& pipeline) {
+  const auto& ours = model.schema().features;
   const auto& theirs = pipeline.schema.features;
-  const auto alike = [](const Feature& a, const Feature& b) {
+  const auto alike = [&](const Feature& a, const Feature& b) {
     if (a.type != b.type || a.field != b.field) return false;
     // Tables that add may narrow a feature that has no range, and must if it may be missing.
-    if (std::same_as<Form, Cascade>) return true;  // Each of its models has its own check.
-    if (!a.range && !TreeForm<Form> && !std::same_as<Form, BinaryNetwork>) {
+    if (as_cascade(model) != nullptr) return true;  // Each of its models has its own check.
+    if (!a.range && !is_of_trees(model) && !ModelAccess::holds<BinaryNetwork>(model)) {
       return b.range || !b.type.may_be_missing();
     }
     return key_range(a).first == key_range(b).first && key_range(a).last == key_range(b).last;
@@ -30,12 +29,14 @@ void check_comparable(const Form& model, const Pipeline& pipeline) {
   if (!std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), alike)) {
     fail("the model and the pipeline have different features");
   }
-  bool same = model.classes == pipeline.classes;
-  if constexpr (requires { model.link; }) {
-    same = same &&
-           (!model.classes.empty() || (model.link == pipeline.link &&
-                                       std::cmp_equal(model.bias.size(), pipeline.outputs.size())));
-  }
+  const bool same = ModelAccess::visit(model, [&](const auto& form) {
+    if constexpr (requires { form.link; }) {
+      if (form.classes.empty() && (form.link != pipeline.link ||
+                                   std::cmp_not_equal(form.bias.size(), pipeline.outputs.size())))
+        return false;
+    }
+    return form.classes == pipeline.classes;
+  });
   if (!same) fail("the model and the pipeline have different classes or outputs");
 }
 
@@ -76,37 +77,30 @@ inline void try_inputs(const Schema& schema, Judge& judge, std::size_t tries, Ve
     verdict.counterexample->counted = Counterexample::Counted::some_answers;
 }
 
-/// Each of these settles `verdict`, or throws NoProof.
-template <class Scalar>
-void prove(const TreeEnsemble<Scalar>& form, const Pipeline& pipeline, Judge& judge,
-           std::size_t tries, Verdict& verdict) {
-  if (const auto restated = restate_spare_room(pipeline, form.trees.size())) {
-    return prove(form, *restated, judge, tries, verdict);
-  }
-  if (const auto restated = restate_survivors(pipeline)) {
-    return prove(form, *restated, judge, tries, verdict);
-  }
-  const Dataflow flow(pipeline);
-  if (auto layers = find_layers(pipeline)) {
-    return verify_trees(LayeredTrees(form, pipeline, *std::move(layers), flow), judge, tries,
+/// This and `prove_other` settle `verdict`, or throw NoProof.
+inline void prove_trees(const Forest& forest, const Pipeline& pipeline, Judge& judge,
+                        std::size_t tries, Verdict& verdict) {
+  if (auto layers = find_layers(pipeline, pipeline.fields.size())) {
+    const Dataflow flow(pipeline, spare_tables(pipeline, *layers, forest.trees.size()));
+    return verify_trees(LayeredTrees(forest, pipeline, *std::move(layers), flow), judge, tries,
                         verdict);
   }
-  verify_trees(WalkedTrees<Scalar>{form, pipeline, flow}, judge, tries, verdict);
+  const Dataflow flow(pipeline);
+  if (const auto restated = restate_searches(flow))
+    return prove_trees(forest, *restated, judge, tries, verdict);
+  verify_trees(WalkedTrees{forest, pipeline, flow}, judge, tries, verdict);
 }
 
-template <class Form>
-void prove(const Form& form, const Pipeline& pipeline, Judge& judge, std::size_t /*tries*/,
-           Verdict& verdict) {
+inline void prove_other(const Model& model, const Pipeline& pipeline, Judge& judge,
+                        Verdict& verdict) {
   const Dataflow flow(pipeline);
-  if constexpr (std::same_as<Form, BinaryNetwork>) {
-    NetworkProof(form, flow).run();
+  if (const auto* network = ModelAccess::get<BinaryNetwork>(model)) {
+    NetworkProof(*network, flow).run();
     return judge.acquit(verdict);
-  } else if constexpr (AdditiveForm<Form>) {
-    if (pipeline.sum_unit > 0) {
-      const auto terms = additive(form);
-      if (accept_bound(TermProof(terms, pipeline, flow).epsilon(), pipeline, verdict)) return;
-      throw NoProof{verdict.reason};
-    }
+  }
+  if (const auto terms = ModelAccess::view(model).terms; terms && pipeline.sum_unit > 0) {
+    if (accept_bound(TermProof(*terms, pipeline, flow).epsilon(), pipeline, verdict)) return;
+    throw NoProof{verdict.reason};
   }
   throw NoProof{pipeline.approximate ? "the mapping is approximate"
                                      : "there are too many inputs to try"};
@@ -123,34 +117,35 @@ INNET_API Verdict verify(const Model& model, const Pipeline& pipeline,
   const double cost = static_cast<double>(entry_count(pipeline) + pipeline.fields.size() + 500);
   const auto tries = static_cast<std::size_t>(std::clamp(options.effort / cost, 0.0, 1e18));
 
-  detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) {
-    detail::check_comparable(form, pipeline);
-    verdict.narrowed = detail::narrowed_features(form.schema, pipeline.schema);
-    if constexpr (detail::TreeForm<Form>) {
-      if (pipeline.sum_unit > 0) verdict.source_rounding = detail::source_rounding(form);
-    } else if constexpr (detail::AdditiveForm<Form>) {
-      if (pipeline.sum_unit > 0)
-        verdict.source_rounding = detail::source_rounding(form, pipeline.schema);
+  detail::check_comparable(model, pipeline);
+  verdict.narrowed = detail::narrowed_features(model.schema(), pipeline.schema);
+  const auto forest =
+      detail::is_of_trees(model) ? std::optional(detail::forest_of(model)) : std::nullopt;
+  if (pipeline.sum_unit > 0) {
+    verdict.source_rounding = detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) {
+      if constexpr (detail::AdditiveForm<Form>)
+        return detail::source_rounding(form, pipeline.schema);
+      return forest ? detail::source_rounding(*forest) : 0;
+    });
+  }
+  const auto new_judge = [&] {
+    return detail::Judge(model, pipeline, pipeline.epsilon + verdict.source_rounding);
+  };
+  try {
+    if (auto judge = new_judge(); forest) {
+      detail::prove_trees(*forest, pipeline, judge, tries, verdict);
+    } else if (detail::as_cascade(model) == nullptr) {
+      detail::prove_other(model, pipeline, judge, verdict);
+    } else {
+      detail::prove_cascade(model, pipeline, verdict, [&](const Model& part, const Pipeline& own) {
+        return verify(part, own, {options.effort});
+      });
     }
-    const auto new_judge = [&] {
-      return detail::Judge(model, pipeline, pipeline.epsilon + verdict.source_rounding);
-    };
-    try {
-      if constexpr (std::same_as<Form, Cascade>) {
-        detail::prove_cascade(model, pipeline, verdict,
-                              [&](const Model& part, const Pipeline& own) {
-                                return verify(part, own, {options.effort});
-                              });
-      } else {
-        auto judge = new_judge();
-        detail::prove(form, pipeline, judge, tries, verdict);
-      }
-    } catch (const detail::NoProof& no_proof) {
-      if (verdict.reason.empty()) verdict.reason = no_proof.reason;
-      auto judge = new_judge();
-      detail::try_inputs(pipeline.schema, judge, tries, verdict);
-    }
-  });
+  } catch (const detail::NoProof& no_proof) {
+    if (verdict.reason.empty()) verdict.reason = no_proof.reason;
+    auto judge = new_judge();
+    detail::try_inputs(pipeline.schema, judge, tries, verdict);
+  }
 
   // A classifier's label counts however close the scores were.
   detail::Judge strict(model, pipeline,

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <innet/core/interner.hpp>
-#include <innet/models/ensemble.hpp>
+#include <innet/models/detail/forest.hpp>
 #include <innet/pipeline/analysis/layers.hpp>
 
 namespace innet::detail {
@@ -26,8 +26,8 @@ inline std::uint32_t rank_among(const std::vector<double>& thresholds, double in
 }
 
 /// Adds the thresholds of `tree` to those of each feature, which are left unsorted.
-template <class Scalar, class ByFeature>
-void gather_thresholds(const Tree<Scalar>& tree, ByFeature& thresholds) {
+template <class ByFeature>
+void gather_thresholds(const Tree<double>& tree, ByFeature& thresholds) {
   for (const auto& [split, values] : tree.nodes) {
     if (split.left == split.right) continue;  // A leaf, or a pruned node.
     auto& own = thresholds[split.feature];
@@ -39,11 +39,10 @@ void gather_thresholds(const Tree<Scalar>& tree, ByFeature& thresholds) {
 ///
 /// It fixes one bit of the key after another until the model and every table treat all remaining
 /// keys alike. So it inverts no comparison, and takes any mask, not only a prefix.
-template <class Scalar>
 class CellFinder {
  public:
-  CellFinder(const TreeEnsemble<Scalar>& model, std::size_t feature,
-             const std::vector<double>& thresholds, const std::vector<const Table*>& tables)
+  CellFinder(const Forest& model, std::size_t feature, const std::vector<double>& thresholds,
+             const std::vector<const Table*>& tables)
       : model_(model), feature_(feature), thresholds_(thresholds), tables_(tables.size()) {
     for (std::uint32_t t = 0; t < tables.size(); ++t) {
       for (const auto& [matches, action] : tables[t]->entries) {
@@ -132,7 +131,7 @@ class CellFinder {
     cells_[last_cell_].count += std::uint64_t{1} << std::popcount(cube.free);
   }
 
-  const TreeEnsemble<Scalar>& model_;
+  const Forest& model_;
   std::size_t feature_;
   const std::vector<double>& thresholds_;
   std::size_t tables_;
@@ -145,9 +144,8 @@ class CellFinder {
 };
 
 /// A model and a pipeline over the same features, with each feature's cells.
-template <class Scalar>
 struct Subject {
-  Subject(const TreeEnsemble<Scalar>& ensemble, const Pipeline& tables, Layers layered)
+  Subject(const Forest& ensemble, const Pipeline& tables, Layers layered)
       : model(ensemble), pipeline(tables), layers(std::move(layered)) {
     std::vector<std::vector<double>> thresholds(model.schema.features.size());
     for (const auto& tree : model.trees) gather_thresholds(tree, thresholds);
@@ -164,7 +162,7 @@ struct Subject {
     return table.actions[cell.actions[source.table]][source.output];
   }
 
-  const TreeEnsemble<Scalar>& model;
+  const Forest& model;
   const Pipeline& pipeline;
   Layers layers;
   std::vector<std::vector<Cell>> cells;

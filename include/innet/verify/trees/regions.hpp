@@ -14,7 +14,6 @@ namespace innet::detail {
 
 /// Divides the whole domain into boxes, in each of which some trees and some code tables each do
 /// one thing. The boxes are disjoint and leave nothing out, so counts over them are exact.
-template <class Scalar>
 class Regions {
   using Bits = boost::dynamic_bitset<std::uint64_t>;
 
@@ -42,7 +41,7 @@ class Regions {
     std::uint32_t action(std::size_t table) const { return live[table]->action; }
   };
 
-  Regions(const Subject<Scalar>& subject, std::vector<const Tree<Scalar>*> trees,
+  Regions(const Subject& subject, std::vector<const Tree<double>*> trees,
           std::span<const Table* const> tables)
       : subject_(subject), trees_(std::move(trees)) {
     make_axes(tables);
@@ -271,8 +270,8 @@ class Regions {
     }
   }
 
-  const Subject<Scalar>& subject_;
-  std::vector<const Tree<Scalar>*> trees_;
+  const Subject& subject_;
+  std::vector<const Tree<double>*> trees_;
   std::vector<Axis> axes_;
   std::map<std::uint32_t, std::uint32_t> axis_of_;
 

@@ -39,7 +39,7 @@ class Stepper {
     if (value.kind == Kind::alu) return run_alu(n, value);
     if (value.kind == Kind::constant) {
       slots_[n] = {value.largest};
-    } else if (value.kind == Kind::feature || reads_feature(flow_.lookup(value.a))) {
+    } else if (value.kind == Kind::feature || flow_.reads_feature(flow_.lookup(value.a))) {
       slots_[n] = {0, id};
     } else {
       slots_[n] = {flow_.lookup(value.a).table->actions[action(value.a)][value.b]};
@@ -91,10 +91,6 @@ class Stepper {
 
   std::size_t place(Dataflow::Id id) const {
     return static_cast<std::size_t>(std::lower_bound(ids_.begin(), ids_.end(), id) - ids_.begin());
-  }
-
-  bool reads_feature(const Dataflow::Lookup& lookup) const {
-    return lookup.keys.size() == 1 && flow_[lookup.keys[0]].kind == Kind::feature;
   }
 
   std::optional<Question> run_alu(std::size_t n, const Dataflow::Value& value) {

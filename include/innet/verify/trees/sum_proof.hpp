@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include <innet/models/ensemble.hpp>
+#include <innet/models/detail/forest.hpp>
 #include <innet/verify/common/argmax_proof.hpp>
 #include <innet/verify/common/dataflow.hpp>
 #include <innet/verify/common/dyadic.hpp>
@@ -113,7 +113,7 @@ class SumProof {
       for (std::size_t n = 0; n < lookups.size(); ++n) places_[lookups[n]] = {t, n};
     }
 
-    const Dyadic divisor(double{model_.divisor});
+    const Dyadic divisor(model_.divisor);
     for (std::size_t s = 0; s < sums.size(); ++s) {
       if (values) {
         const auto& [field, scale, offset] = pipeline.outputs[s];
@@ -175,7 +175,7 @@ class SumProof {
     for (std::size_t i = 0; scores_[s].in_model && i < leaves.size(); ++i) {
       const auto& values = leaves[i]->values;
       const auto position = *scores_[s].in_model - model_.trees[bundles_[t].trees[i]].first_score;
-      if (position < values.size()) error = error - Dyadic(double{values[position]});
+      if (position < values.size()) error = error - Dyadic(values[position]);
     }
     return error;
   }
@@ -212,7 +212,7 @@ class SumProof {
   }
 
   const Trees& subject_;
-  decltype(Trees::model) model_;
+  const Forest& model_;
   std::vector<Bundle> bundles_;
   std::map<std::uint32_t, std::pair<std::size_t, std::size_t>> places_;  ///< Of lookups in those.
   std::vector<Score> scores_;  ///< For a classifier, in the order that breaks ties.

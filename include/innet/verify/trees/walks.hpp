@@ -14,7 +14,6 @@ namespace innet::detail {
 
 /// Divides the domain as Regions does, for a pipeline that finds its way by comparisons.
 /// A box is divided wherever one of those, or a split of the trees, could go either way.
-template <class Scalar>
 class Walks {
  public:
   struct Region {
@@ -29,7 +28,7 @@ class Walks {
   };
 
   /// With a `lookup`, the regions are those of its keys. Otherwise they are those of the answer.
-  Walks(const ModelBase& model, std::span<const Tree<Scalar>> trees, const Dataflow& flow,
+  Walks(const ModelBase& model, std::span<const Tree<double>> trees, const Dataflow& flow,
         const std::vector<Dataflow::Id>& roots, std::optional<std::uint32_t> lookup)
       : model_(model), trees_(trees), roots_(roots), lookup_(lookup), stepper_(flow, roots) {}
 
@@ -124,7 +123,7 @@ class Walks {
   }
 
   const ModelBase& model_;
-  std::span<const Tree<Scalar>> trees_;
+  std::span<const Tree<double>> trees_;
   std::vector<Dataflow::Id> roots_;
   std::optional<std::uint32_t> lookup_;
   Stepper stepper_;
@@ -132,23 +131,22 @@ class Walks {
 };
 
 /// Trees, and a pipeline that compares its way to their leaves.
-template <class Scalar>
 struct WalkedTrees {
-  const TreeEnsemble<Scalar>& model;
+  const Forest& model;
   const Pipeline& pipeline;
   const Dataflow& flow;
 
-  Walks<Scalar> regions(const Bundle& bundle) const {
+  Walks regions(const Bundle& bundle) const {
     if (bundle.trees.size() + bundle.lookups.size() != 2) throw not_a_table_each();
     const auto lookup = bundle.lookups[0];
     return {model, std::span(model.trees).subspan(bundle.trees[0], 1), flow,
             flow.lookup(lookup).keys, lookup};
   }
 
-  std::optional<Walks<Scalar>> all_regions() const {
+  std::optional<Walks> all_regions() const {
     std::vector<Dataflow::Id> outputs;
     while (outputs.size() < pipeline.outputs.size()) outputs.push_back(flow.output(outputs.size()));
-    return Walks<Scalar>{model, model.trees, flow, outputs, std::nullopt};
+    return Walks{model, model.trees, flow, outputs, std::nullopt};
   }
 
   std::uint64_t random_key(std::size_t feature, std::mt19937_64& random) const {
