@@ -46,6 +46,7 @@ add_executable(unit_tests
   mapping/properties_test.cpp
   mapping/quadtree_test.cpp
   mapping/rules_test.cpp
+  models/builder_test.cpp
   net/packet_test.cpp
   pipeline/estimate_test.cpp
   pipeline/graph_test.cpp
@@ -77,6 +78,11 @@ target_compile_options(thread_tests PRIVATE -O0)
 add_executable(emit_by_hand support/emit_by_hand.cpp)
 target_link_libraries(emit_by_hand PRIVATE innet::compiled)
 target_include_directories(emit_by_hand PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+
+# Builds trees node by node, for the system tests to compare with the libraries that trained them.
+add_executable(build_trees support/build_trees.cpp)
+target_link_libraries(build_trees PRIVATE innet::innet)
+target_compile_options(build_trees PRIVATE -O0)
 
 # Answers frames on the host, for the system tests to compare with BMv2.
 add_executable(answer_frames support/answer_frames.cpp)

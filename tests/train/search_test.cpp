@@ -191,7 +191,7 @@ TEST_CASE("A pruned tree is the tree that was grown to that size") {
   const auto data = traffic(8, 0.3);
   const auto tree_of = [&](std::size_t leaves) {
     const Model model = train::tree(data, {.max_depth = 0, .max_leaves = leaves});
-    return detail::ModelAccess::get<TreeEnsemble<double>>(model)->trees[0];
+    return model.as<TreeEnsemble<double>>().trees[0];
   };
   const training::GrownTree grown(tree_of(0), data, training::draw_samples(data, nullptr), 5);
   for (const std::size_t leaves : {2U, 7U, 30U}) {

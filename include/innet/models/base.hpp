@@ -4,6 +4,7 @@
 #include <cmath>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <innet/core/prediction.hpp>
@@ -12,11 +13,11 @@
 
 namespace innet {
 
-/// What every kind of model has. Each kind adds its `name`, `predict(row)`, and an overload of
-/// `prepare` that checks it on its way to becoming a Model.
+/// What every form of model has. A form is plain data that nothing checks until a Model is made of
+/// it, so call its functions only on the form that `Model::as` gives.
 struct ModelBase {
   Schema schema;
-  std::vector<InputSteps> input_steps;  ///< For each feature.
+  std::vector<InputSteps> input_steps;  ///< For each feature. It may be left empty.
   std::vector<std::string> classes;     ///< Empty for a regressor.
 
   std::size_t features() const { return schema.features.size(); }
@@ -26,6 +27,7 @@ struct ModelBase {
     return detail::apply_steps(input_steps[feature], schema.features[feature].type.value(key));
   }
 
+  /// What the model sees of a row. Throws Error for a value that its feature cannot have.
   std::vector<double> inputs(std::span<const double> row) const {
     detail::check_row_size(schema, row.size());
     std::vector<double> seen(row.size());
@@ -52,6 +54,10 @@ namespace detail {
 inline void prepare_base(ModelBase& model) {
   validate(model.schema);
   limits::scores.check(model.classes.size());
+  if (model.input_steps.size() > model.features()) {
+    fail("there are input steps for ", model.input_steps.size(), " features, not ",
+         model.features());
+  }
   model.input_steps.resize(model.features());
   for (std::size_t f = 0; f < model.features(); ++f) {
     at_place(concat("feature ", quote(model.schema.features[f].name)),
@@ -59,8 +65,14 @@ inline void prepare_base(ModelBase& model) {
   }
 }
 
+/// Checks a form on its way into a Model. This is for forms from outside the library; each of
+/// innet's own has a specialization or an overload.
 template <class Form>
-void prepare(Form& model);
+void prepare(Form& model) {
+  prepare_base(model);
+  if (model.classes.empty()) fail(Form::name, " has no classes, and must be a classifier");
+  std::as_const(model).validate();
+}
 
 /// The position of the greatest score; of several, the first.
 template <class Scores>

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include <innet/models/detail/wider_schema.hpp>
-#include <innet/schema/detail/same_features.hpp>
 
 namespace innet {
 
@@ -21,14 +20,6 @@ struct CascadeGroup {
 };
 
 namespace detail {
-
-inline std::size_t cascade_levels(const Model& model) {
-  std::size_t below = 0;
-  if (const auto* form = as_cascade(model)) {
-    for (const auto& part : form->parts) below = std::max(below, cascade_levels(*part));
-  }
-  return below + 1;
-}
 
 /// A tree of one leaf.
 inline Model constant_model(const Schema& schema, const std::string& name) {

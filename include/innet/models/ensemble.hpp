@@ -90,13 +90,11 @@ void validate_scores(const TreeEnsemble<Scalar>& model) {
 template <class Scalar>
 void prepare(TreeEnsemble<Scalar>& model) {
   prepare_base(model);
-
   validate_scores(model);
-
   limits::trees.check(model.trees.size());
-  std::size_t nodes = 0;
+  Tally nodes(limits::nodes);
   for (std::size_t t = 0; t < model.trees.size(); ++t) {
-    limits::nodes.check(nodes += model.trees[t].nodes.size());
+    nodes.add(model.trees[t].nodes.size());
     at_place(concat("tree ", t),
              [&] { validate_and_prune(model.trees[t], model.features(), model.bias.size()); });
   }

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include <innet/core/error.hpp>
+#include <innet/core/limits.hpp>
 
 namespace innet {
 
@@ -55,6 +55,7 @@ inline double apply_steps(const InputSteps& steps, double x) {
 }
 
 inline void validate(const InputSteps& steps) {
+  limits::input_steps.check(steps.size());
   for (const auto& [op, operand] : steps) {
     const bool scales = op == InputStep::Op::multiply || op == InputStep::Op::divide;
     if (!std::isfinite(operand)) fail("its scaler holds ", operand);

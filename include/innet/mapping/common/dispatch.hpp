@@ -21,6 +21,7 @@ inline std::string_view best_mapping(const Model& model) {
 }
 
 [[noreturn]] inline void refuse_mapping(const Model& model, std::string_view mapping) {
+  ModelAccess::check_own(model);
   if (as_cascade(model) != nullptr) {
     fail("the mapping \"", mapping,
          "\" cannot take a cascade; henna::map applies it to each model");

@@ -10,7 +10,7 @@ namespace innet {
 
 class Model;
 
-/// Classifiers in two levels, each of which may be a cascade itself.
+/// Classifiers in two levels, each of which may be a cascade itself. `innet::cascade` makes one.
 struct Cascade : ModelBase {
   static constexpr std::string_view name = "a cascade";
 
@@ -35,18 +35,9 @@ struct Cascade : ModelBase {
     return own;
   }
 
-  // These follow Model.
+  // These are defined after Model, which they need.
   Prediction predict(std::span<const double> row) const;
   std::string name_of(std::size_t part) const;
 };
 
-namespace detail {
-
-/// The rest of it is checked as `innet::cascade` builds it.
-template <>
-inline void prepare(Cascade& model) {
-  prepare_base(model);
-}
-
-}  // namespace detail
 }  // namespace innet

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <span>
 #include <string_view>
+#include <typeinfo>
 
 #include <innet/models/detail/cascade.hpp>
 #include <innet/models/detail/view.hpp>
@@ -20,10 +21,13 @@ namespace detail {
 
 template <class First, class... Rest>
 struct FormList {
+  static constexpr std::size_t size = 1 + sizeof...(Rest);
+
+  /// `size` for a form that is not in the list.
   template <class Form>
   static constexpr std::size_t index_of() {
-    if constexpr (std::same_as<Form, First>) {
-      return 0;
+    if constexpr (std::same_as<Form, First> || size == 1) {
+      return std::same_as<Form, First> ? 0 : 1;
     } else {
       return 1 + FormList<Rest...>::template index_of<Form>();
     }
@@ -42,9 +46,13 @@ struct FormList {
 using Forms = FormList<TreeEnsemble<float>, TreeEnsemble<double>, LinearModel, GaussianBayes,
                        KMeans, Neighbours, BinaryNetwork, Cascade>;
 
-/// What can be asked of a form whose type is not known, or not defined.
+template <class Form>
+concept OwnForm = (Forms::index_of<Form>() != Forms::size);
+
+/// What a Model needs of its form, as functions that work where the form's type is not defined.
 struct FormKind {
   std::size_t index;  ///< Among Forms.
+  const std::type_info* type;
   std::string_view name;
   Prediction (*predict)(const ModelBase&, std::span<const double>);
   FormView (*view)(const ModelBase&);
@@ -52,9 +60,14 @@ struct FormKind {
 
 template <class Form>
 FormKind kind_of() {
-  return {Forms::index_of<Form>(), Form::name,
+  return {Forms::index_of<Form>(), &typeid(Form), Form::name,
           [](const ModelBase& form, std::span<const double> row) {
-            return static_cast<const Form&>(form).predict(row);
+            auto answer = static_cast<const Form&>(form).predict(row);
+            if (!OwnForm<Form> && answer.label >= form.classes.size()) {
+              fail(Form::name, " predicts ", answer.label, ", but has ", form.classes.size(),
+                   " classes");
+            }
+            return answer;
           },
           [](const ModelBase& form) { return view_of(static_cast<const Form&>(form)); }};
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <innet/models/detail/forms.hpp>
+#include <innet/schema/detail/same_features.hpp>
 
 /// <innet/models/model.hpp>, less the forms that need Eigen.
 namespace innet {
@@ -16,12 +17,28 @@ namespace detail {
 struct ModelAccess;
 }
 
+/// A classifier of a kind that innet does not know. `validate` throws Error if it is malformed.
+/// It can be verified and can join a cascade, but its author maps it and saves it.
+template <class Form>
+concept OutsideForm = std::derived_from<Form, ModelBase> &&
+    requires(const Form& form, std::span<const double> row) {
+  { Form::name } -> std::convertible_to<std::string_view>;
+  { form.predict(row) } -> std::same_as<Prediction>;
+  form.validate();
+};
+
+/// What a Model can hold: TreeEnsemble<float> or <double>, LinearModel, GaussianBayes, KMeans,
+/// Neighbours, BinaryNetwork, Cascade, or an OutsideForm.
+template <class Form>
+concept ModelForm = detail::OwnForm<Form> || OutsideForm<Form>;
+
 /// A trained model that is known to be well formed. It predicts as its source library does.
 /// It never changes, so its copies share it.
 class Model {
  public:
-  /// For loaders and trainers. Throws Error if `form` is malformed or past a limit.
-  template <std::derived_from<ModelBase> Form>
+  /// Every loader and trainer comes through here. Throws Error if `form` is malformed or past a
+  /// limit.
+  template <ModelForm Form>
   explicit Model(Form form, std::vector<std::string> notes = {})
       : kind_(detail::kind_of<Form>()), notes_(std::move(notes)) {
     detail::prepare(form);
@@ -41,8 +58,34 @@ class Model {
   /// and for a missing one unless the model is of trees or a binary neural network.
   Prediction predict(std::span<const double> row) const { return kind_.predict(*form_, row); }
 
+  /// The name of its form, such as "a linear model".
+  std::string_view kind() const { return kind_.name; }
+
+  /// Whether its form is one of `Wanted`.
+  template <ModelForm... Wanted>
+  bool is() const {
+    return (... || is_one<Wanted>());
+  }
+
+  /// Its form, which lives as long as any copy of the model. Throws Error if it has another.
+  template <ModelForm Form>
+  const Form& as() const {
+    if (!is<Form>())
+      detail::fail("the model is ", kind(), ", and not of the type that was asked for");
+    return static_cast<const Form&>(*form_);
+  }
+
  private:
   friend detail::ModelAccess;
+
+  template <class Form>
+  bool is_one() const {
+    if constexpr (detail::OwnForm<Form>) {  // It need not be defined, as `typeid` would require.
+      return kind_.index == detail::Forms::index_of<Form>();
+    } else {
+      return *kind_.type == typeid(Form);
+    }
+  }
 
   std::shared_ptr<const ModelBase> form_;
   detail::FormKind kind_;
@@ -58,7 +101,7 @@ struct ModelAccess {
 
   template <class... Wanted>
   static bool holds(const Model& model) {
-    return (... || (model.kind_.index == Forms::index_of<Wanted>()));
+    return model.is<Wanted...>();
   }
 
   /// Null if the model has another form.
@@ -67,10 +110,23 @@ struct ModelAccess {
     return holds<Form>(model) ? static_cast<const Form*>(model.form_.get()) : nullptr;
   }
 
-  /// Calls `visitor` with the model's own type. It needs <innet/models/model.hpp>.
+  /// Throws Error for an OutsideForm, whose parameters innet cannot read.
+  static void check_own(const Model& model) {
+    if (model.kind_.index < Forms::size) return;
+    fail("innet does not know the inside of ", model.kind(), ", so this needs code of your own");
+  }
+
+  /// Calls `visitor` with the model's form, as its own type. It needs <innet/models/model.hpp>.
   template <class Visitor>
   static auto visit(const Model& model, const Visitor& visitor) {
+    check_own(model);
     return Forms::visit(*model.form_, model.kind_.index, visitor);
+  }
+
+  /// The same, but it takes an OutsideForm too, and passes it as a ModelBase.
+  template <class Visitor>
+  static auto visit_any(const Model& model, const Visitor& visitor) {
+    return model.kind_.index < Forms::size ? visit(model, visitor) : visitor(*model.form_);
   }
 };
 
@@ -78,6 +134,44 @@ inline const Cascade* as_cascade(const Model& model) { return ModelAccess::get<C
 
 inline bool is_of_trees(const Model& model) {
   return ModelAccess::holds<TreeEnsemble<float>, TreeEnsemble<double>>(model);
+}
+
+inline std::size_t cascade_levels(const Model& model) {
+  std::size_t below = 0;
+  if (const auto* form = as_cascade(model)) {
+    for (const auto& part : form->parts) below = std::max(below, cascade_levels(*part));
+  }
+  return below + 1;
+}
+
+/// `innet::cascade` has better messages for its own arguments. This is for a Cascade made by hand.
+template <>
+inline void prepare(Cascade& form) {
+  prepare_base(form);
+  const auto groups = form.labels.size();
+  if (groups == 0 || form.parts.size() != groups + 1 || form.columns.size() != groups + 1) {
+    fail("a cascade has a first model and one for each group, and columns for each of those");
+  }
+  std::vector<unsigned> uses(form.classes.size());
+  for (std::size_t p = 0; p <= groups; ++p) {
+    const Model* const part = form.parts[p].get();
+    const auto classes = p == 0 ? groups : form.labels[p - 1].size();
+    bool fits = part != nullptr && classes > 0 && part->classes().size() == classes;
+    for (const auto column : form.columns[p]) fits = fits && column < form.features();
+    if (!fits || !same_features(form.schema_of(p, form.schema), part->schema())) {
+      fail("part ", p, " of the cascade does not have the classes and features that it is given");
+    }
+    limits::cascade_levels.check(cascade_levels(*part) + 1);
+  }
+  for (const auto& labels : form.labels) {
+    for (const auto label : labels) {
+      if (label >= uses.size() || uses[label]++ > 0)
+        fail("label ", label, " is no class, or is used twice");
+    }
+  }
+  for (const auto& steps : form.input_steps) {
+    if (!steps.empty()) fail("a cascade has no input steps of its own");
+  }
 }
 
 }  // namespace detail

@@ -85,7 +85,7 @@ class FoldScorer {
     }
     const Folds& folds = trainer_.folds();
     const Model model = trainer_.assemble(std::move(trees), folds.data().schema(), shape.by_vote);
-    const auto& form = *ModelAccess::get<TreeEnsemble<double>>(model);
+    const auto& form = model.as<TreeEnsemble<double>>();
     std::vector<double> sums;
     for (const auto& [leaves, samples] : cells_) {
       sums = form.bias;

@@ -139,7 +139,7 @@ class PartTrainer {
   std::string describe(const Shape& shape) {
     const Model own = model(shape);
     std::size_t leaves = 0;
-    for (const auto& tree : ModelAccess::get<TreeEnsemble<double>>(own)->trees) {
+    for (const auto& tree : own.as<TreeEnsemble<double>>().trees) {
       leaves += (tree.nodes.size() + 1) / 2;
     }
     std::vector<std::string> names;

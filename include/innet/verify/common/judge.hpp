@@ -63,7 +63,7 @@ class Judge {
       const auto label = fields[pipeline_.outputs[0].field];
       if (label == model_.predict(row).label) return false;
       exact_ = false;
-      return label >= classes.size() || !ModelAccess::visit(model_, [&](const auto& form) {
+      return label >= classes.size() || !ModelAccess::visit_any(model_, [&](const auto& form) {
                return is_excused(form, row, label);
              });
     }
@@ -127,8 +127,9 @@ class Judge {
   bool may_give(const Cascade& cascade, std::size_t part, std::span<const double> row,
                 std::uint64_t label) const {
     const auto own = cascade.row_of(part, row);
-    return ModelAccess::visit(*cascade.parts[part], [&](const auto& form) -> bool {
-      return form.predict(own).label == label || is_excused(form, own, label);
+    const Model& model = *cascade.parts[part];
+    return ModelAccess::visit_any(model, [&](const auto& form) -> bool {
+      return model.predict(own).label == label || is_excused(form, own, label);
     });
   }
 

@@ -21,7 +21,7 @@ inline void check_comparable(const Model& model, const Pipeline& pipeline) {
     if (a.type != b.type || a.field != b.field) return false;
     // Tables that add may narrow a feature that has no range, and must if it may be missing.
     if (as_cascade(model) != nullptr) return true;  // Each of its models has its own check.
-    if (!a.range && !is_of_trees(model) && !ModelAccess::holds<BinaryNetwork>(model)) {
+    if (!a.range && model.is<LinearModel, GaussianBayes, KMeans, Neighbours>()) {
       return b.range || !b.type.may_be_missing();
     }
     return key_range(a).first == key_range(b).first && key_range(a).last == key_range(b).last;
@@ -29,7 +29,7 @@ inline void check_comparable(const Model& model, const Pipeline& pipeline) {
   if (!std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), alike)) {
     fail("the model and the pipeline have different features");
   }
-  const bool same = ModelAccess::visit(model, [&](const auto& form) {
+  const bool same = ModelAccess::visit_any(model, [&](const auto& form) {
     if constexpr (requires { form.link; }) {
       if (form.classes.empty() && (form.link != pipeline.link ||
                                    std::cmp_not_equal(form.bias.size(), pipeline.outputs.size())))
@@ -122,11 +122,12 @@ INNET_API Verdict verify(const Model& model, const Pipeline& pipeline,
   const auto forest =
       detail::is_of_trees(model) ? std::optional(detail::forest_of(model)) : std::nullopt;
   if (pipeline.sum_unit > 0) {
-    verdict.source_rounding = detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) {
-      if constexpr (detail::AdditiveForm<Form>)
-        return detail::source_rounding(form, pipeline.schema);
-      return forest ? detail::source_rounding(*forest) : 0;
-    });
+    verdict.source_rounding =
+        detail::ModelAccess::visit_any(model, [&]<class Form>(const Form& form) {
+          if constexpr (detail::AdditiveForm<Form>)
+            return detail::source_rounding(form, pipeline.schema);
+          return forest ? detail::source_rounding(*forest) : 0;
+        });
   }
   const auto new_judge = [&] {
     return detail::Judge(model, pipeline, pipeline.epsilon + verdict.source_rounding);
