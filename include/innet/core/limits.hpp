@@ -31,6 +31,12 @@ class Tally {
 
 namespace limits {
 inline constexpr Limit file_bytes{std::size_t{256} << 20U, "bytes in a model or schema file"};
+inline constexpr Limit settings_bytes{std::size_t{16} << 20U, "bytes in a schema or profile"};
+inline constexpr Limit rule_bytes{std::size_t{256} << 20U, "bytes in a rule file"};
+inline constexpr Limit columns{65'536, "columns"};
+inline constexpr Limit label_bytes{4'096, "bytes in a label or a file's name"};
+inline constexpr Limit devices{65'536, "devices"};
+inline constexpr Limit interfaces{65'536, "interfaces in a capture"};
 inline constexpr Limit json_depth{32, "levels of nesting"};
 inline constexpr Limit json_values{std::size_t{1} << 25U, "values in a JSON file"};
 inline constexpr Limit json_members{std::size_t{1} << 20U, "members in a JSON object"};

@@ -6,7 +6,6 @@
 #include <span>
 #include <vector>
 
-#include <innet/io/captures/big_endian.hpp>
 #include <innet/pipeline/pipeline.hpp>
 
 /// The UDP payloads of ML-NIC's requests and replies, as a generated data plane speaks them.
@@ -34,6 +33,24 @@ struct Reply {
 }  // namespace innet::wire
 
 namespace innet::detail {
+
+inline void append_big_endian(wire::Bytes& out, std::uint64_t value, std::size_t bytes) {
+  while (bytes-- > 0) out.push_back(static_cast<std::uint8_t>(value >> (8 * bytes)));
+}
+
+inline std::uint64_t read_big_endian(wire::View bytes) {
+  std::uint64_t value = 0;
+  for (const auto byte : bytes) value = value << 8U | byte;
+  return value;
+}
+
+/// Removes a number from the front of `in`, if it is long enough.
+inline std::optional<std::uint64_t> take_big_endian(wire::View& in, std::size_t bytes) {
+  if (in.size() < bytes) return std::nullopt;
+  const auto value = read_big_endian(in.first(bytes));
+  in = in.subspan(bytes);
+  return value;
+}
 
 /// A key as it travels, in the low bytes of the result.
 inline std::uint64_t wire_bits(const FeatureType& type, std::uint64_t key) {

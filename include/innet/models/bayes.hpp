@@ -5,7 +5,7 @@
 #include <span>
 
 #include <innet/models/detail/eigen.hpp>
-#include <innet/models/detail/view.hpp>
+#include <innet/models/detail/forms.hpp>
 
 namespace innet {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <innet/models/detail/eigen.hpp>
-#include <innet/models/detail/view.hpp>
+#include <innet/models/detail/forms.hpp>
 
 namespace innet {
 

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include <innet/models/detail/forms.hpp>
 #include <innet/models/detail/kd_tree.hpp>
-#include <innet/models/detail/view.hpp>
 
 namespace innet {
 

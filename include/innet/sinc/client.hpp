@@ -48,18 +48,7 @@ class Client {
                    expected.size());
     }
     const std::size_t most = session_.group().bytes / sizeof(T);
-    const auto part = [&](auto all, std::size_t i) {
-      return all.subspan(i * most, std::min(most, all.size() - i * most));
-    };
-    session_.exchange(
-        operation, (values.size() + most - 1) / most, advice,
-        [&](std::size_t i, std::uint8_t* out) {
-          const auto own = part(values, i);
-          if (!expected.empty()) detail::put_all<T>(out, part(expected, i));
-          detail::put_all<T>(out + (expected.empty() ? 0 : own.size_bytes()), own);
-          return detail::operands_for<T>(own.size(), key + i * most);
-        },
-        [&](std::size_t i, const std::uint8_t* in) { detail::get_all(in, part(values, i)); });
+    session_.exchange<T>(operation, values, most, key, most, advice, expected);
   }
 
  private:
@@ -95,17 +84,8 @@ class Client {
 
   /// Adds to `fence_key`, and returns its old value.
   std::uint64_t fence(std::uint64_t addend) {
-    std::uint64_t old = 0;
-    session_.exchange(
-        Operation::fetch_add, 1, advice,
-        [&](std::size_t /*request*/, std::uint8_t* out) {
-          detail::put<std::uint64_t>(out, addend);
-          return detail::operands_for<std::uint64_t>(1, fence_key);
-        },
-        [&](std::size_t /*request*/, const std::uint8_t* in) {
-          old = detail::get<std::uint64_t>(in);
-        });
-    return old;
+    session_.exchange<std::uint64_t>(Operation::fetch_add, {&addend, 1}, 1, fence_key, 0, advice);
+    return addend;
   }
 
   detail::Session session_;

@@ -65,17 +65,7 @@ class NetReduce {
   /// `key` comes from the call's whole size, so that the switch refuses sources whose sizes differ.
   template <Integer T>
   void reduce(std::vector<T>& values, Operation operation, std::size_t key) {
-    const std::size_t most = session_.group().bytes / sizeof(T);
-    const auto block = [&](std::size_t b) {
-      return std::span(values).subspan(b * most, std::min(most, values.size() - b * most));
-    };
-    session_.exchange(
-        operation, (values.size() + most - 1) / most, advice,
-        [&](std::size_t b, std::uint8_t* out) {
-          detail::put_all<T>(out, block(b));
-          return detail::operands_for<T>(block(b).size(), key);
-        },
-        [&](std::size_t b, const std::uint8_t* in) { detail::get_all(in, block(b)); });
+    session_.exchange<T>(operation, values, session_.group().bytes / sizeof(T), key, 0, advice);
   }
 
   /// Agrees on a first SeqNum with the other sources, by two empty rounds.

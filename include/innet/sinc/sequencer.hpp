@@ -43,16 +43,9 @@ class NetSequencer {
   /// If it throws, `numbers` is unchanged.
   void fill(std::span<std::uint64_t> numbers, std::uint32_t key = 0) {
     client_.check(Operation::fetch_add, key, 1);
-    std::vector<std::uint64_t> counters(numbers.size());
-    client_.session_.exchange(
-        Operation::fetch_add, counters.size(), Client::advice,
-        [&](std::size_t /*request*/, std::uint8_t* out) {
-          detail::put<std::uint64_t>(out, 1);
-          return detail::operands_for<std::uint64_t>(1, key);
-        },
-        [&](std::size_t i, const std::uint8_t* in) {
-          counters[i] = detail::get<std::uint64_t>(in);
-        });
+    std::vector<std::uint64_t> counters(numbers.size(), 1);
+    client_.session_.exchange<std::uint64_t>(Operation::fetch_add, counters, 1, key, 0,
+                                             Client::advice);
     std::sort(counters.begin(), counters.end());
     if (!counters.empty()) wait_for(std::max(counters.back(), counters.back() + 1));
     for (std::size_t i = 0; i < counters.size(); ++i) numbers[i] = first_ + counters[i];

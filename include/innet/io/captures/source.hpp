@@ -12,8 +12,8 @@
 #include <vector>
 
 #include <innet/core/error.hpp>
+#include <innet/core/limits.hpp>
 #include <innet/io/captures/format.hpp>
-#include <innet/io/text/reader_limits.hpp>
 
 namespace innet::detail {
 

@@ -9,7 +9,7 @@
 #include <innet/io/json/json.hpp>
 #include <innet/io/profile.hpp>
 #include <innet/io/text/file.hpp>
-#include <innet/io/text/reader_limits.hpp>
+#include <innet/core/limits.hpp>
 
 namespace innet {
 namespace detail {

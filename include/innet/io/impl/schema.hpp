@@ -3,7 +3,7 @@
 #include <innet/io/json/schema.hpp>
 #include <innet/io/schema.hpp>
 #include <innet/io/text/file.hpp>
-#include <innet/io/text/reader_limits.hpp>
+#include <innet/core/limits.hpp>
 
 namespace innet {
 

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include <innet/classify/rules.hpp>
+#include <innet/core/limits.hpp>
 #include <innet/io/text/cell.hpp>
-#include <innet/io/text/reader_limits.hpp>
 
 /// The words that ClassBench's rule files and traces have in common.
 namespace innet::detail::classbench {

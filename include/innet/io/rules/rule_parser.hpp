@@ -11,7 +11,6 @@
 
 #include <innet/classify/rules.hpp>
 #include <innet/io/rules/rule_columns.hpp>
-#include <innet/io/rules/rule_flags.hpp>
 #include <innet/io/rules/tuple_lines.hpp>
 
 namespace innet::detail::classbench {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <innet/core/limits.hpp>
 #include <innet/io/text/lines.hpp>
-#include <innet/io/text/reader_limits.hpp>
 
 namespace innet::detail {
 

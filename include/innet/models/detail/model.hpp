@@ -10,7 +10,7 @@
 #include <innet/models/detail/forms.hpp>
 #include <innet/schema/detail/same_features.hpp>
 
-/// <innet/models/model.hpp>, less the forms that need Eigen.
+/// The part of <innet/models/model.hpp> that needs no Eigen: Model, with trees and cascades.
 namespace innet {
 
 namespace detail {
@@ -90,6 +90,43 @@ class Model {
   std::shared_ptr<const ModelBase> form_;
   detail::FormKind kind_;
   std::vector<std::string> notes_;
+};
+
+/// Classifiers in two levels, each of which may be a cascade itself. `innet::cascade` makes one.
+struct Cascade : ModelBase {
+  static constexpr std::string_view name = "a cascade";
+
+  /// The model that picks the group, and then each group's own.
+  std::vector<std::shared_ptr<const Model>> parts;
+  /// For each group, the cascade's label for each label of its model.
+  std::vector<std::vector<std::uint32_t>> labels;
+  /// For each part, where its features are among the cascade's.
+  std::vector<std::vector<std::uint32_t>> columns;
+
+  std::vector<double> row_of(std::size_t part, std::span<const double> row) const {
+    std::vector<double> own;
+    for (const auto column : columns[part]) own.push_back(row[column]);
+    return own;
+  }
+
+  /// The features of `part`, out of a schema for the whole cascade.
+  Schema schema_of(std::size_t part, const Schema& whole) const {
+    Schema own{{}, whole.named};
+    own.typed = whole.typed;
+    for (const auto column : columns[part]) own.features.push_back(whole.features[column]);
+    return own;
+  }
+
+  std::string name_of(std::size_t part) const {
+    return part == 0 ? "the first model"
+                     : detail::concat("group ", detail::quote(parts[0]->classes()[part - 1]));
+  }
+
+  Prediction predict(std::span<const double> row) const {
+    inputs(row);  // Checks even the features that this row's group does not read.
+    const auto group = parts[0]->predict(row_of(0, row)).label;
+    return {labels[group][parts[group + 1]->predict(row_of(group + 1, row)).label]};
+  }
 };
 
 namespace detail {
@@ -175,16 +212,4 @@ inline void prepare(Cascade& form) {
 }
 
 }  // namespace detail
-
-inline std::string Cascade::name_of(std::size_t part) const {
-  return part == 0 ? "the first model"
-                   : detail::concat("group ", detail::quote(parts[0]->classes()[part - 1]));
-}
-
-inline Prediction Cascade::predict(std::span<const double> row) const {
-  inputs(row);  // Checks even the features that this row's group does not read.
-  const auto group = parts[0]->predict(row_of(0, row)).label;
-  return {labels[group][parts[group + 1]->predict(row_of(group + 1, row)).label]};
-}
-
 }  // namespace innet

@@ -94,11 +94,22 @@ class Session {
 
   void start_at(std::uint32_t sequence) { next_ = sequence; }
 
-  /// Makes the next `count` requests. `write(i, values)` fills in one and returns its Operands,
-  /// and `read(i, values)` gets its answer, once, in any order.
-  template <class Write, class Read>
-  void exchange(Operation operation, std::size_t count, std::string_view advice, const Write& write,
-                const Read& read) {
+  /// Sends `values` as the next requests, `most` in each, and replaces them with the answers.
+  /// Request i has the key `key + i * key_step`. `expected` is empty, or as long as `values`.
+  template <Integer T>
+  void exchange(Operation operation, std::span<T> values, std::size_t most, std::size_t key,
+                std::size_t key_step, std::string_view advice, std::span<const T> expected = {}) {
+    const auto part = [&](auto all, std::size_t i) {
+      return all.subspan(i * most, std::min(most, all.size() - i * most));
+    };
+    const auto write = [&](std::size_t i, std::uint8_t* out) {
+      const auto own = part(values, i);
+      if (!expected.empty()) put_all<T>(out, part(expected, i));
+      put_all<T>(out + (expected.empty() ? 0 : own.size_bytes()), own);
+      return operands_for<T>(own.size(), key + i * key_step);
+    };
+    const auto read = [&](std::size_t i, const std::uint8_t* in) { get_all(in, part(values, i)); };
+    const std::size_t count = (values.size() + most - 1) / most;
     check_usable();
     unsure_ = true;
     if (!try_exchange(operation, next_, count, options_.timeout, write, read)) {
@@ -108,7 +119,9 @@ class Session {
     next_ += static_cast<std::uint32_t>(count);
   }
 
-  /// The same from SeqNum `first`. It gives up when nothing has been answered for `patience`.
+  /// Makes `count` requests from SeqNum `first`. `write(i, values)` fills in one and returns its
+  /// Operands, and `read(i, values)` gets its answer, once, in any order. False once nothing has
+  /// been answered for `patience`.
   template <class Write, class Read>
   bool try_exchange(Operation operation, std::uint32_t first, std::size_t count, Duration patience,
                     const Write& write, const Read& read) {
