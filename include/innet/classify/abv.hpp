@@ -32,7 +32,7 @@ class Classifier {
     image_ = std::make_shared<const detail::classify::Image>(builder.write());
   }
 
-  /// That of the rule set.
+  /// The 32-bit words in a header.
   std::size_t header_words() const { return header_words_; }
   /// The bytes of its tables.
   std::size_t memory() const { return image_->size(); }

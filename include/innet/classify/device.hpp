@@ -58,7 +58,7 @@ class DeviceClassifier {
     image_.assign(first, first + image->size() / sizeof(Piece));
   }
 
-  /// Good as long as this classifier is.
+  /// The view is valid while this classifier lives.
   View view() const {
     View view;
     view.tables_.bytes = reinterpret_cast<const std::byte*>(raw(image_));
@@ -102,7 +102,7 @@ class DeviceClassifier {
   void enqueue(std::span<const std::uint32_t> headers, std::span<std::int32_t> rules) {
     const auto chunks = rules.size() / chunk_ + (rules.size() % chunk_ == 0 ? 0 : 1);
     const auto size = [&](std::size_t c) { return std::min(chunk_, rules.size() - c * chunk_); };
-    // A copy to memory that is not pinned blocks the host, so it is asked for one chunk late.
+    // A copy to unpinned memory blocks the host, so it waits until the next chunk is queued.
     for (std::size_t c = 0; c <= chunks; ++c) {
       if (c < chunks) {
         Lane& lane = lanes_[c % lanes_.size()];

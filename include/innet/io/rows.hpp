@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <istream>
 #include <map>
@@ -94,7 +93,7 @@ class RowReader {
     }
     auto header = detail::HeaderSearch(lines_, schema_, label_).match(record_);
     if (!header) return false;
-    // Any words pass for a header of columns in order.
+    // With columns taken in order, any line of words looks like a header. Require the same names.
     if (header->in_order && header->names != header_.names &&
         !(below_comment && header_.in_order)) {
       return false;
@@ -155,7 +154,8 @@ class RowReader {
     return detail::concat("feature ", detail::quote(schema_.features[f].name), ": ");
   }
 
-  /// Some writers end every row with a separator. In one row alone, it may be a number's comma.
+  /// Some writers end every row with a separator. If only some rows have it, a decimal comma may
+  /// have split a cell, so all must be as wide as the first.
   void check_width() {
     if (row_width_ == 0) {
       const bool ends_early = cells_.size() == header_.width + 1 && cells_.back().empty();

@@ -44,8 +44,8 @@ struct RuleFile {
 
 namespace detail::classbench {
 
-/// Turns the standings so that the lowest number wins. Throws Error if nothing says which does, and
-/// an answer may hang on it.
+/// Negates the priorities if the highest wins, so that the lowest always does. Throws Error if the
+/// direction is not given and could change an answer.
 inline void settle_direction(std::vector<Standing>& standings, const RuleFile& file,
                              const RuleParser& parser, std::optional<Priority> priority) {
   if (standings.empty()) return;

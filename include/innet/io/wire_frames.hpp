@@ -58,7 +58,7 @@ inline std::optional<WireFrame> parse_wire_frame(wire::View frame, std::uint16_t
                    frame.subspan(udp + 8, end - udp - 8)};
 }
 
-/// What the addresses and the length leave open in a frame's headers.
+/// The header fields of a frame that do not follow from its addresses and length.
 struct WireHeaders {
   std::uint16_t ether_type;
   wire::View tags{};

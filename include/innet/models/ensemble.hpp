@@ -1,8 +1,6 @@
 #pragma once
 
-#include <algorithm>
 #include <span>
-#include <string>
 #include <vector>
 
 #include <innet/core/bits.hpp>

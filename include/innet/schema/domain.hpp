@@ -31,14 +31,14 @@ inline KeyRange number_keys(const FeatureType& type) {
   return {*type.key(type.lowest()), *type.key(type.highest())};
 }
 
-/// For code that makes keys without FeatureType: the keys that a converted value may have. An
-/// integer is missing only if it comes as NaN, and then has the key that follows here.
+/// For code that makes keys without FeatureType: the valid keys of a value that is a number. NaN in
+/// an integer feature gets `missing_integer_key` instead.
 inline KeyRange valid_numbers(const Feature& feature) {
   const bool is_whole_type = feature.type.is_integer() && !feature.range;
   return is_whole_type ? number_keys(feature.type) : key_range(feature);
 }
 
-/// 0 if the feature is not an integer that may be missing.
+/// The key of a missing value, or 0 if the feature is not an integer that may be missing.
 inline std::uint64_t missing_integer_key(const Feature& feature) {
   const FeatureType& type = feature.type;
   return type.is_integer() && type.may_be_missing() && !feature.range ? type.last_key() : 0;

@@ -68,9 +68,9 @@ class FeatureType {
 
   /// As a schema file has it, which is the same with and without a missing value.
   std::string name() const { return is_q3_13() ? "q3.13" : detail::concat(kind_, number_width()); }
-  /// Of a key.
+  /// The bits of a key.
   unsigned width() const { return width_; }
-  /// Of a float: the low bits of a key, in which the value is a straight line.
+  /// For a float: the low bits of a key, within which the value is linear in the key.
   unsigned mantissa_bits() const { return width_ == 64 ? 52 : 23; }
   bool is_float() const { return kind_ == 'f'; }
   bool is_integer() const { return kind_ == 'u' || is_signed(); }

@@ -13,11 +13,11 @@
 
 namespace innet {
 
-/// What a feature is where a packet lacks its field, or where a row has an empty cell for it. They
-/// are in the order of how much they say.
+/// What a feature is where a packet lacks its field, or where a row has an empty cell for it. The
+/// later an enumerator, the more it states.
 ///
-/// Loaders set the two in the middle, where 0 and missing go different ways in a model and nothing
-/// says which it learnt.
+/// Loaders set `assumed_zero` or `unknown` where 0 and missing go different ways in a model, and
+/// nothing says which it learnt.
 enum class Absent {
   unstated,      ///< It is 0, but an empty cell is missing in a type that can be.
   assumed_zero,  ///< A packet gives 0, as a schema's fields do. An empty cell could be either.
@@ -84,8 +84,8 @@ inline KeyRange key_range(const Feature& feature) {
   return {*type.key(min == 0 ? -0.0 : min), *type.key(max == 0 ? 0.0 : max)};
 }
 
-/// From one key's value to the next, in any type but a float. Two neighbours would give it with
-/// their rounding, which a q3.13 would then multiply by up to 8192.
+/// The step between the values of neighbouring keys, in any type but a float. Subtracting two
+/// values would include their rounding, which a q3.13 would then multiply by up to 8192.
 inline long double key_spacing(const FeatureType& type) {
   if (type.is_integer()) return 1;
   return (static_cast<long double>(type.highest()) - type.lowest()) / *type.key(type.highest());

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include <innet/sinc/detail/session.hpp>
 
@@ -38,7 +37,7 @@ class Client {
   }
 
   /// The same for the keys from `key` on, whose old values replace the operands in `values`.
-  /// Each of the group's `bytes` of them are one request, and so atomic.
+  /// They travel in requests of the group's `bytes`, and each request is atomic.
   template <Integer T>
   void apply(Operation operation, std::uint32_t key, std::span<T> values,
              std::span<const std::type_identity_t<T>> expected = {}) {

@@ -116,7 +116,7 @@ class NetLock {
   }
 
  private:
-  /// By both of the link's clocks: the steady one stops while a host is suspended.
+  /// A time on both of the link's clocks, because the steady one stops while a host is suspended.
   struct Moment {
     Duration now{};
     Duration date{};
@@ -143,7 +143,8 @@ class NetLock {
     if (!held_.contains(lock)) refuse(lock, " is not held by this source");
   }
 
-  /// An answer shows that this client was still its source's, in its epoch, when it asked.
+  /// Makes a request, and renews the lease from when it was sent: an answer proves that this client
+  /// had not been replaced by then, nor the switch restarted.
   template <class Request>
   std::uint64_t renewing(const Request& request) const {
     const Moment asked = moment();
@@ -189,13 +190,13 @@ class NetLock {
       if ((keys[key(lock) + own_word()] & own_bit()) == 0) continue;
       if (holder == 0) {
         held_.emplace(lock, LockMode::shared);
-      } else {  // It died while backing out.
+      } else {  // The earlier client died while withdrawing a failed shared lock.
         count_reader(Operation::fetch_subtract, lock);
       }
     }
   }
 
-  mutable Client client_;  ///< What is mutable changes when `held` renews the lease.
+  mutable Client client_;  ///< These three change when `held` renews the lease.
   mutable std::map<std::uint32_t, LockMode> held_;
   mutable Moment renewed_;
   std::vector<std::uint64_t> words_;

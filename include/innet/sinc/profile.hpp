@@ -35,10 +35,10 @@ enum class Operation : std::uint16_t {
   fetch_and,
   fetch_nand,
   fetch_xor,
-  // Not in the draft: they agree on SeqNum, for a source's updates and for a group's reductions.
+  // Not in the draft: they set the first SeqNum of a source's updates, and of a group's reductions.
   join,
   join_rounds,
-  // Nor is this, which tells one life of the switch from another.
+  // Not in the draft either: it tells one run of the switch from the next.
   epoch,
   first_custom = 0x8000,
 };

@@ -41,7 +41,7 @@ class NetReduce {
   void all_reduce(std::span<Float> values) {
     using Digits = detail::Digits<Float>;
     const Digits digits(session_.group().sources);
-    const std::size_t key = ~values.size();  // Not that of a call with as many integers.
+    const std::size_t key = ~values.size();  // Unlike an integer call of the same size.
     std::vector<typename Digits::Mask> masks(values.size());
     for (std::size_t i = 0; i < values.size(); ++i) masks[i] = digits.mask_of(values[i]);
     reduce(masks, Operation::bitwise_or, key);
@@ -78,7 +78,7 @@ class NetReduce {
     auto run = session_.join(join, 1, session_.opening());
     std::optional<std::uint32_t> base;
     while (session_.link().now() < deadline) {
-      // The switch's count, since an answer may come after `empty_round` has given up on it.
+      // Rounds ended, by the switch's count: an answer may come after `empty_round` has given up.
       std::uint32_t passed = run.next - run.base;
       if (run.owner == 0 || passed > (run.base == base ? 2U : 0U)) {
         run = session_.join(join, 1, run.owner == 0 ? session_.opening() : run.next);

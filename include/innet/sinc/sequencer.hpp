@@ -11,9 +11,9 @@ namespace innet::sinc {
 /// Rising numbers, which the switch gives out once each among a group's sources. They have no gaps
 /// but at a restart of the switch, or where a call threw. Client's rules apply.
 ///
-/// A number is the epoch, a date in nanoseconds, plus a counter that starts at 0. None is returned
-/// until, read as a date, it is a lease in the past. So the next epoch is above them all, even by a
-/// clock that is a lease behind.
+/// A number is the epoch, a date in nanoseconds, plus a counter that starts at 0. A number is held
+/// back until, read as a date, it is a lease in the past. So the next epoch is above them all, even
+/// by a clock that is a lease behind.
 class NetSequencer {
  public:
   /// Waits until the epoch is one lease old.

@@ -60,9 +60,9 @@ class IndexBuilder {
   }
 
  private:
-  /// A search has enough levels for twice as many runs.
+  /// A box adds at most two runs to a word, and a search handles 8^most_levels runs.
   static constexpr std::size_t most_boxes = (std::size_t{1} << (3 * Axis::most_levels)) / 2;
-  /// Of a block's boxes, those that one class may be in. The rest let it take in more classes.
+  /// The most boxes in one class of a key. It is below `block_boxes`, so classes can share a block.
   static constexpr std::uint32_t most_depth = 192;
   static constexpr std::size_t free_bytes = std::size_t{16} << 20U;
   static constexpr std::size_t bytes_a_span = 200;

@@ -83,8 +83,8 @@ inline CutWord cut_word(const Boxes& boxes, std::uint32_t word) {
   starts.push_back(never);
   ends.emplace_back(never, shapes);
 
-  // The open spans are known from the one that opened last, and how many there are. An extra
-  // shape, always open, stands for none.
+  // The set of open spans is identified by the one that opened last, and by their number. An extra
+  // shape, which is always open, stands for the empty set.
   struct Seen {
     std::uint32_t open = ~0U;
     std::uint32_t as_class = 0;

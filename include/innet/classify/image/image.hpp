@@ -41,7 +41,7 @@ class Image {
     return offset;
   }
 
-  /// Good until the image next grows.
+  /// The pointer is valid until the image next grows.
   template <class T>
   T* at(Offset offset) {
     return reinterpret_cast<T*>(reinterpret_cast<std::byte*>(lines_.data()) + offset);

@@ -11,7 +11,7 @@ namespace innet::detail::classify {
 inline constexpr std::uint32_t most_joined_classes = 1U << 13U;
 
 /// Two or three narrow words, such as the ports and the protocol, as one dimension. Each
-/// combination of their classes is a cell, and the last word's class counts by one.
+/// combination of their classes is a cell. Cells are in row-major order.
 struct JoinedWords {
   Dimension dimension;
   std::vector<std::uint32_t> class_of_cell;

@@ -57,7 +57,7 @@ class LayerBuilder {
   }
 
  private:
-  /// A longer row is of one word, so it has few runs, and folds to a size that 16 bits can index.
+  /// Longer rows are folded. They belong to single words, whose few runs fold to a 16-bit size.
   static constexpr std::uint32_t longest_plain_row = most_joined_classes;
 
   /// The tables are by dimension, and empty where there is none.
@@ -101,7 +101,7 @@ class LayerBuilder {
     return contents;
   }
 
-  /// Makes room for the largest that any block has of one table. 0 if none has it.
+  /// Reserves room before every block for the largest of these tables. Returns 0 if all are empty.
   Offset place_before_block(std::vector<RunTable> Contents::*tables, std::uint32_t dimension) {
     std::uint64_t size = 0;
     for (const Contents& contents : contents_)

@@ -65,7 +65,7 @@ class Dealer {
   /// How many of a layer's boxes each class of its key is in.
   struct Depths {
     std::vector<std::uint8_t> of_class;
-    std::set<std::uint32_t> found_full{};  ///< So that a long way to one is gone only once.
+    std::set<std::uint32_t> found_full{};  ///< A cache, so that no scan finds one twice.
   };
 
   static Order narrowest_first(const Dimension& dimension) {

@@ -16,24 +16,24 @@ inline constexpr std::uint32_t most_axes = 64;
 inline constexpr std::uint32_t most_layers = 8;
 inline constexpr std::uint32_t block_boxes = 224;
 
-/// A bit for each box of a block, by priority. The last word is the block's offset in a key's
-/// vector, and all ones in the others, so an intersection always has a first bit.
+/// A bit for each box of a block, by priority. The last word holds the block's offset in the key
+/// axis's vectors, and all ones in the others. So an intersection keeps it, and is never empty.
 struct alignas(32) Vector {
   std::uint32_t words[8];
 };
 
-/// A block's offset is that of its vectors. Before them stands the rule of each bit.
+/// A block's offset points at its vectors. Just before them is a table from bit to rule number.
 inline constexpr Offset rules_before_block = 256 * sizeof(std::int32_t);
-/// Rows give the place of a vector in its block in these many bytes, which x86 scales for free.
+/// A row gives a vector's offset within its block in units of 8 bytes, which x86 scales for free.
 inline constexpr Offset row_unit = 8;
 
 inline constexpr std::uint32_t fold_size = 16;
 
 /// How much time building may take, for the sake of classifying faster.
 enum class Effort {
-  least,  ///< Wide words are searched.
-  usual,  ///< They get strides, where those are small.
-  most,   ///< And there may be a shortcut.
+  least,  ///< The class of a word of over 16 bits is found by a search.
+  usual,  ///< Such a word gets direct tables instead, if they are small.
+  most,   ///< As `usual`, and a Shortcut is built if it fits.
 };
 
 /// How the class of a header in one dimension is found.
@@ -50,21 +50,21 @@ struct Axis {
 
   Kind kind;
   std::uint32_t words[3];
-  std::uint32_t mask;  ///< This and the next two are for a search.
+  std::uint32_t mask;  ///< `mask`, `shift` and `levels` are for Kind::search only.
   std::uint32_t shift;
   std::uint32_t levels;
   Offset tables[2 + most_levels];
 };
 
-/// A share of the boxes, of which the class on one axis, the key, leaves no more than a block.
+/// A subset of the boxes, so chosen that those in any one class of the key axis fit in one block.
 struct Layer {
   std::uint32_t key;
   Offset key_vectors;  ///< One for each class.
   Offset first_rules;  ///< For each class, the first rule that it is in, or -1.
-  /// For each other axis, how far before a block its row starts. That has a vector for each class.
+  /// For each other axis, how far before a block its row starts. A row maps a class to a vector.
   Offset rows_before_block[most_axes];
-  /// Likewise a guide, or 0. A long row is folded: its guide says where each stretch of
-  /// `fold_size` classes is in it, and stretches that are alike are there once.
+  /// For each other axis, how far before a block its guide starts, or 0 if it has none. A long row
+  /// is stored as pieces of `fold_size` classes, without repeats. The guide locates each piece.
   Offset guides_before_block[most_axes];
 };
 

@@ -69,7 +69,7 @@ class Part {
     ++erased_count_;
   }
 
-  /// They stay good as long as this part does.
+  /// Adds the boxes of the rules that are not erased. `list` then points into this part.
   void list_boxes(NumberedBoxes& list) const {
     const Boxes& boxes = built_->boxes;
     for (std::size_t box = 0; box < boxes.size(); ++box) {
@@ -86,7 +86,7 @@ class Part {
     });
   }
 
-  /// Answers are unsigned here, so that no rule comes after every rule.
+  /// Answers are unsigned here, so that `no_rule` sorts after every rule's number.
   std::uint32_t first_match(const std::uint32_t* header) const {
     return answer(static_cast<std::uint32_t>(view().classify(header)), header);
   }
@@ -131,7 +131,7 @@ class Part {
   }
 
   std::shared_ptr<const Built> built_;
-  std::vector<bool> erased_;  ///< Empty until a rule is.
+  std::vector<bool> erased_;  ///< Empty until a rule is erased.
   std::size_t erased_count_ = 0;
 };
 

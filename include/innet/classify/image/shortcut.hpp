@@ -72,7 +72,7 @@ class ShortcutWriter {
     BitsPool<BoxSet> pool;
     for (const BoxSet& x : holders_[plan.axes[0]]) {
       for (const BoxSet& y : holders_[plan.axes[1]]) {
-        // No box counts after one that takes any class on the last axis.
+        // A box that is a wildcard on the last axis hides all later boxes, so drop those.
         BoxSet both{};
         for (std::size_t w = 0; w < both.size(); ++w) {
           const auto ends = x[w] & y[w] & wildcards_[last][w];

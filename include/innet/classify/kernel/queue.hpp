@@ -4,7 +4,6 @@
 #include <thrust/execution_policy.h>
 
 #include <algorithm>
-#include <cstdint>
 #include <memory>
 #include <type_traits>
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -97,7 +96,7 @@ class LabelledPackets {
     return mac;
   }
 
-  /// The device for each source in a file. One for any source is alone.
+  /// The device for each source MAC in a file. A device with no MAC must be the file's only one.
   std::map<Source, std::size_t> sources_in(const std::string& name) const {
     std::map<Source, std::size_t> sources;
     const auto& devices = options_.devices;
@@ -131,7 +130,7 @@ class LabelledPackets {
   PacketRows features_;
   std::vector<double> row_;
   TrainingRows rows_;
-  std::vector<std::size_t> packets_of_;  ///< For each device.
+  std::vector<std::size_t> packets_of_;  ///< The packets taken for each device.
   std::size_t strangers_ = 0;
   std::vector<std::string> left_out_;
   std::vector<std::string> notes_;

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include <innet/core/limits.hpp>
 #include <innet/io/json/json.hpp>
 #include <innet/io/profile.hpp>
 #include <innet/io/text/file.hpp>
-#include <innet/core/limits.hpp>
 
 namespace innet {
 namespace detail {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <innet/core/limits.hpp>
 #include <innet/io/json/schema.hpp>
 #include <innet/io/schema.hpp>
 #include <innet/io/text/file.hpp>
-#include <innet/core/limits.hpp>
 
 namespace innet {
 

@@ -130,7 +130,7 @@ inline Markup counted(std::size_t count, std::string_view one, std::string_view 
   return fill("{} {}", count, count == 1 ? one : many);
 }
 
-/// 0 for nothing of nothing, and 1 for more than the whole.
+/// `part / whole`, but at most 1, and 0 for 0 / 0.
 inline double part_of(std::size_t part, std::size_t whole) {
   if (part >= whole) return part == 0 ? 0 : 1;
   return static_cast<double>(part) / static_cast<double>(whole);

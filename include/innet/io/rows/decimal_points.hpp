@@ -35,7 +35,8 @@ class DecimalPoints {
     }
   }
 
-  /// Another column is proof only for one that always has three digits after a point.
+  /// The first cell that could be read both ways. A decimal in another column settles a column only
+  /// if all of its own numbers have a point.
   std::optional<Doubt> doubt() const {
     for (const Column& column : columns_) {
       const bool proven = column.is_decimal || (any_is_decimal_ && !column.has_whole);

@@ -17,7 +17,7 @@ namespace innet::detail {
 /// Where a feature's values are.
 struct FeatureColumn {
   std::size_t column = 0;
-  bool named_as_field = false;                 ///< So tshark may have written it.
+  bool named_as_field = false;                 ///< If so, tshark may have written it.
   std::optional<tshark::PortColumns> ports{};  ///< In place of `column`.
   std::vector<std::size_t> twins{};  ///< Other columns of that name, which must hold the same.
 };
@@ -31,7 +31,7 @@ struct RowHeader {
   std::optional<std::size_t> protocol{};  ///< Only where ports need it.
   bool in_order = false;                  ///< The model has no names to go by.
   bool unpadded = false;                  ///< A name was found without the `_` at its ends.
-  std::string telltale{};  ///< A name that the header would have if it came again, or empty.
+  std::string telltale{};                 ///< A name that reveals a repeated header, or empty.
 };
 
 /// Finds the first line that has a column for each feature, and for the label.

@@ -7,7 +7,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include <innet/core/limits.hpp>
@@ -34,7 +33,7 @@ class TrainingRows {
 
   std::size_t size() const { return values_.size() / width_; }
 
-  /// Leaves the labels.
+  /// Moves the values out. The labels stay.
   Matrix take_values() {
     Matrix rows(static_cast<Eigen::Index>(size()), static_cast<Eigen::Index>(width_));
     std::copy(values_.begin(), values_.end(), rows.data());
@@ -52,7 +51,7 @@ class TrainingRows {
     return labels;
   }
 
-  /// Says if two labels differ only as a slip of the hand would make them.
+  /// Adds a note if two labels differ only in case or spacing, which may be a typing error.
   void add_notes(std::vector<std::string>& notes) const {
     std::map<std::string, std::string_view> spellings;
     for (const auto& [name, number] : numbers_) {

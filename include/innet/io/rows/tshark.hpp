@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include <innet/io/text/columns.hpp>
@@ -30,7 +29,7 @@ inline double low_flags(std::string_view cell, double flags) {
   return cell.starts_with("0x") && flags <= 0xfff ? std::fmod(flags, 256) : flags;
 }
 
-/// Whether `ipv6.nxt` stops short of our `ip.proto`.
+/// Whether `ipv6.nxt` names an extension header, and so differs from our `ip.proto`.
 inline bool is_ipv6_extension(std::uint32_t next) {
   return next == 0 || next == 43 || next == 44 || next == 51 || next == 60;
 }

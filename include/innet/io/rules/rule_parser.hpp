@@ -101,7 +101,7 @@ class RuleParser {
     return tokens_;
   }
 
-  /// Text may follow a rule, such as its action. A number or a prefix there may be a slip.
+  /// Drops text after a rule, such as its action. A number or a prefix there stays, to be refused.
   void drop_remark() {
     const auto is_text = [&](std::size_t i) {
       return i < tokens_.size() && tokens_[i].find_first_of("0123456789@:/#") != 0;

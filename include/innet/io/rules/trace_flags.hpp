@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <string_view>
 
 #include <innet/classify/five_tuple.hpp>
 #include <innet/io/rules/rule_words.hpp>
@@ -34,7 +33,8 @@ class FlagColumns {
     }
   }
 
-  /// Nothing if the trace has no flags. In any packet but TCP's, tshark's are a quoted packet's.
+  /// Nothing if the trace has no flags. 0 unless the packet is TCP: for an ICMP error, say, tshark
+  /// gives the flags of the packet that it quotes.
   std::optional<std::uint8_t> read(const CsvCells& cells, const FiveTuple& tuple) const {
     if (!whole_ && !has_singles_) return std::nullopt;
     if (tuple.protocol != tcp_protocol) return 0;

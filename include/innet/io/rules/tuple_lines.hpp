@@ -74,7 +74,7 @@ class TupleLines {
   }
 
  private:
-  /// Each comes after a #. As a comment, it would drop its line in silence.
+  /// Spreadsheet errors, such as #N/A. Taken for a comment, one would silently drop its line.
   static constexpr std::array spreadsheet_errors{"N/A",  "REF!",  "VALUE!", "NAME?",
                                                  "NUM!", "NULL!", "DIV/0!"};
 
@@ -120,8 +120,8 @@ class TupleLines {
     return std::count(line.begin(), line.end(), header_->separator) < 4;
   }
 
-  /// A line with a slip in it, or a rule in a firewall's own syntax, counts, so that it is refused
-  /// and not taken as a title.
+  /// True even for a line with a typing error, or for a rule in a firewall's own syntax, so that
+  /// those are refused and not skipped as a title.
   static bool looks_like_data(std::string_view line) {
     const auto words = words_of(line, between_words);
     const auto values = std::count_if(words.begin(), words.end(), [](std::string_view word) {

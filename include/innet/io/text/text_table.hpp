@@ -3,7 +3,6 @@
 #include <istream>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include <innet/io/text/columns.hpp>
 

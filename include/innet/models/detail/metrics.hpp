@@ -11,7 +11,7 @@
 /// The content of <innet/train/metrics.hpp>, on a floor that the reports can reach.
 namespace innet::train {
 
-/// A ratio of nothing to nothing counts as 0.
+/// 0 / 0 counts as 0.
 struct Scores {
   double precision = 0;
   double recall = 0;
@@ -141,7 +141,7 @@ class Confusion {
   std::vector<std::string> classes_;
   std::size_t predictable_;
   std::vector<std::vector<std::size_t>> counts_;
-  std::map<std::string, std::size_t> by_text_;  ///< First, for a model that has "1" and "1.0".
+  std::map<std::string, std::size_t> by_text_;  ///< Tried first: a model may have "1" and "1.0".
   std::map<detail::LabelKey, std::size_t> by_key_;
 };
 

@@ -24,7 +24,7 @@ inline std::optional<Feature> widest_of(Feature a, const Feature& b) {
   return agree ? std::optional(std::move(a)) : std::nullopt;
 }
 
-/// Has `form` see the values of `wide` as it saw those of its own feature `f`.
+/// Adjusts `form` so that its answers stay the same once its feature `f` is widened to `wide`.
 template <class Form>
 void keep_answers(Form& form, std::size_t f, const Feature& wide) {
   const Feature& own = form.schema.features[f];

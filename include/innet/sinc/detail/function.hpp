@@ -147,7 +147,7 @@ class Function {
     const std::size_t slot = header.sequence & (2 * group.window - 1);
     const Tag tag = request.tag();
     Round& round = group.rounds[slot];
-    // A source may lack a result of the last run when another has begun to wait for it in the next.
+    // After a rejoin, a source that missed a result of the last run may still fetch it.
     const Stream& run = group.round_stream;
     const bool owed = run.next == run.base && round.tag == tag && round.arrived == group.sources;
     if (!owed && !run.admits(header.sequence, group.window)) return Drop::window;

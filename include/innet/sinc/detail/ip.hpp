@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 
 #include <innet/sinc/drops.hpp>
 #include <innet/sinc/group.hpp>

@@ -27,8 +27,8 @@ struct Epoch {
 };
 
 /// One run of SeqNums: a source's for its updates, or a group's for its rounds.
-/// A sender sends n only once all up to n - window are answered. So all that it can be waiting for
-/// are within a window of `next`, and anything else is late, however SeqNum has wrapped.
+/// A sender sends n only once all up to n - window are answered. So every request that it can be
+/// waiting on is within a window of `next`, and any other is stale, even after SeqNum wraps.
 struct Stream {
   std::uint32_t owner = 0;
   std::uint32_t base = 0;
@@ -66,7 +66,7 @@ struct Round {
   std::uint32_t arrived = 0;
 };
 
-/// That a source has contributed to a round and, with L set, what its answer is made from.
+/// Records that a source has contributed to a round. With L set, it keeps what its answer needs.
 struct Contribution {
   std::uint32_t sequence = 0;
   bool made = false;
@@ -130,9 +130,9 @@ struct GroupState {
   std::vector<std::uint64_t> keys;  ///< The last is `fence_key`.
   std::vector<Stream> streams;
   std::vector<Tag> requests;  ///< By source, and then by SeqNum within the window.
-  Vectors answers;            ///< To those, as they were sent.
+  Vectors answers;            ///< The answer to each of `requests`, kept for duplicates.
 
-  /// There are two windows of rounds: a slow source may lack a result while others are a window on.
+  /// Rounds are kept for two windows: one source may lack a result when others are a window on.
   Stream round_stream;
   std::vector<Round> rounds;
   Vectors totals;

@@ -22,7 +22,7 @@ inline void report(const train::Run& run, double done) {
   if (run.progress) run.progress(done);
 }
 
-/// For the work that takes `run` from one share done to another. `run` must outlive it.
+/// A Run whose progress from 0 to 1 is reported to `run` as `from` to `to`. `run` must outlive it.
 inline train::Run portion(const train::Run& run, double from, double to) {
   return {run.seed, run.threads,
           [&run, from, to](double done) { report(run, std::lerp(from, to, done)); }};

@@ -63,7 +63,7 @@ class Parameters {
       square_[i] += 0.001F * (slope * slope - square_[i]);
       now.values[i] -= step * mean_[i] / (std::sqrt(square_[i]) + 1e-7F);
     }
-    // Likewise. By now they are lost beside 1.
+    // These would decay into subnormal numbers too. At 1e-10, 1 minus either is already 1.
     mean_bias_ = std::max(mean_bias_, 1e-10F);
     square_bias_ = std::max(square_bias_, 1e-10F);
   }

@@ -17,10 +17,10 @@ class Random {
 
   std::uint64_t next() { return mix(state_ += 0x9e37'79b9'7f4a'7c15); }
 
-  /// From 0 up to, and without, `end`, which is above 0.
+  /// In [0, end). `end` is above 0.
   std::size_t below(std::size_t end) { return next() % end; }
 
-  /// From 0 up to, and without, 1.
+  /// In [0, 1).
   double uniform() { return static_cast<double>(next() >> 11U) * 0x1p-53; }
 
  private:

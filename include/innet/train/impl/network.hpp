@@ -46,7 +46,7 @@ inline Floats signs_of(Floats matrix) {
 }
 
 /// Bits are ±1 here, so a sum is twice the number of agreeing inputs, less the number of inputs.
-/// Rounding the bias to an even number lets the model's own layer give exactly the same answers.
+/// With an even bias, the saved layer, which counts agreeing inputs, gives the very same answers.
 inline Floats whole_biases(const Dense& layer) {
   Floats bias = layer.bias.now;
   for (float& value : bias.values) value = 2 * std::round(value / 2);

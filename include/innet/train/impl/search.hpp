@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <utility>
 
 #include <innet/train/search.hpp>
@@ -25,7 +24,7 @@ inline Shape largest_shape(const train::SearchOptions& options) {
 /// The best cascade or, with no `groups`, forest. If none fits, it is the smallest.
 inline train::SearchResult search(const Folds& folds, const ClassGroups* groups,
                                   const train::SearchOptions& options, const train::Run& run) {
-  constexpr double scoring = 0.6;  // Of the progress. The rest is the fitting.
+  constexpr double scoring = 0.6;  // The share of the progress bar before fitting begins.
   Parts parts(folds, largest_shape(options), run);
   if (groups != nullptr) {
     parts.search_cascade(*groups, portion(run, 0, scoring));

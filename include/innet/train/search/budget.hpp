@@ -58,7 +58,7 @@ class BudgetSearch {
   /// As a cap, `by_vote` rules out the wide scores of a forest that adds its classes' shares.
   static constexpr Shape unlimited{SIZE_MAX, SIZE_MAX, 0, SIZE_MAX, false};
 
-  /// What a leaf may be asked to gain, from the most to the least.
+  /// Prices to try, descending. A price is the macro F1 that a leaf must add to be worth keeping.
   static std::vector<double> prices() {
     std::vector<double> all;
     for (int step = 70; step >= 0; --step) all.push_back(least_price * portable_exp(0.2 * step));
@@ -103,14 +103,14 @@ class BudgetSearch {
     return caps;
   }
 
-  /// Leaves go where they gain the most: for when the memory runs out.
+  /// A chain that gives leaves to the parts that gain most from them. It helps if memory is short.
   std::vector<Scored> by_price(const Shape& first, const Shape& others) const {
     std::vector<Scored> chain;
     for (const double price : prices()) chain.push_back(plan_for(first, others, price));
     return chain;
   }
 
-  /// Every tree is pruned alike: for when the keys are too wide.
+  /// A chain that limits all trees to the same leaves. It helps if the keys are too wide.
   std::vector<Scored> by_leaves(Shape first, Shape others, std::size_t most) const {
     std::vector<Scored> chain;
     for (const auto leaves : leaf_ladder(most)) {
@@ -120,7 +120,7 @@ class BudgetSearch {
     return chain;
   }
 
-  /// One part of the best plan grows, with no more trees: for the room that is left over.
+  /// A chain that grows part `p` of the best plan, without adding trees, to use leftover room.
   std::vector<Scored> by_one_part(std::size_t p) const {
     const auto& part = parts_[p];
     const Scored& own = best_.value();
@@ -146,7 +146,7 @@ class BudgetSearch {
     for (const auto& [most, p] : order) climb(by_one_part(p));
   }
 
-  /// Most chains end at their first plan that would be an improvement.
+  /// Bisects for the best plan that fits. The smallest goes first, since usually even that fails.
   void climb(std::vector<Scored> chain) {
     std::erase_if(chain, [&](const Scored& own) { return best_ && own.score <= best_->score; });
     const auto same = [](const Scored& a, const Scored& b) { return a.plan == b.plan; };

@@ -13,7 +13,7 @@ namespace innet::detail::training {
 /// Call one of the two searches, once.
 class Parts {
  public:
-  /// Of `run` it keeps the seed and the threads.
+  /// It keeps `run`'s seed and threads, but not its progress callback.
   Parts(const Folds& folds, const Shape& most, const train::Run& run)
       : folds_(folds), most_(most), quietly_{run.seed, run.threads} {}
 
@@ -46,7 +46,7 @@ class Parts {
                        search_grid(trainers_[0], most_, second_stage(best), portion(run, done, 1)));
   }
 
-  /// Of the largest tree, on the validation splits.
+  /// The confusion matrix of the largest tree, on the validation splits.
   std::vector<std::vector<std::size_t>> confusion(const train::Run& run) const {
     const auto& classes = folds_.data().classes();
     const PartTrainer trainer = final_trainer(classes);

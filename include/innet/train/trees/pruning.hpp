@@ -7,12 +7,12 @@
 
 namespace innet::detail::training {
 
-/// A tree from CartGrower, of which every smaller one is a top.
+/// A tree from CartGrower. Its first splits, a "top", are the tree that fewer leaves would give.
 class GrownTree {
  public:
   struct Top {
     Tree<double> tree;                   ///< Its leaves hold the weight of each class.
-    std::vector<std::uint32_t> leaf_of;  ///< For each leaf of the whole tree.
+    std::vector<std::uint32_t> leaf_of;  ///< From each leaf of the whole tree to its leaf here.
   };
 
   GrownTree(Tree<double> tree, const Dataset& data, std::span<const Sample> samples,
@@ -81,7 +81,7 @@ inline void label_for_f1(Tree<double>& tree, const std::vector<double>& class_we
   const auto classes = class_weights.size();
   std::vector<Leaf> leaves;
   std::vector<double> hits(classes);
-  std::vector<double> involved(classes, 1e-9);  // A class's rows, and its answers.
+  std::vector<double> involved(classes, 1e-9);  // F1's denominator: true plus predicted rows.
   const auto count = [&](const Leaf& leaf, double sign) {
     hits[leaf.label] += sign * (*leaf.rows)[leaf.label];
     involved[leaf.label] += sign * leaf.size;

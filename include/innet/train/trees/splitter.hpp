@@ -77,7 +77,7 @@ class Splitter {
     std::uint32_t rows;
   };
 
-  /// Minus a side's weight times its impurity, less a term whose sum over the sides no cut changes.
+  /// -(weight * impurity) of one side of a cut, less a term whose total is the same for all cuts.
   template <class Count>
   double purity(const Count& count_of) const {
     const bool gini = problem_.n_log_n.empty();
@@ -171,7 +171,7 @@ class Splitter {
   std::vector<std::uint32_t> total_;
   std::vector<std::uint32_t> left_;
   std::vector<Keyed> items_;
-  std::vector<Keyed> cells_;   ///< A count and a number of rows in each, or the sort's scratch.
+  std::vector<Keyed> cells_;   ///< Pairs of weight and row count, or scratch for the sort.
   std::vector<Group> groups_;  ///< By rank.
   std::optional<Cut> best_;    ///< Until the search ends, its gain includes the node's own purity.
 };
