@@ -5,6 +5,7 @@
 
 #include "support/allocations.hpp"
 #include "support/catch.hpp"
+#include "support/files.hpp"
 
 using namespace innet;
 using detail::concat;
@@ -22,10 +23,11 @@ Bytes from_hex(std::string text) {
   return bytes;
 }
 
-/// The fields that are not 0, but for frame.len.
+/// The fields that are not 0, but for frame.len. The cases here give the values of the first 40, so
+/// that a new field needs no change to them. The system tests compare every field with tshark.
 NamedValues values_of(const Packet& packet) {
   NamedValues values;
-  for (const auto& field : detail::packet_fields) {
+  for (const auto& field : std::span(detail::packet_fields).first(40)) {
     if (const auto value = packet.read(HeaderField(field.name))) values[field.name] = value;
   }
   values.erase("frame.len");
@@ -43,7 +45,9 @@ NamedValues merged(std::initializer_list<NamedValues> parts) {
 }
 
 constexpr auto macs = "020000000001 020000000002";
-constexpr auto tcp = "04d2 0050 00000001 00000002 51 92 0200";  // As far as its last field.
+// As far as its last field.
+constexpr auto tcp = detail::reads_tcp_end ? "04d2 0050 00000001 00000002 51 92 0200 abcd 0007"
+                                           : "04d2 0050 00000001 00000002 51 92 0200";
 constexpr auto udp = "0035 14e9 0008 0000";
 
 std::string ipv4(const char* start = "45 b8 0064", const char* fragment = "4000") {
@@ -251,4 +255,48 @@ TEST_CASE("a packet has the fields of its own headers") {
 
 TEST_CASE("an unknown field is refused") {
   CHECK_THROWS_WITH(HeaderField("ip.size"), says("\"ip.size\"") && says("udp.length"));
+}
+
+TEST_CASE("a place can be any bits of a header") {
+  namespace in = detail::in;
+  using detail::host::bits_at;
+  const Bytes bytes = from_hex(concat(macs, "8100 b007 86dd", ipv6("0064 06"), tcp));
+  detail::PacketHeaders headers;
+  detail::HeaderParser(LinkType::ethernet, bytes, 200, headers).run();
+  CHECK(bits_at<in::ethernet(48, 24)>(headers) == 0x020000);
+  CHECK(bits_at<in::vlan(0, 3)>(headers) == 5);
+  CHECK(bits_at<in::ipv6(12, 20)>(headers) == 0xfffff);
+  CHECK(bits_at<in::tcp(64, 32)>(headers) == 2);
+  CHECK(bits_at<in::tcp(100, 12)>(headers) == 0x192);
+  CHECK(bits_at<in::udp(0, 16)>(headers) == 0);
+}
+
+TEST_CASE("a descriptor that no parser could follow is refused") {
+  namespace in = detail::in;
+  using detail::PacketField;
+  CHECK_THROWS_WITH(in::ipv4(152, 16), says("within one part"));
+  CHECK_THROWS_WITH(in::tcp(24, 16), says("within one part"));
+  CHECK_THROWS_WITH(in::ipv6(4, 32), says("within four bytes"));
+  CHECK_THROWS_WITH(PacketField("x", 4, in::ipv4(4, 4).shifted_left(2)), says("must hold"));
+  CHECK_THROWS_WITH(PacketField("x", 8, in::tcp(0, 8), in::udp(0, 8)), says("of two places"));
+}
+
+TEST_CASE("the manual lists each packet field once, with its type") {
+  const auto page = support::read_source("docs/reference/packets.md");
+  const auto start = page.find("| Fields | Type |");
+  const auto table = page.substr(start, page.find("\n\n", start) - start);
+  std::vector<std::string> listed;
+  for (const auto row : detail::split(table, '\n')) {
+    if (!row.starts_with("| `")) continue;
+    const auto cells = detail::split(row, '|');
+    for (const auto name : detail::split(cells[0], ',')) {
+      listed.push_back(concat(name, " ", cells[1]));
+    }
+  }
+  for (const auto& field : detail::packet_fields) {
+    const auto entry = concat("`", field.name, "` u", field.width);
+    CAPTURE(entry);
+    CHECK(std::erase(listed, entry) == 1);
+  }
+  CHECK(detail::join(listed, ", ").empty());
 }

@@ -105,6 +105,19 @@ NOT_IP = [
 ]
 
 
+def busy_frames():
+    """They set bits that other frames leave 0, so that a field read from the wrong place shows."""
+    segment = bytes.fromhex("d431 01bb 9abcdef1 2468ace0 5138 fa17 c3d5 0b07")
+    datagram = bytes.fromhex("d431 d433 000c e5a9") + b"data"
+    v4 = bytes.fromhex("45a7 0028 8e21 8000 3d06 77aa") + CLIENT_IP + SERVER_IP
+    v6 = bytes.fromhex("6a7c9e35 000c 11 3d") + bytes(range(200, 232))
+    macs = bytes.fromhex("a3b4c5d6e7f8 9c8b7a695847")
+    return [
+        ethernet(0x0800, v4 + segment, addresses=macs),
+        ethernet(0x86DD, v6 + datagram, addresses=macs + bytes.fromhex("8100 b9c5")),
+    ]
+
+
 def varied_frames():
     """Ethernet frames on which the host, the switch and tshark all agree."""
     segment, datagram = tcp(1234, 80, 0xD2), udp(40000, 40001, b"data")
@@ -148,6 +161,7 @@ def varied_frames():
         ethernet(0x0800, ipv4(6, b"") + b"a trailer that is long enough"),
         ethernet(0x86DD, ipv6(17, b"", extensions=[(60, 8)]) + b"a trailer"),
         ethernet(0x86DD, ipv6(59, b"") + bytes(6)),
+        *busy_frames(),
     ]
 
 

@@ -262,6 +262,11 @@ def test_the_parser_reads_as_the_host_does_or_drops(tmp_path):
     output = compile_tna([model, "--schema", schema, *UNLIMITED], tmp_path)["outputs"][0]
     expected = table(innet("predict", model, capture, "--schema", schema).stdout)[1]
 
+    if "urgent_pointer" in (tmp_path / "main.p4").read_text():  # A field needs all of TCP's header.
+        short = [odd[7], odd[14]]
+        expected = [row for row, frame in zip(expected, kept, strict=True) if frame not in short]
+        dropped, kept = dropped + short, [frame for frame in kept if frame not in short]
+
     _, forwarded = run_on_bmv2(tmp_path, dropped + kept, len(kept))
     assert [p[:6] + p[12:] for p in forwarded] == [p[:6] + p[12:] for p in kept]
     got = [output["offset"] + output["scale"] * int.from_bytes(p[6:12], "big") for p in forwarded]

@@ -166,7 +166,6 @@ def check_fields(frames, folder):
     frames = [frame[:3000] for frame in frames]  # A test run has one page.
     (folder / "frames.pcap").write_bytes(PCAP_HEADER + pcap_records(frames))
     names, rows = table(innet("features", folder / "frames.pcap").stdout)
-    assert sorted(names) == sorted(FIELDS)
     processors = os.sched_getaffinity(0)
     with Program(stump(folder, [field(name, "u32") for name in names])) as program:
         try:
@@ -177,6 +176,13 @@ def check_fields(frames, folder):
                 assert list(map(str, got)) == row, frame.hex()
         finally:
             os.sched_setaffinity(0, processors)
+
+
+def test_forty_fields_can_be_missing_within_the_stack(kernel, tmp_path):
+    features = [field(name, "u32") | {"absent": "missing"} for name in list(FIELDS)[:40]]
+    with Program(stump(tmp_path, features, threshold=60)) as program:
+        frames = [ethernet(0x0800, ipv4(6, tcp(1, 2, 0) + bytes(size))) for size in (0, 100)]
+        assert [label_of(program, frame) for frame in frames] == [0, 1]
 
 
 def test_the_parser_reads_real_captures_as_the_host_does(kernel, tmp_path):

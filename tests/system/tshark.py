@@ -4,28 +4,37 @@ import ipaddress
 import itertools
 import subprocess
 
+from packets import PCAP_HEADER
+from support import innet
+
 FLAG_BITS = {"fin": 0, "syn": 1, "reset": 2, "push": 3, "ack": 4, "urg": 5, "ece": 6, "cwr": 7}
 
-# For each field, those of tshark's that can hold it.
-FIELDS = {
+# tshark's fields that can hold each of ours, where that is not just the one of the same name.
+OTHER_NAMES = {
     "ip.version": ["ip.version", "ipv6.version"],
-    "ip.dsfield": ["ip.dsfield", "ipv6.tclass"],
     "ip.ttl": ["ip.ttl", "ipv6.hlim"],
     "ip.len": ["ip.len", "ipv6.plen"],
     "ip.proto": ["ip.proto", "ipv6.nxt"],
     "ip.dst": ["ip.cur_rt", "ip.dst"],  # With a source route, tshark's ip.dst is its end.
     "l4.srcport": ["tcp.srcport", "udp.srcport"],
     "l4.dstport": ["tcp.dstport", "udp.dstport"],
-} | {
-    name: [name]
-    for name in [
-        *["frame.len", "eth.type", "vlan.id", "ip.hdr_len", "ip.id", "ip.flags.df", "ip.flags.mf"],
-        *["ip.src", "tcp.srcport", "tcp.dstport", "tcp.hdr_len", "tcp.flags"],
-        *["tcp.window_size_value", "udp.srcport", "udp.dstport", "udp.length"],
-        *[f"tcp.flags.{flag}" for flag in FLAG_BITS],
-    ]
 }
-FIELDS |= {f"ipv6.{end}.{word}": [f"ipv6.{end}"] for end in ("src", "dst") for word in range(4)}
+WORDS = {f"ipv6.{end}.{word}": [f"ipv6.{end}"] for end in ("src", "dst") for word in range(4)}
+
+
+def tshark_names(field):
+    if field.startswith("ip.dsfield"):
+        return [field, field.replace("ip.dsfield", "ipv6.tclass")]
+    return (OTHER_NAMES | WORDS).get(field, [field])
+
+
+def own_fields():
+    """Every field that the command knows, so that the tests take up a new one by themselves."""
+    header = innet("features", "-", input=PCAP_HEADER.decode("latin-1"), encoding="latin-1").stdout
+    return header.strip().split(",")
+
+
+FIELDS = {field: tshark_names(field) for field in own_fields()}
 NEXT_HEADER = {"ah": "ah.next_header"} | {
     f"ipv6.{name}": f"ipv6.{name}.nxt" for name in ("hopopts", "dstopts", "routing", "fraghdr")
 }
@@ -55,8 +64,7 @@ def outermost(cells):
         field: next((found[s][0] for s in sources if s.split(".")[0] in own and found[s]), 0)
         for field, sources in FIELDS.items()
     }
-    words = [field for field in row if field.startswith("ipv6.")]
-    return row | {word: row[word] >> 32 * (3 - int(word[-1])) & 0xFFFFFFFF for word in words}
+    return row | {word: row[word] >> 32 * (3 - int(word[-1])) & 0xFFFFFFFF for word in WORDS}
 
 
 def tshark_rows(capture):

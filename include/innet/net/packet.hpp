@@ -35,7 +35,7 @@ class HeaderField {
                    detail::join(detail::packet_field_names(), ", "));
     }
     const auto index = static_cast<std::size_t>(field - detail::packet_fields.data());
-    read_ = detail::host::field_values[index].read;
+    read_ = detail::host::readers[index];
     part_ = field->part;
   }
 
@@ -51,12 +51,14 @@ class Packet {
  public:
   /// `captured` must outlive the packet. `wire_length` is its size before any snap length.
   Packet(LinkType link, std::span<const std::uint8_t> captured, std::size_t wire_length)
-      : link_(link), headers_(detail::HeaderParser(link, captured, wire_length).run()) {
-    if (link == LinkType::ethernet && captured.size() >= 14) source_mac_ = captured.subspan(6, 6);
+      : link_(link) {
+    detail::HeaderParser(link, captured, wire_length, headers_).run();
   }
 
   /// 6 bytes, on Ethernet alone.
-  std::span<const std::uint8_t> source_mac() const { return source_mac_; }
+  std::span<const std::uint8_t> source_mac() const {
+    return headers_.ethernet.empty() ? headers_.ethernet : headers_.ethernet.subspan(6, 6);
+  }
 
   /// 4, 6, or 0 if there is no IP header.
   unsigned ip_version() const { return !headers_.ipv4.empty() ? 4 : headers_.ipv6.empty() ? 0 : 6; }
@@ -112,7 +114,6 @@ class Packet {
 
   LinkType link_;
   detail::PacketHeaders headers_;
-  std::span<const std::uint8_t> source_mac_;
 };
 
 }  // namespace innet

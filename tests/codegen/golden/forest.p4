@@ -150,8 +150,7 @@ header ethernet_t {
 }
 
 header vlan_t {
-    bit<4> priority_and_dei;
-    bit<12> id;
+    bit<16> tag;
     bit<16> ether_type;
 }
 
@@ -211,7 +210,8 @@ header ipv6_t {
     bit<16> payload_length;
     bit<8> next_header;
     bit<8> hop_limit;
-    bit<256> addresses;
+    bit<128> source;
+    bit<128> destination;
 }
 
 // Four bytes of an IPv6 extension header, or of an authentication header.
@@ -230,6 +230,11 @@ header tcp_t {
     bit<4> reserved;
     bit<8> flags;
     bit<16> window;
+}
+
+header tcp_end_t {
+    bit<16> checksum;
+    bit<16> urgent_pointer;
 }
 
 header udp_t {
@@ -253,6 +258,7 @@ struct headers_t {
     extension_t[128] extensions;
     ports_t ports;
     tcp_t tcp;
+    tcp_end_t tcp_end;
     udp_t udp;
     request_t request;
     reply_t reply;
@@ -261,8 +267,8 @@ struct headers_t {
 struct metadata_t {
     bit<16> ether_type;  // After the VLAN tags.
     bit<16> inner_type;  // After SNAP or an inner Ethernet header.
-    bit<12> vlan_id;     // Of the first tag that is not 802.1ad's.
-    bit<1> has_vlan_id;
+    bit<16> vlan;        // The priority, DEI and ID of the first tag that is not 802.1ad's.
+    bit<1> has_vlan;
     bit<1> is_ipv6;
     bit<32> ip_length;
     bit<32> bytes_left;  // Of the frame, and then of the IP packet, which a trailer may follow.
@@ -297,14 +303,14 @@ parser PacketParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
         }
     }
     state dot1q {
-        transition select(meta.has_vlan_id) {
+        transition select(meta.has_vlan) {
             0: first_dot1q;
             default: vlan;
         }
     }
     state first_dot1q {
-        meta.vlan_id = packet.lookahead<bit<16>>()[11:0];
-        meta.has_vlan_id = 1;
+        meta.vlan = packet.lookahead<bit<16>>();
+        meta.has_vlan = 1;
         transition vlan;
     }
     state vlan {
@@ -390,14 +396,14 @@ parser PacketParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
         }
     }
     state inner_dot1q {
-        transition select(meta.has_vlan_id) {
+        transition select(meta.has_vlan) {
             0: first_inner_dot1q;
             default: inner_vlan;
         }
     }
     state first_inner_dot1q {
-        meta.vlan_id = packet.lookahead<bit<16>>()[11:0];
-        meta.has_vlan_id = 1;
+        meta.vlan = packet.lookahead<bit<16>>();
+        meta.has_vlan = 1;
         transition inner_vlan;
     }
     state inner_vlan {
@@ -507,6 +513,8 @@ parser PacketParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
         packet.extract(hdr.ports);
         verify(meta.bytes_left >= 16, error.PacketTooShort);
         packet.extract(hdr.tcp);
+        verify(meta.bytes_left >= 20, error.PacketTooShort);
+        packet.extract(hdr.tcp_end);
         transition accept;
     }
     state udp {

@@ -31,8 +31,7 @@ header ethernet_t {
 
 header vlan_t {
     bit<16> ether_type;
-    bit<4> priority_and_dei;
-    bit<12> id;
+    bit<16> tag;
 }
 
 // After any VLAN tags.
@@ -150,8 +149,8 @@ struct headers_t {
 
 struct ingress_metadata_t {
     bit<8> kind;
-    bit<12> vlan_id;
-    bit<1> has_vlan_id;
+    bit<16> vlan;  // The priority, DEI and ID of the first tag that is not 802.1ad's.
+    bit<1> has_vlan;
     bit<16> uncut_1;
     bit<16> v_key_f0;
     bit<2> v_code;
@@ -171,8 +170,8 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         packet.extract(intrinsic);
         packet.advance(PORT_METADATA_SIZE);
         meta.kind = UNREAD;
-        meta.vlan_id = 0;
-        meta.has_vlan_id = 0;
+        meta.vlan = 0;
+        meta.has_vlan = 0;
         meta.uncut_1 = 0;
         meta.v_key_f0 = 0;
         meta.v_code = 0;
@@ -199,8 +198,8 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state first_tag {
         packet.extract(hdr.vlan.next);
-        meta.vlan_id = hdr.vlan.last.id;
-        meta.has_vlan_id = 1;
+        meta.vlan = hdr.vlan.last.tag;
+        meta.has_vlan = 1;
         transition later_tags;
     }
     state later_tags {
@@ -337,7 +336,7 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
             (65496 .. 65535, _): accept;  // ip.len would pass 16 bits.
             (_, 59): done;                // No next header.
             (0 .. 7, _): accept;          // The length ends inside the next header.
-            (0 .. 15, TCP): accept;
+            (0 .. 16 - 1, TCP): accept;
             (_, TCP): tcp;
             (_, UDP): udp;
             (_, 0): extension;
@@ -364,7 +363,7 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state after_extension {
         transition select(hdr.ipv6.payload_length, hdr.extension.next_header) {
-            (0 .. 23, TCP): accept;
+            (0 .. 16 + 7, TCP): accept;
             (0 .. 15, UDP): accept;
             (_, TCP): tcp;
             (_, UDP): udp;

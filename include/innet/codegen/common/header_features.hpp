@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -35,7 +36,22 @@ inline bool reads_as_missing(const Schema& schema, const Feature& feature) {
 
 /// Both lengths can pass their 16 bits.
 inline std::uint64_t largest_value(const PacketField& field) {
-  return low_bits(field.name == "frame.len" || field.name == "ip.len" ? 32 : field.width);
+  const bool is_length =
+      field.derived == Derived::frame_length || field.derived == Derived::ip_length;
+  return low_bits(is_length ? 32 : field.width);
+}
+
+/// True if a feature's field is in this part of a packet.
+inline bool reads_part(const Schema& schema, PacketPart part) {
+  return std::any_of(schema.features.begin(), schema.features.end(), [&](const Feature& feature) {
+    const PacketField* const field = find_packet_field(feature.field);
+    return field != nullptr && field->part == part;
+  });
+}
+
+/// How much of a TCP header a program needs.
+inline unsigned tcp_bytes(const Schema& schema) {
+  return reads_part(schema, PacketPart::tcp_end) ? 20 : 16;
 }
 
 }  // namespace innet::detail

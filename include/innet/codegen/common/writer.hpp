@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <concepts>
+#include <initializer_list>
 #include <ostream>
 #include <string>
 #include <string_view>
@@ -8,6 +11,28 @@
 #include <innet/core/output.hpp>
 
 namespace innet::detail {
+
+/// What `INNET_<name>` stands for in a file of targets/. It lives only for one call of `fill`.
+struct Placeholder {
+  /// Text or a number, which replaces the name. A bool becomes 0 or 1.
+  template <class Value>
+  Placeholder(std::string_view own_name, const Value& value) : name(own_name) {
+    append(text,
+           static_cast<std::conditional_t<std::same_as<Value, bool>, int, const Value&>>(value));
+  }
+
+  /// A function that writes lines, which replace a comment line that begins with the name.
+  template <std::invocable Write>
+  Placeholder(std::string_view own_name, const Write& write)
+      : name(own_name),
+        function(&write),
+        call([](const void* f) { (*static_cast<const Write*>(f))(); }) {}
+
+  std::string_view name;
+  std::string text;
+  const void* function = nullptr;  ///< With `call`, it compiles faster than a std::function.
+  void (*call)(const void*) = nullptr;
+};
 
 /// Writes indented source text, for every emitter. Numbers ignore the stream's locale and flags.
 class Writer {
@@ -19,6 +44,30 @@ class Writer {
     text_.assign(sizeof...(parts) == 0 ? 0 : 4 * depth_, ' ');
     (append(text_, parts), ..., append(text_, '\n'));
     raw(text_);
+  }
+
+  /// Writes a file of targets/ with its placeholders filled in, whose values are not searched for
+  /// more. It also decides each `#if INNET_X` and `#if !INNET_X`, and writes only the side taken.
+  void fill(std::string_view source, std::initializer_list<Placeholder> placeholders) {
+    enum Side { copied, taken, left_out };  // The first is of an #if that is the target's own.
+    std::vector<Side> sides;
+    while (!source.empty()) {
+      const auto row = source.substr(0, source.find('\n'));
+      source.remove_prefix(std::min(row.size() + 1, source.size()));
+      if (row.starts_with("#if INNET_") || row.starts_with("#if !INNET_")) {
+        const bool is_set = find(placeholders, row.substr(row.find(mark))).text != "0";
+        sides.push_back(is_set != row.starts_with("#if !") ? taken : left_out);
+        continue;
+      }
+      if (row.starts_with("#if")) sides.push_back(copied);
+      const bool decided = !sides.empty() && sides.back() != copied;
+      if (row.starts_with("#else") && decided)
+        sides.back() = sides.back() == taken ? left_out : taken;
+      if (row.starts_with("#endif") && !sides.empty()) sides.pop_back();
+      if (decided && (row.starts_with("#else") || row.starts_with("#endif"))) continue;
+      const bool is_written = std::find(sides.begin(), sides.end(), left_out) == sides.end();
+      if (is_written) fill_line(row, placeholders);
+    }
   }
 
   /// Text that is already laid out.
@@ -60,6 +109,38 @@ class Writer {
   }
 
  private:
+  static constexpr std::string_view mark = "INNET_";
+
+  /// The one that `text` begins with. Its name is in capitals, so INNET_NAME_t is NAME and then _t.
+  static const Placeholder& find(std::initializer_list<Placeholder> all, std::string_view text) {
+    auto name = text.substr(0, text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"));
+    name = name.substr(mark.size(), name.size() - mark.size() - (name.ends_with('_') ? 1 : 0));
+    for (const Placeholder& placeholder : all) {
+      if (placeholder.name == name) return placeholder;
+    }
+    fail("the emitter gives no value for ", mark, name);
+  }
+
+  void fill_line(std::string_view row, std::initializer_list<Placeholder> placeholders) {
+    const auto indent = row.find_first_not_of(' ');
+    std::string filled;
+    for (auto at = row.find(mark); at != std::string_view::npos; at = row.find(mark)) {
+      const Placeholder& placeholder = find(placeholders, row.substr(at));
+      if (placeholder.call != nullptr) {
+        if (row.find_first_not_of(" /*#-") != at || !filled.empty()) {
+          fail(mark, placeholder.name, " stands for lines, so it needs a line of its own");
+        }
+        depth_ += indent / 4;
+        placeholder.call(placeholder.function);
+        depth_ -= indent / 4;
+        return;
+      }
+      filled.append(row.substr(0, at)).append(placeholder.text);
+      row.remove_prefix(at + mark.size() + placeholder.name.size());
+    }
+    raw(filled.append(row).append("\n"));
+  }
+
   std::ostream& out_;
   std::size_t depth_ = 0;
   std::string text_;

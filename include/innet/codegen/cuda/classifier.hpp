@@ -9,10 +9,13 @@
 
 #include <innet/classify/image/image.hpp>
 #include <innet/codegen/common/writer.hpp>
-#include <innet/codegen/cuda/classifier_text.hpp>
-#include <innet/codegen/cuda/text.hpp>
+#include <innet/codegen/generated/cuda.hpp>
 
 namespace innet::detail::cuda {
+
+// targets/cuda/classifier.cu has these as plain numbers.
+static_assert(classify::row_unit == 8 && classify::fold_size == 16 &&
+              classify::rules_before_block == 1024 && sizeof(classify::Vector) == 32);
 
 /// Writes an image, and the way through it with every offset as a constant.
 class ClassifierWriter {
@@ -27,14 +30,11 @@ class ClassifierWriter {
         positions_(positions) {}
 
   void run(const std::string& name) {
-    out_.raw(named(classifier_start, name));
-    out_.line("constexpr size_t header_words = ", header_words_, ";");
-    out_.line("constexpr size_t table_words = ", size_ / 4, ";");
-    out_.line();
-    write_function();
-    out_.line();
-    write_packed_tables();
-    out_.raw(named(classifier_end, name));
+    out_.fill(generated::cuda_classifier_cu, {{"NAME", name},
+                                              {"HEADER_WORDS", header_words_},
+                                              {"TABLE_WORDS", size_ / 4},
+                                              {"LOOK_UP", [&] { write_look_up(); }},
+                                              {"PACKED_TABLES", [&] { write_packed_tables(); }}});
   }
 
  private:
@@ -73,9 +73,7 @@ class ClassifierWriter {
     return read("wide", axis.tables[1], run);
   }
 
-  void write_function() {
-    out_.open("ANYWHERE int32_t classify(const unsigned char* tables, const uint32_t* header)");
-    out_.line("uint32_t first = ~0u;");
+  void write_look_up() {
     classify::Offset next = 0;
     do {
       const auto& index = *image_.at<classify::Index>(next);
@@ -86,8 +84,6 @@ class ClassifierWriter {
     } while (next != 0);
     if (positions_)
       out_.line("if (first != ~0u) first = ", read("wide", *positions_, "first"), ";");
-    out_.line("return static_cast<int32_t>(first);");
-    out_.close();
   }
 
   void write_index(const classify::Index& index) {
@@ -132,8 +128,6 @@ class ClassifierWriter {
       line += ',';
       if (line.size() > 84) out_.line(std::exchange(line, {}));
     };
-    out_.line("// 2n + 1 stands before a word that comes n times, and 2n before n single words.");
-    out_.open("const uint32_t packed[] =");
     for (std::size_t first = 0, end = 0; first < words.size(); first = end) {
       while (end < words.size() && repeats_at(end) < shortest_repeat) ++end;
       const bool repeats = end == first;
@@ -142,7 +136,6 @@ class ClassifierWriter {
       for (const auto word : words.subspan(first, repeats ? 1 : end - first)) put(word);
     }
     if (!line.empty()) out_.line(line);
-    out_.close(";");
   }
 
   Writer& out_;

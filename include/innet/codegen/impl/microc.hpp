@@ -4,7 +4,6 @@
 
 #include <innet/codegen/microc.hpp>
 #include <innet/codegen/microc/project.hpp>
-#include <innet/codegen/microc/standin_text.hpp>
 
 namespace innet {
 
@@ -20,9 +19,9 @@ INNET_API std::map<std::string, std::string> emit_microc(const Pipeline& pipelin
   const Placement& placement = plan.placement;
 
   std::map<std::string, std::string> files;
-  files["run.sh"] = microc::run_text;
-  files["standin.h"] = microc::standin_header_text;
-  files["standin.c"] = microc::standin_text;
+  files["run.sh"] = detail::generated::microc_run_sh;
+  files["standin.h"] = detail::generated::microc_standin_h;
+  files["standin.c"] = detail::generated::microc_standin_c;
   const auto add = [&](const std::string& name, const auto& write) {
     std::ostringstream text;
     Writer out(text);
@@ -30,9 +29,13 @@ INNET_API std::map<std::string, std::string> emit_microc(const Pipeline& pipelin
     files[name] = text.str();
   };
   add("card.h", [&](Writer& out) { microc::write_card(out, card); });
-  add("innet.h", [&](Writer& out) { microc::write_common(out, placement); });
+  add("innet.h", [&](Writer& out) {
+    out.fill(detail::generated::microc_innet_h, {{"THREADS", placement.threads}});
+  });
   add("engines.txt", [&](Writer& out) { microc::write_engine_list(out, card, placement); });
-  add("build.sh", [&](Writer& out) { microc::write_build_script(out, card, options.name); });
+  add("build.sh", [&](Writer& out) {
+    out.fill(detail::generated::microc_build_sh, {{"CHIP", card.chip}, {"NAME", options.name}});
+  });
   add(microc::source_name(placement, detail::nic::collector),
       [&](Writer& out) { microc::write_collector(out, pipeline, card, placement); });
   for (auto e = detail::nic::last_engine; e < placement.engines.size(); ++e) {

@@ -98,10 +98,8 @@ inline void write_result_members(Writer& out, const Pipeline& pipeline) {
   }
 }
 
-inline void write_payload_sizes(Writer& out, const Pipeline& pipeline) {
-  out.line("const bit<16> REQUEST_BYTES = ", wire_bytes(pipeline.schema), ";");
-  out.line("const bit<16> REPLY_BYTES = ", pipeline.outputs.size() * result_width(pipeline) / 8,
-           ";");
+inline std::size_t reply_bytes(const Pipeline& pipeline) {
+  return pipeline.outputs.size() * result_width(pipeline) / 8;
 }
 
 inline std::size_t table_size(const Table& table) {

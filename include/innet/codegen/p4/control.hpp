@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <innet/codegen/generated/p4.hpp>
 #include <innet/codegen/p4/common.hpp>
 #include <innet/pipeline/stages/bridge.hpp>
 
@@ -32,19 +33,6 @@ inline std::vector<std::string> bounds_on(const std::string& value, std::uint64_
   if (last < largest) bounds.push_back(concat(value, " <= ", last));
   return bounds;
 }
-
-/// As an action, since p4c folds statements into one expression, which would double at each step.
-inline constexpr std::string_view popcount_action = R"(
-    bit<64> ones;
-    action popcount() {
-        ones = ones - ((ones >> 1) & 0x5555555555555555);
-        ones = (ones & 0x3333333333333333) + ((ones >> 2) & 0x3333333333333333);
-        ones = (ones + (ones >> 4)) & 0x0f0f0f0f0f0f0f0f;
-        ones = ones + (ones >> 8);
-        ones = ones + (ones >> 16);
-        ones = (ones + (ones >> 32)) & 0x7f;
-    }
-)";
 
 /// Writes a pipeline as a control, with the structs of its two parameters.
 class ControlWriter {
@@ -190,7 +178,7 @@ class ControlWriter {
     for (FieldId field = 0; field < given.size(); ++field) {
       if (given[field]) out_.line(bits(width(field)), " ", variable(field), ";");
     }
-    if (std::any_of(steps.begin(), steps.end(), counts_bits)) out_.raw(popcount_action);
+    if (std::any_of(steps.begin(), steps.end(), counts_bits)) out_.raw(generated::p4_popcount_p4);
     const TableStyle style{[&](FieldId field) { return variable(field); }};
     for (const Step* step : steps) {
       const auto* table = std::get_if<Table>(step);

@@ -35,8 +35,15 @@ class FeatureWriter {
     return biased ? *schema_.features[field].type.key(0) : 0;
   }
 
-  /// The metadata that holds all of each packet field which is wider than its feature's type.
-  const std::vector<Slice>& uncut_values() const { return uncut_; }
+  void declare_uncut_values() const {
+    for (const Slice& value : uncut_) {
+      out_.line(p4::bits(value.width), " ", value.field.substr(value.field.find('.') + 1), ";");
+    }
+  }
+
+  void start_uncut_values() const {
+    for (const Slice& value : uncut_) out_.line(value.field, " = 0;");
+  }
 
   void declare_header_types() const {
     for (unsigned width = 8; width <= 32; width += 8) {
@@ -47,21 +54,16 @@ class FeatureWriter {
   }
 
   void declare_headers() const {
-    out_.line("// A request's features. They are never emitted.");
     for (FieldId f = 0; f < schema_.features.size(); ++f) {
       out_.line("feature_", sent(f).width, "_t ", p4::feature_member(schema_, f), ";",
                 p4::comment_on(schema_.features[f]));
     }
   }
 
-  void write_states() const {
-    out_.open("state features");
+  void extract_headers() const {
     for (FieldId f = 0; f < schema_.features.size(); ++f) {
       out_.line("packet.extract(hdr.", p4::feature_member(schema_, f), ");");
     }
-    out_.line("meta.kind = A_REQUEST;");
-    out_.line("transition accept;");
-    out_.close();
   }
 
   /// The key of an f32 is its bits with the sign set, and all flipped if it is negative. This
@@ -120,16 +122,16 @@ class FeatureWriter {
     if (open != nullptr) out_.close();
   }
 
-  void finish_keys() const {
+  void answer_request() const {
+    request_guards_.apply(out_);
+    out_.line("answer();");
     if (!floats_.empty()) out_.line("finish_keys();");
   }
 
-  void check_request() const { request_guards_.apply(out_); }
-
-  /// For the packets that meet `condition`, or for all if it is empty.
-  void check_keys(std::string_view condition) const {
-    if (condition.empty() || key_guards_.empty()) return key_guards_.apply(out_);
-    out_.open("if (", condition, ")");
+  /// With `only_ip`, a frame that is not IP is not checked.
+  void check_keys(bool only_ip) const {
+    if (!only_ip || key_guards_.empty()) return key_guards_.apply(out_);
+    out_.open("if (meta.kind != NOT_IP)");
     key_guards_.apply(out_);
     out_.close();
   }
@@ -150,22 +152,22 @@ class FeatureWriter {
 
   void add_sources(FieldId f) {
     const Feature& feature = schema_.features[f];
-    const auto gives_it = [&](const Source& source) { return source.name == feature.field; };
-    if (std::none_of(sources.begin(), sources.end(), gives_it)) {
+    const PacketField& field = *find_packet_field(feature.field);
+    const auto sources = sources_of(field);
+    if (sources.empty()) {
       fail("feature ", quote(feature.name), ": a Tofino's ingress cannot read ", feature.field,
            "; use ip.len, or give the feature no field and send it in requests");
     }
     // No field is negative, so a key keeps its bits for a sign and for a missing value.
     const auto room = width_for(static_cast<std::uint64_t>(feature.type.highest()));
     std::vector<Slice> targets{layout_.value(f).part(0, room)};
-    if (const auto width = find_packet_field(feature.field)->width; width > room) {
-      uncut_.push_back({concat("meta.uncut_", f), width});
+    if (field.width > room) {
+      uncut_.push_back({concat("meta.uncut_", f), field.width});
       targets.push_back(uncut_.back());
-      key_guards_.forbid(uncut_.back(), low_bits(room) + 1, low_bits(width) + 1);
+      key_guards_.forbid(uncut_.back(), low_bits(room) + 1, low_bits(field.width) + 1);
     }
     unsigned present = 0;
     for (const Source& source : sources) {
-      if (!gives_it(source)) continue;
       for (const Slice& target : targets) add_copies(source, target);
       present |= source.cases;
     }
@@ -181,10 +183,9 @@ class FeatureWriter {
   }
 
   void add_copies(const Source& source, const Slice& target) {
-    const Slice from{std::string(source.field), source.field_width, source.first, source.width};
     for (std::size_t c = 0; c < cases.size(); ++c) {
       if ((source.cases >> c & 1U) == 0 || source.shift >= target.width) continue;
-      copies_[c].push_back({target.part(source.shift, 64), from, source.addend});
+      copies_[c].push_back({target.part(source.shift, 64), source.bits, source.addend});
     }
   }
 
@@ -193,6 +194,7 @@ class FeatureWriter {
   const Layout& layout_;
   std::array<std::vector<Copy>, cases.size()> copies_;
   std::array<std::vector<FieldId>, cases.size()> missing_;
+  /// The metadata that holds all of each packet field which is wider than its feature's type.
   std::vector<Slice> uncut_;
   std::vector<FieldId> floats_;
   Guards request_guards_{"check_request"};

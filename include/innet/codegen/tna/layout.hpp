@@ -4,27 +4,13 @@
 #include <vector>
 
 #include <innet/codegen/p4/common.hpp>
+#include <innet/codegen/p4/members.hpp>
 #include <innet/pipeline/stages/bridge.hpp>
 #include <innet/pipeline/stages/lower.hpp>
 
 namespace innet::detail::tna {
 
-/// Some bits of a P4 field.
-struct Slice {
-  std::string field;
-  unsigned field_width;
-  unsigned first = 0;
-  unsigned width = field_width;
-
-  /// Up to `most` of these bits, from the one at `from`.
-  Slice part(unsigned from, unsigned most) const {
-    return {field, field_width, first + from, std::min(most, width - from)};
-  }
-
-  std::string text() const {
-    return width == field_width ? field : concat(field, "[", first + width - 1, ":", first, "]");
-  }
-};
+using p4::Slice;
 
 /// Writes `to = from + addend` in as many low bits as both have. The rest of `to` stays as it is.
 inline void write_copy(Writer& out, const Slice& to, const Slice& from, std::uint64_t addend = 0) {

@@ -4,10 +4,10 @@
 #include <array>
 
 #include <innet/core/output.hpp>
+#include <innet/io/generated/report.hpp>
 #include <innet/io/html_report.hpp>
 #include <innet/io/report/html_scores.hpp>
 #include <innet/io/report/html_stages.hpp>
-#include <innet/io/report/html_style.hpp>
 #include <innet/io/report/tables.hpp>
 
 namespace innet {
@@ -125,8 +125,8 @@ INNET_API void write_html_report(std::ostream& out, const Model& model, const Pi
              "<title>{} &middot; innet</title>\n<style>{}</style></head>\n<body>\n"
              "<header><h1>{}</h1><p>{}</p></header>\n<main><div class=cards>\n{}</div>\n{}</main>\n"
              "<footer>Written by innet.{}</footer>\n</body></html>\n",
-             title, html::Markup{std::string(html::style)}, title, html::sizes(pipeline), cards,
-             sections,
+             title, html::Markup{std::string(detail::generated::report_style_css)}, title,
+             html::sizes(pipeline), cards, sections,
              fit ? " Stages and resources are an estimate; only the switch's own compiler can say "
                    "for certain."
                  : "")

@@ -14,8 +14,8 @@ namespace innet::detail::tshark {
 
 /// Whether tshark leaves this field empty for IPv6 too, for which we do give it a value.
 inline bool is_ipv4_only(std::string_view field) {
-  constexpr std::array fields{"ip.version", "ip.dsfield", "ip.len", "ip.ttl", "ip.proto"};
-  return std::find(fields.begin(), fields.end(), field) != fields.end();
+  const PacketField* const own = find_packet_field(field);
+  return own != nullptr && own->needs_ip() && !own->may_be_absent();
 }
 
 /// Whether tshark leaves this field empty just where we take it as 0.

@@ -55,6 +55,9 @@ class PacketCursor {
     on_wire_ = size;
   }
 
+  /// The captured bytes that are left.
+  Octets rest() const { return rest_; }
+
   /// The bytes that are left, captured or not.
   std::size_t on_wire() const { return on_wire_; }
 

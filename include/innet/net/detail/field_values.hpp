@@ -1,8 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <string_view>
+#include <utility>
 
 #include <innet/net/detail/headers.hpp>
 #include <innet/net/fields.hpp>
@@ -12,88 +11,50 @@ namespace innet::detail::host {
 
 using Headers = PacketHeaders;
 
-struct FieldValue {
-  std::string_view name;
-  std::uint32_t (*read)(const Headers&);
-};
-
-/// `Width` bits that begin `First` bits into a header, and lie within four bytes.
-template <Octets Headers::*Header, unsigned First, unsigned Width>
-constexpr std::uint32_t bits(const Headers& headers) {
-  constexpr unsigned size = (First % 8 + Width + 7) / 8;
-  constexpr unsigned after = size * 8 - First % 8 - Width;
-  return number_at(headers.*Header, First / 8, size) >> after & ~0U >> (32 - Width);
+/// The bytes of a part that has places, or none if the packet lacks it.
+template <PacketPart Part>
+constexpr Octets bytes_of(const Headers& h) {
+  if constexpr (Part == PacketPart::vlan) return h.has_vlan ? Octets(h.vlan) : Octets{};
+  if constexpr (Part == PacketPart::ethernet) return h.ethernet;
+  if constexpr (Part == PacketPart::ipv4) return h.ipv4;
+  if constexpr (Part == PacketPart::ipv6) return h.ipv6;
+  if constexpr (Part == PacketPart::tcp) return h.tcp;
+  if constexpr (Part == PacketPart::tcp_end)
+    return h.has_tcp_end ? Octets(h.tcp.data() + 12, 4) : Octets{};
+  if constexpr (Part == PacketPart::udp) return h.udp;
+  if (Part == PacketPart::tcp_ports && h.protocol != tcp_protocol) return {};
+  if (Part == PacketPart::udp_ports && h.protocol != udp_protocol) return {};
+  return h.ports;
 }
 
-template <unsigned First, unsigned Width>
-inline constexpr auto ipv4 = bits<&Headers::ipv4, First, Width>;
-
-template <unsigned First, unsigned Width>
-inline constexpr auto ipv6 = bits<&Headers::ipv6, First, Width>;
-
-template <unsigned First>
-inline constexpr auto port = bits<&Headers::ports, First, 16>;
-
-/// `First` counts from the start of the header, as RFC 9293's diagram does.
-template <unsigned First, unsigned Width>
-inline constexpr auto tcp = bits<&Headers::tcp, First - 32, Width>;
-
-template <std::uint32_t Protocol, unsigned First>
-constexpr std::uint32_t port_of(const Headers& headers) {
-  return headers.protocol == Protocol ? port<First>(headers) : 0;
+template <Place At>
+constexpr std::uint32_t bits_at(const Headers& h) {
+  constexpr unsigned size = At.bytes();
+  constexpr unsigned after = At.bits_after();
+  return (number_at(bytes_of<At.part>(h), At.first / 8, size) >> after & ~0U >> (32 - At.width))
+         << At.shift;
 }
 
-constexpr std::uint32_t ip_protocol(const Headers& headers) {
-  return headers.ipv4.empty() ? headers.protocol : headers.ipv4[9];
+constexpr std::uint32_t ip_protocol(const Headers& h) {
+  return h.ipv4.empty() ? h.protocol : h.ipv4[9];
 }
 
-inline constexpr auto field_values = std::to_array<FieldValue>({
-    {"frame.len", [](const Headers& h) { return h.wire_length; }},
-    {"eth.type", [](const Headers& h) { return h.ether_type; }},
-    {"vlan.id", [](const Headers& h) { return h.vlan_id; }},
-    {"ip.version", [](const Headers& h) { return ipv4<0, 4>(h) | ipv6<0, 4>(h); }},
-    {"ip.hdr_len", [](const Headers& h) { return ipv4<4, 4>(h) * 4; }},
-    {"ip.dsfield", [](const Headers& h) { return ipv4<8, 8>(h) | ipv6<4, 8>(h); }},
-    {"ip.len", [](const Headers& h) { return h.ip_length; }},
-    {"ip.id", ipv4<32, 16>},
-    {"ip.flags.df", ipv4<49, 1>},
-    {"ip.flags.mf", ipv4<50, 1>},
-    {"ip.ttl", [](const Headers& h) { return ipv4<64, 8>(h) | ipv6<56, 8>(h); }},
-    {"ip.proto", ip_protocol},
-    {"ip.src", ipv4<96, 32>},
-    {"ip.dst", ipv4<128, 32>},
-    {"l4.srcport", port<0>},
-    {"l4.dstport", port<16>},
-    {"tcp.srcport", port_of<tcp_protocol, 0>},
-    {"tcp.dstport", port_of<tcp_protocol, 16>},
-    {"tcp.hdr_len", [](const Headers& h) { return tcp<96, 4>(h) * 4; }},
-    {"tcp.flags", tcp<104, 8>},
-    {"tcp.flags.fin", tcp<111, 1>},
-    {"tcp.flags.syn", tcp<110, 1>},
-    {"tcp.flags.reset", tcp<109, 1>},
-    {"tcp.flags.push", tcp<108, 1>},
-    {"tcp.flags.ack", tcp<107, 1>},
-    {"tcp.flags.urg", tcp<106, 1>},
-    {"tcp.flags.ece", tcp<105, 1>},
-    {"tcp.flags.cwr", tcp<104, 1>},
-    {"tcp.window_size_value", tcp<112, 16>},
-    {"udp.srcport", port_of<udp_protocol, 0>},
-    {"udp.dstport", port_of<udp_protocol, 16>},
-    {"udp.length", bits<&Headers::udp, 0, 16>},
-    {"ipv6.src.0", ipv6<64, 32>},
-    {"ipv6.src.1", ipv6<96, 32>},
-    {"ipv6.src.2", ipv6<128, 32>},
-    {"ipv6.src.3", ipv6<160, 32>},
-    {"ipv6.dst.0", ipv6<192, 32>},
-    {"ipv6.dst.1", ipv6<224, 32>},
-    {"ipv6.dst.2", ipv6<256, 32>},
-    {"ipv6.dst.3", ipv6<288, 32>},
-});
+template <std::size_t Index>
+constexpr std::uint32_t read(const Headers& h) {
+  constexpr PacketField field = packet_fields[Index];
+  if constexpr (field.derived == Derived::frame_length) return h.wire_length;
+  if constexpr (field.derived == Derived::ether_type) return h.ether_type;
+  if constexpr (field.derived == Derived::ip_length) return h.ip_length;
+  if constexpr (field.derived == Derived::protocol) return ip_protocol(h);
+  if constexpr (field.in_ipv6.width > 0) return bits_at<field.place>(h) | bits_at<field.in_ipv6>(h);
+  if constexpr (field.place.width > 0) return bits_at<field.place>(h);
+}
 
-static_assert(
-    std::equal(field_values.begin(), field_values.end(), packet_fields.begin(), packet_fields.end(),
-               [](const auto& value, const auto& field) { return value.name == field.name; }),
-    "field_values has a row for each packet field, in the same order");
+/// A function for each of `packet_fields`, compiled with the field's place as constants.
+inline constexpr auto readers = []<std::size_t... Index>(std::index_sequence<Index...>) {
+  return std::array{read<Index>...};
+}
+(std::make_index_sequence<packet_fields.size()>());
 
 constexpr bool has(const Headers& h, PacketPart part) {
   switch (part) {
@@ -101,25 +62,29 @@ constexpr bool has(const Headers& h, PacketPart part) {
       return true;
     case PacketPart::ether_type:
       return h.ether_type != 0;
-    case PacketPart::vlan:
-      return h.has_vlan_id;
     case PacketPart::ip:
     case PacketPart::protocol:
       return !h.ipv4.empty() || !h.ipv6.empty();
+    case PacketPart::vlan:
+      return !bytes_of<PacketPart::vlan>(h).empty();
+    case PacketPart::ethernet:
+      return !bytes_of<PacketPart::ethernet>(h).empty();
     case PacketPart::ipv4:
-      return !h.ipv4.empty();
+      return !bytes_of<PacketPart::ipv4>(h).empty();
     case PacketPart::ipv6:
-      return !h.ipv6.empty();
+      return !bytes_of<PacketPart::ipv6>(h).empty();
     case PacketPart::ports:
-      return !h.ports.empty();
+      return !bytes_of<PacketPart::ports>(h).empty();
     case PacketPart::tcp_ports:
-      return !h.ports.empty() && h.protocol == tcp_protocol;
-    case PacketPart::udp_ports:
-      return !h.ports.empty() && h.protocol == udp_protocol;
+      return !bytes_of<PacketPart::tcp_ports>(h).empty();
     case PacketPart::tcp:
-      return !h.tcp.empty();
+      return !bytes_of<PacketPart::tcp>(h).empty();
+    case PacketPart::tcp_end:
+      return !bytes_of<PacketPart::tcp_end>(h).empty();
+    case PacketPart::udp_ports:
+      return !bytes_of<PacketPart::udp_ports>(h).empty();
     case PacketPart::udp:
-      return !h.udp.empty();
+      return !bytes_of<PacketPart::udp>(h).empty();
   }
   return false;
 }
@@ -131,8 +96,8 @@ constexpr bool is_cut_off(const Headers& h, PacketPart part) {
   if (part < PacketPart::protocol) return false;
   if (part == PacketPart::protocol) return !h.ipv6.empty() && is_at_extension(h);
   if (is_at_extension(h)) return true;
-  const bool of_tcp = part != PacketPart::udp_ports && part != PacketPart::udp;
-  const bool of_udp = part != PacketPart::tcp_ports && part != PacketPart::tcp;
+  const bool of_tcp = part < PacketPart::udp_ports;
+  const bool of_udp = part == PacketPart::ports || !of_tcp;
   return !has(h, part) &&
          (h.protocol == tcp_protocol ? of_tcp : h.protocol == udp_protocol && of_udp);
 }

@@ -1,34 +1,44 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
 #include <innet/net/detail/links.hpp>
+#include <innet/net/fields.hpp>
 
 namespace innet::detail {
 
 /// Where a packet's outermost headers are. Each span has the size given, or is empty.
 struct PacketHeaders {
-  Octets ipv4;   ///< 20 bytes.
-  Octets ipv6;   ///< 40 bytes.
-  Octets ports;  ///< 4 bytes, of TCP or UDP.
-  Octets tcp;    ///< The 12 bytes after the ports.
-  Octets udp;    ///< The 4 bytes after the ports.
+  Octets ethernet;  ///< 14 bytes, on that link alone.
+  Octets ipv4;      ///< 20 bytes.
+  Octets ipv6;      ///< 40 bytes.
+  Octets ports;     ///< 4 bytes, of TCP or UDP.
+  Octets tcp;       ///< The 12 bytes after the ports.
+  Octets udp;       ///< The 4 bytes after the ports.
   std::uint32_t wire_length = 0;
   std::uint32_t ether_type = 0;  ///< The outermost.
-  std::uint32_t vlan_id = 0;     ///< Of the first tag that is not 802.1ad's.
   std::uint32_t ip_length = 0;
   std::uint32_t protocol = 0;  ///< After the extension headers, and IPv4's authentication header.
   /// What Ethernet would carry of a frame on another link: its type, and the bytes after that.
   std::uint32_t carried_type = 0;
   std::uint32_t carried_length = 0;
-  bool has_vlan_id = false;
-  bool cut_short = false;  ///< A header was on the wire, but is not all in the capture.
+  std::array<std::uint8_t, 2> vlan{};  ///< After the type, in the first tag that is not 802.1ad's.
+  bool has_vlan = false;
+  bool has_tcp_end = false;  ///< The 4 bytes after `tcp` are there too.
+  bool cut_short = false;    ///< A header was on the wire, but is not all in the capture.
 };
 
 inline constexpr std::uint32_t tcp_protocol = 6;
 inline constexpr std::uint32_t udp_protocol = 17;
+
+/// Unless a field lies in the last 4 bytes of TCP's header, a capture without them is not cut
+/// short.
+inline constexpr bool reads_tcp_end =
+    std::any_of(packet_fields.begin(), packet_fields.end(),
+                [](const PacketField& field) { return field.part == PacketPart::tcp_end; });
 
 /// True if `protocol` is still that of a header between the IP header and the transport's.
 constexpr bool is_at_extension(const PacketHeaders& headers) {
@@ -37,27 +47,31 @@ constexpr bool is_at_extension(const PacketHeaders& headers) {
   return kind == 51 || (of_ipv6 && !headers.ipv6.empty());
 }
 
-/// Finds the headers as the parsers in codegen/v1model/text.hpp and xdp/parser_text.hpp do:
-/// change them together.
+/// Finds the headers. Each target that reads packets has a parser in targets/, which the tests
+/// compare with this.
 class HeaderParser {
  public:
-  HeaderParser(LinkType link, Octets captured, std::size_t wire_length)
-      : link_(link), in_(captured, std::min<std::size_t>(wire_length, UINT32_MAX)) {
+  /// `run` fills `found`, which must begin empty.
+  HeaderParser(LinkType link, Octets captured, std::size_t wire_length, PacketHeaders& found)
+      : link_(link), in_(captured, std::min<std::size_t>(wire_length, UINT32_MAX)), found_(found) {
     // The direction is a note by the capturing program, which tshark does not count.
     if (link == LinkType::ppp_with_direction && wire_length > 0) --wire_length;
     found_.wire_length = static_cast<std::uint32_t>(std::min<std::size_t>(wire_length, UINT32_MAX));
   }
 
-  PacketHeaders run() {
+  void run() {
     if (link_ == LinkType::ppi) link_ = links::link_in_ppi(in_).value_or(LinkType::ppi);
+    const auto start = in_.rest();
     if (const auto type = links::pass_over(link_, in_)) {
       if (*type >= 0x0600) found_.carried_type = *type;  // A smaller one is a length.
-      if (link_ == LinkType::ethernet) found_.ether_type = found_.carried_type;
+      if (link_ == LinkType::ethernet) {
+        found_.ethernet = start.first(14);
+        found_.ether_type = found_.carried_type;
+      }
       found_.carried_length = on_wire();
       network(*type);
     }
     found_.cut_short = in_.cut_short();
-    return found_;
   }
 
  private:
@@ -66,9 +80,9 @@ class HeaderParser {
   /// Gives the EtherType that follows them.
   std::uint32_t skip_vlan_tags(std::uint32_t type) {
     while (type == 0x8100 || type == 0x9100 || type == 0x88a8) {
-      if (!found_.has_vlan_id && type != 0x88a8 && !in_.peek(2).empty()) {
-        found_.vlan_id = number_at(in_.peek(2), 0, 2) & 0xfffU;
-        found_.has_vlan_id = true;
+      if (!found_.has_vlan && type != 0x88a8 && !in_.peek(2).empty()) {
+        found_.vlan = {in_.rest()[0], in_.rest()[1]};
+        found_.has_vlan = true;
       }
       type = number_at(in_.take(4), 2, 2);
     }
@@ -182,6 +196,7 @@ class HeaderParser {
     if (found_.protocol == tcp_protocol) {
       found_.ports = in_.take(4);
       found_.tcp = in_.take(12);
+      if constexpr (reads_tcp_end) found_.has_tcp_end = !in_.take(4).empty();
     } else if (found_.protocol == udp_protocol) {
       found_.ports = in_.take(4);
       found_.udp = in_.take(4);
@@ -190,7 +205,7 @@ class HeaderParser {
 
   LinkType link_;
   PacketCursor in_;
-  PacketHeaders found_;
+  PacketHeaders& found_;
 };
 
 }  // namespace innet::detail

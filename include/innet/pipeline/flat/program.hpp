@@ -6,7 +6,7 @@
 #include <innet/pipeline/pipeline.hpp>
 
 /// A pipeline as plain arrays, for the engine and for CUDA. Fields have become slots, which fields
-/// share if they are not needed at the same time. codegen/cuda/pipeline_text.hpp repeats
+/// share if they are not needed at the same time. targets/cuda/pipeline.cu repeats
 /// these types, and changes with them.
 namespace innet::detail::flat {
 

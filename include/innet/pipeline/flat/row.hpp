@@ -9,7 +9,7 @@
 #include <innet/schema/domain.hpp>
 
 /// One row's way through a flat program, for a thread of a GPU or of the host.
-/// codegen/cuda/pipeline_text.hpp repeats it, and changes with it.
+/// targets/cuda/pipeline.cu repeats it, and changes with it.
 namespace innet::detail::flat {
 
 /// What makes a feature's value a key.

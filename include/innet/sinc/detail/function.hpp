@@ -42,7 +42,7 @@ inline void restore_sum(Bytes values, std::uint16_t sum) {
   put<std::uint16_t>(values.data() - 6, fold(sum + 0xffffU - ones_sum(values)));
 }
 
-/// The service function. The P4 in codegen/sinc/p4_text.hpp does the same, step for step.
+/// The service function. The P4 in targets/sinc/main.p4 does the same, step for step.
 class Function {
  public:
   /// The groups are `checked`.

@@ -9,7 +9,7 @@
 #include <innet/sinc/nsh.hpp>
 #include <innet/sinc/profile.hpp>
 
-/// What the function keeps. The registers in codegen/sinc/p4_text.hpp hold the same, and
+/// What the function keeps. The registers in targets/sinc/main.p4 hold the same, and
 /// change with it. All of it starts as zeros, but for an epoch's nonce.
 namespace innet::sinc::detail {
 

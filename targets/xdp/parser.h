@@ -1,12 +1,12 @@
-#pragma once
+/// It finds the headers as the host does in net/detail/headers.hpp, and the tests compare the two.
+struct fields {
+    u64 frame_len, eth_type, ip_len, ip_proto;  // The derived fields, by their names.
+    // INNET_FIELDS: the bytes that the model's other fields lie in.
+    // Each that the program reads is all ones if the packet has that part, and otherwise 0.
+    u64 has_ether_type, has_vlan, has_ethernet, has_ip, has_ipv4, has_ipv6;
+    u64 has_ports, has_tcp_ports, has_tcp, has_tcp_end, has_udp_ports, has_udp;
+};
 
-#include <string_view>
-
-namespace innet::detail::xdp {
-
-/// An XDP program's packet parser.
-/// It reads what net/detail/headers.hpp and field_values.hpp do: change them together.
-inline constexpr std::string_view parser_text = R"(
 struct parser {
     u8 *data, *data_end;
     u64 at, end;   // Offsets. A trailer is past the end.
@@ -23,6 +23,23 @@ INLINE u64 be24(const u8 *p) { return be16(p) << 8 | p[2]; }
 INLINE u64 be32(const u8 *p) { return __builtin_bswap32(*(const u32 *)p); }
 INLINE u64 be40(const u8 *p) { return (u64)p[0] << 32 | be32(p + 1); }
 INLINE u64 be64(const u8 *p) { return be32(p) << 32 | be32(p + 4); }
+
+// Each of these keeps what the model needs of one part of a packet, which begins at `h`.
+// `present` is all ones if the packet has the part, and otherwise 0.
+// INNET_KEEP_FUNCTIONS: `keep_ipv4` and so on, for each PacketPart that has places.
+
+INLINE void ipv4_fields(struct fields *f, const u8 *h) {
+    keep_ipv4(f, h, -1);
+    f->has_ip = -1;
+    f->ip_len = be16(h + 2);
+    f->ip_proto = h[9];
+}
+
+INLINE void port_fields(struct fields *f, const u8 *h, u64 tcp, u64 udp) {
+    keep_ports(f, h, tcp | udp);
+    keep_tcp_ports(f, h, tcp);
+    keep_udp_ports(f, h, udp);
+}
 
 // The next `size` bytes, or null.
 INLINE u8 *peek(struct parser *p, u64 size) {
@@ -45,17 +62,14 @@ INLINE void end_at(struct parser *p, u64 end) {
 INLINE int is_tag(u64 type) { return type == 0x8100 || type == 0x9100 || type == 0x88a8; }
 
 // These give the EtherType of what follows.
-// Every loop is unrolled, since the verifiers of Linux 5.10 and 6.1 refuse the loops that clang makes.
+// Every loop is unrolled, since the verifiers of Linux 5.10 and 6.1 refuse clang's loops.
 INLINE u64 skip_tags(struct parser *p, struct fields *f, u64 type) {
 #pragma unroll
     for (int tags = 0; tags < 4; ++tags) {
         if (!is_tag(type)) return type;
         const u8 *tag = peek(p, 2);
         if (!tag) return NO_IP;
-        if (!f->has_vlan && type != 0x88a8) {
-            f->vlan_id = be16(tag) & 0xfff;
-            f->has_vlan = -1;
-        }
+        if (!f->has_vlan && type != 0x88a8) keep_vlan(f, tag, -1);
         if (!(tag = take(p, 4))) return NO_IP;
         type = be16(tag + 2);
     }
@@ -94,50 +108,27 @@ INLINE u64 unwrap(struct parser *p, u64 type) {
     return h[3] == 1 ? IPV4 : h[3] == 2 ? IPV6 : h[3] == 3 ? inner_ethernet(p) : NO_IP;
 }
 
-INLINE void ipv4_fields(struct fields *f, const u8 *h) {
-    f->has_ip = f->has_ipv4 = -1;
-    f->ip_version = 4;
-    f->ip_hdr_len = (h[0] & 15) * 4;
-    f->ip_dsfield = h[1];
-    f->ip_len = be16(h + 2);
-    f->ip_id = be16(h + 4);
-    f->ip_flags_df = h[6] >> 6 & 1;
-    f->ip_flags_mf = h[6] >> 5 & 1;
-    f->ip_ttl = h[8];
-    f->ip_proto = h[9];
-    f->ip_src = be32(h + 12);
-    f->ip_dst = be32(h + 16);
-}
-
 // These say whether a transport header may follow.
 INLINE int ipv4(struct parser *p, struct fields *f) {
     const u64 start = p->at;
     const u8 *h = take(p, 20);
     if (!h || h[0] >> 4 != 4) return 0;
     ipv4_fields(f, h);
-    if (f->ip_len == 0) f->ip_len = p->end - start;  // Under segmentation offload it fills the frame.
+    // Under segmentation offload, the packet fills its frame.
+    if (f->ip_len == 0) f->ip_len = p->end - start;
     end_at(p, start + f->ip_len);
     p->protocol = h[9];
-    p->at = start + f->ip_hdr_len;
-    return f->ip_hdr_len >= 20 && (be16(h + 6) & 0x1fff) == 0;
+    const u64 size = (h[0] & 15) * 4;
+    p->at = start + size;
+    return size >= 20 && (be16(h + 6) & 0x1fff) == 0;
 }
 
 INLINE int ipv6(struct parser *p, struct fields *f) {
     const u8 *h = take(p, 40);
     if (!h || h[0] >> 4 != 6) return 0;
-    f->has_ip = f->has_ipv6 = -1;
-    f->ip_version = 6;
-    f->ip_dsfield = be16(h) >> 4 & 255;
+    keep_ipv6(f, h, -1);
+    f->has_ip = -1;
     p->protocol = h[6];
-    f->ip_ttl = h[7];
-    f->ipv6_src_0 = be32(h + 8);
-    f->ipv6_src_1 = be32(h + 12);
-    f->ipv6_src_2 = be32(h + 16);
-    f->ipv6_src_3 = be32(h + 20);
-    f->ipv6_dst_0 = be32(h + 24);
-    f->ipv6_dst_1 = be32(h + 28);
-    f->ipv6_dst_2 = be32(h + 32);
-    f->ipv6_dst_3 = be32(h + 36);
     // Segmentation offload leaves the length 0, and so does a jumbogram.
     if (be16(h + 4) != 0 || h[6] == NO_NEXT_HEADER) {
         f->ip_len = be16(h + 4) + 40;
@@ -166,47 +157,15 @@ INLINE int skip_extensions(struct parser *p, int is_ipv6) {
     return 0;
 }
 
-// `tcp` and `udp` are all ones for the packet's protocol, and otherwise 0.
-INLINE void port_fields(struct fields *f, const u8 *h, u64 tcp, u64 udp) {
-    f->has_tcp_ports = tcp;
-    f->has_udp_ports = udp;
-    f->has_ports = tcp | udp;
-    f->l4_srcport = be16(h) & (tcp | udp);
-    f->l4_dstport = be16(h + 2) & (tcp | udp);
-    f->tcp_srcport = be16(h) & tcp;
-    f->tcp_dstport = be16(h + 2) & tcp;
-    f->udp_srcport = be16(h) & udp;
-    f->udp_dstport = be16(h + 2) & udp;
-}
-
-INLINE void tcp_fields(struct fields *f, const u8 *h, u64 tcp) {
-    f->has_tcp = tcp;
-    f->tcp_hdr_len = (h[12] >> 4) * 4 & tcp;
-    f->tcp_window_size_value = be16(h + 14) & tcp;
-    f->tcp_flags = h[13] & tcp;
-    f->tcp_flags_fin = f->tcp_flags & 1;
-    f->tcp_flags_syn = f->tcp_flags >> 1 & 1;
-    f->tcp_flags_reset = f->tcp_flags >> 2 & 1;
-    f->tcp_flags_push = f->tcp_flags >> 3 & 1;
-    f->tcp_flags_ack = f->tcp_flags >> 4 & 1;
-    f->tcp_flags_urg = f->tcp_flags >> 5 & 1;
-    f->tcp_flags_ece = f->tcp_flags >> 6 & 1;
-    f->tcp_flags_cwr = f->tcp_flags >> 7;
-}
-
-INLINE void udp_fields(struct fields *f, const u8 *h, u64 udp) {
-    f->has_udp = udp;
-    f->udp_length = be16(h + 4) & udp;
-}
-
 INLINE void transport(struct parser *p, struct fields *f) {
     const u8 *h = peek(p, 4);
     if (h && p->protocol == TCP) {
         port_fields(f, h, -1, 0);
-        if ((h = peek(p, 16))) tcp_fields(f, h, -1);
+        if ((h = peek(p, 16))) keep_tcp(f, h + 4, -1);
+        if (TCP_BYTES > 16 && (h = peek(p, 20))) keep_tcp_end(f, h + 16, -1);
     } else if (h && p->protocol == UDP) {
         port_fields(f, h, 0, -1);
-        if ((h = peek(p, 8))) udp_fields(f, h, -1);
+        if ((h = peek(p, 8))) keep_udp(f, h + 4, -1);
     }
 }
 
@@ -224,18 +183,21 @@ INLINE u64 equal(u64 a, u64 b) {
     return less_one >> 63;
 }
 
-// A short cut for most packets: IPv4 with no tag or option, and 16 bytes after it. It has no branch
-// between TCP and UDP, which the processor could not foresee.
+// A short cut for most packets: IPv4 with no tag or option, and TCP_BYTES after it. It has no
+// branch between TCP and UDP, which the processor could not foresee.
 INLINE int parse_plain(const struct parser *p, struct fields *f) {
     const u8 *ip = p->data + 14, *h = ip + 20;
-    if (h + 16 > p->data_end || be16(ip - 2) != IPV4 || ip[0] != 0x45) return 0;
-    if (be16(ip + 2) < 36 || (be16(ip + 6) & 0x1fff) != 0 || ip[9] == AUTHENTICATION) return 0;
+    if (h + TCP_BYTES > p->data_end || be16(ip - 2) != IPV4 || ip[0] != 0x45) return 0;
+    if (be16(ip + 2) < 20 + TCP_BYTES) return 0;
+    if ((be16(ip + 6) & 0x1fff) != 0 || ip[9] == AUTHENTICATION) return 0;
     const u64 tcp = equal(ip[9], TCP), udp = equal(ip[9], UDP);
     f->eth_type = IPV4, f->has_ether_type = -1;
+    keep_ethernet(f, p->data, -1);
     ipv4_fields(f, ip);
     port_fields(f, h, tcp, udp);
-    tcp_fields(f, h, tcp);
-    udp_fields(f, h, udp);
+    keep_tcp(f, h + 4, tcp);
+    keep_tcp_end(f, h + 16, tcp);
+    keep_udp(f, h + 4, udp);
     return 1;
 }
 
@@ -263,6 +225,3 @@ INLINE u64 double_key(u64 bits) {
     const u64 key = bits ^ (1ULL << 63 | -sign);
     return key - below(~1ULL, key);
 }
-)";
-
-}  // namespace innet::detail::xdp

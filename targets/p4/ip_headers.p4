@@ -1,17 +1,3 @@
-#pragma once
-
-#include <string_view>
-
-/// The text that the programs for v1model and for TNA share.
-namespace innet::detail::p4 {
-
-inline constexpr std::string_view request_constants = R"(const bit<16> REQUEST = 0x4d49;
-const bit<16> REPLY = 0x4d4f;
-const bit<16> REQUEST_PORT = 5005;
-)";
-
-/// Ends inside ipv6_t, before its addresses.
-inline constexpr std::string_view ip_headers = R"(
 header ipv4_t {
     bit<4> version;
     bit<4> ihl;
@@ -40,6 +26,6 @@ header ipv6_t {
     bit<16> payload_length;
     bit<8> next_header;
     bit<8> hop_limit;
-)";
-
-}  // namespace innet::detail::p4
+    bit<128> source;
+    bit<128> destination;
+}

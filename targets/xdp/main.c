@@ -1,11 +1,6 @@
-#pragma once
-
-#include <string_view>
-
-/// The parts of an XDP program that are the same for every model, but for the parser.
-namespace innet::detail::xdp {
-
-inline constexpr std::string_view prelude_text = R"(
+/// docs/xdp.md says how it behaves, and `innet xdp` reads its maps by their names.
+/// Requests are as in io/wire_frames.hpp.
+// An XDP program, written by innet.
 // Build it with: clang -O2 -g -target bpf -c main.c
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "the tables are little-endian"
@@ -40,12 +35,19 @@ static long (*const bpf_xdp_adjust_head)(struct xdp_md *context, int bytes) = (v
     Type name = value;         \
     asm volatile("" : "+r"(name))
 // The address at an offset from `t`, worked out in one register.
-#define ROW(name, offset)    \
+#define ROW(name, offset)   \
     LET(u64, name, offset); \
     asm volatile("%0 += %1" : "+r"(name) : "r"(t))
-)";
 
-inline constexpr std::string_view maps_text = R"(
+#define FEATURES INNET_FEATURES
+#define CLASSES INNET_CLASSES
+#define REQUEST_BYTES INNET_REQUEST_BYTES
+#define REPLY_BYTES INNET_REPLY_BYTES
+#define READS_HEADERS INNET_READS_HEADERS
+#define ONLY_IP INNET_ONLY_IP
+#define TCP_BYTES INNET_TCP_BYTES
+#define SLOTS INNET_SLOTS
+
 struct scratch {
     struct notes {
         u64 zero;
@@ -59,10 +61,30 @@ MAP(innet_scratch, BPF_MAP_TYPE_PERCPU_ARRAY, 1, struct scratch);
 MAP(innet_counts, BPF_MAP_TYPE_PERCPU_ARRAY, CLASSES + 1, unsigned long long);
 MAP(innet_drops, BPF_MAP_TYPE_ARRAY, CLASSES + 1, unsigned);  // 0 passes, and all else drops.
 
-)";
+// Each class's name, after its length and a colon.
+// INNET_CLASS_NAMES: the string `innet_classes`.
+#if INNET_NEEDS_TAGS
+// Its presence tells a loader that the features change if a card strips VLAN tags.
+const char innet_needs_tags __attribute__((section(".rodata.tags"), used)) = 1;
+#endif
 
-/// Follows `read_fields`, `read_request`, `model` and PART. Requests are as in io/wire_frames.hpp.
-inline constexpr std::string_view handler_text = R"(
+#include "./parser.h"
+
+// These put the features' keys in the first slots, and give 0 if all are in range.
+INLINE u64 read_fields(const struct fields *f, volatile u64 *slot) {
+    u64 key = 0, bad = 0;
+    // INNET_READ_FIELDS
+    return (void)key, bad;
+}
+
+INLINE u64 read_request(const u8 *bytes, volatile u64 *slot) {
+    u64 key, bad = 0;
+    // INNET_READ_REQUEST
+    return (void)key, bad;
+}
+
+// INNET_MODEL: the tables, the macro PART and the function `model`.
+
 // The features of a whole, unfragmented request, or null.
 INLINE const u8 *find_request(struct parser *p) {
     const u64 start = p->at;
@@ -131,6 +153,7 @@ PART u64 read_packet(struct xdp_md *context, volatile struct notes *notes, volat
     p.end = p.at + f.frame_len;
     const u8 *bytes = take(&p, 14);
     u64 type = bytes ? be16(bytes + 12) : NO_IP;
+    if (bytes) keep_ethernet(&f, bytes, -1);
     if (bytes && type >= 0x0600) f.eth_type = type, f.has_ether_type = -1;
     type = skip_tags(&p, &f, type);
     if (type == REQUEST) {
@@ -142,7 +165,7 @@ PART u64 read_packet(struct xdp_md *context, volatile struct notes *notes, volat
     if (!READS_HEADERS) return 1;
     parse(&p, &f, type);
     if (p.too_deep) return 1;
-    return ONLY_IP && !f.ip_version ? NOT_FOR_THE_MODEL : read_fields(&f, slot);
+    return ONLY_IP && !f.has_ip ? NOT_FOR_THE_MODEL : read_fields(&f, slot);
 }
 
 INLINE int handle(struct xdp_md *context) {
@@ -167,6 +190,7 @@ INLINE int handle(struct xdp_md *context) {
     ++*count;
     return replied ? XDP_TX : *drop && unusable != NOT_FOR_THE_MODEL ? XDP_DROP : XDP_PASS;
 }
-)";
 
-}  // namespace innet::detail::xdp
+__attribute__((section("xdp"))) int INNET_NAME_xdp(struct xdp_md *context) {
+    return handle(context);
+}

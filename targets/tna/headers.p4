@@ -1,0 +1,117 @@
+/// The emitter finds a packet field's bits by these declarations, so keep one member on a line.
+const bit<16> REQUEST_BYTES = INNET_REQUEST_BYTES;
+const bit<16> REPLY_BYTES = INNET_REPLY_BYTES;
+const bit<16> UDP_GROWTH = REPLY_BYTES - REQUEST_BYTES;
+const bit<16> IP_GROWTH = UDP_GROWTH + 20;
+#include "../p4/requests.p4"
+const bit<8> UDP = 17;
+
+// What the parser found. A packet is dropped, not misread, if it is left UNREAD.
+const bit<8> UNREAD = 0;
+const bit<8> A_REQUEST = 1;
+#if INNET_READS_HEADERS
+const bit<8> A_PACKET = 2;
+/// A_PACKET, if the model labels such frames too.
+const bit<8> NOT_IP = INNET_NOT_IP;
+
+const bit<8> TCP = 6;
+const PortId_t OUT_PORT = 1;  // For all but replies.
+#endif
+
+header ethernet_t {
+    bit<48> destination;
+    bit<48> source;
+}
+
+header vlan_t {
+    bit<16> ether_type;
+    bit<16> tag;
+}
+
+// After any VLAN tags.
+header ether_type_t {
+    bit<16> value;
+}
+
+header llc_t {
+    bit<24> start;
+}
+
+#include "../p4/ip_headers.p4"
+
+header extension_t {
+    bit<8> next_header;
+    bit<8> length;
+    bit<13> fragment_offset;
+    bit<3> fragment_flags;
+    bit<32> rest;
+}
+
+header tcp_t {
+    bit<16> source;
+    bit<16> destination;
+    bit<64> sequence_numbers;
+    bit<4> data_offset;
+    bit<4> reserved;
+    bit<8> flags;
+    bit<16> window;
+#if INNET_READS_TCP_END
+    bit<16> checksum;
+    bit<16> urgent_pointer;
+#endif
+}
+
+header udp_t {
+    bit<16> source;
+    bit<16> destination;
+    bit<16> length;
+    bit<16> checksum;
+}
+
+// INNET_FEATURE_TYPES: a header for each size of feature in a request.
+
+header reply_t {
+    // INNET_REPLY_MEMBERS
+}
+
+#if INNET_HAS_EGRESS
+// Where egress puts the result.
+const bit<8> IN_MAC = 0;
+const bit<8> IN_REPLY = 1;
+
+// What egress needs of ingress. It never leaves the switch.
+header bridge_t {
+    bit<8> result_goes;
+    // INNET_BRIDGE_MEMBERS
+}
+
+#endif
+struct headers_t {
+#if INNET_HAS_EGRESS
+    bridge_t bridge;
+#endif
+    ethernet_t ethernet;
+    vlan_t[4] vlan;
+    ether_type_t ether_type;
+    llc_t llc;
+    ipv4_t ipv4;
+    ipv4_options_t ipv4_options;
+    ipv6_t ipv6;
+    extension_t extension;
+    tcp_t tcp;
+    udp_t udp;
+    reply_t reply;
+    // A request's features. They are never emitted.
+    // INNET_FEATURE_HEADERS
+}
+
+struct ingress_metadata_t {
+    bit<8> kind;
+    bit<16> vlan;  // The priority, DEI and ID of the first tag that is not 802.1ad's.
+    bit<1> has_vlan;
+    // INNET_INGRESS_MEMBERS
+}
+
+struct egress_metadata_t {
+    // INNET_EGRESS_MEMBERS
+}

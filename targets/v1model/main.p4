@@ -1,0 +1,145 @@
+/// The standalone program, around a model's control. docs/p4.md says how it behaves.
+// INNET_BANNER
+#include <core.p4>
+#include <v1model.p4>
+
+// INNET_MODEL: its structs, and one control or one for each pipe.
+
+#include "./headers.p4"
+
+#include "./parser.p4"
+
+// Turns a request into its reply. Whatever followed the features follows the result.
+control ReturnToSender(inout headers_t hdr, inout standard_metadata_t std) {
+    apply {
+        bit<48> mac = hdr.ethernet.source;
+        hdr.ethernet.source = hdr.ethernet.destination;
+        hdr.ethernet.destination = mac;
+        bit<32> address = hdr.ipv4.source;
+        hdr.ipv4.source = hdr.ipv4.destination;
+        hdr.ipv4.destination = address;
+        hdr.ports.destination = hdr.ports.source;
+        hdr.ports.source = REQUEST_PORT;
+
+        if (hdr.vlan[3].isValid()) {
+            hdr.vlan[3].ether_type = REPLY;
+        } else if (hdr.vlan[2].isValid()) {
+            hdr.vlan[2].ether_type = REPLY;
+        } else if (hdr.vlan[1].isValid()) {
+            hdr.vlan[1].ether_type = REPLY;
+        } else if (hdr.vlan[0].isValid()) {
+            hdr.vlan[0].ether_type = REPLY;
+        } else {
+            hdr.ethernet.ether_type = REPLY;
+        }
+
+        hdr.request.setInvalid();
+        hdr.ipv4_options.setInvalid();
+        hdr.ipv4.ihl = 5;
+        hdr.udp.length = hdr.udp.length - REQUEST_BYTES + REPLY_BYTES;
+        hdr.udp.checksum = 0;
+        hdr.ipv4.total_length = hdr.udp.length + 20;
+        std.egress_spec = std.ingress_port;
+    }
+}
+
+control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
+    INNET_INGRESS_CONTROL() model;
+    ReturnToSender() return_to_sender;
+
+    apply {
+#if INNET_ONLY_IP
+        // A frame that is not IP goes on as it came, with no label.
+        bool is_ip = hdr.ipv4.isValid() || hdr.ipv6.isValid() || meta.ether_type == REQUEST;
+        if (!is_ip && std.parser_error != error.StackOutOfBounds) {
+            std.egress_spec = 1;
+            exit;
+        }
+#endif
+        INNET_NAME_features_t features;
+#if !INNET_HAS_EGRESS
+        INNET_NAME_result_t result;
+#endif
+        // A packet is dropped, not misread, if a value is outside its type or range.
+        bool usable;
+#if INNET_READS_HEADERS
+        if (meta.ether_type == REQUEST) {
+            // INNET_READ_REQUEST
+        } else {
+            usable = hdr.ethernet.isValid() && std.parser_error != error.StackOutOfBounds;
+            bit<32> value;
+            // INNET_READ_FIELDS
+        }
+#else
+        // INNET_READ_REQUEST
+#endif
+        if (!usable) {
+            mark_to_drop(std);
+            exit;
+        }
+        model.apply(features, INNET_INGRESS_OUTPUT);
+#if INNET_READS_HEADERS
+        if (meta.ether_type != REQUEST) {
+#if !INNET_HAS_EGRESS
+            // INNET_RESULT_TO_MAC
+#endif
+            std.egress_spec = 1;
+            exit;
+        }
+#endif
+        hdr.reply.setValid();
+#if !INNET_HAS_EGRESS
+        // INNET_RESULT_TO_REPLY
+#endif
+        return_to_sender.apply(hdr, std);
+    }
+}
+
+control VerifyChecksums(inout headers_t hdr, inout metadata_t meta) {
+    apply {}
+}
+
+control EgressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
+#if INNET_HAS_EGRESS
+    INNET_NAME_egress() model;
+
+    apply {
+        INNET_NAME_result_t result;
+#if INNET_ONLY_IP
+        if (!hdr.bridge.isValid()) { exit; }  // It has no label.
+#endif
+        model.apply(hdr.bridge, result);
+        hdr.bridge.setInvalid();
+        if (hdr.reply.isValid()) {
+            // INNET_RESULT_TO_REPLY
+#if INNET_READS_HEADERS
+        } else {
+            // INNET_RESULT_TO_MAC
+#endif
+        }
+    }
+#else
+    apply {}
+#endif
+}
+
+control UpdateChecksums(inout headers_t hdr, inout metadata_t meta) {
+    apply {
+        update_checksum(
+            hdr.reply.isValid(),
+            { hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dsfield, hdr.ipv4.total_length, hdr.ipv4.id,
+              hdr.ipv4.reserved, hdr.ipv4.dont_fragment, hdr.ipv4.more_fragments,
+              hdr.ipv4.fragment_offset, hdr.ipv4.ttl, hdr.ipv4.protocol, hdr.ipv4.source,
+              hdr.ipv4.destination },
+            hdr.ipv4.checksum, HashAlgorithm.csum16);
+    }
+}
+
+control PacketDeparser(packet_out packet, in headers_t hdr) {
+    apply {
+        packet.emit(hdr);
+    }
+}
+
+V1Switch(PacketParser(), VerifyChecksums(), IngressPipe(), EgressPipe(), UpdateChecksums(),
+         PacketDeparser()) main;
