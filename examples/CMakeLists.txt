@@ -9,6 +9,8 @@ function(add_example name expected_output)
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
+add_example(compile "equivalent: within epsilon"
+  examples/traffic/model.json xdp ${CMAKE_CURRENT_BINARY_DIR}/xdp examples/traffic/schema.json)
 add_example(tree_to_p4 "a DNS query is class 1")
 add_example(mlnic "5 copies of 7 engines" ${CMAKE_CURRENT_BINARY_DIR}/microc)
 add_example(henna "it fits 25% of tofino1")

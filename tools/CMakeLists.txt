@@ -8,54 +8,20 @@ if(NOT TARGET CLI11::CLI11 OR NOT TARGET Boost::iostreams OR NOT TARGET nlohmann
     "For the headers alone, configure with -DINNET_BUILD_COMMAND=OFF -DBUILD_TESTING=OFF.")
 endif()
 
-add_executable(innet_command
-  innet/answers.cpp
-  innet/cascade.cpp
-  innet/classify.cpp
-  innet/compile.cpp
-  innet/compile_headroom.cpp
-  innet/compile_ifs.cpp
-  innet/compile_microc.cpp
-  innet/compile_rules.cpp
-  innet/compile_tna.cpp
-  innet/compile_xdp.cpp
-  innet/diff.cpp
-  innet/entries.cpp
-  innet/evaluate.cpp
-  innet/features.cpp
-  innet/fillers.cpp
-  innet/input.cpp
-  innet/load.cpp
-  innet/main.cpp
-  innet/map.cpp
-  innet/predict.cpp
-  innet/report.cpp
-  innet/sinc.cpp
-  innet/staged_directory.cpp
-  innet/target_checks.cpp
-  innet/train.cpp
-  innet/train_rows.cpp
-  innet/train_search.cpp
-  innet/verify.cpp
-  innet/xdp.cpp)
+add_executable(innet_command innet/main.cpp innet/sinc.cpp innet/xdp.cpp)
 target_link_libraries(innet_command PRIVATE innet::compiled Boost::iostreams CLI11::CLI11)
 target_compile_definitions(innet_command PRIVATE INNET_VERSION="${PROJECT_VERSION}")
 set_target_properties(innet_command PROPERTIES
   OUTPUT_NAME innet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-# Only `innet xdp` needs libbpf, and says so if it was built without. Its headers clash with
-# libpcap's, so a target of its own keeps them out of unity builds.
-add_library(innet_xdp OBJECT innet/xdp_serve.cpp)
-target_compile_features(innet_xdp PRIVATE cxx_std_20)
-target_include_directories(innet_xdp PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(innet_command PRIVATE innet_xdp)
+# Only `innet xdp` needs libbpf, and says so if it was built without.
 find_package(PkgConfig QUIET)
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(LIBBPF QUIET IMPORTED_TARGET libbpf>=1.0)
 endif()
 if(LIBBPF_FOUND)
-  target_link_libraries(innet_xdp PUBLIC PkgConfig::LIBBPF)
-  target_compile_definitions(innet_xdp PRIVATE INNET_HAS_LIBBPF)
+  target_link_libraries(innet_command PRIVATE PkgConfig::LIBBPF)
+  target_compile_definitions(innet_command PRIVATE INNET_HAS_LIBBPF)
 endif()
 
 if(INNET_INSTALL)

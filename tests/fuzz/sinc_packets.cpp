@@ -109,10 +109,10 @@ Packet in_roce(const Packet& message, bool v6) {
   Packet send(12 + message.size() + 4);
   send[0] = 4;
   std::copy(message.begin(), message.end(), &send[12]);
-  const Packet draft = in_udp(send, v6, sinc::detail::roce_port);
+  const Packet draft = in_udp(send, v6, sinc::roce_port);
   const auto crc = sinc::detail::invariant_crc(draft, *sinc::detail::read_ip(draft));
   std::copy(crc.begin(), crc.end(), &send[send.size() - 4]);
-  return in_udp(send, v6, sinc::detail::roce_port);
+  return in_udp(send, v6, sinc::roce_port);
 }
 
 void take(Chain& chain, unsigned mode, sinc::ConstBytes noise) {

@@ -11,6 +11,7 @@ FLOORS = [
     "models pipeline classify sinc",
     "mapping verify engine control",
     "io codegen train",
+    "driver",
 ]
 FLOOR_OF = {folder: floor for floor, folders in enumerate(FLOORS) for folder in folders.split()}
 
@@ -23,8 +24,28 @@ def test_a_folder_includes_only_lower_floors():
         text = header.read_text()
         for other in re.findall(r"#include <innet/(\w+)/", text):
             assert other == own or FLOOR_OF[other] < FLOOR_OF[own], header
-        assert own == "io" or "<nlohmann/" not in text, header
+        assert own in ("io", "driver") or "<nlohmann/" not in text, header
         assert header.name == "capture.hpp" or "<pcap/" not in text, header
+
+
+def test_the_command_uses_only_the_public_library():
+    """A folder's top-level headers are its public ones."""
+    sources = list((ROOT / "tools" / "innet").iterdir())
+    assert sources
+    for source in sources:
+        text = source.read_text()
+        assert "detail" not in text, source
+        assert not re.search(r"#include <innet/\w+/\w+/", text), source
+
+
+def test_only_the_table_of_targets_names_them_all():
+    """A new target must cost one row. So no other source may test for one by name."""
+    for source in [
+        *(ROOT / "tools" / "innet").iterdir(),
+        *ROOT.glob("include/innet/driver/**/*.hpp"),
+    ]:
+        found = re.search(r'"(cuda|microc|p4-tna)"', source.read_text())
+        assert bool(found) == source.match("driver/impl/targets.hpp"), source
 
 
 def test_the_readme_shows_the_example_that_is_built():

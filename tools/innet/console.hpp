@@ -6,15 +6,19 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <iostream>
+#include <memory>
 #include <streambuf>
 #include <string>
 #include <string_view>
 #include <system_error>
-#include <vector>
+#include <utility>
 
-#include <innet/core/text.hpp>
+#include <innet/driver/output.hpp>
 
 /// Standard output and standard error.
 namespace innet::cli {
@@ -26,15 +30,24 @@ inline void print_message(std::string_view message) {
   for (const char c : message) {
     const auto byte = static_cast<unsigned char>(c);
     const bool is_control = byte < 0x20 || byte == 0x7f;
-    line += is_control ? detail::concat("\\x", hex[byte >> 4U], hex[byte & 15U]) : std::string{c};
+    line += is_control ? std::string{'\\', 'x', hex[byte >> 4U], hex[byte & 15U]} : std::string{c};
   }
   std::cerr << (line += '\n');
 }
 
 /// The messages that wait until the command has succeeded, so that a failure is one line.
-inline std::vector<std::string>& held_notes() {
-  static std::vector<std::string> notes;
+inline Notes& held_notes() {
+  static Notes notes;
   return notes;
+}
+
+inline void hold(const Notes& notes) {
+  held_notes().insert(held_notes().end(), notes.begin(), notes.end());
+}
+
+inline void print(const Product& product) {
+  hold(product.notes);
+  std::cout << product.summary;
 }
 
 /// While it lives, a failed write to std::cout throws std::system_error, with the cause. If
@@ -58,7 +71,7 @@ class Console : private std::streambuf {
   /// For when the command has succeeded. Otherwise the notes, and what is not flushed, are dropped.
   void finish() {
     pubsync();
-    for (const auto& note : held_notes()) print_message(note);
+    for (const auto& note : held_notes()) print_message("note: " + note);
   }
 
  private:
@@ -100,6 +113,89 @@ class Console : private std::streambuf {
   off_t start_ = 0;    ///< Where in the file the bytes since the last flush begin,
   off_t written_ = 0;  ///< and how many there are.
   std::array<char, 65'536> buffer_{};
+};
+
+/// Holds standard output back in a temporary file, so that memory stays flat however long it is.
+class HeldOutput : private std::streambuf, public std::ostream {
+ public:
+  HeldOutput() : std::ostream(this) {
+    exceptions(badbit);
+    // std::tmpfile would ignore TMPDIR.
+    if (const char* given = std::getenv("TMPDIR"); given != nullptr && *given != 0) folder_ = given;
+    auto path = folder_ + "/innet-XXXXXX";
+    const int descriptor = mkstemp(path.data());
+    check(descriptor >= 0);
+    unlink(path.c_str());
+    file_.reset(fdopen(descriptor, "w+b"));
+    check(file_ != nullptr);
+  }
+
+  void release() {
+    check(std::fseek(file_.get(), 0, SEEK_SET) == 0);
+    std::array<char, 65'536> block{};
+    while (const auto size = std::fread(block.data(), 1, block.size(), file_.get())) {
+      std::cout.write(block.data(), static_cast<std::streamsize>(size));
+    }
+    check(std::ferror(file_.get()) == 0);
+  }
+
+ private:
+  struct Close {
+    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+  };
+
+  std::streamsize xsputn(const char* text, std::streamsize size) override {
+    check(size == 0 || std::fwrite(text, static_cast<std::size_t>(size), 1, file_.get()) == 1);
+    return size;
+  }
+
+  int overflow(int c) override {
+    check(c == EOF || std::fputc(c, file_.get()) != EOF);
+    return 0;
+  }
+
+  /// It is no Error, since those get the name of the input that is being read.
+  void check(bool done) const {
+    if (done) return;
+    const int cause = errno;
+    throw std::system_error(
+        cause, std::generic_category(),
+        folder_ + " (TMPDIR): the temporary file for standard output cannot be written");
+  }
+
+  std::string folder_ = "/tmp";
+  std::unique_ptr<std::FILE, Close> file_;
+};
+
+/// A line on standard error, if that is a terminal and the work takes long. It is erased at the
+/// end.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() { erase(); }
+
+  void erase() {
+    if (width_ > 0) std::cerr << '\r' << std::string(std::exchange(width_, 0), ' ') << '\r';
+  }
+
+  /// A later text must be no shorter.
+  void show(const std::string& work) {
+    if (!terminal_ || Clock::now() < due_) return;
+    due_ = Clock::now() + interval;
+    const auto text = "innet: " + work;
+    width_ = text.size();
+    std::cerr << '\r' << text;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds interval{250};
+
+  bool terminal_ = isatty(STDERR_FILENO) == 1;
+  Clock::time_point due_ = Clock::now() + interval;
+  std::size_t width_ = 0;
 };
 
 }  // namespace innet::cli

@@ -25,21 +25,21 @@ class XdpInterface {
  public:
   explicit XdpInterface(std::string name)
       : name_(std::move(name)), index_(static_cast<int>(if_nametoindex(name_.c_str()))) {
-    if (index_ == 0) detail::fail("there is no such interface");
+    if (index_ == 0) throw Error("there is no such interface");
     ifreq request{};
     check_bpf(ask(SIOCGIFHWADDR, request), "its link type cannot be read");
     const auto type = request.ifr_hwaddr.sa_family;
     if (type != ARPHRD_ETHER && type != ARPHRD_LOOPBACK) {
-      detail::fail("its packets have no Ethernet header, so the program would misread them");
+      throw Error("its packets have no Ethernet header, so the program would misread them");
     }
   }
 
   /// Refuses a model whose features the card would change.
   void check_takes(const XdpObject& object) const {
     if (!object.needs_vlan_tags() || !strips_vlan_tags()) return;
-    detail::fail(
-        "it strips VLAN tags, which changes frame.len, eth.type and vlan.id; run ethtool -K ",
-        name_, " rxvlan off");
+    throw Error(
+        "it strips VLAN tags, which changes frame.len, eth.type and vlan.id; run ethtool -K " +
+        name_ + " rxvlan off");
   }
 
   /// The caller owns the link.
@@ -47,9 +47,9 @@ class XdpInterface {
     check_takes(object);
     if (bpf_link* const link = bpf_program__attach_xdp(object.program(), index_)) return link;
     const int code = errno;
-    if (code == EBUSY || code == EEXIST) detail::fail("it has an XDP program");
+    if (code == EBUSY || code == EEXIST) throw Error("it has an XDP program");
     const auto reason = reason_for_refusing(object);
-    detail::fail("cannot be attached to: ", reason.empty() ? bpf_cause(code) : reason);
+    throw Error("cannot be attached to: " + (reason.empty() ? bpf_cause(code) : reason));
   }
 
  private:

@@ -4,14 +4,15 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <filesystem>
+#include <fstream>
 #include <memory>
 #include <numeric>
 #include <string>
 #include <system_error>
 #include <vector>
 
-#include <innet/core/error.hpp>
-#include <innet/io/text/file.hpp>
+#include "command.hpp"
 
 namespace innet::cli {
 
@@ -21,8 +22,8 @@ inline std::string bpf_cause(int code) {
 }
 
 /// Throws with errno's message, which libbpf sets, unless `done`.
-inline void check_bpf(bool done, std::string_view what) {
-  if (!done) detail::fail(what, ": ", bpf_cause(errno));
+inline void check_bpf(bool done, const std::string& what) {
+  if (!done) throw Error(what + ": " + bpf_cause(errno));
 }
 
 /// What clang made of an XDP program of innet's, loaded into the kernel.
@@ -30,7 +31,10 @@ inline void check_bpf(bool done, std::string_view what) {
 class XdpObject {
  public:
   explicit XdpObject(const std::string& path) {
-    detail::open_input(path);  // It says why a file cannot be read, as libbpf does not.
+    // libbpf does not say why a file cannot be read.
+    if (!std::ifstream(path))
+      throw Error("cannot be read: " + std::generic_category().message(errno));
+    if (std::filesystem::is_directory(path)) throw Error("is a directory");
     object_.reset(bpf_object__open(path.c_str()));
     if (!object_) refuse();
     read_classes();
@@ -39,7 +43,7 @@ class XdpObject {
     if (program() == nullptr || bpf_program__type(program()) != BPF_PROG_TYPE_XDP) refuse();
     const int result = bpf_object__load(object_.get());
     if (result == -EACCES || result == -E2BIG) {
-      detail::fail(
+      throw Error(
           "the kernel's verifier refused it; build it with clang -O2 -g -target bpf, and "
           "run with CAP_PERFMON");
     }
@@ -76,7 +80,7 @@ class XdpObject {
   };
 
   [[noreturn]] static void refuse() {
-    detail::fail(
+    throw Error(
         "it is not what clang -O2 -g -target bpf -c makes of the main.c of innet compile --target "
         "xdp");
   }
@@ -98,7 +102,7 @@ class XdpObject {
     if (bytes == nullptr || size == 0) refuse();
     for (std::string_view rest(static_cast<const char*>(bytes), size - 1); !rest.empty();) {
       const auto colon = rest.find(':');
-      const auto length = detail::parse_number<std::size_t>(rest.substr(0, colon));
+      const auto length = whole_number<std::size_t>(rest.substr(0, colon));
       if (colon == std::string_view::npos || !length || *length >= rest.size() - colon) refuse();
       classes_.emplace_back(rest.substr(colon + 1, *length));
       rest.remove_prefix(colon + 1 + *length);

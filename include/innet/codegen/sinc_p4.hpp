@@ -144,7 +144,7 @@ inline void emit_p4(std::ostream& out, const std::vector<Group>& groups) {
 /// With no `next` they are dropped.
 inline void emit_p4_commands(std::ostream& out, const std::vector<Group>& groups,
                              const std::optional<Peer>& next = std::nullopt) {
-  if (next && !detail::is_ipv4(next->address)) detail::fail("the P4's next hop must be IPv4");
+  if (next && !is_ipv4(next->address)) detail::fail("the P4's next hop must be IPv4");
   if (next && next->port == 0) detail::fail("the P4's next hop has port 0");
   std::set<std::uint32_t> paths;
   for (const Group& group : detail::checked(groups)) paths.insert(group.path);

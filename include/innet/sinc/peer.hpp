@@ -21,6 +21,20 @@ struct Peer {
   constexpr bool operator==(const Peer&) const = default;
 };
 
+constexpr bool is_ipv4(const Address& address) {
+  return detail::get<std::uint64_t>(address.data()) == 0 &&
+         detail::get<std::uint32_t>(&address[8]) == 0xffff;
+}
+
+constexpr bool is_loopback(const Address& address) {
+  if (is_ipv4(address)) return address[12] == 127;
+  return detail::get<std::uint64_t>(address.data()) == 0 &&
+         detail::get<std::uint64_t>(&address[8]) == 1;
+}
+
+/// Datagrams to this UDP port are taken for RoCEv2.
+inline constexpr std::uint16_t roce_port = 4791;
+
 namespace detail {
 
 /// From the 4 or 16 bytes of an IP header.
@@ -28,15 +42,6 @@ constexpr Address to_address(ConstBytes bytes) {
   Address address{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
   std::copy_backward(bytes.begin(), bytes.end(), address.end());
   return address;
-}
-
-constexpr bool is_ipv4(const Address& address) {
-  return get<std::uint64_t>(address.data()) == 0 && get<std::uint32_t>(&address[8]) == 0xffff;
-}
-
-constexpr bool is_loopback(const Address& address) {
-  if (is_ipv4(address)) return address[12] == 127;
-  return get<std::uint64_t>(address.data()) == 0 && get<std::uint64_t>(&address[8]) == 1;
 }
 
 constexpr ConstBytes wire_bytes(const Address& address) {

@@ -39,7 +39,7 @@ inline Peer parse_peer(std::string_view text) {
 
 /// In the form that `parse_peer` reads.
 inline std::string to_string(const Peer& peer) {
-  const bool v4 = detail::is_ipv4(peer.address);
+  const bool v4 = is_ipv4(peer.address);
   std::array<char, INET6_ADDRSTRLEN> text{};
   inet_ntop(v4 ? AF_INET : AF_INET6, detail::wire_bytes(peer.address).data(), text.data(),
             INET6_ADDRSTRLEN);

@@ -54,7 +54,7 @@ inline Counters serve(UdpSocket& socket, IngressProxy& proxy, const Peer& next,
   std::vector<std::uint8_t> inner(detail::max_datagram + 48);
   std::vector<std::uint8_t> wrapped(detail::max_datagram - vxlan_gpe_bytes);
   return detail::pump(socket, stop, [&](const UdpSocket::Datagram& in) {
-    if (detail::is_ipv4(in.from.address) != detail::is_ipv4(to.address)) return Drop::version;
+    if (is_ipv4(in.from.address) != is_ipv4(to.address)) return Drop::version;
     const auto header = read_header(in.bytes);
     if (!receiver && header && !header->loopback) return Drop::unknown_path;
     const auto packet = proxy.process(detail::write_udp(inner, in.from, to, in.bytes), wrapped);

@@ -8,7 +8,6 @@
 /// The inner packets that the proxies handle.
 namespace innet::sinc::detail {
 
-inline constexpr std::uint16_t roce_port = 4791;
 inline constexpr std::size_t udp_bytes = 8;
 inline constexpr std::size_t bth_bytes = 12;  ///< RoCEv2's base transport header.
 inline constexpr std::size_t icrc_bytes = 4;

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <nlohmann/json.hpp>
+
+#include <innet/driver/files/destination.hpp>
+#include <innet/io/rules.hpp>
+#include <innet/pipeline/pipeline.hpp>
+#include <innet/pipeline/profile.hpp>
+
+namespace innet::detail {
+
+/// What a target is given to write, and what it may add to the reports and the summary.
+struct TargetJob {
+  Destination& files;
+  const std::string& source;         ///< The name of the model or the rules.
+  const std::string& name;           ///< What the names in the program begin with.
+  std::optional<Profile> profile{};  ///< The switch that the tables fit.
+  /// The tables, verified. A target that changes them leaves its own here, for the reports.
+  Pipeline pipeline{};
+  const RuleFile* rules = nullptr;  ///< If the source is rules.
+
+  nlohmann::ordered_json report = nlohmann::ordered_json::object();  ///< Joins report.json.
+  std::string summary{};                                             ///< Whole lines.
+  std::string written{};  ///< What to call the files, if they are too many to list.
+
+  /// An Error from `write` gets the source's name.
+  void add(const std::string& file, const WriteFile& write) {
+    files.add(file, [&](std::ostream& out) { at_place(source, [&] { write(out); }); });
+  }
+};
+
+}  // namespace innet::detail

@@ -1,0 +1,235 @@
+#pragma once
+
+#include <innet/codegen/p4.hpp>
+#include <innet/codegen/p4_ifs.hpp>
+#include <innet/driver/compile.hpp>
+#include <innet/driver/compile/job.hpp>
+#include <innet/driver/compile/reports.hpp>
+#include <innet/driver/compile/rules.hpp>
+#include <innet/io/model.hpp>
+#include <innet/io/rule_report.hpp>
+#include <innet/mapping/headroom.hpp>
+#include <innet/mapping/nested_ifs.hpp>
+
+namespace innet {
+namespace detail {
+
+inline constexpr std::array<std::pair<std::string_view, std::size_t Headroom::*>, 5>
+    headroom_counts{{{"trees", &Headroom::trees},
+                     {"leaves", &Headroom::leaves},
+                     {"classes", &Headroom::classes},
+                     {"intervals", &Headroom::intervals},
+                     {"score-bits", &Headroom::score_bits}}};
+
+/// Empty unless `text` is nothing but numbers with colons between them.
+template <class Number>
+std::vector<Number> colon_numbers(std::string_view text) {
+  std::vector<Number> numbers;
+  for (const auto word : split(text, ':')) {
+    const auto number = parse_number<Number>(word);
+    if (!number) return {};
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+inline bool read_headroom_item(std::string_view name, std::string_view value, Headroom& room) {
+  if (name == "scores") {
+    const auto ends = colon_numbers<double>(value);
+    if (ends.size() == 2) room.scores = {ends[0], ends[1]};
+    return ends.size() == 2;
+  }
+  const auto counts = colon_numbers<std::size_t>(value);
+  if (name == "code-bits") return !(room.code_bits = counts).empty();
+  for (const auto& [known, member] : headroom_counts) {
+    if (name == known) return counts.size() == 1 && (room.*member = counts[0]) > 0;
+  }
+  return false;
+}
+
+inline std::string headroom_text(const Headroom& room) {
+  std::string text;
+  for (const auto& [name, member] : headroom_counts) text += concat(name, "=", room.*member, ",");
+  if (room.scores) text += concat("scores=", room.scores->min, ":", room.scores->max, ",");
+  return concat(text, "code-bits=", join(room.code_bits, ":"));
+}
+
+/// One call of `compile`.
+class Compilation {
+ public:
+  Compilation(Compiled& result, CompileOptions& options)
+      : result_(result), options_(options), files_(result, options.directory) {}
+
+  void of_model(const Source& source) {
+    Mapped mapped = options_.nested_ifs ? with_ifs(source)
+                    : options_.headroom ? with_headroom(source, *options_.headroom)
+                                        : with_tables(source);
+    ReportDetails& report = result_.report;
+    report = {without_folders(source.name), std::move(mapped.fit), std::move(mapped.choices)};
+    if (scored_) {
+      report.confusion = std::move(scored_->confusion);
+      report.rows = without_folders(scored_->rows);
+    }
+    result_.pipeline = std::move(job_.pipeline);
+    add_reports(files_, mapped.model, result_.pipeline, result_.verdict, report, job_.report);
+    finish(mapped.model.notes());
+  }
+
+  void of_rules(RuleFile file) {
+    settle_profile(options_.map, &target_);
+    const auto match = options_.map.match;
+    const auto& profile = job_.profile = options_.map.profile;
+    const bool is_table = target_.write_rules == target_.write;
+    auto& fit = result_.report.fit;
+    const auto shadows = at_place(result_.source, [&] {
+      if (target_.write_rules == nullptr) fail("only models compile to ", target_.language);
+      if (options_.score) fail("rules have no classes to score, and take no --rows");
+      if (is_table) {
+        file = with_tcp_flags(std::move(file));  // A classifier would take only five-tuples.
+        if (profile) std::tie(job_.pipeline, fit) = fit_rules(file, match, *profile);
+        if (!profile) job_.pipeline = map_rule_file(file, match);
+      } else if (profile) {
+        fail("rules for ", target_.language, " are not tables, and take no --profile");
+      }
+      return find_shadowed(file.rules);
+    });
+    job_.rules = &file;
+    target_.write_rules(job_);
+    std::optional<Pipeline> table;
+    if (is_table) table = std::move(job_.pipeline);
+    job_.add("report.json",
+             [&](std::ostream& out) { write_report(out, file, shadows, table, fit); });
+    result_.summary = summary_of(file, table, shadows) + summary_of(fit, {});
+    if (table) result_.pipeline = std::move(*table);
+    finish(file.notes);
+  }
+
+ private:
+  // Each `with_` maps, verifies and writes the program, and leaves the tables to report in the job.
+
+  Mapped with_tables(const Source& source) {
+    Mapped mapped = map_model(source, std::move(options_.map), &target_);
+    prove_and_score(mapped);
+    job_.profile = mapped.options.profile;
+    job_.pipeline = std::move(mapped.pipeline);
+    target_.write(job_);
+    result_.summary =
+        summary_of(job_.pipeline, result_.verdict) + summary_of(mapped.fit, mapped.choices);
+    return mapped;
+  }
+
+  Mapped with_headroom(const Source& source, const Headroom& wanted) {
+    const MapOptions& map = options_.map;
+    if (!is_v1model() || map.mapping > Mapping::encode || map.decision > planter::Decision::sum) {
+      fail("--headroom needs --target p4-v1model, the mapping \"encode\" and sums");
+    }
+    if (map.max_combinations || map.max_entries || map.action_bits || map.slice_bits ||
+        map.profile) {
+      fail("a program with headroom takes no profile, and no limit on entries or bits");
+    }
+    Mapped mapped = unmapped(source, std::move(options_.map), &target_);
+    TreeProgram program;
+    at_place(source.name, [&] {
+      const auto match = mapped.options.match.value_or(MatchKind::range);
+      program = reserve_program(mapped.model, wanted, match, mapped.options.epsilon);
+      mapped.pipeline = map_into(program, mapped.model);
+    });
+    prove_and_score(mapped);
+    const Pipeline pipeline = control::versioned(mapped.pipeline);
+    job_.add("main.p4", [&](std::ostream& out) { emit_p4(out, pipeline, {job_.name}); });
+    job_.add("model.p4", [&](std::ostream& out) { emit_p4_control(out, pipeline, {job_.name}); });
+    job_.pipeline = add_deployment(
+        files_, {program, control::SwitchTables(pipeline), pipeline.classes, job_.name});
+    result_.summary = concat(summary_of(pipeline, result_.verdict),
+                             "headroom: ", headroom_text(program.room), '\n');
+    return mapped;
+  }
+
+  Mapped with_ifs(const Source& source) {
+    if (!is_v1model()) fail("--nested-ifs needs --target p4-v1model");
+    if (options_.headroom || options_.score || options_.map.profile) {
+      fail("nested ifs have no tables to leave room in, to score or to fit");
+    }
+    Mapped mapped = unmapped(source, std::move(options_.map), &target_);
+    const NestedIfs ifs = at_place(source.name, [&] { return nested_ifs(mapped.model); });
+    add_model(mapped.model);
+    job_.add("main.p4", [&](std::ostream& out) { emit_p4_ifs(out, ifs, {job_.name}); });
+    job_.add("model.p4", [&](std::ostream& out) { emit_p4_ifs_control(out, ifs, {job_.name}); });
+    job_.add("commands.txt", [](std::ostream&) {});  // Every v1model program has one.
+    auto& verdict = result_.verdict;
+    if (options_.verify) {
+      mapped.pipeline = as_tables(ifs);
+      verdict = verify(mapped);
+    }
+    result_.summary = concat(p4::count_leaves(ifs.root) - 1, " ifs and no tables\n",
+                             verdict ? innet::describe(*verdict, ifs.frame) : "not verified", '\n');
+    if (verdict && !verdict->equivalent()) throw Unproved("ifs", *verdict, result_.summary);
+    job_.pipeline = ifs.frame;
+    return mapped;
+  }
+
+  /// Headroom and nested ifs are other forms of that one target's program.
+  bool is_v1model() const { return target_.name == "p4-v1model"; }
+
+  void prove_and_score(const Mapped& mapped) {
+    if (options_.score) scored_ = options_.score(mapped);
+    auto& verdict = result_.verdict;
+    if (options_.verify) verdict = verify(mapped, options_.effort);
+    if (verdict && !verdict->equivalent() && !mapped.pipeline.approximate)
+      throw Unproved("tables", *verdict, summary_of(mapped.pipeline, verdict));
+    add_model(mapped.model);
+  }
+
+  void add_model(const Model& model) {
+    if (options_.with_model)
+      job_.add("model.json", [&](std::ostream& out) { save_model(out, model); });
+  }
+
+  void finish(const std::vector<std::string>& source_notes) {
+    files_.commit();
+    add_notes(result_.notes, result_.source, source_notes);
+    if (scored_)
+      result_.notes.insert(result_.notes.end(), scored_->notes.begin(), scored_->notes.end());
+    result_.summary += job_.summary;
+    if (!options_.directory) return;
+    result_.summary += concat("wrote ", job_.written.empty() ? files_.names() : job_.written,
+                              " to ", *options_.directory, '\n');
+  }
+
+  Compiled& result_;
+  CompileOptions& options_;
+  const Target& target_ = find_target(options_.target);
+  Destination files_;
+  TargetJob job_{files_, result_.source, options_.name};
+  std::optional<Scored> scored_;
+};
+
+}  // namespace detail
+
+INNET_API Compiled compile(Source source, CompileOptions options) {
+  Compiled result;
+  result.source = source.name;
+  detail::Compilation compilation(result, options);
+  if (source.rules && !options.headroom && !options.nested_ifs) {
+    compilation.of_rules(std::move(*source.rules));
+  } else {
+    compilation.of_model(source);
+  }
+  return result;
+}
+
+INNET_API Headroom parse_headroom(std::string_view text) {
+  Headroom room;
+  for (const auto item : detail::split(text, ',')) {
+    const auto sides = detail::split(item, '=');
+    if (item == "auto" ||
+        (sides.size() == 2 && detail::read_headroom_item(sides[0], sides[1], room)))
+      continue;
+    detail::fail("--headroom: ", detail::quote(item),
+                 " is not auto, scores=MIN:MAX, or trees, leaves, classes, intervals, code-bits or "
+                 "score-bits with = and a number above 0");
+  }
+  return room;
+}
+
+}  // namespace innet

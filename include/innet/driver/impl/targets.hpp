@@ -1,0 +1,85 @@
+#pragma once
+
+#include <array>
+
+#include <innet/codegen/cuda.hpp>
+#include <innet/codegen/p4.hpp>
+#include <innet/codegen/tna.hpp>
+#include <innet/codegen/tna/lowered.hpp>
+#include <innet/codegen/xdp.hpp>
+#include <innet/driver/compile/job.hpp>
+#include <innet/driver/compile/microc.hpp>
+#include <innet/driver/targets.hpp>
+
+namespace innet {
+namespace detail {
+
+inline void write_v1model(TargetJob& job) {
+  const P4Options options{job.name};
+  job.add("main.p4", [&](std::ostream& out) { emit_p4(out, job.pipeline, options); });
+  job.add("model.p4", [&](std::ostream& out) { emit_p4_control(out, job.pipeline, options); });
+  job.add("commands.txt",
+          [&](std::ostream& out) { emit_bmv2_commands(out, job.pipeline, options); });
+}
+
+inline void write_tna(TargetJob& job) {
+  const TnaOptions options{job.name, job.profile.value()};
+  job.add("main.p4", [&](std::ostream& out) { emit_tna(out, job.pipeline, options); });
+  job.add("entries.py", [&](std::ostream& out) { emit_bfrt_entries(out, job.pipeline, options); });
+  job.pipeline = tna::lowered(job.pipeline, options.name, options.profile);
+}
+
+inline void write_cuda(TargetJob& job) {
+  job.add("main.cu", [&](std::ostream& out) { emit_cuda(out, job.pipeline, {job.name}); });
+}
+
+inline void write_cuda_rules(TargetJob& job) {
+  job.add("main.cu", [&](std::ostream& out) {
+    emit_cuda(out, Classifier(job.rules->rules), {job.name, job.rules->positions});
+  });
+}
+
+inline void write_xdp(TargetJob& job) {
+  job.add("main.c", [&](std::ostream& out) { emit_xdp(out, job.pipeline, {job.name}); });
+}
+
+/// The table of targets. The command's `--target`, its help and its messages are made from it.
+inline constexpr std::array target_table{
+    Target{.name = "p4-v1model",
+           .language = "P4",
+           .write = write_v1model,
+           .write_rules = write_v1model,
+           .hardware = Target::Hardware::network_switch,
+           .reads_packets = true},
+    Target{.name = "p4-tna",
+           .language = "P4",
+           .write = write_tna,
+           .write_rules = write_tna,
+           .hardware = Target::Hardware::network_switch,
+           .profile = "tofino1",
+           .reads_packets = true,
+           .needs_32_bits = true},
+    Target{.name = "microc",
+           .language = "Micro-C",
+           .write = write_microc,
+           .hardware = Target::Hardware::smartnic,
+           .needs_32_bits = true},
+    Target{
+        .name = "cuda", .language = "CUDA", .write = write_cuda, .write_rules = write_cuda_rules},
+    Target{.name = "xdp", .language = "XDP", .write = write_xdp, .reads_packets = true},
+};
+
+}  // namespace detail
+
+INNET_API std::span<const Target> targets() { return detail::target_table; }
+
+INNET_API const Target& find_target(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Target& target : targets()) {
+    if (target.name == name) return target;
+    names.push_back(target.name);
+  }
+  detail::fail(detail::quote(name), " is not a target; use ", detail::join(names, ", "));
+}
+
+}  // namespace innet

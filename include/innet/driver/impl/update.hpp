@@ -1,0 +1,219 @@
+#pragma once
+
+#include <innet/control/update.hpp>
+#include <innet/driver/compile/reports.hpp>
+#include <innet/driver/compile/rules.hpp>
+#include <innet/driver/models/checks.hpp>
+#include <innet/driver/update.hpp>
+#include <innet/io/model.hpp>
+#include <innet/io/models/feature_names.hpp>
+#include <innet/io/p4info.hpp>
+#include <innet/io/runtime_json.hpp>
+#include <innet/mapping/headroom.hpp>
+
+namespace innet {
+namespace detail {
+
+inline std::string count_writes(const UpdateStep& step) {
+  std::array<std::size_t, 3> counts{};
+  for (const auto& write : step.writes) ++counts.at(static_cast<std::size_t>(write.kind));
+  return concat(step.name, ": ", counts[0], " to insert, ", counts[1], " to change, ", counts[2],
+                " to delete");
+}
+
+/// For P4Runtime, which has no dump to plan from. It holds until a removal has been made.
+inline std::vector<UpdateStep> undo_steps(const control::SwitchTables& before,
+                                          const control::SwitchTables& after) {
+  const auto old = updates::live_version(before);
+  if (updates::live_version(after) == old) return {};
+  return {{"undo-1-flip", {updates::serve(after, old)}},
+          {"undo-2-remove", updates::remove_version(after, 1 - old)}};
+}
+
+/// A switch gives only numbers, so whatever acts on them would act on another class.
+inline void check_labels_stay(const std::vector<std::string>& before, const Model& model) {
+  const auto& after = model.classes();
+  const auto [old, own] = std::mismatch(before.begin(), before.end(), after.begin(), after.end());
+  if (old == before.end() || own == after.end()) return;
+  fail("the labels change their meaning: ", old - before.begin(), " was ", quote(*old),
+       ", and is now ", quote(*own), "; if all that reads them is ready for that, give --renumber");
+}
+
+/// The program's schema, with what the schema at `path` says of the new model.
+inline Schema schema_for_model(Schema program, const std::optional<std::string>& path) {
+  if (!path) return program;
+  const Schema given = load_schema(*path);
+  at_place(*path, [&] {
+    check_feature_count(given, program.features.size());
+    for (std::size_t f = 0; f < given.features.size(); ++f) {
+      const Feature& own = given.features[f];
+      Feature& fixed = program.features[f];
+      if (own.name != fixed.name || own.type != fixed.type || own.field != fixed.field) {
+        fail("its feature ", f, " is not the program's, ", quote(fixed.name));
+      }
+      fixed.stands_for = own.stands_for;
+      if (own.absent == Absent::zero) fixed.absent = own.absent;
+    }
+  });
+  return program;
+}
+
+/// The schema that a model's file holds or implies. Some files cannot be read with that.
+inline std::optional<Schema> own_schema(const std::string& bytes) try {
+  return parse_model(bytes, std::nullopt).schema();
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+/// Adds STEM-0001.txtpb and so on, whose names sort in the order in which they are to be sent.
+inline void add_requests(Destination& files, const std::string& stem,
+                         std::span<const control::Write> writes, const control::P4Info& info,
+                         const P4RuntimeOptions& options) {
+  const auto requests = p4runtime_requests(writes, info, options);
+  const auto digits = std::max<std::size_t>(4, concat(requests.size()).size());
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    const auto number = concat(i + 1);
+    files.add(concat(stem, "-", std::string(digits - number.size(), '0'), number, ".txtpb"),
+              [&](std::ostream& out) { out << requests[i]; });
+  }
+}
+
+inline Product entries_of(const control::SwitchTables& tables, const std::string& name,
+                          const EntriesOptions& options) {
+  if (!options.p4info) fail("entries for P4Runtime need the program's P4Info");
+  const auto info = load_p4info(*options.p4info, tables, name);
+  const auto writes = tables.initial_writes();
+  Product result{.needs_empty_directory = true};
+  Destination files(result, options.directory);
+  add_requests(files, "write", writes, info, options.p4runtime);
+  files.add("runtime.json", [&](std::ostream& out) {
+    const auto program = std::filesystem::path(*options.p4info).replace_filename("main.json");
+    write_runtime_json(out, tables, info, *options.p4info, program.string());
+  });
+  files.commit();
+  if (options.directory) {
+    result.summary = concat("wrote ", writes.size(), " updates to ", *options.directory,
+                            ", as write-*.txtpb and as runtime.json\n");
+  }
+  return result;
+}
+
+}  // namespace detail
+
+INNET_API Deployment load_installed(const std::string& path) {
+  std::error_code ignored;
+  const bool is_directory = std::filesystem::is_directory(path, ignored);
+  const auto file =
+      is_directory ? std::filesystem::path(path) / "deployment.json" : std::filesystem::path(path);
+  // It waits for a run that is writing there. With no lock, such a run is refused as incomplete.
+  const detail::DirectoryLock lock(file.parent_path() / ".", detail::DirectoryLock::For::reading);
+  if (is_directory && !std::filesystem::exists(file, ignored) && !detail::is_incomplete(path)) {
+    detail::fail(path, ": has no deployment.json; compile the first model with --headroom");
+  }
+  return load_deployment(file);
+}
+
+INNET_API Product entries(const Deployment& deployment, const EntriesOptions& options) {
+  return detail::entries_of(deployment.tables, deployment.name, options);
+}
+
+INNET_API Product entries(const Source& source, MapOptions map, const std::string& name,
+                          const EntriesOptions& options) {
+  if (source.rules && map.profile && !map.match) {
+    detail::fail("for rules, give the --match that compile chose for the --profile");
+  }
+  const auto map_rules = [&] {
+    return detail::map_rule_file(with_tcp_flags(*source.rules), map.match);
+  };
+  const control::SwitchTables tables(source.rules ? detail::at_place(source.name, map_rules)
+                                                  : map_model(source, std::move(map)).pipeline);
+  return detail::entries_of(tables, name, options);
+}
+
+/// The program's schema replaces the model's own, which must not hide that the model was trained on
+/// other packet fields.
+INNET_API Source load_for_program(const TreeProgram& program, const std::string& path,
+                                  const std::optional<std::string>& schema_path, Unpacker unpack) {
+  const Schema schema = detail::schema_for_model(program.schema, schema_path);
+  return detail::at_place(path, [&] {
+    const auto bytes = detail::read_unpacked(path, unpack);  // Only once, since it may be a pipe.
+    Model model = parse_model(bytes, schema);
+    for (std::size_t f = 0; f < schema.features.size(); ++f) {
+      const Feature& fixed = schema.features[f];
+      if (model.schema().features[f].type == fixed.type) continue;
+      detail::fail("the model may have learnt missing values of ", detail::quote(fixed.name),
+                   ", which the program cannot give it; compile a new one, or say \"absent\": ",
+                   "\"zero\" in --schema");
+    }
+    const auto own = detail::own_schema(bytes);
+    for (std::size_t f = 0; own && f < schema.features.size(); ++f) {
+      const Feature& fixed = schema.features[f];
+      const std::string& field = own->features[f].field;
+      if (field.empty() || fixed.field.empty() || field == fixed.field || field == fixed.name)
+        continue;
+      detail::fail("the model does not fit the program: its feature ", f, " is the packet field ",
+                   field, ", and the program reads ", fixed.field);
+    }
+    return Source(std::move(model), path);
+  });
+}
+
+INNET_API Update plan_update(Deployment installed, const Source& source,
+                             const UpdateOptions& options) {
+  const auto& [p4info, p4runtime, directory] = options.entries;
+  if (directory && !options.dump && !p4info) {
+    detail::fail("-o needs --dump, for simple_switch_CLI, or --p4info, for P4Runtime");
+  }
+  Update result{{.needs_empty_directory = true}, std::move(installed)};
+  Deployment& deployment = result.deployment;
+  auto& tables = deployment.tables;
+  if (options.dump) {
+    tables = detail::at_place(*options.dump, [&] {
+      return read_bmv2_dump(detail::read_file(*options.dump), tables.program(), deployment.name);
+    });
+  }
+  std::optional<control::P4Info> info;
+  if (p4info) info = load_p4info(*p4info, tables, deployment.name);
+
+  Mapped mapped = detail::unmapped(source, {}, nullptr);
+  detail::at_place(source.name, [&] {
+    detail::check_no_fillers(mapped.model, "the new model");
+    if (!options.renumber) detail::check_labels_stay(deployment.classes, mapped.model);
+    mapped.pipeline = map_into(deployment.program, mapped.model);
+  });
+  const Verdict& verdict = result.verdict = verify(mapped);
+  if (!verdict.equivalent()) throw Unproved("tables", verdict, summary_of(mapped, verdict));
+
+  if (options.in_place) {
+    result.steps = {{"update", control::diff(tables, mapped.pipeline)}};
+  } else {
+    const auto [install, flip, remove] = control::plan_update(tables, mapped.pipeline);
+    result.steps = {{"1-install", install}, {"2-flip", {flip}}, {"3-remove", remove}};
+  }
+  const control::SwitchTables before = tables;
+  for (const UpdateStep& step : result.steps) {
+    for (const auto& write : step.writes) control::send(write, tables);
+  }
+  deployment.classes = mapped.model.classes();
+
+  if (options.dump || info) {
+    detail::Destination files(result, directory);
+    for (const auto& [name, writes] : result.steps) {
+      if (options.dump) detail::add_commands(files, name + ".txt", writes, deployment.name);
+      if (info) detail::add_requests(files, name, writes, *info, p4runtime);
+    }
+    for (const auto& [name, writes] : detail::undo_steps(before, tables)) {
+      if (info) detail::add_requests(files, name, writes, *info, p4runtime);
+    }
+    detail::add_reports(files, mapped.model, detail::add_deployment(files, deployment), verdict,
+                        {detail::without_folders(source.name)});
+    files.commit();
+  }
+  detail::add_notes(result.notes, source.name, mapped.model.notes());
+  result.summary = detail::summary_of(tables.pipeline(), verdict);
+  for (const UpdateStep& step : result.steps) result.summary += detail::count_writes(step) + '\n';
+  if (directory) result.summary += "wrote them to " + *directory + '\n';
+  return result;
+}
+
+}  // namespace innet

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <istream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <innet/core/api.hpp>
+#include <innet/driver/notes.hpp>
+#include <innet/io/rules.hpp>
+#include <innet/models/detail/model.hpp>
+#include <innet/pipeline/profile.hpp>
+
+/// What the driver reads: models, rules, rows and captures.
+namespace innet {
+
+struct Unpacked {
+  std::unique_ptr<std::streambuf> content;  ///< Null if the bytes are not packed.
+  std::string_view packing;                 ///< Such as "gzip", for the message if it is damaged.
+};
+
+/// The library undoes no compression itself. An Unpacker does, for `stored`, whose first bytes are
+/// `start`. Its content throws std::ios::failure if the data is damaged.
+using Unpacker = Unpacked (*)(std::string_view start, std::streambuf& stored);
+
+/// Rows, a trace or a capture, which is read once and so may be a pipe.
+class Input {
+ public:
+  /// `-` is standard input.
+  INNET_API explicit Input(const std::string& path, Unpacker unpack = nullptr);
+
+  const std::string& name() const { return name_; }
+  /// An Error from reading it does not name the input.
+  std::istream& stream() const { return *stream_; }
+  bool is_capture() const { return is_capture_; }
+
+ private:
+  std::string name_;
+  std::unique_ptr<std::istream> stream_;
+  bool is_capture_ = false;
+};
+
+/// A model or rules, with the name that messages, notes and reports give it.
+struct Source {
+  Source(Model own, std::string file = "model") : model(std::move(own)), name(std::move(file)) {}
+  Source(RuleFile own, std::string file = "rules") : rules(std::move(own)), name(std::move(file)) {}
+  /// Each rule counts as a line.
+  INNET_API Source(RuleSet own, std::string file = "rules");
+
+  std::optional<Model> model;
+  std::optional<RuleFile> rules;
+  std::string name;
+};
+
+struct LoadOptions {
+  std::optional<Schema> schema{};  ///< For a model, as in `load_model`.
+  RuleOptions rules{};             ///< For rules. A model refuses them.
+  Unpacker unpack = nullptr;
+};
+
+/// Reads a model or rules, and tells which by the content. The Source is named `path`.
+INNET_API Source load_source(const std::string& path, const LoadOptions& options = {});
+
+/// All the rows of CSV or a capture, one after another, for `MapOptions::sample`.
+INNET_API std::vector<double> read_sample(const Input& input, const Schema& schema, Notes& notes);
+
+/// The built-in profile of that name, or else the one in that file.
+INNET_API Profile find_profile(const std::string& name);
+
+namespace detail {
+
+/// No Error from these two names the file.
+INNET_API std::unique_ptr<std::istream> open_unpacked(const std::string& path, Unpacker unpack);
+INNET_API std::string read_unpacked(const std::string& path, Unpacker unpack);
+
+}  // namespace detail
+}  // namespace innet
+
+#ifndef INNET_COMPILED
+#include <innet/driver/impl/input.hpp>
+#endif

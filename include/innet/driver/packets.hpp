@@ -1,0 +1,35 @@
+#pragma once
+
+#include <ostream>
+
+#include <innet/core/cpu.hpp>
+#include <innet/driver/input.hpp>
+
+/// What `innet classify` and `innet features` do.
+namespace innet {
+
+struct MatchOptions {
+  std::optional<Kernel> kernel{};  ///< By default the fastest that the processor has.
+  /// Asks for the ABV paper's classifier, with this aggregation size.
+  std::optional<std::uint32_t> abv{};
+  bool all = false;  ///< Every rule that matches, the winner first.
+};
+
+/// As `load_source`, for a file that must hold rules. It is read as a stream, and may be empty.
+INNET_API Source load_rules_source(const std::string& path, const LoadOptions& options = {});
+
+/// Writes a line for each header of a trace or packet of a capture: the position of the first rule
+/// that matches, or -1.
+INNET_API Notes write_matches(std::ostream& out, Source source, const Input& input,
+                              const MatchOptions& options = {});
+
+/// Writes CSV with a row for each packet of a capture. `list` names fields, with commas between.
+/// By default it has them all.
+INNET_API Notes write_features(std::ostream& out, const Input& input,
+                               const std::optional<std::string>& list = {});
+
+}  // namespace innet
+
+#ifndef INNET_COMPILED
+#include <innet/driver/impl/packets.hpp>
+#endif

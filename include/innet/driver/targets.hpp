@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include <innet/core/api.hpp>
+
+namespace innet {
+
+namespace detail {
+struct TargetJob;
+}
+
+/// A row of the table of targets, in impl/targets.hpp. See docs/adding-a-target.md.
+struct Target {
+  enum class Hardware {
+    processor,
+    network_switch,  ///< `innet train --target` offers it.
+    smartnic,        ///< Trees get the mapping `paths` by default, and no profile is taken.
+  };
+
+  std::string_view name;      ///< As `--target` has it.
+  std::string_view language;  ///< For help and messages.
+  /// Adds the files for a pipeline.
+  void (*write)(detail::TargetJob& job);
+  /// Adds the files for rules. With `write` here, they become one table. With null, they are
+  /// refused.
+  void (*write_rules)(detail::TargetJob& job) = nullptr;
+  Hardware hardware = Hardware::processor;
+  std::string_view profile{};  ///< What the tables must fit if no profile is given.
+  bool reads_packets = false;  ///< Whether it takes features from headers, if all have a field.
+  bool needs_32_bits = false;  ///< Whether it refuses wider features.
+};
+
+INNET_API std::span<const Target> targets();
+
+/// Throws an Error that lists the targets, if none has that name.
+INNET_API const Target& find_target(std::string_view name);
+
+}  // namespace innet
+
+#ifndef INNET_COMPILED
+#include <innet/driver/impl/targets.hpp>
+#endif

@@ -1,0 +1,216 @@
+#pragma once
+
+#include <filesystem>
+
+#include <innet/driver/update.hpp>
+
+#include "flags.hpp"
+
+/// The commands that take a model to tables.
+namespace innet::cli {
+
+inline constexpr int exit_different = 1;
+
+inline Scored score_file(const Mapped& mapped, const std::string& rows, const std::string& label) {
+  ProgressLine line;
+  return score(mapped, Input(rows, unpack), label, [&](std::size_t done) {
+    line.show("evaluating, " + std::to_string(done) + " rows");
+  });
+}
+
+inline void add_predict(CLI::App& app) {
+  static ModelFlags flags;
+  static std::string rows;
+  static EngineOptions engine;
+  auto& command =
+      add_command(app, "predict", "Run the mapped tables on rows or packets, and print CSV",
+                  "  innet predict model.json rows.csv --schema schema.json\n"
+                  "  innet predict model.json traffic.pcap --schema schema.json\n"
+                  "  innet predict model.txt rows.csv.xz > labels.csv");
+  flags.add_to(command);
+  command.add_option("ROWS", rows, "CSV with a header, a capture, or - for standard input")
+      ->required();
+  command.add_option("--threads", engine.threads, "Threads for the tables")
+      ->check(CLI::Range(1, 1024))
+      ->capture_default_str();
+  add_kernel_flag(command, engine.kernel);
+  command.callback([] {
+    const Mapped mapped = flags.for_host();
+    HeldOutput out;
+    hold(write_predictions(out, mapped, Input(rows, unpack), engine));
+    hold(notes_on(mapped));
+    out.release();
+  });
+}
+
+inline void add_compile(CLI::App& app) {
+  static ModelFlags flags;
+  static CompileOptions options;
+  static std::optional<std::string> rows, headroom;
+  static std::string label = "label";
+  auto& command = add_command(
+      app, "compile", "Verify the tables, and write a program, its entries and a report",
+      "  innet compile model.json --schema schema.json --target p4-v1model -o out\n"
+      "  innet compile model.ubj --target p4-v1model --match ternary --name ids -o out\n"
+      "  innet compile model.json --schema schema.json --target p4-tna -o out\n"
+      "  innet compile model.json --schema schema.json --target microc -o out\n"
+      "  innet compile model.json --target cuda -o out\n"
+      "  innet compile acl.rules --target cuda -o out");
+  flags.add_to(command, "A model as for predict, or rules in ClassBench's format");
+  std::vector<std::string> names;
+  for (const Target& target : targets()) names.emplace_back(target.name);
+  command.add_option("--target", options.target, "The language and architecture")
+      ->check(CLI::IsMember(names))
+      ->required();
+  command.add_option("-o,--output", options.directory.emplace(), "The directory to write to")
+      ->required();
+  command.add_option("--name", options.name, "What the names in the program begin with")
+      ->capture_default_str();
+  add_rule_flags(command, flags.rules);
+  static bool unchecked = false;
+  command.add_flag("--no-verify", unchecked, "Write the tables unchecked");
+  command.add_option("--rows", rows, "Labelled CSV, to score the tables in the report");
+  command.add_option("--label", label, "The column of labels in those rows")
+      ->needs("--rows")
+      ->capture_default_str();
+  command
+      .add_flag("--nested-ifs", options.nested_ifs, "Write one tree as ifs in P4, with no tables")
+      ->excludes("--mapping", "--match", "--decision", "--max-entries", "--profile", "--share",
+                 "--rows");
+  add_effort_flag(command, options.effort);
+  command
+      .add_option("--headroom", headroom,
+                  "Leave room for later tree models: auto, or any of trees=N,leaves=N,classes=N,"
+                  "intervals=N,code-bits=N,score-bits=N,scores=MIN:MAX")
+      ->excludes("--nested-ifs", "--max-combinations", "--max-entries", "--action-bits",
+                 "--slice-bits", "--profile", "--share");
+  command.callback([] {
+    options.verify = !unchecked;
+    if (headroom) options.headroom = parse_headroom(*headroom);
+    if (rows) options.score = [](const Mapped& mapped) { return score_file(mapped, *rows, label); };
+    Source source = flags.load();
+    if (source.rules && flags.schema)
+      throw Error(source.name + ": rules name their own fields, and take no --schema");
+    options.map = std::move(flags.map);
+    print(compile(std::move(source), std::move(options)));
+  });
+}
+
+inline void add_verify(CLI::App& app, int& status) {
+  static ModelFlags flags;
+  static std::optional<double> effort;
+  auto& command = add_command(app, "verify", "Check the tables against the model on every input",
+                              "  innet verify model.json --schema schema.json\n"
+                              "  innet verify forest.json --decision votes");
+  flags.add_to(command);
+  add_effort_flag(command, effort);
+  command.callback([&status] {
+    const Source source = flags.load();
+    const Mapped mapped = map_model(source, std::move(flags.map));
+    const Verdict verdict = verify(mapped, effort);
+    for (const auto& note : mapped.model.notes()) hold({source.name + ": " + note});
+    std::cout << summary_of(mapped, verdict);
+    if (!verdict.equivalent()) status = exit_different;
+  });
+}
+
+inline void add_evaluate(CLI::App& app) {
+  static ModelFlags flags;
+  static std::string rows, label = "label";
+  static bool json = false;
+  auto& command = add_command(app, "evaluate", "Score the mapped tables on labelled rows",
+                              "  innet evaluate model.json test.csv --label device");
+  flags.add_to(command);
+  command.add_option("ROWS", rows, "CSV with a header, or - for standard input")->required();
+  command.add_option("--label", label, "The column of labels")->capture_default_str();
+  command.add_flag("--json", json, "Print JSON, with every digit");
+  command.callback([] {
+    const Mapped mapped = flags.for_host();
+    const Scored scored = score_file(mapped, rows, label);
+    hold(notes_on(mapped));
+    hold(scored.notes);
+    std::cout << (json ? scores_as_json : scores_as_table)(scored.confusion);
+  });
+}
+
+inline CLI::Option* add_p4runtime_flags(CLI::App& command, EntriesOptions& options) {
+  auto* p4info = command.add_option("--p4info", options.p4info,
+                                    "p4c's P4Info for the program, as .txtpb or .json");
+  const auto add = [&](const char* flag, auto& value, const char* help) {
+    return command.add_option(flag, value, help)
+        ->check(check_decimal)
+        ->needs(p4info)
+        ->capture_default_str();
+  };
+  auto& [device_id, election_id, batch] = options.p4runtime;
+  add("--device-id", device_id, "The device of the requests");
+  add("--election-id", election_id, "The controller's election id");
+  add("--batch", batch, "The most updates in one request")->check(CLI::Range(1, 1 << 24));
+  return p4info;
+}
+
+inline void add_entries(CLI::App& app) {
+  static ModelFlags flags;
+  static EntriesOptions options;
+  static std::string name = "innet";
+  auto& command = add_command(
+      app, "entries", "Write a compiled program's entries for P4Runtime",
+      "  innet entries model.json --schema schema.json --p4info out/main.txtpb -o requests\n"
+      "  innet entries v1 --p4info v1/main.txtpb -o requests");
+  flags.add_to(
+      command,
+      "A model or rules, with the flags that compile had; or a directory with a deployment.json");
+  add_p4runtime_flags(command, options)->required();
+  command.add_option("-o,--output", options.directory.emplace(), "A new directory to write to")
+      ->required();
+  add_rule_flags(command, flags.rules);
+  command.add_option("--name", name, "As for compile")->capture_default_str();
+  command.callback([] {
+    if (std::error_code ignored; !std::filesystem::is_directory(flags.model, ignored)) {
+      const Source source = flags.load();
+      return print(entries(source, std::move(flags.map), name, options));
+    }
+    const Deployment deployment = load_installed(flags.model);
+    if ((name != "innet" && name != deployment.name) || !flags.map.is_default() || flags.schema ||
+        flags.sample || flags.profile || flags.rules.priority || !flags.rules.ignored.empty()) {
+      throw Error(flags.model +
+                  ": its deployment.json fixes the name, the schema and the mapping, so give no "
+                  "flags for them");
+    }
+    print(entries(deployment, options));
+  });
+}
+
+inline void add_diff(CLI::App& app) {
+  static std::string installed, model;
+  static std::optional<std::string> schema;
+  static UpdateOptions options;
+  auto& command =
+      add_command(app, "diff", "Verify a new model, and plan the writes that install it",
+                  "  innet diff v1 new.json\n"
+                  "  innet diff v1 new.json --p4info v1/main.txtpb -o v2\n"
+                  "  simple_switch_CLI < v1/dump.txt > held.txt && innet diff v1 new.json --dump "
+                  "held.txt -o v2");
+  command
+      .add_option("INSTALLED", installed,
+                  "The directory that compile --headroom or the last diff wrote")
+      ->required();
+  command.add_option("MODEL", model, "The new model")->required();
+  command.add_option("--schema", schema,
+                     R"(The program's features, with "stands_for" or "absent" for the new model)");
+  command.add_flag("--renumber", options.renumber,
+                   "Let the new model give a label's number to another class");
+  command.add_option("-o,--output", options.entries.directory, "A new directory for the writes");
+  command.add_option("--dump", options.dump,
+                     "What simple_switch_CLI printed for dump.txt, to get lines for it");
+  add_p4runtime_flags(command, options.entries);
+  command.add_flag("--in-place", options.in_place,
+                   "Make the fewest writes, although packets then see a mix of both models");
+  command.callback([] {
+    Deployment deployment = load_installed(installed);
+    const Source source = load_for_program(deployment.program, model, schema, unpack);
+    print(plan_update(std::move(deployment), source, options));
+  });
+}
+
+}  // namespace innet::cli

@@ -1,0 +1,172 @@
+#pragma once
+
+#include <innet/driver/train.hpp>
+
+#include "flags.hpp"
+
+/// The commands that make a model's file.
+namespace innet::cli {
+
+/// Adds the flags that only some kinds of model take. Returns a check that the others refuse them.
+inline auto add_kind_flags(CLI::App& command, TrainOptions& a) {
+  using train::Criterion, train::Scale;
+  std::vector<std::pair<const CLI::Option*, std::string>> owners;
+  const auto only_for = [&](const std::string& kinds, CLI::Option* option) {
+    owners.emplace_back(option, kinds);
+    return option->description(kinds + ": " + option->get_description())
+        ->group("Options of some kinds");
+  };
+  const auto add = [&](const std::string& kinds, const char* name, auto& value, const char* help) {
+    return only_for(kinds, command.add_option(name, value, help))->allow_extra_args(false);
+  };
+  const auto count = [&](const std::string& kinds, const char* name, auto& value,
+                         const char* help) {
+    return add(kinds, name, value, help)->check(check_decimal);
+  };
+
+  only_for("svm, bayes, bernoulli, knn, kmeans, pca, autoencoder",
+           add_choice(command, "--scale", {"standard", "minmax", "none"},
+                      one_of(a.scale, {Scale::standard, Scale::minmax, Scale::none}),
+                      "a scaler to keep in the model; minmax clips (default none)"));
+  count("tree, forest, cascade, best, isolation, svm, kmeans", "--threads", a.run.threads,
+        "changes no result (default 1)")
+      ->check(CLI::Range(1, 1024));
+  count("forest, cascade, best, isolation", "--trees", a.trees,
+        "how many (default 10, and 100 for isolation), or the most in a search (default 7)");
+  const std::string searched = "tree, forest, cascade, best";
+  count(searched, "--max-depth", a.max_depth, "0 is no limit (default 10, and 0 in a search)");
+  count(searched, "--max-leaves", a.max_leaves,
+        "for each tree (default no limit, and 1024 in a search)");
+  add(searched, "--profile", a.profile,
+      "search for the best that fits tofino1 (the default), tofino2, bmv2, or a profile file");
+  add(searched, "--share", a.share, "search within this part of the switch, above 0 and up to 1");
+  count(searched, "--folds", a.folds, "the validation splits of a search (default 4)");
+  auto* groups = add("cascade, best", "--groups", a.groups,
+                     "CSV with the columns class and group (default: found from the errors)");
+  count("cascade, best", "--group-count", a.group_count,
+        "how many groups to find (default the square root of the classes)")
+      ->check(CLI::PositiveNumber)
+      ->excludes(groups);
+  const std::string cart = "tree, forest";
+  count(cart, "--min-leaf", a.min_leaf, "the fewest rows in a leaf (default 1)");
+  count(cart, "--max-features", a.max_features,
+        "drawn for each split (default all, and their square root for a forest)");
+  only_for(cart, add_choice(command, "--criterion", {"gini", "entropy"},
+                            one_of(a.criterion, {Criterion::gini, Criterion::entropy}),
+                            "the impurity (default gini)"));
+  add(cart, "--class-weight", a.class_weights, "balanced, or CLASS=WEIGHT; may be repeated");
+  only_for(cart, command.add_flag("--importance", a.importance,
+                                  "print each feature's share of the decrease in impurity"))
+      ->excludes("--target", "--hold-out");
+  count("isolation", "--samples", a.samples, "the rows for each tree (default 256)");
+  add("isolation", "--contamination", a.contamination, "the share of the rows that are outliers");
+  add("svm", "--cost", a.cost, "C, of which less regularises more (default 1)");
+  add("bayes, bernoulli", "--smoothing", a.smoothing,
+      "of the variances (default 1e-9), or of the counts (default 1)");
+  add("bernoulli", "--binarize", a.binarize, "a scaled value above this is 1 (default 0)");
+  count("knn", "--neighbours", a.neighbours, "how many vote (default 5)");
+  count("kmeans", "--clusters", a.clusters, "how many (default 8)");
+  count("kmeans", "--restarts", a.restarts, "the best is kept (default 10)");
+  count("pca, autoencoder", "--components", a.components, "the outputs (default 2)");
+  only_for("autoencoder", add_choice(command, "--activation", {"identity", "relu", "tanh"},
+                                     one_of(a.activation, {Link::identity, Link::relu, Link::tanh}),
+                                     "of the encoder (default identity)"));
+  count("autoencoder, bnn", "--steps", a.steps, "batches of 64 rows (default 10000, 5000 for bnn)");
+  count("bnn", "--input-bits", a.input_bits, "the most thresholds on features (default 64)");
+  count("bnn", "--hidden", a.hidden, "the neurons in each hidden layer, as 64,32 (default 64)")
+      ->delimiter(',');
+
+  return [owners, cart, &a] {
+    for (const auto& [option, kinds] : owners) {
+      if (option->count() == 0 || (" " + kinds + ",").find(" " + a.kind + ",") != std::string::npos)
+        continue;
+      throw Error(option->get_name() + " does not apply to --model " + a.kind + ", only to " +
+                  kinds);
+    }
+    for (const auto& [option, kinds] : owners) {
+      if (option->count() == 0 || kinds != cart || !a.searches()) continue;
+      throw Error(option->get_name() +
+                  " does not apply to the search that --profile or --share asks for");
+    }
+  };
+}
+
+inline void add_train(CLI::App& app) {
+  static std::string rows;
+  static TrainOptions a{.kind = "", .unpack = unpack};
+  auto& command = add_command(
+      app, "train", "Train a model on rows or captures, and write its file",
+      "  innet train rows.csv --model forest --trees 3 -o model.json\n"
+      "  innet train rows.csv --model svm --scale standard --label device --ignore id -o svm.json\n"
+      "  innet train rows.csv --model best --profile tofino1 --share 0.25 -o model.json\n"
+      "  innet train captures --devices devices.csv --model cascade --target p4-tna -o out");
+  command
+      .add_option("ROWS", rows,
+                  "CSV with a header, - for standard input, a capture, or a folder of captures")
+      ->required();
+  command
+      .add_option("--model", a.kind,
+                  "The kind of model; best is the better of a searched forest and cascade")
+      ->check(CLI::IsMember(std::vector<std::string>(model_kinds.begin(), model_kinds.end())))
+      ->required();
+  command
+      .add_option("-o,--output", a.output.emplace(),
+                  "The model file to write or, with --target, the directory")
+      ->required();
+  std::vector<std::string> switches;
+  for (const Target& target : targets()) {
+    if (target.hardware == Target::Hardware::network_switch) switches.emplace_back(target.name);
+  }
+  command.add_option("--target", a.target, "Also do what innet compile does")
+      ->check(CLI::IsMember(switches));
+  command.add_option("--devices", a.devices,
+                     "CSV that labels packets by file or source MAC (default: the files' names)");
+  command.add_option("--hold-out", a.hold_out,
+                     "The last share of each class's rows, to score and not to train on");
+  command.add_option("--label", a.label, "The column of labels (default label)");
+  auto* schema = command.add_option("--schema", a.schema,
+                                    "The features' names, types and packet fields, as JSON");
+  const auto add_columns = [&](const char* name, auto& columns, const char* help) {
+    return command.add_option(name, columns, help)->delimiter(',')->allow_extra_args(false);
+  };
+  auto* features =
+      add_columns("--features", a.features, "The columns or packet fields to train on, as a,b");
+  features->excludes(schema);
+  add_columns("--ignore", a.ignored, "The columns to leave out")->excludes(schema, features);
+  command.add_option("--seed", a.run.seed, "The same seed gives the same model")
+      ->check(check_decimal)
+      ->capture_default_str();
+  command.callback([check_kind = add_kind_flags(command, a)] {
+    check_kind();
+    ProgressLine line;
+    a.run.progress = [&](double done) {
+      line.show("training, " + std::to_string(static_cast<int>(100 * done)) + '%');
+    };
+    const Trained trained = train_model(rows, a);
+    line.erase();
+    print(trained);
+  });
+}
+
+inline void add_cascade(CLI::App& app) {
+  static CascadeFiles a{.first = "", .output = "", .unpack = unpack};
+  auto& command = add_command(
+      app, "cascade", "Join classifiers into a cascade, and write its file",
+      "  innet cascade kinds.json --group camera=cameras.json --group plug=plugs.json -o all.json\n"
+      "  innet cascade ids.ubj --classes 0=benign --group 1=attacks.txt --classes 1=dos,scan -o "
+      "all.json");
+  command.add_option("FIRST", a.first, "The classifier whose classes are the groups")->required();
+  command
+      .add_option("--group", a.models, "GROUP=MODEL: the classifier for a group; may be repeated")
+      ->allow_extra_args(false);
+  command
+      .add_option(
+          "--classes", a.classes,
+          "GROUP=a,b: names for that model's labels, or the one class of a group with no model")
+      ->allow_extra_args(false);
+  command.add_option("--schema", a.schema, "The features of every one of the models, as JSON");
+  command.add_option("-o,--output", a.output, "The model file to write")->required();
+  command.callback([] { hold(join_cascade(a)); });
+}
+
+}  // namespace innet::cli
