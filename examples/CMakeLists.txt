@@ -12,6 +12,7 @@ endfunction()
 add_example(compile "equivalent: within epsilon"
   examples/traffic/model.json xdp ${CMAKE_CURRENT_BINARY_DIR}/xdp examples/traffic/schema.json)
 add_example(tree_to_p4 "a DNS query is class 1")
+add_example(new_model "a SYN with a TTL of 255 is suspicious")
 add_example(mlnic "5 copies of 7 engines" ${CMAKE_CURRENT_BINARY_DIR}/microc)
 add_example(henna "it fits 25% of tofino1")
 add_example(classify_packets "position 2, priority 20, and then priority 15")

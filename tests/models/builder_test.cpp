@@ -1,6 +1,7 @@
 #include <array>
 #include <sstream>
 
+#include <innet/driver/compile.hpp>
 #include <innet/io/model.hpp>
 #include <innet/mapping/henna.hpp>
 #include <innet/mapping/planter.hpp>
@@ -159,6 +160,23 @@ TEST_CASE("a form from outside the library is verified by trying its inputs") {
     return part.is<AtLeast>() ? pipeline : planter::map(part);
   };
   CHECK(verify(joined, henna::map(joined, map_part)).equivalent());
+}
+
+TEST_CASE("a form from outside the library is compiled for every target, if its mapper is right") {
+  const Model own(AtLeast(from(10), 10));
+  const Model joined = cascade(own, {{from(5), {"a", "b"}}, {from(20), {"c", "d"}}});
+  CompileOptions options;
+  options.map.mapper = [](const Model&) { return planter::map(from(10)); };
+  for (const Target& target : targets()) {
+    options.target = target.name;
+    CHECK(compile(own, options).verdict->status == Verdict::Status::exact);
+    CHECK(compile(joined, options).verdict->equivalent());
+  }
+  CHECK_THROWS_AS(compile(Model(AtLeast(own, 11)), options), Unproved);
+  CHECK_THROWS_WITH(compile(own, {.target = "p4-tna"}), says("the inside of a bound"));
+  options.target = "p4-v1model";
+  options.headroom.emplace();
+  CHECK_THROWS_AS(compile(own, options), Error);
 }
 
 TEST_CASE("a form from outside the library is checked, and is neither mapped nor saved") {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,10 +32,12 @@ struct MapOptions {
   std::vector<double> sample{};
   std::optional<Profile> profile{};  ///< The switch that the tables must fit.
   double share = 1;                  ///< The part of that switch to use.
+  /// Maps a model whose form is an OutsideForm, or such a part of a cascade.
+  std::function<Pipeline(const Model&)> mapper{};
 
   bool is_default() const {
     return !(mapping || match || decision || epsilon || max_combinations || max_entries ||
-             action_bits || slice_bits || !sample.empty() || profile || share != 1);
+             action_bits || slice_bits || !sample.empty() || profile || share != 1 || mapper);
   }
 };
 

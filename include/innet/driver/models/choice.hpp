@@ -85,7 +85,9 @@ inline Pipeline map_plainly(const Model& model, const MapOptions& options, Mappi
   if (form == nullptr) {
     if (!options.mapping && has_part<Neighbours>(model)) refuse_approximation();
     const Mapping best = is_of_trees(model) ? for_trees : own_mapping(model);
-    auto pipeline = map_as(options.mapping.value_or(best), model, options, sample);
+    auto pipeline = options.mapper && ModelAccess::is_outside(model)
+                        ? options.mapper(model)
+                        : map_as(options.mapping.value_or(best), model, options, sample);
     if (options.profile) pipeline = lower_for_stages(graph_of(pipeline));
     return pipeline;
   }
@@ -104,7 +106,7 @@ inline FittedPipeline fit_model(const Model& model, const MapOptions& options,
                                 std::span<const double> sample, const Profile& profile) {
   const bool fixed = (options.mapping && !is_best_for_all(model, *options.mapping)) ||
                      options.action_bits || options.slice_bits || options.max_combinations ||
-                     has_part<Neighbours>(model);
+                     options.mapper || has_part<Neighbours>(model);
   if (!fixed) {
     FitOptions search{.epsilon = options.epsilon, .own_mapping = options.mapping.has_value()};
     search.match = options.match;

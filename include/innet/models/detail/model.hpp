@@ -147,9 +147,11 @@ struct ModelAccess {
     return holds<Form>(model) ? static_cast<const Form*>(model.form_.get()) : nullptr;
   }
 
+  static bool is_outside(const Model& model) { return model.kind_.index == Forms::size; }
+
   /// Throws Error for an OutsideForm, whose parameters innet cannot read.
   static void check_own(const Model& model) {
-    if (model.kind_.index < Forms::size) return;
+    if (!is_outside(model)) return;
     fail("innet does not know the inside of ", model.kind(), ", so this needs code of your own");
   }
 
@@ -163,7 +165,7 @@ struct ModelAccess {
   /// The same, but it takes an OutsideForm too, and passes it as a ModelBase.
   template <class Visitor>
   static auto visit_any(const Model& model, const Visitor& visitor) {
-    return model.kind_.index < Forms::size ? visit(model, visitor) : visitor(*model.form_);
+    return is_outside(model) ? visitor(*model.form_) : visit(model, visitor);
   }
 };
 
