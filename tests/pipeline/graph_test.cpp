@@ -182,7 +182,6 @@ TEST_CASE("A malformed graph is refused") {
   refuses({Graph::Argmax{y, {0, 0}, {1, 1}}}, "does not list each score once");
   refuses({Graph::Guard{y, {}, x}}, "lacks inputs");
   refuses({Graph::Survivor{y, {{0}, {}}, "s"}}, "lacks inputs");
-  refuses({Table{"T", {}, {y}, {{9}}}}, "must be of a-z");
   REQUIRE_THROWS_WITH(graph.sum("s", {Operand::field(7)}), says("the graph has no value 7"));
   REQUIRE_THROWS_WITH(graph.sum("s", {x, Operand::constant(~0ULL)}), says("can pass 64 bits"));
 

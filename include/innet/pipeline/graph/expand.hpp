@@ -17,7 +17,9 @@ using Op = Alu::Op;
 template <class Whole, class Rule>
 void replace_each(Graph& graph, const Rule& rule) {
   const auto rebuilt = [&](std::vector<Operation> section) {
-    graph.ingress.clear();
+    const auto is_whole = [](const Operation& x) { return std::holds_alternative<Whole>(x); };
+    if (std::none_of(section.begin(), section.end(), is_whole)) return section;
+    graph.ingress.reserve(section.size());
     for (Operation& operation : section) {
       if (auto* whole = std::get_if<Whole>(&operation)) {
         rule(*whole);

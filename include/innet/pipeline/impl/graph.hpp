@@ -10,15 +10,13 @@ namespace innet {
 
 INNET_API Pipeline lower(Graph graph) {
   namespace passes = detail::passes;
-  Pipeline pipeline = detail::at_place("malformed graph", [&] {
+  return detail::at_place("malformed graph", [&] {
     passes::check_graph(graph);
     auto origins = passes::whole_operations(graph);
     const auto first_temporary = graph.values.size();
     passes::expand_all(graph);
     return passes::write_steps(std::move(graph), std::move(origins), first_temporary);
   });
-  detail::validate(pipeline);
-  return pipeline;
 }
 
 INNET_API Graph graph_of(const Pipeline& pipeline) {

@@ -136,6 +136,14 @@ class Sites {
       all.largest = op == Alu::Op::add ? 0 : start;
       for (const ValueId id : early)
         all.largest = greatest_result(op, all.largest, values[id].largest, 0);
+      for (ValueId& id : all.inputs) {
+        // A column that is a term is stored in its place in the vector. For a narrow term of a wide
+        // sum that would be two words a row, so it is stored as it is, and copied.
+        const bool is_narrow =
+            values[id].kind == Kind::column && values[id].largest <= low_bits(32);
+        if (is_narrow && all.largest > low_bits(32))
+          id = add_alu(op, {id, constant(0), constant(0)}, 64);
+      }
       early = {add(std::move(all))};
     }
     early.insert(early.end(), late.begin(), late.end());
