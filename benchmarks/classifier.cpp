@@ -1,5 +1,6 @@
 // Usage: classifier RULES... Times the classifiers against rte_acl, and prints Markdown tables.
-// Every answer on every trace is compared with rte_acl's. docs/performance.md has the method.
+// Every answer on every trace is compared with rte_acl's. docs/reference/performance.md has the
+// method.
 #include <arpa/inet.h>
 
 #include <cmath>

@@ -1,4 +1,4 @@
-"""Cascades beside single forests on 27 IoT devices. docs/henna.md has the method.
+"""Cascades beside single forests on 27 IoT devices. docs/reference/henna.md has the method.
 
 Words on the command line choose lines. No model sees the test file until it is scored.
 """

@@ -1,4 +1,4 @@
-"""What Q3.13 and exact keys cost ML-NIC's trees. docs/fixed-point.md has the method."""
+"""What Q3.13 and exact keys cost ML-NIC's trees. docs/reference/fixed-point.md has the method."""
 
 import json
 import tempfile

@@ -1,4 +1,4 @@
-// Prints the rows of docs/sinc-performance.md, but for Redis's, which sinc.py adds.
+// Prints the rows of docs/reference/performance.md, but for Redis's, which sinc.py adds.
 #include <ctime>
 #include <future>
 #include <iomanip>

@@ -120,7 +120,7 @@ def sklearn_fit(own: Settings, seed: int, rows: Array, labels: Array) -> tuple[P
 
 
 def score(kind: bytes, predict: Predict, data: Data) -> float:
-    """In per cent, on the test rows. docs/training.md explains the measures."""
+    """In per cent, on the test rows. docs/reference/training.md explains the measures."""
     answers = predict(data.test_rows)
     if kind == b"isolation":
         inliers = data.test_labels == commonest(data.labels)

@@ -1,6 +1,6 @@
 // Usage: update IOT-TRAIN.csv
-// Times all that a controller does between new rows and its first write. docs/updates.md has the
-// method and the results.
+// Times all that a controller does between new rows and its first write. docs/reference/updates.md
+// has the method and the results.
 #include <fstream>
 #include <iomanip>
 #include <iostream>

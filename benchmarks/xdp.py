@@ -1,4 +1,4 @@
-"""Times XDP programs in the kernel, and prints the table of docs/xdp.md."""
+"""Times XDP programs in the kernel, and prints the table of docs/reference/xdp.md."""
 
 import csv
 import random

@@ -1,4 +1,4 @@
-/// The standalone program, around a model's control. docs/p4.md says how it behaves.
+/// The standalone program, around a model's control. docs/reference/p4.md says how it behaves.
 // INNET_BANNER
 #include <core.p4>
 #include <v1model.p4>

@@ -1,4 +1,4 @@
-/// docs/xdp.md says how it behaves, and `innet xdp` reads its maps by their names.
+/// docs/reference/xdp.md says how it behaves, and `innet xdp` reads its maps by their names.
 /// Requests are as in io/wire_frames.hpp.
 // An XDP program, written by innet.
 // Build it with: clang -O2 -g -target bpf -c main.c

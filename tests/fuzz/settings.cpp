@@ -6,7 +6,7 @@
 #include <innet/io/json/schema.hpp>
 #include <innet/io/profile.hpp>
 #include <innet/io/schema.hpp>
-#include <innet/schema/detail/same_features.hpp>
+#include <innet/schema/schema.hpp>
 
 #include "readers.hpp"
 

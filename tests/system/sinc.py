@@ -1,4 +1,4 @@
-"""Builds SINC's packets as docs/sinc-profile.md defines them, and runs the host's parts on them."""
+"""Builds SINC's packets, as in docs/reference/sinc-profile.md, and runs the host's parts."""
 
 import contextlib
 import json

@@ -1,4 +1,4 @@
-"""Models at and past the limits of docs/limits.md, in 1 GB of memory and 8 MB of stack."""
+"""Models at and past docs/reference/limits.md's limits, in 1 GB of memory and 8 MB of stack."""
 
 import resource
 import subprocess

@@ -68,3 +68,21 @@ def test_the_manuals_links_lead_somewhere():
             if not target.exists() or (anchor and anchor not in anchors_in(target)):
                 broken.append(f"{page.name}: {name}#{anchor}")
     assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\]\((docs/[^)#]*)", (ROOT / "README.md").read_text()))
+    assert listed == {str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md")}
+
+
+def test_the_pages_that_sources_name_exist():
+    folders = ["benchmarks", "examples", "include", "scripts", "targets", "tests", "tools"]
+    named = {
+        (page, str(source))
+        for folder in folders
+        for source in (ROOT / folder).rglob("*")
+        if source.is_file() and source.suffix != ".pyc"
+        for page in re.findall(r"docs/[\w/-]+\.md", source.read_text(errors="replace"))
+    }
+    assert named
+    assert [pair for pair in named if not (ROOT / pair[0]).exists()] == []

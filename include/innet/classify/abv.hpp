@@ -7,7 +7,7 @@
 #include <innet/classify/rules.hpp>
 
 /// The aggregated bit vector algorithm, as its GPU paper gives it. innet::Classifier is faster and
-/// far smaller. See docs/abv.md.
+/// far smaller. See docs/reference/classifier.md.
 namespace innet::abv {
 
 struct Options {

@@ -21,7 +21,7 @@ struct ClassifierOptions {
   std::int32_t spacing = 1;
 };
 
-/// Finds the first rule that matches a header. See docs/classifier.md.
+/// Finds the first rule that matches a header. See docs/reference/classifier.md.
 ///
 /// Every rule has a number, which is both its name and its priority: the lowest wins. Bits of a
 /// header above a field's width are ignored. Many threads may classify at once, and classifying

@@ -6,7 +6,7 @@
 #include <innet/core/error.hpp>
 
 /// The paper's equations 1 to 3, with each O(x) read as x and logarithms to base 2. Times are in
-/// steps, and are the worst case. See docs/abv.md.
+/// steps, and are the worst case. See docs/reference/classifier.md.
 namespace innet::abv {
 
 /// A GPU. The cores, threads and latency given here are the paper's, for a GT 730.

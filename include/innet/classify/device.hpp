@@ -31,7 +31,7 @@ struct ClassifyHeader {
 
 /// A copy of an innet::Classifier or an abv::Classifier on Thrust's device: a GPU under nvcc, or
 /// the host with THRUST_DEVICE_SYSTEM set to OpenMP or serial C++. Later changes to the source do
-/// not reach it. One thread may use it at a time. See docs/gpu.md.
+/// not reach it. One thread may use it at a time. See docs/reference/gpu.md.
 template <class Source>
 class DeviceClassifier {
  public:

@@ -10,7 +10,7 @@
 #include <innet/core/bits.hpp>
 #include <innet/core/limits.hpp>
 
-/// Rule sets for packet classification. See docs/rules.md.
+/// Rule sets for packet classification. See docs/reference/rules.md.
 namespace innet {
 
 /// Holds a value of any field.

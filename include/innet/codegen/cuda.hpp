@@ -20,7 +20,7 @@ struct CudaOptions {
 };
 
 /// One CUDA source that holds the classifier's tables, a kernel and its launcher, and needs nothing
-/// of innet. See docs/gpu.md.
+/// of innet. See docs/reference/gpu.md.
 INNET_API void emit_cuda(std::ostream& out, const Classifier& classifier,
                          const CudaOptions& options = {});
 

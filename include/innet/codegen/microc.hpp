@@ -16,7 +16,7 @@ struct MicrocOptions {
 
 /// A whole Micro-C project that answers requests, as `place` lays it out: the text of each file, by
 /// name. It has a source for each engine, a build script, and a stand-in that runs the sources with
-/// no card. See docs/microc.md. Throws Error if the pipeline does not fit the card.
+/// no card. See docs/reference/microc.md. Throws Error if the pipeline does not fit the card.
 INNET_API std::map<std::string, std::string> emit_microc(const Pipeline& pipeline,
                                                          const MicrocOptions& options = {});
 

@@ -7,7 +7,7 @@
 #include <innet/core/api.hpp>
 #include <innet/pipeline/pipeline.hpp>
 
-/// P4 for the v1model architecture, and its entries for BMv2. See docs/p4.md.
+/// P4 for the v1model architecture, and its entries for BMv2. See docs/reference/p4.md.
 /// Each function throws Error, before it writes anything, for a pipeline that it cannot express.
 /// Like every emitter, it flushes the stream, and throws Error if that has failed.
 namespace innet {

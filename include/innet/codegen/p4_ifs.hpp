@@ -8,7 +8,7 @@
 #include <innet/codegen/v1model/program.hpp>
 #include <innet/pipeline/nested_ifs.hpp>
 
-/// One tree as nested `if`s, with no tables. See docs/p4.md.
+/// One tree as nested `if`s, with no tables. See docs/reference/p4.md.
 /// Each function throws Error, before it writes anything, for a tree that it cannot express.
 namespace innet {
 namespace detail::p4 {

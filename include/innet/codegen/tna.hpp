@@ -7,9 +7,9 @@
 #include <innet/pipeline/pipeline.hpp>
 #include <innet/pipeline/profile.hpp>
 
-/// P4 for the Tofino Native Architecture, and its entries for BF Runtime. See docs/tna.md.
-/// Each function throws Error, before it writes anything, for a pipeline that it cannot express.
-/// Neither says whether the pipeline fits.
+/// P4 for the Tofino Native Architecture, and its entries for BF Runtime. See
+/// docs/reference/tna.md. Each function throws Error, before it writes anything, for a pipeline
+/// that it cannot express. Neither says whether the pipeline fits.
 namespace innet {
 
 /// For the program and its entries, which must be given the same.

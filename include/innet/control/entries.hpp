@@ -11,7 +11,8 @@
 
 #include <innet/pipeline/table.hpp>
 
-/// A pipeline as a controller sees it: entries, and writes that change them. See docs/control.md.
+/// A pipeline as a controller sees it: entries, and writes that change them. See
+/// docs/reference/control.md.
 namespace innet::control {
 
 /// What the program fixes of a table.

@@ -23,7 +23,7 @@ inline std::vector<Write> remove_version(const control::SwitchTables& held, std:
 
 }  // namespace innet::detail::updates
 
-/// Hitless updates, in which every packet sees one whole model. See docs/updates.md.
+/// Hitless updates, in which every packet sees one whole model. See docs/reference/updates.md.
 namespace innet::control {
 
 /// Three steps, each of which must be done before the next begins.

@@ -7,7 +7,7 @@
 
 namespace innet::detail {
 
-/// A stated limit on input. docs/limits.md lists them all.
+/// A stated limit on input. docs/reference/limits.md lists them all.
 struct Limit {
   std::size_t most;
   std::string_view unit;

@@ -9,7 +9,7 @@
 #include <innet/io/report/details.hpp>
 #include <innet/mapping/headroom/tree_program.hpp>
 
-/// The whole way from a model or rules to a program. See docs/compile.md.
+/// The whole way from a model or rules to a program. See docs/reference/compile.md.
 namespace innet {
 
 struct CompileOptions {

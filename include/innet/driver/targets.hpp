@@ -11,7 +11,7 @@ namespace detail {
 struct TargetJob;
 }
 
-/// A row of the table of targets, in impl/targets.hpp. See docs/adding-a-target.md.
+/// A row of the table of targets, in impl/targets.hpp. See docs/extending.md.
 struct Target {
   enum class Hardware {
     processor,

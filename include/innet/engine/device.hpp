@@ -44,7 +44,7 @@ struct RunRows {
 /// Runs any pipeline on Thrust's device: a GPU under nvcc, or the host with THRUST_DEVICE_SYSTEM
 /// set to OpenMP or serial C++. It keeps no reference to the pipeline, and one thread may use it at
 /// a time. A value outside its feature's type or range throws Error, which names the row; the
-/// results are then unspecified. See docs/gpu.md.
+/// results are then unspecified. See docs/reference/gpu.md.
 class DeviceEngine {
  public:
   explicit DeviceEngine(const Pipeline& pipeline)

@@ -5,7 +5,7 @@
 
 #include <innet/core/live.hpp>
 #include <innet/engine/engine.hpp>
-#include <innet/schema/detail/same_features.hpp>
+#include <innet/schema/schema.hpp>
 
 namespace innet {
 

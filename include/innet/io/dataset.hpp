@@ -23,8 +23,8 @@ struct DatasetOptions {
   bool integers = false;
 };
 
-/// Reads a whole CSV file, in any form that RowReader takes. docs/training.md says which types the
-/// features get without a schema. Throws Error, naming the line and the cause.
+/// Reads a whole CSV file, in any form that RowReader takes. docs/reference/training.md says which
+/// types the features get without a schema. Throws Error, naming the line and the cause.
 INNET_API Dataset read_dataset(std::istream& in, const DatasetOptions& options = {});
 
 }  // namespace innet

@@ -12,7 +12,7 @@
 
 namespace innet {
 
-/// All that a later update needs to know of a switch. docs/updates.md defines its file.
+/// All that a later update needs to know of a switch. docs/reference/updates.md defines its file.
 struct Deployment {
   TreeProgram program;
   control::SwitchTables tables;      ///< Of the versioned program.

@@ -11,7 +11,7 @@
 namespace innet {
 
 /// Writes the report as one page of HTML, which has no script and fetches nothing. Its size is
-/// bounded, however many tables and classes there are. See docs/report.md.
+/// bounded, however many tables and classes there are. See docs/reference/report.md.
 INNET_API void write_html_report(std::ostream& out, const Model& model, const Pipeline& pipeline,
                                  const std::optional<Verdict>& verdict = std::nullopt,
                                  const ReportDetails& details = {});

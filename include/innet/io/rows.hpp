@@ -21,7 +21,7 @@ inline constexpr std::string_view empty_rows_note = "rows of empty cells, first 
 }  // namespace detail
 
 /// Streams the rows of a CSV file, finding each feature's column by its name.
-/// docs/files.md says which forms it takes. Every Error names the line and the cause.
+/// docs/reference/files.md says which forms it takes. Every Error names the line and the cause.
 class RowReader {
  public:
   /// Reads as far as the header. `in` must outlive the reader.

@@ -4,8 +4,7 @@
 #include <ostream>
 
 #include <innet/classify/shadowed.hpp>
-#include <innet/io/report/fit.hpp>
-#include <innet/io/report/tables.hpp>
+#include <innet/io/report/json_parts.hpp>
 #include <innet/io/rules.hpp>
 
 namespace innet {

@@ -9,7 +9,6 @@
 
 #include <innet/classify/five_tuple.hpp>
 #include <innet/io/rules/trace_columns.hpp>
-#include <innet/io/rules/trace_flags.hpp>
 #include <innet/io/rules/tuple_lines.hpp>
 
 namespace innet {
@@ -24,7 +23,7 @@ struct TraceOptions {
 
 /// Streams the headers of a ClassBench trace: on each line the two addresses, the two ports and the
 /// protocol, then up to two columns that are not used. A line above them may name the columns
-/// instead. docs/files.md says which forms it takes.
+/// instead. docs/reference/files.md says which forms it takes.
 class TraceReader {
  public:
   /// `in` must outlive the reader.

@@ -10,7 +10,7 @@
 
 /// The UDP payloads of ML-NIC's requests and replies, as a generated data plane speaks them.
 /// Decoding takes any bytes, and gives nothing for those that it could only misread.
-/// See docs/requests.md.
+/// See docs/reference/requests.md.
 namespace innet::wire {
 
 /// Bytes that are owned, and bytes that are not.

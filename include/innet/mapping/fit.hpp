@@ -12,7 +12,7 @@
 namespace innet {
 
 /// Maps `model` in the way that takes the least of a switch, among those that a search finds: it
-/// changes one choice at a time, while that helps. See docs/fit.md.
+/// changes one choice at a time, while that helps. See docs/reference/fit.md.
 ///
 /// If nothing fits it returns the nearest, whose `fit` says what is short. Throws Error if the
 /// options do not suit the model.

@@ -7,7 +7,7 @@
 #include <innet/models/model.hpp>
 #include <innet/pipeline/pipeline.hpp>
 
-/// A program that outlives its model. See docs/updates.md.
+/// A program that outlives its model. See docs/reference/updates.md.
 namespace innet {
 
 /// The encode-based tables of `model`, as entries of `program`. All pipelines of one program differ

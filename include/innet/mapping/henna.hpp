@@ -7,7 +7,7 @@
 #include <innet/models/cascade.hpp>
 
 /// The mapping of Henna ("Hierarchical Machine Learning Inference in Programmable Switches").
-/// See docs/henna.md.
+/// See docs/reference/henna.md.
 namespace innet::henna {
 
 /// Maps a cascade: its first model picks a group in ingress, and that group's model picks the class

@@ -5,7 +5,7 @@
 #include <innet/models/model.hpp>
 
 /// The mapping of ML-NIC ("accelerating machine learning inference using smart network interface
-/// cards"). See docs/mlnic.md.
+/// cards"). See docs/reference/mlnic.md.
 namespace innet::mlnic {
 
 /// Its `match` is that of the feature tables.

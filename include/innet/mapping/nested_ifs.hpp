@@ -60,7 +60,7 @@ inline void restate(const IfNode& branch, const KeyBox& domain, KeyTree& tree, L
 inline NestedIfs nested_ifs(const Model& model) {
   using namespace detail;
   constexpr std::string_view refusal = "nested ifs take a classifier of one tree, not ";
-  if (!is_of_trees(model)) fail(refusal, ModelAccess::kind(model).name);
+  if (!is_of_trees(model)) fail(refusal, model.kind());
   const Forest form = forest_of(model);
   if (form.classes.empty()) fail(refusal, "a regressor");
   if (form.trees.size() != 1) fail(refusal, form.trees.size(), " trees");

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <innet/core/prediction.hpp>
-#include <innet/schema/domain.hpp>
+#include <innet/schema/detail/domain.hpp>
 #include <innet/schema/scaling.hpp>
 
 namespace innet {

@@ -24,7 +24,7 @@ inline std::vector<std::string_view> packet_field_names() {
 
 }  // namespace detail
 
-/// One of the fields in docs/packets.md, looked up once to be read from many packets.
+/// One of the fields in docs/reference/packets.md, looked up once to be read from many packets.
 class HeaderField {
  public:
   /// Throws an Error that lists the known names, if `name` is not among them.

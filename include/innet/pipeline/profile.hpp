@@ -9,7 +9,7 @@
 
 namespace innet {
 
-/// What a switch has. The defaults are Tofino 1's. docs/fit.md gives the sources.
+/// What a switch has. The defaults are Tofino 1's. docs/reference/fit.md gives the sources.
 struct Profile {
   /// For a resource that a target does not run out of.
   static constexpr std::size_t unlimited = std::size_t{1} << 30U;

@@ -7,7 +7,7 @@
 
 namespace innet::sinc {
 
-/// Why a packet was dropped. docs/sinc-chain.md says when each applies.
+/// Why a packet was dropped. docs/reference/sinc-chain.md says when each applies.
 enum class Drop : std::uint8_t {
   none,
   truncated,

@@ -7,7 +7,7 @@
 #include <innet/sinc/drops.hpp>
 
 /// innet's profile of SINC. The draft names the header's fields and the operations. The widths,
-/// the codes and the operands are innet's own. docs/sinc-profile.md defines them.
+/// the codes and the operands are innet's own. docs/reference/sinc-profile.md defines them.
 namespace innet::sinc {
 
 enum class Operation : std::uint16_t {

@@ -35,8 +35,8 @@ struct SearchResult {
 
 }  // namespace innet::train
 
-/// Henna's offline workflow; docs/henna.md has the method. The rows of each class should be in the
-/// order of their capture. Each search throws Error if nothing fits.
+/// Henna's offline workflow; docs/reference/henna.md has the method. The rows of each class should
+/// be in the order of their capture. Each search throws Error if nothing fits.
 namespace innet::train {
 
 /// The tree or forest with the best macro F1 that is found to fit the profile.

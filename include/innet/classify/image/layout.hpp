@@ -7,7 +7,7 @@
 
 /// The tuned classifier's tables are one image, with offsets in place of pointers, so that a copy
 /// works anywhere. This is its layout, and the plain way through it, which a GPU takes too.
-/// docs/classifier.md explains the method.
+/// docs/reference/classifier.md explains the method.
 namespace innet::detail::classify {
 
 using Offset = std::uint32_t;  ///< In bytes, from the start of the image.

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include <innet/core/bits.hpp>
-#include <innet/schema/domain.hpp>
-#include <innet/schema/packet_schema.hpp>
+#include <innet/schema/detail/domain.hpp>
+#include <innet/schema/detail/packet_schema.hpp>
 
 /// For the programs that take their features from a packet's headers.
 namespace innet::detail {

@@ -2,7 +2,7 @@
 
 #include <innet/core/limits.hpp>
 
-/// docs/xdp.md lists these.
+/// docs/reference/xdp.md lists these.
 namespace innet::detail::xdp::limits {
 
 inline constexpr Limit table_bytes{std::size_t{64} << 20U, "bytes in an XDP program's tables"};

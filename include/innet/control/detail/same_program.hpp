@@ -4,7 +4,7 @@
 #include <variant>
 
 #include <innet/pipeline/pipeline.hpp>
-#include <innet/schema/detail/same_features.hpp>
+#include <innet/schema/schema.hpp>
 
 namespace innet::detail::updates {
 

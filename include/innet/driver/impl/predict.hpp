@@ -6,8 +6,8 @@
 #include <innet/core/output.hpp>
 #include <innet/driver/models/checks.hpp>
 #include <innet/driver/predict.hpp>
-#include <innet/io/captures/capture_rows.hpp>
-#include <innet/io/report/scores.hpp>
+#include <innet/io/captures/packet_rows.hpp>
+#include <innet/io/report/json_parts.hpp>
 #include <innet/io/rows.hpp>
 #include <innet/models/dataset.hpp>
 #include <innet/verify/describe.hpp>

@@ -5,7 +5,7 @@
 
 #include <innet/driver/predictor.hpp>
 #include <innet/models/detail/wider_schema.hpp>
-#include <innet/schema/packet_schema.hpp>
+#include <innet/schema/detail/packet_schema.hpp>
 
 namespace innet {
 namespace detail {
@@ -14,7 +14,7 @@ namespace detail {
 inline bool computes_on(const Model& model, std::size_t feature) {
   const auto* cascade = as_cascade(model);
   if (cascade == nullptr) {
-    return !is_of_trees(model) && !ModelAccess::holds<BinaryNetwork>(model);
+    return !is_of_trees(model) && !model.is<BinaryNetwork>();
   }
   for (std::size_t p = 0; p < cascade->parts.size(); ++p) {
     const auto& columns = cascade->columns[p];

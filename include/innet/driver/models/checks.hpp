@@ -9,7 +9,7 @@
 #include <innet/io/models/feature_choices.hpp>
 #include <innet/models/detail/model.hpp>
 #include <innet/pipeline/analysis/narrow_features.hpp>
-#include <innet/schema/packet_schema.hpp>
+#include <innet/schema/detail/packet_schema.hpp>
 
 /// Whether a model's features can come from where a target takes them.
 namespace innet::detail {

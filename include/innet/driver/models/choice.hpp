@@ -21,7 +21,7 @@ namespace innet::detail {
 template <class... Wanted>
 bool has_part(const Model& model) {
   const auto* form = as_cascade(model);
-  if (form == nullptr) return ModelAccess::holds<Wanted...>(model);
+  if (form == nullptr) return model.is<Wanted...>();
   return std::any_of(form->parts.begin(), form->parts.end(),
                      [](const auto& part) { return has_part<Wanted...>(*part); });
 }
@@ -123,7 +123,7 @@ inline FittedPipeline fit_model(const Model& model, const MapOptions& options,
 /// Leaves one row in eight in `sample`, up to 2,000, and returns the others, to fit a quadtree to.
 /// With no sample, the rows are those that nearest neighbours were trained on.
 inline std::vector<double> take_rows_to_fit(const Model& model, std::vector<double>& sample) {
-  if (sample.empty() && ModelAccess::holds<Neighbours>(model)) {
+  if (sample.empty() && model.is<Neighbours>()) {
     Schema schema = model.schema();
     for (Feature& feature : schema.features) feature.range = finite_range(feature);
     sample = rows_at(ModelAccess::base(model), schema, ModelAccess::view(model).points);

@@ -7,7 +7,7 @@
 #include <innet/engine/detail/planner.hpp>
 #include <innet/pipeline/graph.hpp>
 #include <innet/pipeline/graph/survivors.hpp>
-#include <innet/schema/domain.hpp>
+#include <innet/schema/detail/domain.hpp>
 
 namespace innet::detail::engine {
 

@@ -11,7 +11,7 @@
 #include <innet/core/isa.hpp>
 #include <innet/pipeline/flat/program.hpp>
 
-/// The form in which the engine runs a pipeline. docs/engine.md explains it.
+/// The form in which the engine runs a pipeline. docs/reference/engine.md explains it.
 namespace innet::detail::engine {
 
 inline constexpr std::size_t block_rows = 128;  ///< Rows that pass through each stage together.

@@ -8,7 +8,7 @@
 #include <innet/io/html_report.hpp>
 #include <innet/io/report/html_scores.hpp>
 #include <innet/io/report/html_stages.hpp>
-#include <innet/io/report/tables.hpp>
+#include <innet/io/report/json_parts.hpp>
 
 namespace innet {
 namespace detail::html {

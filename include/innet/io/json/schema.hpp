@@ -8,7 +8,7 @@
 #include <innet/io/json/json.hpp>
 #include <innet/schema/schema.hpp>
 
-/// A schema as JSON, in a file of its own or in a model file. docs/models.md defines it.
+/// A schema as JSON, in a file of its own or in a model file. docs/reference/models.md defines it.
 namespace innet::detail {
 
 /// A member's name as `json` has it, which may be with a capital, or all in capitals.

@@ -10,7 +10,7 @@
 #include <innet/io/models/feature_names.hpp>
 #include <innet/io/models/q3_13_features.hpp>
 #include <innet/models/model.hpp>
-#include <innet/schema/packet_schema.hpp>
+#include <innet/schema/detail/packet_schema.hpp>
 
 namespace innet::detail {
 

@@ -12,7 +12,7 @@
 #include <innet/io/models/native_trees.hpp>
 #include <innet/models/cascade.hpp>
 
-/// innet's own model file. docs/model-file.md defines it.
+/// innet's own model file. docs/reference/model-file.md defines it.
 /// Each kind of model has a `read_members` and a `write_members`, and a line in `read`.
 namespace innet::detail::native {
 

@@ -6,9 +6,7 @@
 
 #include <innet/io/json/json.hpp>
 #include <innet/io/report/details.hpp>
-#include <innet/io/report/fit.hpp>
-#include <innet/io/report/scores.hpp>
-#include <innet/io/report/tables.hpp>
+#include <innet/io/report/json_parts.hpp>
 #include <innet/models/model.hpp>
 #include <innet/pipeline/stages.hpp>
 #include <innet/verify/describe.hpp>

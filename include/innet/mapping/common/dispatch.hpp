@@ -16,8 +16,8 @@ namespace innet::detail {
 
 /// The name of the mapping that suits a model best: an exact one, wherever there is one.
 inline std::string_view best_mapping(const Model& model) {
-  if (ModelAccess::holds<LinearModel, GaussianBayes, KMeans>(model)) return "lookup";
-  return ModelAccess::holds<BinaryNetwork>(model) ? "direct" : "encode";
+  if (model.is<LinearModel, GaussianBayes, KMeans>()) return "lookup";
+  return model.is<BinaryNetwork>() ? "direct" : "encode";
 }
 
 [[noreturn]] inline void refuse_mapping(const Model& model, std::string_view mapping) {
@@ -26,8 +26,8 @@ inline std::string_view best_mapping(const Model& model) {
     fail("the mapping \"", mapping,
          "\" cannot take a cascade; henna::map applies it to each model");
   }
-  fail("the mapping \"", mapping, "\" cannot take ", ModelAccess::kind(model).name, "; use \"",
-       best_mapping(model), '"');
+  fail("the mapping \"", mapping, "\" cannot take ", model.kind(), "; use \"", best_mapping(model),
+       '"');
 }
 
 [[noreturn]] inline void refuse_approximation() {

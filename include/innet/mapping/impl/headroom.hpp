@@ -6,22 +6,21 @@
 
 #include <innet/mapping/headroom.hpp>
 #include <innet/mapping/headroom/padding.hpp>
-#include <innet/schema/detail/same_features.hpp>
+#include <innet/schema/schema.hpp>
 
 namespace innet::detail {
 
 inline CodedTrees code_model(const Model& model, std::optional<double> epsilon, Link& link) {
   if (epsilon && !(*epsilon >= 0)) fail("epsilon must be 0 or more");
   if (!is_of_trees(model)) {
-    fail("a program with headroom takes a tree or an ensemble of trees, not ",
-         ModelAccess::kind(model).name);
+    fail("a program with headroom takes a tree or an ensemble of trees, not ", model.kind());
   }
   const Forest forest = forest_of(model);
   link = forest.classes.empty() ? forest.link : Link::identity;
   return code_trees(forest, epsilon);
 }
 
-/// Enough, as a rule, for the same training on other rows. docs/updates.md states these.
+/// Enough, as a rule, for the same training on other rows. docs/reference/updates.md states these.
 inline void choose_room(Headroom& room, const Headroom& need, const Schema& schema) {
   const auto choose = [](std::size_t& own, std::size_t value) { own = own == 0 ? value : own; };
   choose(room.trees, need.trees);

@@ -13,7 +13,7 @@ INNET_API Pipeline map(const Model& model, const std::function<Pipeline(const Mo
 
 INNET_API Model by_vote(const Model& forest) {
   if (!detail::is_of_trees(forest)) {
-    detail::fail("voting needs a forest, not ", detail::ModelAccess::kind(forest).name);
+    detail::fail("voting needs a forest, not ", forest.kind());
   }
   return Model(detail::with_certain_votes(detail::forest_of(forest)), forest.notes());
 }

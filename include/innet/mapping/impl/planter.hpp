@@ -7,7 +7,7 @@ namespace innet::planter {
 
 INNET_API Pipeline encode_based(const Model& model, const EncodeOptions& options) {
   detail::check_options(options);
-  if (detail::ModelAccess::holds<KMeans, Neighbours>(model)) {
+  if (model.is<KMeans, Neighbours>()) {
     return lower(detail::map_quadtree(model, options));
   }
   if (!detail::is_of_trees(model)) detail::refuse_mapping(model, "encode");
@@ -30,7 +30,7 @@ INNET_API Pipeline lookup_based(const Model& model, const LookupOptions& options
 
 INNET_API Pipeline direct(const Model& model, const DirectOptions& options) {
   detail::check_options(options);
-  if (detail::ModelAccess::holds<BinaryNetwork>(model)) {
+  if (model.is<BinaryNetwork>()) {
     return lower(detail::map_network(model, detail::encode_options(options)));
   }
   if (!detail::is_of_trees(model)) detail::refuse_mapping(model, "direct");
@@ -41,7 +41,7 @@ INNET_API Pipeline direct(const Model& model, const DirectOptions& options) {
 INNET_API Pipeline map(const Model& model) {
   if (const auto* form = detail::as_cascade(model))
     return detail::map_cascade(*form, [&](std::size_t p) { return map(*form->parts[p]); });
-  if (detail::ModelAccess::holds<Neighbours>(model)) detail::refuse_approximation();
+  if (model.is<Neighbours>()) detail::refuse_approximation();
   const auto best = detail::best_mapping(model);
   return best == "lookup"   ? lookup_based(model)
          : best == "direct" ? direct(model)

@@ -120,7 +120,7 @@ inline ValueId add_agreements(Graph& graph, const std::string& name,
 
 /// `model` is a binary neural network.
 inline Graph map_network(const Model& model, const planter::EncodeOptions& options) {
-  check_no_sums(options, ModelAccess::kind(model).name);
+  check_no_sums(options, model.kind());
   Graph graph(model.schema());
   graph.classes = model.classes();
   const FormView view = ModelAccess::view(model);

@@ -173,7 +173,7 @@ inline Graph map_quadtree(const Model& model, const planter::EncodeOptions& opti
   const auto features = graph.schema.features.size();
   const auto classes = graph.classes.size();
   const auto points = ModelAccess::view(model).points;
-  const bool centres = ModelAccess::holds<KMeans>(model);
+  const bool centres = model.is<KMeans>();
   auto room = (std::size_t{1} << 25U) / std::max(features, 4 * classes);
   if (!centres && features > 16) {
     // Among many features, a search for neighbours visits every point.

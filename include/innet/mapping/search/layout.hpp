@@ -72,7 +72,7 @@ inline Graph lay_out_one(const Model& model, const Layout& layout, const FitOpti
     return look_up_terms(*terms,
                          {match, options.epsilon, std::nullopt, to_index(layout.slice_bits)});
   }
-  if (ModelAccess::holds<BinaryNetwork>(model)) return map_network(model, plain);
+  if (model.is<BinaryNetwork>()) return map_network(model, plain);
   if (!options.approximate) refuse_approximation();
   return map_quadtree(model, plain);
 }

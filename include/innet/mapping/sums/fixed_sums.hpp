@@ -127,7 +127,8 @@ class FixedSums {
     return order;
   }
 
-  /// The coarsest unit that keeps within `wanted`, or by default within what docs/mapping.md says.
+  /// The coarsest unit that keeps within `wanted`, or by default within what
+  /// docs/reference/mapping.md says.
   void choose_unit(std::optional<double> wanted) {
     double span = 0;
     double addends = 0;

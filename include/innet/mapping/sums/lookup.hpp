@@ -45,7 +45,8 @@ inline Extent extent_of(const Additive& model, const Schema& schema) {
   return extent;
 }
 
-/// The error to aim for: what was asked, what the action bits allow, or what docs/lookup.md says.
+/// The error to aim for: what was asked, what the action bits allow, or what
+/// docs/reference/mapping.md says.
 inline Real target_error(const Additive& model, const planter::LookupOptions& options,
                          const Extent& extent, Real addends) {
   if (options.epsilon) return *options.epsilon;

@@ -6,8 +6,8 @@
 #include <innet/models/detail/additive.hpp>
 
 /// No fixed-point sum holds a multiple of every float, or a steep square of every integer. Where
-/// the schema has no range for such a feature, the model suggests one. docs/lookup.md has the
-/// rules.
+/// the schema has no range for such a feature, the model suggests one. docs/reference/mapping.md
+/// has the rules.
 namespace innet::detail {
 
 inline bool stays_within(const std::vector<Term>& terms, Spread<Real> inputs, Real most) {

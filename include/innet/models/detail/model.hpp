@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <innet/models/detail/forms.hpp>
-#include <innet/schema/detail/same_features.hpp>
+#include <innet/schema/schema.hpp>
 
 /// The part of <innet/models/model.hpp> that needs no Eigen: Model, with trees and cascades.
 namespace innet {
@@ -133,18 +133,12 @@ namespace detail {
 
 struct ModelAccess {
   static const ModelBase& base(const Model& model) { return *model.form_; }
-  static const FormKind& kind(const Model& model) { return model.kind_; }
   static FormView view(const Model& model) { return model.kind_.view(*model.form_); }
-
-  template <class... Wanted>
-  static bool holds(const Model& model) {
-    return model.is<Wanted...>();
-  }
 
   /// Null if the model has another form.
   template <class Form>
   static const Form* get(const Model& model) {
-    return holds<Form>(model) ? static_cast<const Form*>(model.form_.get()) : nullptr;
+    return model.is<Form>() ? static_cast<const Form*>(model.form_.get()) : nullptr;
   }
 
   static bool is_outside(const Model& model) { return model.kind_.index == Forms::size; }
@@ -172,7 +166,7 @@ struct ModelAccess {
 inline const Cascade* as_cascade(const Model& model) { return ModelAccess::get<Cascade>(model); }
 
 inline bool is_of_trees(const Model& model) {
-  return ModelAccess::holds<TreeEnsemble<float>, TreeEnsemble<double>>(model);
+  return model.is<TreeEnsemble<float>, TreeEnsemble<double>>();
 }
 
 inline std::size_t cascade_levels(const Model& model) {

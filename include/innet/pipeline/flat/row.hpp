@@ -6,7 +6,7 @@
 
 #include <innet/core/device.hpp>
 #include <innet/pipeline/flat/program.hpp>
-#include <innet/schema/domain.hpp>
+#include <innet/schema/detail/domain.hpp>
 
 /// One row's way through a flat program, for a thread of a GPU or of the host.
 /// targets/cuda/pipeline.cu repeats it, and changes with it.

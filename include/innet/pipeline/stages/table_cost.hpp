@@ -6,7 +6,8 @@
 
 #include <innet/pipeline/pipeline.hpp>
 
-/// What a table takes in a stage like Tofino's. docs/fit.md gives the rules and their sources.
+/// What a table takes in a stage like Tofino's. docs/reference/fit.md gives the rules and their
+/// sources.
 namespace innet::detail {
 
 constexpr std::size_t blocks_for(std::size_t size, std::size_t block) {

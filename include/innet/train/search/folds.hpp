@@ -42,11 +42,7 @@ class Folds {
   std::vector<Sample> merged(const std::vector<std::uint32_t>& rows) const {
     std::vector<std::uint32_t> counts(data_.size());
     for (const auto row : rows) ++counts[twin_[row]];
-    std::vector<Sample> samples;
-    for (std::uint32_t row = 0; row < counts.size(); ++row) {
-      if (counts[row] > 0) samples.push_back({row, data_.labels()[row], counts[row]});
-    }
-    return samples;
+    return samples_of(data_, counts);
   }
 
  private:

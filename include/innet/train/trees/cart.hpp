@@ -123,12 +123,7 @@ inline std::vector<Sample> draw_samples(const Dataset& data, Random* random) {
   for (std::size_t i = 0; random != nullptr && i < counts.size(); ++i) {
     ++counts[random->below(counts.size())];
   }
-  std::vector<Sample> samples;
-  samples.reserve(counts.size());
-  for (std::uint32_t row = 0; row < counts.size(); ++row) {
-    if (counts[row] > 0) samples.push_back({row, data.labels()[row], counts[row]});
-  }
-  return samples;
+  return samples_of(data, counts);
 }
 
 }  // namespace innet::detail::training

@@ -17,6 +17,16 @@ struct Sample {
   std::uint32_t count;
 };
 
+/// A Sample for each row whose count is not 0.
+inline std::vector<Sample> samples_of(const Dataset& data, std::span<const std::uint32_t> counts) {
+  std::vector<Sample> samples;
+  samples.reserve(counts.size());
+  for (std::uint32_t row = 0; row < counts.size(); ++row) {
+    if (counts[row] > 0) samples.push_back({row, data.labels()[row], counts[row]});
+  }
+  return samples;
+}
+
 /// What all the trees on one dataset share.
 struct CartProblem {
   std::vector<RankedColumn> columns;
