@@ -4,6 +4,7 @@
 #include <innet/codegen/p4.hpp>
 #include <innet/engine/engine.hpp>
 #include <innet/mapping/planter.hpp>
+#include <innet/pipeline/interpreter.hpp>
 #include <innet/verify/describe.hpp>
 #include <innet/verify/q3_13.hpp>
 #include <innet/verify/verify.hpp>
