@@ -34,7 +34,9 @@ if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests and the example" ON)
   if(BUILD_TESTING)
     enable_testing()
-    add_compile_options(-O1) # Compiling the tests takes far longer than running them.
+    # Compiling the tests takes far longer than running them. The library stays optimised.
+    set(INNET_TEST_OPTIMIZATION -O0 CACHE STRING "The flag for the tests' and examples' own code")
+    add_compile_options(${INNET_TEST_OPTIMIZATION})
     add_subdirectory(examples)
     add_subdirectory(tests)
   endif()

@@ -2,7 +2,6 @@
 function(add_example name expected_output)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE innet::compiled)
-  target_compile_options(${name} PRIVATE -O0) # It runs for a moment, and includes much.
   add_test(NAME example.${name}
     COMMAND ${CMAKE_COMMAND} "-DCOMMAND=$<TARGET_FILE:${name}>;${ARGN}"
       "-DEXPECTED=${expected_output}" -P ${PROJECT_SOURCE_DIR}/cmake/expect_output.cmake
@@ -30,13 +29,12 @@ endif()
 # It needs a switch, so tests/system/test_control_switch.py runs it.
 add_executable(controller controller.cpp)
 target_link_libraries(controller PRIVATE innet::compiled)
-target_compile_options(controller PRIVATE -O0)
 
 # These are timed, and so optimised. tests/system/test_udp.py runs them.
 foreach(side server client)
   add_executable(udp_${side} udp/${side}.cpp)
   target_link_libraries(udp_${side} PRIVATE innet::compiled)
-  if(INNET_SANITIZE) # Optimising would then take minutes.
-    target_compile_options(udp_${side} PRIVATE -O0)
+  if(NOT INNET_SANITIZE) # Optimising would then take minutes.
+    target_compile_options(udp_${side} PRIVATE -O1)
   endif()
 endforeach()

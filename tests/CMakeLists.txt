@@ -73,7 +73,6 @@ add_executable(thread_tests EXCLUDE_FROM_ALL classify/update_test.cpp control/li
 target_link_libraries(thread_tests PRIVATE innet::compiled ${catch})
 target_include_directories(thread_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(thread_tests PRIVATE INNET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_compile_options(thread_tests PRIVATE -O0)
 
 # Writes pipelines that come from no model, for the system tests to run on BMv2.
 add_executable(emit_by_hand support/emit_by_hand.cpp)
@@ -88,10 +87,6 @@ target_compile_options(build_trees PRIVATE -O0)
 # Answers frames on the host, for the system tests to compare with BMv2.
 add_executable(answer_frames support/answer_frames.cpp)
 target_link_libraries(answer_frames PRIVATE innet::compiled)
-target_compile_options(answer_frames PRIVATE -O0)
-
-set_source_files_properties(net/packet_test.cpp support/catch_main.cpp support/emit_by_hand.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
 
 add_subdirectory(sinc)
 add_subdirectory(fuzz)

@@ -6,19 +6,17 @@ endif()
 # The fuzzers are guided by the paths that they reach in the library.
 target_compile_options(innet_compiled PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
 
-# fuzz_NAME, from NAME.cpp. Its test runs it for a moment, from the files in seeds/NAME.
-function(add_fuzzer name)
-  add_executable(fuzz_${name} ${name}.cpp)
-  target_link_libraries(fuzz_${name} PRIVATE innet::compiled)
-  target_include_directories(fuzz_${name} PRIVATE ..)
-  target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
-  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+add_executable(fuzz main.cpp)
+target_link_libraries(fuzz PRIVATE innet::compiled)
+target_include_directories(fuzz PRIVATE ..)
+target_compile_options(fuzz PRIVATE -fsanitize=fuzzer)
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+
+# Each target is in NAME.cpp. Its test runs it for a moment, from the files in seeds/NAME.
+foreach(name control lightgbm model_json packets rows rules settings sinc_groups sinc_packets)
+  target_sources(fuzz PRIVATE ${name}.cpp)
   file(GLOB seeds ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name}/*)
   list(JOIN seeds "," seeds)
   list(TRANSFORM seeds PREPEND -seed_inputs=)
-  add_test(NAME fuzz.${name} COMMAND fuzz_${name} -seed=1 -runs=3000 ${seeds})
-endfunction()
-
-foreach(name control lightgbm model_json packets rows rules settings sinc_groups sinc_packets)
-  add_fuzzer(${name})
+  add_test(NAME fuzz.${name} COMMAND fuzz --target=${name} -seed=1 -runs=3000 ${seeds})
 endforeach()

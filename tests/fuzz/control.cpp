@@ -11,6 +11,8 @@
 #include <innet/io/runtime_json.hpp>
 #include <innet/pipeline/interpreter.hpp>
 
+#include "target.hpp"
+
 namespace {
 namespace control_fuzzer {
 
@@ -80,13 +82,11 @@ void use_deployment(const innet::Deployment& deployment) {
 }  // namespace control_fuzzer
 }  // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+const fuzz::Target control_target("control", [](const std::uint8_t* data, std::size_t size) {
   using namespace control_fuzzer;
   const std::string text(data, data + size);
   const SwitchTables& tables = running();
   use_if_accepted([&] { return innet::detail::p4info::read(text, tables, "innet"); }, use_p4info);
   use_if_accepted([&] { return innet::read_bmv2_dump(text, tables.program()); }, use_tables);
   use_if_accepted([&] { return read_deployment(text); }, use_deployment);
-  return 0;
-}
+});

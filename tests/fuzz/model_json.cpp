@@ -4,18 +4,17 @@
 #include <innet/io/models/native.hpp>
 
 #include "model_checks.hpp"
+#include "target.hpp"
 
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+const fuzz::Target model_json_target("model_json", [](const std::uint8_t* data, std::size_t size) {
   using innet::parse_model;
   std::optional<innet::Model> model;
   try {
     model = parse_model({data, data + size}, {});
   } catch (const innet::Error& error) {
     fuzz::check_refusal(error);
-    return 0;
+    return;
   }
   const auto again = parse_model(innet::detail::native::write(*model), model->schema());
   if (fuzz::answers(again) != fuzz::answers(*model)) std::abort();
-  return 0;
-}
+});

@@ -6,6 +6,7 @@
 #include <innet/io/wire_frames.hpp>
 
 #include "readers.hpp"
+#include "target.hpp"
 
 namespace packets_fuzzer {
 
@@ -92,11 +93,9 @@ void try_frame(View frame) {
 
 }  // namespace packets_fuzzer
 
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+const fuzz::Target packets_target("packets", [](const std::uint8_t* data, std::size_t size) {
   packets_fuzzer::try_links({data, size});
   packets_fuzzer::try_capture({data, size});
   packets_fuzzer::try_payload({data, size});
   packets_fuzzer::try_frame({data, size});
-  return 0;
-}
+});

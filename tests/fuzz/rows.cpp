@@ -4,8 +4,10 @@
 
 #include <innet/io/dataset.hpp>
 #include <innet/io/devices.hpp>
+#include <innet/io/rows.hpp>
 
 #include "readers.hpp"
+#include "target.hpp"
 
 namespace rows_fuzzer {
 
@@ -85,12 +87,10 @@ void try_devices(const std::string& text) {
 
 }  // namespace rows_fuzzer
 
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+const fuzz::Target rows_target("rows", [](const std::uint8_t* data, std::size_t size) {
   const std::string text(data, data + size);
   rows_fuzzer::try_rows(text);
   rows_fuzzer::try_dataset(text, true);
   rows_fuzzer::try_dataset(text, false);
   rows_fuzzer::try_devices(text);
-  return 0;
-}
+});

@@ -10,6 +10,7 @@
 #include <innet/io/trace.hpp>
 
 #include "readers.hpp"
+#include "target.hpp"
 
 namespace rules_fuzzer {
 
@@ -83,12 +84,10 @@ void try_trace(const std::string& text, const TraceOptions& options) {
 
 }  // namespace rules_fuzzer
 
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+const fuzz::Target rules_target("rules", [](const std::uint8_t* data, std::size_t size) {
   const std::string text(data, data + size);
   const bool has_options = size % 2 == 1;
   rules_fuzzer::try_rules(
       text, has_options ? innet::RuleOptions{innet::Priority::high} : innet::RuleOptions{});
   rules_fuzzer::try_trace(text, has_options ? innet::TraceOptions{4, 0x12} : innet::TraceOptions{});
-  return 0;
-}
+});

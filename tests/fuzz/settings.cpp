@@ -9,6 +9,7 @@
 #include <innet/schema/schema.hpp>
 
 #include "readers.hpp"
+#include "target.hpp"
 
 namespace settings_fuzzer {
 
@@ -56,11 +57,9 @@ void try_groups(const std::string& text) {
 
 }  // namespace settings_fuzzer
 
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+const fuzz::Target settings_target("settings", [](const std::uint8_t* data, std::size_t size) {
   const std::string text(data, data + size);
   settings_fuzzer::try_schema(text);
   settings_fuzzer::try_profile(text);
   settings_fuzzer::try_groups(text);
-  return 0;
-}
+});

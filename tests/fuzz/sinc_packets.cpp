@@ -7,6 +7,7 @@
 #include <innet/sinc/tunnels.hpp>
 
 #include "../sinc/requests.hpp"
+#include "target.hpp"
 
 namespace fuzz_sinc {
 
@@ -143,8 +144,8 @@ void take(Chain& chain, unsigned mode, sinc::ConstBytes noise) {
 
 }  // namespace fuzz_sinc
 
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+const fuzz::Target sinc_packets_target("sinc_packets", [](const std::uint8_t* data,
+                                                          std::size_t size) {
   static const fuzz_sinc::Chain fresh;
   fuzz_sinc::Chain chain = fresh;
   for (innet::sinc::ConstBytes rest(data, size); rest.size() >= 2;) {
@@ -152,5 +153,4 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     fuzz_sinc::take(chain, rest[0], rest.subspan(2, length));
     rest = rest.subspan(2 + length);
   }
-  return 0;
-}
+});
