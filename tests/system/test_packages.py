@@ -22,21 +22,38 @@ def run(*command, **options):
     return done.stdout
 
 
-def build_and_run(folder, getting_innet, *options, source=MAIN_JOB):
+def compile_once(folder):
+    """The launcher, with a cache beside a test's own `folder`."""
+    cache = folder.parent / "objects"
+    cache.mkdir(exist_ok=True)
+    return [sys.executable, str(ROOT / "tests" / "system" / "compile_once.py"), str(cache)]
+
+
+def configure(folder, getting_innet, *options, source=MAIN_JOB, library="innet::innet"):
+    """A project of one source, and the commands that will compile it."""
     (folder / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.21)\n"
         "project(user CXX)\n"
         "enable_testing()\n"
         f"{getting_innet}\n"
         f'add_executable(user "{source}")\n'
-        "target_link_libraries(user PRIVATE innet::innet)\n"
+        f"target_link_libraries(user PRIVATE {library})\n"
     )
+    settings = ["-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_CXX_EXTENSIONS=OFF"]
+    settings.append("-DCMAKE_CXX_COMPILER_LAUNCHER=" + ";".join(compile_once(folder)))
+    run("cmake", "-S", folder, "-B", folder / "b", *settings, *options)
+    commands = json.loads((folder / "b" / "compile_commands.json").read_text())
+    flags = [flag for entry in commands for flag in shlex.split(entry["command"])]
+    assert not [flag for flag in flags if flag[:2] in ("-W", "-O", "-m")]
+    return commands
+
+
+def build_and_run(folder, getting_innet, *options, **project):
+    configure(folder, getting_innet, *options, **project)
     build = folder / "b"
-    run("cmake", "-S", folder, "-B", build, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *options)
-    [only] = json.loads((build / "compile_commands.json").read_text())
-    assert not [flag for flag in shlex.split(only["command"]) if flag[:2] in ("-W", "-O", "-m")]
     assert "Total Tests: 0" in run("ctest", "--test-dir", build, "-N")
     run("cmake", "--build", build)
+    assert not list(build.rglob("*.a"))  # Nothing of innet is built unless it is linked.
     return run(build / "user")
 
 
@@ -62,6 +79,25 @@ def moved_prefix(tmp_path_factory):
 
 def test_find_package_on_a_moved_prefix(tmp_path, moved_prefix):
     check_prefix(tmp_path, moved_prefix)
+
+
+def test_the_compiled_library_from_a_moved_prefix(tmp_path, moved_prefix):
+    """It is built of the installed headers. One folder's definitions stand for all, for speed."""
+    prefix = shutil.copytree(moved_prefix, tmp_path / "prefix")
+    for header in prefix.glob("include/innet/*/impl/*.hpp"):
+        if header.parts[-3:] != ("pipeline", "impl", "placement.hpp"):
+            header.unlink()
+    (tmp_path / "place.cpp").write_text(
+        "#include <iostream>\n"
+        "#include <innet/pipeline/placement.hpp>\n"
+        'int main() try { innet::place({}); } catch (const innet::Error&) { std::cout << "no"; }\n'
+    )
+    project = {"source": tmp_path / "place.cpp", "library": "innet::compiled"}
+    configure(tmp_path, "find_package(innet REQUIRED)", f"-Dinnet_ROOT={prefix}", **project)
+    run("cmake", "--build", tmp_path / "b")
+    assert run(tmp_path / "b" / "user") == "no"
+    [own] = (tmp_path / "b").rglob("place.cpp.o")
+    assert "innet::place(" in run("nm", "--demangle", "--undefined-only", own)
 
 
 def test_the_installed_exporter_finds_its_parts(tmp_path, moved_prefix):
@@ -90,7 +126,9 @@ def test_pkg_config(tmp_path, moved_prefix):
     [own] = run("pkg-config", where, "--cflags", "--libs", "innet").split()
     assert own.startswith(f"-I{moved_prefix}/")
     flags = run("pkg-config", where, "--cflags", "innet", "eigen3").split()
-    run("c++", "-std=c++20", *flags, MAIN_JOB, "-o", tmp_path / "user")
+    code = tmp_path / "user.o"
+    run(*compile_once(tmp_path), "c++", "-std=c++20", *flags, "-c", MAIN_JOB, "-o", code)
+    run("c++", code, "-o", tmp_path / "user")
     assert "V1Switch" in run(tmp_path / "user")
 
 
