@@ -1,9 +1,10 @@
-"""Usage: tidy.py BUILD_DIR. Runs clang-tidy on every tracked .cpp file.
+"""Usage: tidy.py BUILD_DIR. Runs clang-tidy on every tracked .cpp file, and on the library.
 
 Most of clang-tidy's time goes on headers, so sources that can share a translation unit are
 pasted into one. Including them would not do: the checks for unused declarations look at the main
 file only. The path analyzer gets each source alone, so that it does not spend a function's budget
-inside the other sources' functions. A lower max-nodes makes it miss plain faults.
+inside the other sources' functions. A lower max-nodes makes it miss plain faults. It too starts
+only from the main file's functions, so each of the library's `impl` headers counts as a source.
 """
 
 import json
@@ -67,12 +68,14 @@ def tidy_unit(unit: Unit, path: Path, config: Path, flags: tuple[str, ...]) -> t
     return passed, re.sub(place, lambda match: unit.origins[int(match[1]) - 1], output)
 
 
-def analyze(source: Path, build: Path) -> tuple[bool, str]:
+def analyze(source: Path, command: str) -> tuple[bool, str]:
     """Runs those of the analyzer's checks that apply to `source`."""
-    checks = re.findall(r"clang-analyzer-\S+", tidy("--list-checks", "-p", build, source)[1])
+    checks = re.findall(r"clang-analyzer-\S+", tidy("--list-checks", source, "--")[1])
     if not checks:
         return True, ""
-    return tidy("--checks=-*," + ",".join(checks), "-p", build, source)
+    flags, pooled = split_flags(command)
+    as_source = ["-x", "c++", "-Wno-pragma-once-outside-header"]
+    return tidy("--checks=-*," + ",".join(checks), source, "--", *flags, *pooled, *as_source)
 
 
 def main(build: Path) -> int:
@@ -81,9 +84,11 @@ def main(build: Path) -> int:
     listing = ["git", "ls-files", "*.cpp", ":!tests/support/catch_main.cpp"]
     names = subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()
     sources = [ROOT / name for name in names]
+    library = sorted(build.glob("innet_compiled/*.cpp"))
+    definitions = sorted(ROOT.glob("include/innet/*/impl/*.hpp"))
 
     units: dict[tuple[Path, tuple[str, ...]], Unit] = defaultdict(Unit)
-    for source in filter(commands.__contains__, sources):
+    for source in filter(commands.__contains__, library + sources):
         config = next(path for folder in source.parents for path in folder.glob(".clang-tidy"))
         flags, pooled = split_flags(commands[source])
         units[config, flags].add(source)
@@ -94,7 +99,8 @@ def main(build: Path) -> int:
             pool.submit(tidy_unit, unit, build / f"unit_{number}.cpp", *key)
             for number, (key, unit) in enumerate(units.items())
         ]
-        jobs += [pool.submit(analyze, path, build) for path in sources if path in commands]
+        jobs += [pool.submit(analyze, path, commands[library[0]]) for path in definitions]
+        jobs += [pool.submit(analyze, path, commands[path]) for path in sources if path in commands]
         # clang-tidy guesses the flags of a source that this configuration does not build.
         jobs += [pool.submit(tidy, "-p", build, path) for path in sources if path not in commands]
     results = [job.result() for job in jobs]
