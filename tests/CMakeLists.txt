@@ -27,6 +27,7 @@ add_executable(unit_tests
   control/live_test.cpp
   control/update_test.cpp
   core/core_test.cpp
+  driver/compile_test.cpp
   engine/device_test.cpp
   engine/engine_test.cpp
   fixedpoint/fixed_test.cpp

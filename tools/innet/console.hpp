@@ -8,10 +8,8 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
 #include <iostream>
-#include <memory>
 #include <streambuf>
 #include <string>
 #include <string_view>
@@ -50,14 +48,63 @@ inline void print(const Product& product) {
   std::cout << product.summary;
 }
 
-/// While it lives, a failed write to std::cout throws std::system_error, with the cause. If
-/// standard output is a file, that first loses what was written since the last flush.
-class Console : private std::streambuf {
+/// Buffers what goes to a file descriptor. A failed write throws std::system_error, and no Error,
+/// since those get the name of the input that is being read.
+class DescriptorBuffer : public std::streambuf {
+ protected:
+  explicit DescriptorBuffer(int descriptor) : descriptor_(descriptor) {
+    setp(buffer_.data(), buffer_.data() + buffer_.size());
+  }
+
+  int overflow(int c) override {
+    write_buffer();
+    return c == traits_type::eof() ? 0 : sputc(traits_type::to_char_type(c));
+  }
+
+  int sync() override {
+    write_buffer();
+    written_ = 0;
+    return 0;
+  }
+
+  /// A file first loses what was written since the last flush.
+  [[noreturn]] void give_up(int cause) const {
+    struct stat file {};
+    // Any other size means that the file has bytes there which are not ours.
+    const bool ends_with_ours = written_ > 0 && fstat(descriptor_, &file) == 0 &&
+                                S_ISREG(file.st_mode) && file.st_size == start_ + written_;
+    if (ends_with_ours && ftruncate(descriptor_, start_) == 0) lseek(descriptor_, start_, SEEK_SET);
+    throw std::system_error(cause, std::generic_category(), name_ + " cannot be written");
+  }
+
+  int descriptor_;
+  std::string name_ = "standard output:";
+  std::array<char, 65'536> buffer_{};
+
+ private:
+  void write_buffer() {
+    for (const char* next = pbase(); next < pptr();) {
+      const auto size = ::write(descriptor_, next, static_cast<std::size_t>(pptr() - next));
+      if (size < 0 && errno == EINTR) continue;
+      if (size < 0) give_up(errno);
+      if (written_ == 0) start_ = lseek(descriptor_, 0, SEEK_CUR) - size;
+      written_ += size;
+      next += size;
+    }
+    setp(pbase(), epptr());
+  }
+
+  off_t start_ = 0;    ///< Where in the file the bytes since the last flush begin,
+  off_t written_ = 0;  ///< and how many there are.
+};
+
+/// Is std::cout's buffer for as long as it lives.
+class Console : private DescriptorBuffer {
  public:
-  Console() : standard_(std::cout.rdbuf(this)) {
+  // If standard output is closed, the next file to be opened takes its number.
+  Console() : DescriptorBuffer(fcntl(STDOUT_FILENO, F_GETFD) < 0 ? -1 : STDOUT_FILENO) {
     // A closed pipe and a limit on file size are then errors like a full disk.
     for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
-    setp(buffer_.data(), buffer_.data() + buffer_.size());
     std::cout.exceptions(std::ios::badbit);
   }
   Console(const Console&) = delete;
@@ -75,96 +122,32 @@ class Console : private std::streambuf {
   }
 
  private:
-  int_type overflow(int_type c) override {
-    write_buffer();
-    return c == traits_type::eof() ? 0 : sputc(traits_type::to_char_type(c));
-  }
-
-  int sync() override {
-    write_buffer();
-    written_ = 0;
-    return 0;
-  }
-
-  void write_buffer() {
-    for (const char* next = pbase(); next < pptr();) {
-      const auto size = write(descriptor_, next, static_cast<std::size_t>(pptr() - next));
-      if (size < 0 && errno == EINTR) continue;
-      if (size < 0) give_up(errno);
-      if (written_ == 0) start_ = lseek(descriptor_, 0, SEEK_CUR) - size;
-      written_ += size;
-      next += size;
-    }
-    setp(pbase(), epptr());
-  }
-
-  [[noreturn]] void give_up(int cause) const {
-    struct stat file {};
-    // Any other size means that the file has bytes there which are not ours.
-    const bool ends_with_ours = written_ > 0 && fstat(descriptor_, &file) == 0 &&
-                                S_ISREG(file.st_mode) && file.st_size == start_ + written_;
-    if (ends_with_ours && ftruncate(descriptor_, start_) == 0) lseek(descriptor_, start_, SEEK_SET);
-    throw std::system_error(cause, std::generic_category(), "standard output: cannot be written");
-  }
-
-  std::streambuf* standard_;
-  /// If standard output is closed, the next file to be opened takes its number.
-  int descriptor_ = fcntl(STDOUT_FILENO, F_GETFD) < 0 ? -1 : STDOUT_FILENO;
-  off_t start_ = 0;    ///< Where in the file the bytes since the last flush begin,
-  off_t written_ = 0;  ///< and how many there are.
-  std::array<char, 65'536> buffer_{};
+  std::streambuf* standard_ = std::cout.rdbuf(this);
 };
 
-/// Holds standard output back in a temporary file, so that memory stays flat however long it is.
-class HeldOutput : private std::streambuf, public std::ostream {
+/// Holds standard output back in a nameless file, so that memory stays flat however long it is.
+class HeldOutput : private DescriptorBuffer, public std::ostream {
  public:
-  HeldOutput() : std::ostream(this) {
+  HeldOutput() : DescriptorBuffer(-1), std::ostream(this) {
     exceptions(badbit);
-    // std::tmpfile would ignore TMPDIR.
-    if (const char* given = std::getenv("TMPDIR"); given != nullptr && *given != 0) folder_ = given;
-    auto path = folder_ + "/innet-XXXXXX";
-    const int descriptor = mkstemp(path.data());
-    check(descriptor >= 0);
+    const char* const given = std::getenv("TMPDIR");  // std::tmpfile would ignore it.
+    const std::string folder = given != nullptr && *given != 0 ? given : "/tmp";
+    name_ = folder + " (TMPDIR): the temporary file for standard output";
+    auto path = folder + "/innet-XXXXXX";
+    descriptor_ = mkstemp(path.data());
+    if (descriptor_ < 0) give_up(errno);
     unlink(path.c_str());
-    file_.reset(fdopen(descriptor, "w+b"));
-    check(file_ != nullptr);
   }
+  ~HeldOutput() override { close(descriptor_); }
 
   void release() {
-    check(std::fseek(file_.get(), 0, SEEK_SET) == 0);
-    std::array<char, 65'536> block{};
-    while (const auto size = std::fread(block.data(), 1, block.size(), file_.get())) {
-      std::cout.write(block.data(), static_cast<std::streamsize>(size));
+    flush();
+    lseek(descriptor_, 0, SEEK_SET);
+    while (const auto size = read(descriptor_, buffer_.data(), buffer_.size())) {
+      if (size < 0) give_up(errno);
+      std::cout.write(buffer_.data(), size);
     }
-    check(std::ferror(file_.get()) == 0);
   }
-
- private:
-  struct Close {
-    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-  };
-
-  std::streamsize xsputn(const char* text, std::streamsize size) override {
-    check(size == 0 || std::fwrite(text, static_cast<std::size_t>(size), 1, file_.get()) == 1);
-    return size;
-  }
-
-  int overflow(int c) override {
-    check(c == EOF || std::fputc(c, file_.get()) != EOF);
-    return 0;
-  }
-
-  /// It is no Error, since those get the name of the input that is being read.
-  void check(bool done) const {
-    if (done) return;
-    const int cause = errno;
-    throw std::system_error(
-        cause, std::generic_category(),
-        folder_ + " (TMPDIR): the temporary file for standard output cannot be written");
-  }
-
-  std::string folder_ = "/tmp";
-  std::unique_ptr<std::FILE, Close> file_;
 };
 
 /// A line on standard error, if that is a terminal and the work takes long. It is erased at the

@@ -17,25 +17,46 @@
 /// command line is parsed once, and does its work in a callback.
 namespace innet::cli {
 
-inline CLI::App& add_command(CLI::App& app, const char* name, const char* summary,
-                             const std::string& examples) {
-  return *app.add_subcommand(name, summary)->footer("Examples:\n" + examples);
-}
+/// A subcommand. The few kinds of flag that it adds keep CLI11's templates few.
+class Command {
+ public:
+  Command(CLI::App& parent, const char* name, const char* summary)
+      : app_(*parent.add_subcommand(name, summary)) {}
 
-inline CLI::Option* add_choice(CLI::App& command, const char* flag,
-                               const std::vector<std::string>& names,
-                               const std::function<void(std::size_t)>& choose, const char* help) {
-  const auto read = [=](const std::string& name) {
-    choose(static_cast<std::size_t>(std::find(names.begin(), names.end(), name) - names.begin()));
-  };
-  return command.add_option_function<std::string>(flag, read, help)->check(CLI::IsMember(names));
-}
+  CLI::App& app() const { return app_; }
+  void examples(const char* lines) const { app_.footer(std::string("Examples:\n") + lines); }
+  void runs(std::function<void()> work) const { app_.callback(std::move(work)); }
 
-/// For `add_choice`: sets `value` to the one of `values` that is in the name's position.
-template <class Value, class Enum>
-auto one_of(Value& value, std::initializer_list<Enum> values) {
-  return [&value, own = std::vector(values)](std::size_t position) { value = own[position]; };
-}
+  CLI::Option* flag(const char* name, bool& value, const char* help) const {
+    return app_.add_flag(name, value, help);
+  }
+  /// A list takes one item each time that it is given.
+  CLI::Option* option(const char* name, auto& value, const char* help) const {
+    return app_.add_option(name, value, help)->allow_extra_args(false);
+  }
+  CLI::Option* needed(const char* name, auto& value, const char* help) const {
+    return option(name, value, help)->required();
+  }
+  /// The help shows `value` as the default.
+  CLI::Option* preset(const char* name, auto& value, const char* help) const {
+    return option(name, value, help)->capture_default_str();
+  }
+
+  template <class Value>
+  CLI::Option* choice(const char* name, Value& value,
+                      const std::vector<std::pair<const char*, Value>>& choices,
+                      const char* help) const {
+    std::vector<std::string> words;
+    for (const auto& own : choices) words.emplace_back(own.first);
+    const auto read = [&value, choices](const std::string& word) {
+      for (const auto& own : choices) value = word == own.first ? own.second : value;
+    };
+    return app_.add_option_function<std::string>(name, read, help)->check(CLI::IsMember(words));
+  }
+
+ private:
+  CLI::App& app_;
+};
 
 /// CLI11 would read 010 as 8, and wrap -1 round to the greatest number.
 inline std::string check_decimal(const std::string& text) {
@@ -44,20 +65,19 @@ inline std::string check_decimal(const std::string& text) {
   return printable_name(text) + " is not a whole number in plain decimal";
 }
 
-inline void add_kernel_flag(CLI::App& command, std::optional<Kernel>& kernel) {
-  const auto choose = one_of(kernel, {std::optional<Kernel>(), {Kernel::portable}, {Kernel::avx2}});
-  add_choice(command, "--kernel", {"best", "portable", "avx2"}, choose, "The instruction set")
+inline void add_kernel_flag(const Command& command, std::optional<Kernel>& kernel) {
+  using enum Kernel;
+  command
+      .choice("--kernel", kernel, {{"best", {}}, {"portable", portable}, {"avx2", avx2}},
+              "The instruction set")
       ->default_str("best");
 }
 
-inline void add_rule_flags(CLI::App& command, RuleOptions& options) {
-  add_choice(command, "--priority", {"low", "high"},
-             one_of(options.priority, {Priority::low, Priority::high}),
-             "For rules with a priority column: which number wins");
-  command
-      .add_option("--ignore", options.ignored,
-                  "A column of the rules that has no say in which one matches")
-      ->allow_extra_args(false);
+inline void add_rule_flags(const Command& command, RuleOptions& options) {
+  command.choice("--priority", options.priority, {{"low", Priority::low}, {"high", Priority::high}},
+                 "For rules with a priority column: which number wins");
+  command.option("--ignore", options.ignored,
+                 "A column of the rules that has no say in which one matches");
 }
 
 /// What takes a command from a file to tables.
@@ -67,28 +87,29 @@ struct ModelFlags {
   RuleOptions rules;
   MapOptions map;
 
-  void add_to(CLI::App& command,
-              const char* model_help =
-                  "XGBoost JSON or UBJSON, LightGBM text, or the output of export_sklearn.py") {
-    using planter::Decision;
-    command.add_option("MODEL", model, model_help)->required();
-    command.add_option("--schema", schema, "The features' names, types and packet fields, as JSON");
-    add_choice(
-        command, "--mapping", {"encode", "lookup", "direct", "paths"},
-        one_of(map.mapping, {Mapping::encode, Mapping::lookup, Mapping::direct, Mapping::paths}),
-        "How the model becomes tables (default: its best)");
-    add_choice(command, "--match", {"range", "ternary"},
-               one_of(map.match, {MatchKind::range, MatchKind::ternary}),
-               "The match kind of the feature tables")
-        ->default_str("range");
-    add_choice(command, "--decision", {"sum", "labels", "votes", "certainty"},
-               one_of(map.decision,
-                      {Decision::sum, Decision::labels, Decision::votes, Decision::certainty}),
-               "Add scores, look every combination up, or take a majority (approximate), with "
-               "certainty for its ties or without")
-        ->default_str("sum");
+  static constexpr auto any_model =
+      "XGBoost JSON or UBJSON, LightGBM text, or the output of export_sklearn.py";
+
+  void add_to(const Command& command, const char* model_help = any_model) {
+    using enum Mapping;
+    using enum MatchKind;
+    using enum planter::Decision;
+    command.needed("MODEL", model, model_help);
+    command.option("--schema", schema, "The features' names, types and packet fields, as JSON");
+    command.choice("--mapping", map.mapping,
+                   {{"encode", encode}, {"lookup", lookup}, {"direct", direct}, {"paths", paths}},
+                   "How the model becomes tables (default: its best)");
+    auto* match = command.choice("--match", map.match, {{"range", range}, {"ternary", ternary}},
+                                 "The match kind of the feature tables");
+    match->default_str("range");
+    auto* decision = command.choice(
+        "--decision", map.decision,
+        {{"sum", sum}, {"labels", labels}, {"votes", votes}, {"certainty", certainty}},
+        "Add scores, look every combination up, or take a majority (approximate), with certainty "
+        "for its ties or without");
+    decision->default_str("sum");
     const auto add = [&](const char* flag, auto& value, const char* help) {
-      return command.add_option(flag, value, help);
+      return command.option(flag, value, help);
     };
     add("--epsilon", map.epsilon, "The error allowed in sums; more gives narrower fields");
     add("--max-combinations", map.max_combinations,
@@ -125,8 +146,8 @@ struct ModelFlags {
   }
 };
 
-inline void add_effort_flag(CLI::App& command, std::optional<double>& effort) {
-  command.add_option("--effort", effort, "How far to enumerate for labels or votes (default 4e9)")
+inline void add_effort_flag(const Command& command, std::optional<double>& effort) {
+  command.option("--effort", effort, "How far to enumerate for labels or votes (default 4e9)")
       ->check(CLI::PositiveNumber);
 }
 

@@ -22,19 +22,16 @@ inline void add_predict(CLI::App& app) {
   static ModelFlags flags;
   static std::string rows;
   static EngineOptions engine;
-  auto& command =
-      add_command(app, "predict", "Run the mapped tables on rows or packets, and print CSV",
-                  "  innet predict model.json rows.csv --schema schema.json\n"
-                  "  innet predict model.json traffic.pcap --schema schema.json\n"
-                  "  innet predict model.txt rows.csv.xz > labels.csv");
+  const Command command(app, "predict", "Run the mapped tables on rows or packets, and print CSV");
+  command.examples(
+      "  innet predict model.json rows.csv --schema schema.json\n"
+      "  innet predict model.json traffic.pcap --schema schema.json\n"
+      "  innet predict model.txt rows.csv.xz > labels.csv");
   flags.add_to(command);
-  command.add_option("ROWS", rows, "CSV with a header, a capture, or - for standard input")
-      ->required();
-  command.add_option("--threads", engine.threads, "Threads for the tables")
-      ->check(CLI::Range(1, 1024))
-      ->capture_default_str();
+  command.needed("ROWS", rows, "CSV with a header, a capture, or - for standard input");
+  command.preset("--threads", engine.threads, "Threads for the tables")->check(CLI::Range(1, 1024));
   add_kernel_flag(command, engine.kernel);
-  command.callback([] {
+  command.runs([] {
     const Mapped mapped = flags.for_host();
     HeldOutput out;
     hold(write_predictions(out, mapped, Input(rows, unpack), engine));
@@ -48,8 +45,9 @@ inline void add_compile(CLI::App& app) {
   static CompileOptions options;
   static std::optional<std::string> rows, headroom;
   static std::string label = "label";
-  auto& command = add_command(
-      app, "compile", "Verify the tables, and write a program, its entries and a report",
+  const Command command(app, "compile",
+                        "Verify the tables, and write a program, its entries and a report");
+  command.examples(
       "  innet compile model.json --schema schema.json --target p4-v1model -o out\n"
       "  innet compile model.ubj --target p4-v1model --match ternary --name ids -o out\n"
       "  innet compile model.json --schema schema.json --target p4-tna -o out\n"
@@ -59,32 +57,26 @@ inline void add_compile(CLI::App& app) {
   flags.add_to(command, "A model as for predict, or rules in ClassBench's format");
   std::vector<std::string> names;
   for (const Target& target : targets()) names.emplace_back(target.name);
-  command.add_option("--target", options.target, "The language and architecture")
-      ->check(CLI::IsMember(names))
-      ->required();
-  command.add_option("-o,--output", options.directory.emplace(), "The directory to write to")
-      ->required();
-  command.add_option("--name", options.name, "What the names in the program begin with")
-      ->capture_default_str();
+  command.needed("--target", options.target, "The language and architecture")
+      ->check(CLI::IsMember(names));
+  command.needed("-o,--output", options.directory.emplace(), "The directory to write to");
+  command.preset("--name", options.name, "What the names in the program begin with");
   add_rule_flags(command, flags.rules);
   static bool unchecked = false;
-  command.add_flag("--no-verify", unchecked, "Write the tables unchecked");
-  command.add_option("--rows", rows, "Labelled CSV, to score the tables in the report");
-  command.add_option("--label", label, "The column of labels in those rows")
-      ->needs("--rows")
-      ->capture_default_str();
-  command
-      .add_flag("--nested-ifs", options.nested_ifs, "Write one tree as ifs in P4, with no tables")
+  command.flag("--no-verify", unchecked, "Write the tables unchecked");
+  command.option("--rows", rows, "Labelled CSV, to score the tables in the report");
+  command.preset("--label", label, "The column of labels in those rows")->needs("--rows");
+  command.flag("--nested-ifs", options.nested_ifs, "Write one tree as ifs in P4, with no tables")
       ->excludes("--mapping", "--match", "--decision", "--max-entries", "--profile", "--share",
                  "--rows");
   add_effort_flag(command, options.effort);
   command
-      .add_option("--headroom", headroom,
-                  "Leave room for later tree models: auto, or any of trees=N,leaves=N,classes=N,"
-                  "intervals=N,code-bits=N,score-bits=N,scores=MIN:MAX")
+      .option("--headroom", headroom,
+              "Leave room for later tree models: auto, or any of trees=N,leaves=N,classes=N,"
+              "intervals=N,code-bits=N,score-bits=N,scores=MIN:MAX")
       ->excludes("--nested-ifs", "--max-combinations", "--max-entries", "--action-bits",
                  "--slice-bits", "--profile", "--share");
-  command.callback([] {
+  command.runs([] {
     options.verify = !unchecked;
     if (headroom) options.headroom = parse_headroom(*headroom);
     if (rows) options.score = [](const Mapped& mapped) { return score_file(mapped, *rows, label); };
@@ -99,12 +91,13 @@ inline void add_compile(CLI::App& app) {
 inline void add_verify(CLI::App& app, int& status) {
   static ModelFlags flags;
   static std::optional<double> effort;
-  auto& command = add_command(app, "verify", "Check the tables against the model on every input",
-                              "  innet verify model.json --schema schema.json\n"
-                              "  innet verify forest.json --decision votes");
+  const Command command(app, "verify", "Check the tables against the model on every input");
+  command.examples(
+      "  innet verify model.json --schema schema.json\n"
+      "  innet verify forest.json --decision votes");
   flags.add_to(command);
   add_effort_flag(command, effort);
-  command.callback([&status] {
+  command.runs([&status] {
     const Source source = flags.load();
     const Mapped mapped = map_model(source, std::move(flags.map));
     const Verdict verdict = verify(mapped, effort);
@@ -118,13 +111,13 @@ inline void add_evaluate(CLI::App& app) {
   static ModelFlags flags;
   static std::string rows, label = "label";
   static bool json = false;
-  auto& command = add_command(app, "evaluate", "Score the mapped tables on labelled rows",
-                              "  innet evaluate model.json test.csv --label device");
+  const Command command(app, "evaluate", "Score the mapped tables on labelled rows");
+  command.examples("  innet evaluate model.json test.csv --label device");
   flags.add_to(command);
-  command.add_option("ROWS", rows, "CSV with a header, or - for standard input")->required();
-  command.add_option("--label", label, "The column of labels")->capture_default_str();
-  command.add_flag("--json", json, "Print JSON, with every digit");
-  command.callback([] {
+  command.needed("ROWS", rows, "CSV with a header, or - for standard input");
+  command.preset("--label", label, "The column of labels");
+  command.flag("--json", json, "Print JSON, with every digit");
+  command.runs([] {
     const Mapped mapped = flags.for_host();
     const Scored scored = score_file(mapped, rows, label);
     hold(notes_on(mapped));
@@ -133,14 +126,11 @@ inline void add_evaluate(CLI::App& app) {
   });
 }
 
-inline CLI::Option* add_p4runtime_flags(CLI::App& command, EntriesOptions& options) {
-  auto* p4info = command.add_option("--p4info", options.p4info,
-                                    "p4c's P4Info for the program, as .txtpb or .json");
+inline CLI::Option* add_p4runtime_flags(const Command& command, EntriesOptions& options) {
+  auto* p4info = command.option("--p4info", options.p4info,
+                                "p4c's P4Info for the program, as .txtpb or .json");
   const auto add = [&](const char* flag, auto& value, const char* help) {
-    return command.add_option(flag, value, help)
-        ->check(check_decimal)
-        ->needs(p4info)
-        ->capture_default_str();
+    return command.preset(flag, value, help)->check(check_decimal)->needs(p4info);
   };
   auto& [device_id, election_id, batch] = options.p4runtime;
   add("--device-id", device_id, "The device of the requests");
@@ -153,19 +143,18 @@ inline void add_entries(CLI::App& app) {
   static ModelFlags flags;
   static EntriesOptions options;
   static std::string name = "innet";
-  auto& command = add_command(
-      app, "entries", "Write a compiled program's entries for P4Runtime",
+  const Command command(app, "entries", "Write a compiled program's entries for P4Runtime");
+  command.examples(
       "  innet entries model.json --schema schema.json --p4info out/main.txtpb -o requests\n"
       "  innet entries v1 --p4info v1/main.txtpb -o requests");
   flags.add_to(
       command,
       "A model or rules, with the flags that compile had; or a directory with a deployment.json");
   add_p4runtime_flags(command, options)->required();
-  command.add_option("-o,--output", options.directory.emplace(), "A new directory to write to")
-      ->required();
+  command.needed("-o,--output", options.directory.emplace(), "A new directory to write to");
   add_rule_flags(command, flags.rules);
-  command.add_option("--name", name, "As for compile")->capture_default_str();
-  command.callback([] {
+  command.preset("--name", name, "As for compile");
+  command.runs([] {
     if (std::error_code ignored; !std::filesystem::is_directory(flags.model, ignored)) {
       const Source source = flags.load();
       return print(entries(source, std::move(flags.map), name, options));
@@ -185,28 +174,26 @@ inline void add_diff(CLI::App& app) {
   static std::string installed, model;
   static std::optional<std::string> schema;
   static UpdateOptions options;
-  auto& command =
-      add_command(app, "diff", "Verify a new model, and plan the writes that install it",
-                  "  innet diff v1 new.json\n"
-                  "  innet diff v1 new.json --p4info v1/main.txtpb -o v2\n"
-                  "  simple_switch_CLI < v1/dump.txt > held.txt && innet diff v1 new.json --dump "
-                  "held.txt -o v2");
-  command
-      .add_option("INSTALLED", installed,
-                  "The directory that compile --headroom or the last diff wrote")
-      ->required();
-  command.add_option("MODEL", model, "The new model")->required();
-  command.add_option("--schema", schema,
-                     R"(The program's features, with "stands_for" or "absent" for the new model)");
-  command.add_flag("--renumber", options.renumber,
-                   "Let the new model give a label's number to another class");
-  command.add_option("-o,--output", options.entries.directory, "A new directory for the writes");
-  command.add_option("--dump", options.dump,
-                     "What simple_switch_CLI printed for dump.txt, to get lines for it");
+  const Command command(app, "diff", "Verify a new model, and plan the writes that install it");
+  command.examples(
+      "  innet diff v1 new.json\n"
+      "  innet diff v1 new.json --p4info v1/main.txtpb -o v2\n"
+      "  simple_switch_CLI < v1/dump.txt > held.txt && innet diff v1 new.json --dump "
+      "held.txt -o v2");
+  command.needed("INSTALLED", installed,
+                 "The directory that compile --headroom or the last diff wrote");
+  command.needed("MODEL", model, "The new model");
+  command.option("--schema", schema,
+                 R"(The program's features, with "stands_for" or "absent" for the new model)");
+  command.flag("--renumber", options.renumber,
+               "Let the new model give a label's number to another class");
+  command.option("-o,--output", options.entries.directory, "A new directory for the writes");
+  command.option("--dump", options.dump,
+                 "What simple_switch_CLI printed for dump.txt, to get lines for it");
   add_p4runtime_flags(command, options.entries);
-  command.add_flag("--in-place", options.in_place,
-                   "Make the fewest writes, although packets then see a mix of both models");
-  command.callback([] {
+  command.flag("--in-place", options.in_place,
+               "Make the fewest writes, although packets then see a mix of both models");
+  command.runs([] {
     Deployment deployment = load_installed(installed);
     const Source source = load_for_program(deployment.program, model, schema, unpack);
     print(plan_update(std::move(deployment), source, options));

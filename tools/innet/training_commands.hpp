@@ -8,8 +8,9 @@
 namespace innet::cli {
 
 /// Adds the flags that only some kinds of model take. Returns a check that the others refuse them.
-inline auto add_kind_flags(CLI::App& command, TrainOptions& a) {
-  using train::Criterion, train::Scale;
+inline auto add_kind_flags(const Command& command, TrainOptions& a) {
+  using enum train::Criterion;
+  using enum train::Scale;
   std::vector<std::pair<const CLI::Option*, std::string>> owners;
   const auto only_for = [&](const std::string& kinds, CLI::Option* option) {
     owners.emplace_back(option, kinds);
@@ -17,7 +18,7 @@ inline auto add_kind_flags(CLI::App& command, TrainOptions& a) {
         ->group("Options of some kinds");
   };
   const auto add = [&](const std::string& kinds, const char* name, auto& value, const char* help) {
-    return only_for(kinds, command.add_option(name, value, help))->allow_extra_args(false);
+    return only_for(kinds, command.option(name, value, help));
   };
   const auto count = [&](const std::string& kinds, const char* name, auto& value,
                          const char* help) {
@@ -25,9 +26,9 @@ inline auto add_kind_flags(CLI::App& command, TrainOptions& a) {
   };
 
   only_for("svm, bayes, bernoulli, knn, kmeans, pca, autoencoder",
-           add_choice(command, "--scale", {"standard", "minmax", "none"},
-                      one_of(a.scale, {Scale::standard, Scale::minmax, Scale::none}),
-                      "a scaler to keep in the model; minmax clips (default none)"));
+           command.choice("--scale", a.scale,
+                          {{"standard", standard}, {"minmax", minmax}, {"none", none}},
+                          "a scaler to keep in the model; minmax clips (default none)"));
   count("tree, forest, cascade, best, isolation, svm, kmeans", "--threads", a.run.threads,
         "changes no result (default 1)")
       ->check(CLI::Range(1, 1024));
@@ -51,12 +52,11 @@ inline auto add_kind_flags(CLI::App& command, TrainOptions& a) {
   count(cart, "--min-leaf", a.min_leaf, "the fewest rows in a leaf (default 1)");
   count(cart, "--max-features", a.max_features,
         "drawn for each split (default all, and their square root for a forest)");
-  only_for(cart, add_choice(command, "--criterion", {"gini", "entropy"},
-                            one_of(a.criterion, {Criterion::gini, Criterion::entropy}),
-                            "the impurity (default gini)"));
+  only_for(cart, command.choice("--criterion", a.criterion, {{"gini", gini}, {"entropy", entropy}},
+                                "the impurity (default gini)"));
   add(cart, "--class-weight", a.class_weights, "balanced, or CLASS=WEIGHT; may be repeated");
-  only_for(cart, command.add_flag("--importance", a.importance,
-                                  "print each feature's share of the decrease in impurity"))
+  only_for(cart, command.flag("--importance", a.importance,
+                              "print each feature's share of the decrease in impurity"))
       ->excludes("--target", "--hold-out");
   count("isolation", "--samples", a.samples, "the rows for each tree (default 256)");
   add("isolation", "--contamination", a.contamination, "the share of the rows that are outliers");
@@ -68,9 +68,11 @@ inline auto add_kind_flags(CLI::App& command, TrainOptions& a) {
   count("kmeans", "--clusters", a.clusters, "how many (default 8)");
   count("kmeans", "--restarts", a.restarts, "the best is kept (default 10)");
   count("pca, autoencoder", "--components", a.components, "the outputs (default 2)");
-  only_for("autoencoder", add_choice(command, "--activation", {"identity", "relu", "tanh"},
-                                     one_of(a.activation, {Link::identity, Link::relu, Link::tanh}),
-                                     "of the encoder (default identity)"));
+  only_for(
+      "autoencoder",
+      command.choice("--activation", a.activation,
+                     {{"identity", Link::identity}, {"relu", Link::relu}, {"tanh", Link::tanh}},
+                     "of the encoder (default identity)"));
   count("autoencoder, bnn", "--steps", a.steps, "batches of 64 rows (default 10000, 5000 for bnn)");
   count("bnn", "--input-bits", a.input_bits, "the most thresholds on features (default 64)");
   count("bnn", "--hidden", a.hidden, "the neurons in each hidden layer, as 64,32 (default 64)")
@@ -94,49 +96,41 @@ inline auto add_kind_flags(CLI::App& command, TrainOptions& a) {
 inline void add_train(CLI::App& app) {
   static std::string rows;
   static TrainOptions a{.kind = "", .unpack = unpack};
-  auto& command = add_command(
-      app, "train", "Train a model on rows or captures, and write its file",
+  const Command command(app, "train", "Train a model on rows or captures, and write its file");
+  command.examples(
       "  innet train rows.csv --model forest --trees 3 -o model.json\n"
       "  innet train rows.csv --model svm --scale standard --label device --ignore id -o svm.json\n"
       "  innet train rows.csv --model best --profile tofino1 --share 0.25 -o model.json\n"
       "  innet train captures --devices devices.csv --model cascade --target p4-tna -o out");
+  command.needed("ROWS", rows,
+                 "CSV with a header, - for standard input, a capture, or a folder of captures");
   command
-      .add_option("ROWS", rows,
-                  "CSV with a header, - for standard input, a capture, or a folder of captures")
-      ->required();
-  command
-      .add_option("--model", a.kind,
-                  "The kind of model; best is the better of a searched forest and cascade")
+      .option("--model", a.kind,
+              "The kind of model; best is the better of a searched forest and cascade")
       ->check(CLI::IsMember(std::vector<std::string>(model_kinds.begin(), model_kinds.end())))
       ->required();
-  command
-      .add_option("-o,--output", a.output.emplace(),
-                  "The model file to write or, with --target, the directory")
-      ->required();
+  command.needed("-o,--output", a.output.emplace(),
+                 "The model file to write or, with --target, the directory");
   std::vector<std::string> switches;
   for (const Target& target : targets()) {
     if (target.hardware == Target::Hardware::network_switch) switches.emplace_back(target.name);
   }
-  command.add_option("--target", a.target, "Also do what innet compile does")
+  command.option("--target", a.target, "Also do what innet compile does")
       ->check(CLI::IsMember(switches));
-  command.add_option("--devices", a.devices,
-                     "CSV that labels packets by file or source MAC (default: the files' names)");
-  command.add_option("--hold-out", a.hold_out,
-                     "The last share of each class's rows, to score and not to train on");
-  command.add_option("--label", a.label, "The column of labels (default label)");
-  auto* schema = command.add_option("--schema", a.schema,
-                                    "The features' names, types and packet fields, as JSON");
-  const auto add_columns = [&](const char* name, auto& columns, const char* help) {
-    return command.add_option(name, columns, help)->delimiter(',')->allow_extra_args(false);
-  };
+  command.option("--devices", a.devices,
+                 "CSV that labels packets by file or source MAC (default: the files' names)");
+  command.option("--hold-out", a.hold_out,
+                 "The last share of each class's rows, to score and not to train on");
+  command.option("--label", a.label, "The column of labels (default label)");
+  auto* schema =
+      command.option("--schema", a.schema, "The features' names, types and packet fields, as JSON");
   auto* features =
-      add_columns("--features", a.features, "The columns or packet fields to train on, as a,b");
-  features->excludes(schema);
-  add_columns("--ignore", a.ignored, "The columns to leave out")->excludes(schema, features);
-  command.add_option("--seed", a.run.seed, "The same seed gives the same model")
-      ->check(check_decimal)
-      ->capture_default_str();
-  command.callback([check_kind = add_kind_flags(command, a)] {
+      command.option("--features", a.features, "The columns or packet fields to train on, as a,b");
+  features->delimiter(',')->excludes(schema);
+  auto* ignored = command.option("--ignore", a.ignored, "The columns to leave out");
+  ignored->delimiter(',')->excludes(schema, features);
+  command.preset("--seed", a.run.seed, "The same seed gives the same model")->check(check_decimal);
+  command.runs([check_kind = add_kind_flags(command, a)] {
     check_kind();
     ProgressLine line;
     a.run.progress = [&](double done) {
@@ -150,23 +144,19 @@ inline void add_train(CLI::App& app) {
 
 inline void add_cascade(CLI::App& app) {
   static CascadeFiles a{.first = "", .output = "", .unpack = unpack};
-  auto& command = add_command(
-      app, "cascade", "Join classifiers into a cascade, and write its file",
+  const Command command(app, "cascade", "Join classifiers into a cascade, and write its file");
+  command.examples(
       "  innet cascade kinds.json --group camera=cameras.json --group plug=plugs.json -o all.json\n"
       "  innet cascade ids.ubj --classes 0=benign --group 1=attacks.txt --classes 1=dos,scan -o "
       "all.json");
-  command.add_option("FIRST", a.first, "The classifier whose classes are the groups")->required();
-  command
-      .add_option("--group", a.models, "GROUP=MODEL: the classifier for a group; may be repeated")
-      ->allow_extra_args(false);
-  command
-      .add_option(
-          "--classes", a.classes,
-          "GROUP=a,b: names for that model's labels, or the one class of a group with no model")
-      ->allow_extra_args(false);
-  command.add_option("--schema", a.schema, "The features of every one of the models, as JSON");
-  command.add_option("-o,--output", a.output, "The model file to write")->required();
-  command.callback([] { hold(join_cascade(a)); });
+  command.needed("FIRST", a.first, "The classifier whose classes are the groups");
+  command.option("--group", a.models, "GROUP=MODEL: the classifier for a group; may be repeated");
+  command.option(
+      "--classes", a.classes,
+      "GROUP=a,b: names for that model's labels, or the one class of a group with no model");
+  command.option("--schema", a.schema, "The features of every one of the models, as JSON");
+  command.needed("-o,--output", a.output, "The model file to write");
+  command.runs([] { hold(join_cascade(a)); });
 }
 
 }  // namespace innet::cli

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <innet/driver/predictor.hpp>
+#include <innet/driver/predict.hpp>
 #include <innet/models/detail/wider_schema.hpp>
 #include <innet/schema/detail/packet_schema.hpp>
 
