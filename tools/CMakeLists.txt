@@ -14,6 +14,11 @@ target_compile_definitions(innet_command PRIVATE INNET_VERSION="${PROJECT_VERSIO
 set_target_properties(innet_command PROPERTIES
   OUTPUT_NAME innet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# main.cpp only parses flags, and optimising CLI11 fully is slow.
+if(NOT CMAKE_UNITY_BUILD)
+  set_source_files_properties(innet/main.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+endif()
+
 # Only `innet xdp` needs libbpf, and says so if it was built without.
 find_package(PkgConfig QUIET)
 if(PKG_CONFIG_FOUND)

@@ -21,7 +21,7 @@ inline Scored score_file(const Mapped& mapped, const std::string& rows, const st
 inline void add_predict(CLI::App& app) {
   static ModelFlags flags;
   static std::string rows;
-  static EngineOptions engine;
+  static PredictOptions options;
   const Command command(app, "predict", "Run the mapped tables on rows or packets, and print CSV");
   command.examples(
       "  innet predict model.json rows.csv --schema schema.json\n"
@@ -29,12 +29,13 @@ inline void add_predict(CLI::App& app) {
       "  innet predict model.txt rows.csv.xz > labels.csv");
   flags.add_to(command);
   command.needed("ROWS", rows, "CSV with a header, a capture, or - for standard input");
-  command.preset("--threads", engine.threads, "Threads for the tables")->check(CLI::Range(1, 1024));
-  add_kernel_flag(command, engine.kernel);
+  command.preset("--threads", options.threads, "Threads for the tables")
+      ->check(CLI::Range(1, 1024));
+  add_kernel_flag(command, options.kernel);
   command.runs([] {
     const Mapped mapped = flags.for_host();
     HeldOutput out;
-    hold(write_predictions(out, mapped, Input(rows, unpack), engine));
+    hold(write_predictions(out, mapped, Input(rows, unpack), options));
     hold(notes_on(mapped));
     out.release();
   });

@@ -105,10 +105,9 @@ inline void add_train(CLI::App& app) {
   command.needed("ROWS", rows,
                  "CSV with a header, - for standard input, a capture, or a folder of captures");
   command
-      .option("--model", a.kind,
+      .needed("--model", a.kind,
               "The kind of model; best is the better of a searched forest and cascade")
-      ->check(CLI::IsMember(std::vector<std::string>(model_kinds.begin(), model_kinds.end())))
-      ->required();
+      ->check(CLI::IsMember(std::vector<std::string>(model_kinds.begin(), model_kinds.end())));
   command.needed("-o,--output", a.output.emplace(),
                  "The model file to write or, with --target, the directory");
   std::vector<std::string> switches;

@@ -4,14 +4,21 @@
 #include <ostream>
 #include <span>
 
+#include <innet/core/cpu.hpp>
 #include <innet/driver/map.hpp>
-#include <innet/engine/engine.hpp>
 #include <innet/train/metrics.hpp>
 
 /// A model's answers and scores on the host. An Input streams, so memory does not grow with it.
 namespace innet {
 
 class Dataset;
+class Engine;
+
+/// As in EngineOptions.
+struct PredictOptions {
+  std::optional<Kernel> kernel{};
+  unsigned threads = 1;
+};
 
 /// Where values come from, which decides what an absent one may mean.
 enum class Origin { rows, packets };
@@ -32,7 +39,7 @@ class Predictor {
  public:
   /// `mapped` must outlive this.
   INNET_API explicit Predictor(const Mapped& mapped, Origin origin = Origin::rows,
-                               const EngineOptions& options = {});
+                               const PredictOptions& options = {});
 
   /// To read the input with: it takes every value that may have an answer.
   const Schema& schema() const { return schema_; }
@@ -58,13 +65,13 @@ class Predictor {
   Schema schema_;
   std::vector<std::size_t> doubtful_;  ///< The features that are read as missing, but may be 0.
   std::size_t outputs_ = 1;
-  std::optional<Engine> engine_;
-  std::optional<Model> wide_model_;  ///< The model with `schema_`, once a row has needed it.
+  std::shared_ptr<const Engine> engine_;  ///< Null if there are no tables.
+  std::optional<Model> wide_model_;       ///< The model with `schema_`, once a row has needed it.
 };
 
 /// Writes the CSV of `innet predict`: a header, and a line for each row or packet.
 INNET_API Notes write_predictions(std::ostream& out, const Mapped& mapped, const Input& input,
-                                  const EngineOptions& options = {});
+                                  const PredictOptions& options = {});
 
 /// A classifier's answers on labelled rows.
 struct Scored {

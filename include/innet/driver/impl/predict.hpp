@@ -120,7 +120,7 @@ inline std::vector<std::size_t> columns_in(const Dataset& data, const Schema& wa
 }  // namespace detail
 
 INNET_API Notes write_predictions(std::ostream& out, const Mapped& mapped, const Input& input,
-                                  const EngineOptions& options) {
+                                  const PredictOptions& options) {
   if (input.is_capture()) detail::check_no_fillers(mapped.model, mapped.name);
   Predictor predictor(mapped, input.is_capture() ? Origin::packets : Origin::rows, options);
   detail::AnswerWriter writer(out, mapped, predictor);

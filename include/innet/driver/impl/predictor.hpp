@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <innet/driver/predict.hpp>
+#include <innet/engine/engine.hpp>
 #include <innet/models/detail/wider_schema.hpp>
 #include <innet/schema/detail/packet_schema.hpp>
 
@@ -27,7 +28,7 @@ inline bool computes_on(const Model& model, std::size_t feature) {
 
 }  // namespace detail
 
-INNET_API Predictor::Predictor(const Mapped& mapped, Origin origin, const EngineOptions& options)
+INNET_API Predictor::Predictor(const Mapped& mapped, Origin origin, const PredictOptions& options)
     : mapped_(mapped), schema_(mapped.model.schema()) {
   const Absent in_doubt = origin == Origin::rows ? Absent::assumed_zero : Absent::unknown;
   for (std::size_t f = 0; f < schema_.features.size(); ++f) {
@@ -45,7 +46,9 @@ INNET_API Predictor::Predictor(const Mapped& mapped, Origin origin, const Engine
     }
     if (detail::computes_on(mapped.model, f)) feature.range = detail::finite_range(feature);
   }
-  if (mapped.has_tables()) engine_.emplace(mapped.pipeline, options);
+  if (mapped.has_tables())
+    engine_ =
+        std::make_shared<Engine>(mapped.pipeline, EngineOptions{options.kernel, options.threads});
   if (!mapped.model.classes().empty()) return;
   outputs_ = detail::ModelAccess::visit(mapped.model, [](const auto& form) -> std::size_t {
     if constexpr (requires { form.bias.size(); }) return static_cast<std::size_t>(form.bias.size());
