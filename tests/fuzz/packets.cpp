@@ -17,7 +17,7 @@ using wire::View;
 bool same_bytes(View a, View b) { return std::equal(a.begin(), a.end(), b.begin(), b.end()); }
 
 void check_fields(const Packet& packet) {
-  static const auto names = detail::packet_field_names();
+  static const auto names = HeaderField::names();
   static const std::vector<HeaderField> fields(names.begin(), names.end());
   for (std::size_t f = 0; f < fields.size(); ++f) {
     const bool may_be_wider = names[f] == "frame.len" || names[f] == "ip.len";

@@ -169,6 +169,7 @@ def test_an_unknown_field_is_refused_with_the_known_ones(tmp_path):
     message = refusal("features", capture, "--fields", "ip.len,ip.size")
     assert '"ip.size" is not a known packet field' in message
     assert all(field in message for field in FIELDS)
+    assert set(FIELDS) <= set(innet("features", "--help").stdout.split())
     assert "no field is named" in refusal("features", capture, "--fields", ",")
 
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <innet/driver/packets.hpp>
+#include <innet/net/packet.hpp>
 
 #include "flags.hpp"
 
@@ -41,7 +42,12 @@ inline void add_features(CLI::App& app) {
       "  innet features traffic.pcap --fields ip.len,ip.proto,l4.dstport\n"
       "  innet features traffic.pcapng.gz > rows.csv");
   command.needed("CAPTURE", capture, "pcap or pcapng, or - for standard input");
-  command.option("--fields", fields, "Wireshark's names, with commas between (default all)");
+  std::string help = "Any of these, with commas between (default all):";
+  for (const auto name : HeaderField::names()) {
+    const bool fits = help.find('\n') != std::string::npos && help.size() - help.rfind('\n') < 50;
+    (help += fits ? ' ' : '\n') += name;
+  }
+  command.option("--fields", fields, help);
   command.runs([] {
     HeldOutput out;
     hold(write_features(out, Input(capture, unpack), fields));

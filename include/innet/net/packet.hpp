@@ -13,17 +13,6 @@
 
 namespace innet {
 
-namespace detail {
-
-inline std::vector<std::string_view> packet_field_names() {
-  std::vector<std::string_view> names(packet_fields.size());
-  std::transform(packet_fields.begin(), packet_fields.end(), names.begin(),
-                 [](const auto& field) { return field.name; });
-  return names;
-}
-
-}  // namespace detail
-
 /// One of the fields in docs/reference/packets.md, looked up once to be read from many packets.
 class HeaderField {
  public:
@@ -32,11 +21,18 @@ class HeaderField {
     const auto* const field = detail::find_packet_field(name);
     if (field == nullptr) {
       detail::fail(detail::quote(name), " is not a known packet field; use ",
-                   detail::join(detail::packet_field_names(), ", "));
+                   detail::join(names(), ", "));
     }
     const auto index = static_cast<std::size_t>(field - detail::packet_fields.data());
     read_ = detail::host::readers[index];
     part_ = field->part;
+  }
+
+  /// Of all the fields, in the order in which `innet features` prints them.
+  static std::vector<std::string_view> names() {
+    std::vector<std::string_view> all(detail::packet_fields.size());
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = detail::packet_fields[i].name;
+    return all;
   }
 
  private:

@@ -166,7 +166,7 @@ INNET_API Notes write_matches(std::ostream& out, Source source, const Input& inp
 
 INNET_API Notes write_features(std::ostream& out, const Input& input,
                                const std::optional<std::string>& list) {
-  const auto names = list ? detail::split(*list, ',') : detail::packet_field_names();
+  const auto names = list ? detail::split(*list, ',') : HeaderField::names();
   const auto fields = detail::at_place("--fields", [&] {
     if (names.empty()) detail::fail("no field is named; leave it out to get them all");
     return std::vector<HeaderField>(names.begin(), names.end());
