@@ -69,7 +69,7 @@ def choose_bases(headers: list[str]) -> dict[str, str]:
 
 
 def cycle_from(header: str, unfinished: list[str], seen: set[str]) -> list[str]:
-    """Includes that, with the definitions, lead back to a header before it has declared anything."""
+    """Includes that, by way of definitions, lead back to a header that has declared nothing yet."""
     if header in unfinished:
         return [*unfinished, header]
     if header in seen or not header.startswith("innet/"):

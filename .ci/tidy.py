@@ -19,6 +19,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+CLANG_TIDY = "clang-tidy-22"  # Before 21 it searches all system headers too, at thrice the cost.
 
 
 @dataclass
@@ -52,7 +53,7 @@ def split_flags(command: str) -> tuple[tuple[str, ...], list[str]]:
 
 def tidy(*arguments: str | Path) -> tuple[bool, str]:
     done = subprocess.run(
-        ["clang-tidy", "--quiet", *arguments],
+        [CLANG_TIDY, "--quiet", *arguments],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -93,6 +94,11 @@ def main(build: Path) -> int:
         flags, pooled = split_flags(commands[source])
         units[config, flags].add(source)
         units[config, flags].flags += pooled
+
+    # The library is checked as most programs see it, with its definitions inline.
+    for unit in units.values():
+        if f"{library[0]}:0" in unit.origins:
+            unit.flags.append("-UINNET_COMPILED")
 
     with ThreadPoolExecutor(int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "2"))) as pool:
         jobs = [
