@@ -47,7 +47,7 @@ inline void add_features(CLI::App& app) {
     const bool fits = help.find('\n') != std::string::npos && help.size() - help.rfind('\n') < 50;
     (help += fits ? ' ' : '\n') += name;
   }
-  command.option("--fields", fields, help);
+  command.option("--fields", fields, help.c_str());
   command.runs([] {
     HeldOutput out;
     hold(write_features(out, Input(capture, unpack), fields));
