@@ -1,48 +1,62 @@
-"""Times a file that only includes <innet/mapping/planter.hpp> against one of <Eigen/Dense>."""
+"""What innet costs to compile, as multiples of a file that only includes <Eigen/Dense>."""
 
 import argparse
 import resource
 import statistics
 import subprocess
+import tempfile
 from pathlib import Path
 
-INCLUDE = Path(__file__).resolve().parent.parent / "include"
-HEADERS = ("Eigen/Dense", "innet/mapping/planter.hpp")
+ROOT = Path(__file__).resolve().parent.parent
+Command = list[str | Path]
 
 
-def output(*command: str) -> str:
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+def cpu_seconds(command: Command) -> float:
+    def used() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    before = used()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return used() - before
 
 
-def children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def measure(compiler: str, rounds: int, scratch: Path) -> dict[str, float]:
+    eigen = subprocess.check_output(["pkg-config", "--cflags", "eigen3"], text=True).split()
+    base: Command = [compiler, "-std=c++20", f"-I{ROOT}/include", *eigen, "-c", "-o", scratch / "o"]
 
+    def only(header: str) -> Command:
+        source = scratch / f"{Path(header).stem}.cpp"
+        source.write_text(f"#include <{header}>\n")
+        return [*base, "-O2", source]
 
-def compile_seconds(command: list[str], header: str) -> float:
-    before = children_seconds()
-    subprocess.run(command, input=f"#include <{header}>\n", check=True, text=True)
-    return children_seconds() - before
+    readme: Command = [*base, "-O0", ROOT / "examples" / "tree_to_p4.cpp"]
+    files = {
+        "`<Eigen/Dense>` alone, `-O2`": only("Eigen/Dense"),
+        "`<innet/mapping/planter.hpp>` alone, `-O2`": only("innet/mapping/planter.hpp"),
+        "The README's program, header-only, `-O0`": readme,
+        "The same, for `innet::compiled`": [*readme, "-DINNET_COMPILED"],
+    }
+    times = [{name: cpu_seconds(command) for name, command in files.items()} for _ in range(rounds)]
+    medians = {name: statistics.median(each[name] for each in times) for name in files}
+
+    options = [f"-DCMAKE_CXX_COMPILER={compiler}", "-DBUILD_TESTING=OFF"]
+    cpu_seconds(["cmake", "-S", ROOT, "-B", scratch / "build", *options])
+    whole = cpu_seconds(["cmake", "--build", scratch / "build"])
+    return medians | {"A release build of `innet::compiled` and the command": whole}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("compilers", nargs="*", default=["g++", "clang++"])
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("compiler", nargs="?", default="g++")
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    eigen = output("pkg-config", "--cflags", "eigen3").split()
-    flags = ["-std=c++20", "-O2", f"-I{INCLUDE}", *eigen, "-xc++", "-c", "-", "-o", "/dev/null"]
-
-    print(f"Median CPU seconds of {arguments.rounds} alternating rounds, at -O2.\n")
-    print(f"| Compiler | `<{HEADERS[0]}>` | `<{HEADERS[1]}>` | Ratio |\n|---|---|---|---|")
-    for compiler in arguments.compilers:
-        rounds = [
-            [compile_seconds([compiler, *flags], header) for header in HEADERS]
-            for _ in range(arguments.rounds)
-        ]
-        dense, planter = (statistics.median(times) for times in zip(*rounds, strict=True))
-        name = f"{compiler} {output(compiler, '-dumpversion').strip()}"
-        print(f"| {name} | {dense:.2f} | {planter:.2f} | {planter / dense:.2f} |")
+    with tempfile.TemporaryDirectory() as scratch:
+        times = measure(arguments.compiler, arguments.rounds, Path(scratch))
+    unit = next(iter(times.values()))
+    print("| Compiling | CPU seconds | Ratio |\n|---|--:|--:|")
+    for name, seconds in times.items():
+        print(f"| {name} | {seconds:.1f} | {seconds / unit:.1f} |")
 
 
 if __name__ == "__main__":

@@ -46,4 +46,3 @@ def load(control: str, name: str, kinds: list, actions: list, entries: list) -> 
     loaded = table.info(return_info=True, print_info=False)["usage"]
     if loaded != len(entries):
         raise RuntimeError("%s holds %s of its %d entries" % (name, loaded, len(entries)))
-
