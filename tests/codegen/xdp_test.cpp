@@ -157,6 +157,18 @@ TEST_CASE("XDP code answers as lookup tables, networks, cascades and fitted layo
   check_model(Model(random_network(1, types, {3, 70, 4})), 1);
 }
 
+TEST_CASE("XDP code follows a pipeline that is edited after it is mapped") {
+  const auto mapped = planter::encode_based(forest(4, 2, 3, {"u8", "u6"}));
+  const auto rows = varied_rows(mapped.schema, 30);
+  Random random(1);
+  for (unsigned round = 0; round < 40; ++round) {
+    CAPTURE(round);
+    Pipeline pipeline = mapped;
+    spoil(pipeline, random);
+    check(pipeline, rows);
+  }
+}
+
 TEST_CASE("no carry crosses between sums that share a word") {
   for (unsigned width = 1; width <= 61; ++width) {
     CAPTURE(width);
