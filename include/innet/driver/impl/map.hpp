@@ -4,8 +4,8 @@
 #include <random>
 #include <span>
 
+#include <innet/driver/compile/checks.hpp>
 #include <innet/driver/map.hpp>
-#include <innet/driver/models/checks.hpp>
 #include <innet/mapping/common/cascade.hpp>
 #include <innet/mapping/common/dispatch.hpp>
 #include <innet/mapping/fit.hpp>

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include <innet/core/output.hpp>
-#include <innet/driver/models/checks.hpp>
+#include <innet/driver/compile/checks.hpp>
 #include <innet/driver/predict.hpp>
 #include <innet/io/captures/packet_rows.hpp>
 #include <innet/io/report/json_parts.hpp>

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <innet/control/update.hpp>
+#include <innet/driver/compile/checks.hpp>
 #include <innet/driver/compile/reports.hpp>
 #include <innet/driver/compile/rules.hpp>
-#include <innet/driver/models/checks.hpp>
 #include <innet/driver/update.hpp>
 #include <innet/io/model.hpp>
 #include <innet/io/models/feature_names.hpp>
