@@ -14,9 +14,13 @@ class Error : public std::runtime_error {
 
 namespace detail {
 
+[[noreturn, gnu::noinline]] inline void throw_error(std::initializer_list<Piece> pieces) {
+  throw Error(joined(pieces));
+}
+
 template <class... Parts>
 [[noreturn]] void fail(const Parts&... parts) {
-  throw Error(concat(parts...));
+  throw_error({parts...});
 }
 
 /// Runs `work`, and puts `place` before the message of any Error from it.

@@ -11,22 +11,48 @@
 
 namespace innet::detail {
 
-/// Appends text as it is, and a number in the shortest form that reads back exactly.
-template <class Part>
-void append(std::string& out, const Part& part) {
-  if constexpr (std::is_arithmetic_v<Part> && !std::is_same_v<Part, char>) {
-    std::array<char, 32> digits{};
-    out.append(digits.data(), std::to_chars(digits.data(), digits.data() + 32, part).ptr);
-  } else {
-    out += part;
+/// A part of a text: text as it is, or a number in the shortest form that reads back exactly. It
+/// refers to its argument. Thousands of calls join parts, and this way they share one function.
+class Piece {
+ public:
+  Piece(std::string_view text) : text_(text) {}
+  Piece(const std::string& text) : text_(text) {}
+  Piece(const char* text) : text_(text) {}
+  Piece(const char& one) : text_(&one, 1) {}
+
+  template <class Number>
+  requires std::is_arithmetic_v<Number>
+  [[gnu::noinline]] Piece(const Number& number) {
+    text_ = {digits_.data(), std::to_chars(digits_.data(), digits_.data() + 32, number).ptr};
   }
+
+  Piece(const Piece&) = delete;
+
+  std::string_view text() const { return text_; }
+
+ private:
+  std::array<char, 32> digits_;
+  std::string_view text_;
+};
+
+[[gnu::noinline]] inline void append_pieces(std::string& out, std::initializer_list<Piece> pieces) {
+  for (const Piece& piece : pieces) out += piece.text();
+}
+
+[[gnu::noinline]] inline std::string joined(std::initializer_list<Piece> pieces) {
+  std::string out;
+  append_pieces(out, pieces);
+  return out;
+}
+
+template <class... Parts>
+void append(std::string& out, const Parts&... parts) {
+  append_pieces(out, {parts...});
 }
 
 template <class... Parts>
 std::string concat(const Parts&... parts) {
-  std::string out;
-  (append(out, parts), ...);
-  return out;
+  return joined({parts...});
 }
 
 template <class Range>
@@ -34,8 +60,7 @@ std::string join(const Range& parts, std::string_view separator) {
   std::string out;
   std::string_view before;
   for (const auto& part : parts) {
-    out += before;
-    append(out, part);
+    append(out, before, part);
     before = separator;
   }
   return out;

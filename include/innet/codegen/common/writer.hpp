@@ -42,7 +42,7 @@ class Writer {
   template <class... Parts>
   void line(const Parts&... parts) {
     text_.assign(sizeof...(parts) == 0 ? 0 : 4 * depth_, ' ');
-    (append(text_, parts), ..., append(text_, '\n'));
+    append(text_, parts..., '\n');
     raw(text_);
   }
 
