@@ -53,19 +53,13 @@ class Classifier {
 
  private:
   friend struct detail::classify::Exported<Classifier>;
+  using View = detail::classify::AbvView;
 
-  detail::classify::AbvView view() const { return {{image_->data()}}; }
+  View view() const { return {{image_->data()}}; }
+  auto image() const { return image_; }
 
   std::size_t header_words_;
   std::shared_ptr<const detail::classify::Image> image_;
 };
 
 }  // namespace innet::abv
-
-template <>
-struct innet::detail::classify::Exported<innet::abv::Classifier> {
-  using View = AbvView;
-  static std::shared_ptr<const Image> image(const abv::Classifier& classifier) {
-    return classifier.image_;
-  }
-};

@@ -77,15 +77,14 @@ class Classifier {
     detail::limits::rules.check(size() + 1);
     RuleSet alone = *no_rules_;
     alone.add(rule);
-    const auto boxes = detail::classify::boxes_of(alone);
-    NumberedBoxes list;
-    for (std::size_t box = 0; box < boxes.size(); ++box) list.add(number, boxes[box]);
-    // The newest parts, which are the smallest, merge until one is of a greater order.
+    Boxes list = detail::classify::boxes_of(alone);
+    list.rule.assign(list.size(), number);
+    // Merge with the newest parts, which are the smallest, up to the first of a greater order.
     auto first = parts_.size();
     while (first > 0 && order_of(parts_[first - 1].size()) <= order_of(list.size())) {
       parts_[--first].list_boxes(list);
     }
-    replace(first, parts_.size(), list);
+    replace(first, parts_.size(), std::move(list));
   }
 
   /// Removes a rule. Throws Error, and changes nothing, if there is no such rule.
@@ -95,23 +94,20 @@ class Classifier {
     if (parts_[p].erased_count() < parts_[p].size()) return parts_[p].erase(number);
     Part rest = parts_[p];
     rest.erase(number);
-    NumberedBoxes list;
+    Boxes list = detail::classify::boxes_of(*no_rules_);
     rest.list_boxes(list);
-    replace(p, p + 1, list);
+    replace(p, p + 1, std::move(list));
   }
 
   /// Builds one set of tables for all the rules, which is the fastest form. No number changes.
-  void rebuild() {
-    NumberedBoxes list;
-    for (const Part& part : parts_) part.list_boxes(list);
-    replace(0, parts_.size(), list, Effort::most);
-  }
+  void rebuild() { replace(0, parts_.size(), all_boxes(), Effort::most); }
 
  private:
   friend struct detail::classify::Exported<Classifier>;
   using Effort = detail::classify::Effort;
   using Part = detail::classify::Part;
-  using NumberedBoxes = detail::classify::NumberedBoxes;
+  using Boxes = detail::classify::Boxes;
+  using View = detail::classify::ImageView;
 
   /// 0 for up to 64 rules, and one more for each factor of 16.
   static unsigned order_of(std::size_t rules) {
@@ -132,8 +128,20 @@ class Classifier {
     return p;
   }
 
+  Boxes all_boxes() const {
+    Boxes list = detail::classify::boxes_of(*no_rules_);
+    for (const Part& part : parts_) part.list_boxes(list);
+    return list;
+  }
+
+  /// One image for all the parts, which answers with the rules' numbers.
+  auto image() const {
+    using namespace detail::classify;
+    return std::make_shared<const Image>(build_image(sorted_by_rule(all_boxes()), Effort::most));
+  }
+
   /// Puts one part, of `list`, in the place of those from `first` to before `end`.
-  INNET_API void replace(std::size_t first, std::size_t end, NumberedBoxes& list,
+  INNET_API void replace(std::size_t first, std::size_t end, Boxes list,
                          std::optional<Effort> effort = std::nullopt);
 
   template <class Isa>
@@ -154,21 +162,6 @@ class Classifier {
   std::shared_ptr<const RuleSet> no_rules_;  ///< It has the fields.
   Kernel kernel_;
   std::vector<Part> parts_;  ///< At least one.
-};
-
-template <>
-struct detail::classify::Exported<Classifier> {
-  using View = ImageView;
-
-  /// One image for all the parts, which answers with the rules' numbers.
-  static std::shared_ptr<const Image> image(const Classifier& classifier) {
-    NumberedBoxes list;
-    for (const Part& part : classifier.parts_) part.list_boxes(list);
-    std::vector<std::int32_t> numbers;
-    Boxes boxes = list.sorted(word_widths(classifier.fields()), numbers);
-    for (auto& rule : boxes.rule) rule = numbers[static_cast<std::size_t>(rule)];
-    return std::make_shared<const Image>(build_image(boxes, Effort::most));
-  }
 };
 
 }  // namespace innet

@@ -24,8 +24,8 @@ struct FiveTuple {
   static FiveTuple of(const Packet& packet) {
     static const HeaderField flags("tcp.flags");
     return {packet.ip_version(),
-            detail::big_endian(packet.source_address()),
-            detail::big_endian(packet.destination_address()),
+            detail::big_endian<Uint128>(packet.source_address()),
+            detail::big_endian<Uint128>(packet.destination_address()),
             packet.source_port(),
             packet.destination_port(),
             packet.protocol(),

@@ -60,12 +60,6 @@ inline void append_words(std::vector<std::uint32_t>& header, Uint128 value, unsi
   while (words-- > 0) header.push_back(static_cast<std::uint32_t>(value >> (32 * words)));
 }
 
-constexpr Uint128 big_endian(std::span<const std::uint8_t> bytes) {
-  Uint128 value = 0;
-  for (const auto byte : bytes) value = value << 8U | byte;
-  return value;
-}
-
 /// Calls `visit(value, length)` for the fewest prefixes that make up `range`, in ascending order.
 template <class Visit>
 void for_each_prefix(ValueRange range, unsigned width, const Visit& visit) {

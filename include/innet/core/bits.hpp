@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace innet::detail {
 
@@ -30,6 +31,13 @@ constexpr std::size_t round_up(std::size_t size, std::size_t multiple) {
 /// A size or position as an index. The stated limits keep every one below 2^32.
 constexpr std::uint32_t to_index(std::size_t position) {
   return static_cast<std::uint32_t>(position);
+}
+
+template <class Number = std::uint64_t>
+constexpr Number big_endian(std::span<const std::uint8_t> bytes) {
+  Number value = 0;
+  for (const auto byte : bytes) value = value << 8U | byte;
+  return value;
 }
 
 }  // namespace innet::detail

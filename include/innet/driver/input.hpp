@@ -9,7 +9,7 @@
 #include <innet/core/api.hpp>
 #include <innet/driver/notes.hpp>
 #include <innet/io/rules.hpp>
-#include <innet/models/detail/model.hpp>
+#include <innet/models/any_model.hpp>
 #include <innet/pipeline/profile.hpp>
 
 /// What the driver reads: models, rules, rows and captures.

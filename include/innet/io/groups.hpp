@@ -5,8 +5,7 @@
 #include <string>
 
 #include <innet/io/text/text_table.hpp>
-#include <innet/models/detail/labels.hpp>
-#include <innet/models/groups.hpp>
+#include <innet/models/labels.hpp>
 
 namespace innet {
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include <innet/core/bits.hpp>
 #include <innet/pipeline/pipeline.hpp>
 
 /// The UDP payloads of ML-NIC's requests and replies, as a generated data plane speaks them.
@@ -38,16 +39,10 @@ inline void append_big_endian(wire::Bytes& out, std::uint64_t value, std::size_t
   while (bytes-- > 0) out.push_back(static_cast<std::uint8_t>(value >> (8 * bytes)));
 }
 
-inline std::uint64_t read_big_endian(wire::View bytes) {
-  std::uint64_t value = 0;
-  for (const auto byte : bytes) value = value << 8U | byte;
-  return value;
-}
-
 /// Removes a number from the front of `in`, if it is long enough.
 inline std::optional<std::uint64_t> take_big_endian(wire::View& in, std::size_t bytes) {
   if (in.size() < bytes) return std::nullopt;
-  const auto value = read_big_endian(in.first(bytes));
+  const auto value = big_endian(in.first(bytes));
   in = in.subspan(bytes);
   return value;
 }

@@ -37,7 +37,7 @@ struct WireFrame {
 /// Like the generated P4, it takes four VLAN tags and checks no checksum.
 inline std::optional<WireFrame> parse_wire_frame(wire::View frame, std::uint16_t ether_type) {
   const auto word = [&](std::size_t at) {
-    return at + 2 <= frame.size() ? read_big_endian(frame.subspan(at, 2)) : 0;
+    return at + 2 <= frame.size() ? big_endian(frame.subspan(at, 2)) : 0;
   };
   const auto is_tag = [](auto type) { return type == 0x8100 || type == 0x88a8 || type == 0x9100; };
   std::size_t link = 12;
@@ -117,7 +117,7 @@ inline std::optional<Bytes> reply_frame(View request, View payload) {
   const auto parts = detail::parse_wire_frame(request, request_ether_type);
   if (!parts || payload.size() > detail::largest_udp_payload) return std::nullopt;
   const auto at = [](View part, std::size_t first, std::size_t bytes) {
-    return detail::read_big_endian(part.subspan(first, bytes));
+    return detail::big_endian(part.subspan(first, bytes));
   };
   const View link = parts->link;
   const View ip = parts->ip;

@@ -2,7 +2,7 @@
 
 #include <innet/core/api.hpp>
 #include <innet/mapping/common/planter_options.hpp>
-#include <innet/models/detail/model.hpp>
+#include <innet/models/any_model.hpp>
 #include <innet/pipeline/pipeline.hpp>
 
 /// The mappings of Planter ("Automating In-Network Machine Learning"). Each throws Error if it or

@@ -13,6 +13,16 @@
 
 namespace innet {
 
+/// How a linear model's scores become its answer.
+enum class LinearRule {
+  argmax,  ///< The class with the highest score; of several, the first.
+  above,   ///< Class 1 if the one score is above 0.
+  /// A score for each pair of classes: (0, 1), (0, 2), ..., (1, 2), ... It votes for the pair's
+  /// first if it is above 0, and otherwise for the second. Most votes win; of several, the first.
+  pairwise,
+  values,  ///< Each score, through the link.
+};
+
 /// What every form of model has. A form is plain data that nothing checks until a Model is made of
 /// it, so call its functions only on the form that `Model::as` gives.
 struct ModelBase {

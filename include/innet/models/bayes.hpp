@@ -42,8 +42,7 @@ struct GaussianBayes : ModelBase {
   }
 
   Prediction predict(std::span<const double> row) const {
-    const detail::Vector own = scores(row);
-    return {detail::first_greatest(detail::values_of(own))};
+    return {detail::first_greatest(detail::values_of(scores(row)))};
   }
 };
 
@@ -63,27 +62,21 @@ inline void prepare(GaussianBayes& model) {
   }
 }
 
-inline Additive additive(const GaussianBayes& model) {
+template <>
+inline FormView view_of(const GaussianBayes& model) {
   const Vector peaks = model.peaks();
-  Additive out{model};
-  for (const double peak : values_of(peaks)) out.bias.push_back(peak);
+  Additive out{model, {peaks.data(), peaks.data() + peaks.size()}};
   for (Eigen::Index f = 0; f < model.means.cols(); ++f) {
     auto& terms = out.terms.emplace_back();
     for (Eigen::Index k = 0; k < peaks.size(); ++k) {
       terms.push_back({0, Real{-0.5} / model.variances(k, f), model.means(k, f)});
     }
     // A feature that was constant in training has one term for all classes, and a steep one.
-    if (std::all_of(terms.begin(), terms.end(),
-                    [&](const Term& term) { return term == terms[0]; })) {
-      for (Term& term : terms) term = {};
-    }
+    // It changes no answer, so it is left out.
+    const bool all_equal = std::equal(terms.begin() + 1, terms.end(), terms.begin());
+    if (all_equal) std::fill(terms.begin(), terms.end(), Term{});
   }
-  return out;
-}
-
-template <>
-inline FormView view_of(const GaussianBayes& model) {
-  return {additive(model)};
+  return {std::move(out)};
 }
 
 }  // namespace detail

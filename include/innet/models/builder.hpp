@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include <innet/models/detail/model.hpp>
+#include <innet/models/any_model.hpp>
 
 namespace innet {
 

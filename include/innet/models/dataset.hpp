@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <innet/models/detail/eigen.hpp>
-#include <innet/models/detail/labels.hpp>
+#include <innet/models/labels.hpp>
 #include <innet/schema/schema.hpp>
 
 namespace innet {

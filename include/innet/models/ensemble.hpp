@@ -3,7 +3,6 @@
 #include <span>
 #include <vector>
 
-#include <innet/core/bits.hpp>
 #include <innet/models/base.hpp>
 #include <innet/models/tree.hpp>
 
@@ -54,15 +53,13 @@ struct TreeEnsemble : ModelBase {
     return best;
   }
 
-  Prediction answer(const std::vector<Scalar>& sums) const {
-    if (rule != TreeRule::values) return {label(sums)};
+  Prediction predict(std::span<const double> row) const {
+    if (rule != TreeRule::values) return {label(sums(row))};
     Prediction prediction;
-    for (const Scalar sum : sums)
+    for (const Scalar sum : sums(row))
       prediction.values.push_back(detail::apply_link(link, sum / divisor));
     return prediction;
   }
-
-  Prediction predict(std::span<const double> row) const { return answer(sums(row)); }
 };
 
 namespace detail {

@@ -15,8 +15,7 @@ struct KMeans : ModelBase {
 
   detail::Matrix centres;  ///< A row for each class.
 
-  /// Minus the detail::squared distance to each centre, less the inputs' own square, which all
-  /// share.
+  /// Minus the squared distance to each centre, without the row's own square, which all share.
   detail::Vector scores(std::span<const double> row) const {
     const detail::Vector products = detail::times(centres, finite_inputs(row));
     return detail::vector_of(classes.size(), [&](std::size_t k) {
@@ -27,8 +26,7 @@ struct KMeans : ModelBase {
   }
 
   Prediction predict(std::span<const double> row) const {
-    const detail::Vector own = scores(row);
-    return {detail::first_greatest(detail::values_of(own))};
+    return {detail::first_greatest(detail::values_of(scores(row)))};
   }
 };
 
@@ -41,9 +39,10 @@ inline void prepare(KMeans& model) {
   check_parameters("centres", model.centres, model.classes.size(), model.features());
 }
 
-inline Additive additive(const KMeans& model) {
+template <>
+inline FormView view_of(const KMeans& model) {
   Additive out{model, std::vector<Real>(model.classes.size())};
-  for (std::size_t f = 0; f < model.features(); ++f) out.terms.emplace_back();
+  out.terms.resize(model.features());
   const auto first = row_at(model.centres, 0);
   double furthest = 0;
   for (std::size_t k = 0; k < out.scores(); ++k) {
@@ -59,12 +58,7 @@ inline Additive additive(const KMeans& model) {
   }
   subtract_first_score(out);
   if (furthest > 0) out.scale = furthest;
-  return out;
-}
-
-template <>
-inline FormView view_of(const KMeans& model) {
-  return {additive(model), values_of(model.centres)};
+  return {std::move(out), values_of(model.centres)};
 }
 
 }  // namespace detail

@@ -64,7 +64,8 @@ inline void prepare(LinearModel& model) {
   if (!fits) fail("the model's ", classes, " classes do not match its ", scores, " scores");
 }
 
-inline Additive additive(const LinearModel& model) {
+template <>
+inline FormView view_of(const LinearModel& model) {
   const bool binary = model.rule == LinearRule::above;  // Class 0 then competes with the score 0.
   Additive out{model, {}, {}, binary ? LinearRule::argmax : model.rule, model.link, model.scale};
   if (binary) out.bias.push_back(0);
@@ -75,12 +76,7 @@ inline Additive additive(const LinearModel& model) {
     for (std::size_t f = 0; f < weights.size(); ++f) out.terms[f].push_back({weights[f]});
   }
   if (out.rule == LinearRule::argmax) subtract_first_score(out);
-  return out;
-}
-
-template <>
-inline FormView view_of(const LinearModel& model) {
-  return {additive(model)};
+  return {std::move(out)};
 }
 
 }  // namespace detail

@@ -1,8 +1,8 @@
 #pragma once
 
 // innet::Model, with every form that it can hold.
+#include <innet/models/any_model.hpp>
 #include <innet/models/bayes.hpp>
-#include <innet/models/detail/model.hpp>
 #include <innet/models/kmeans.hpp>
 #include <innet/models/linear.hpp>
 #include <innet/models/neighbours.hpp>

@@ -71,6 +71,7 @@ class Operations {
     detail::set_id(custom_, definition);
   }
 
+  /// A logical reduction turns even the first value into 0 or 1. An ordered one needs the sign.
   void add_reductions(Kernel kernel) {
     const auto plain = [&]<class Rule>(Operation code, Rule /*rule*/) {
       standard(code) = {.first = reorder_, .rest = detail::combines<Rule>};

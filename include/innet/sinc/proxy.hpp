@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include <innet/sinc/detail/roce.hpp>
+#include <innet/sinc/detail/ip.hpp>
 #include <innet/sinc/nsh.hpp>
 #include <innet/sinc/profile.hpp>
 

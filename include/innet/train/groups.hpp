@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <innet/models/groups.hpp>
+#include <innet/models/labels.hpp>
 #include <innet/train/common/common.hpp>
 #include <innet/train/metrics.hpp>
 

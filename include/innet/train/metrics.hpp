@@ -1,4 +1,4 @@
 #pragma once
 
 // train::Confusion, train::Metrics and train::Scores.
-#include <innet/models/detail/metrics.hpp>
+#include <innet/models/metrics.hpp>

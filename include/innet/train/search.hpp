@@ -10,6 +10,8 @@
 #include <innet/train/options.hpp>
 #include <innet/train/trees.hpp>
 
+/// Henna's offline workflow; docs/reference/henna.md has the method. The rows of each class should
+/// be in the order of their capture. Each search throws Error if nothing fits.
 namespace innet::train {
 
 /// The budget of a search, and the bounds of its grid.
@@ -32,12 +34,6 @@ struct SearchResult {
   /// A line for people on each tree or forest in the model: its features and its size.
   std::vector<std::string> parts;
 };
-
-}  // namespace innet::train
-
-/// Henna's offline workflow; docs/reference/henna.md has the method. The rows of each class should
-/// be in the order of their capture. Each search throws Error if nothing fits.
-namespace innet::train {
 
 /// The tree or forest with the best macro F1 that is found to fit the profile.
 INNET_API SearchResult best_forest(const Dataset& data, const SearchOptions& options = {},

@@ -12,27 +12,26 @@ namespace innet::detail::classify {
 
 class AxisWriter {
  public:
-  AxisWriter(Image& image, const std::vector<unsigned>& widths, Effort effort)
-      : image_(image), widths_(widths), effort_(effort) {}
+  AxisWriter(Image& image, Effort effort) : image_(image), effort_(effort) {}
 
   Axis write(const CutWord& cut) {
     Axis axis{};
     axis.words[0] = cut.word;
     if (indexes_directly(cut)) {
-      axis.tables[0] = add_direct_table<std::uint16_t>({values(cut), cut.runs});
+      axis.tables[0] = add_direct_table<std::uint16_t>(cut.table);
     } else if (effort_ == Effort::least || !write_strides(axis, cut)) {
       write_search(axis, cut);
     }
     return axis;
   }
 
-  Axis write(std::span<const CutWord* const> cuts, const JoinedWords& joined) {
+  Axis write(std::span<const CutWord> cuts, const JoinedWords& joined) {
     Axis axis{};
     axis.kind = Axis::Kind::joined;
     std::uint32_t scale = 1;
-    for (auto i = cuts.size(); i-- > 0; scale *= cuts[i]->dimension.classes) {
-      axis.words[i] = cuts[i]->word;
-      axis.tables[i] = add_direct_table<std::uint16_t>({values(*cuts[i]), cuts[i]->runs}, scale);
+    for (auto i = cuts.size(); i-- > 0; scale *= cuts[i].dimension.classes) {
+      axis.words[i] = cuts[i].word;
+      axis.tables[i] = add_direct_table<std::uint16_t>(cuts[i].table, scale);
     }
     if (cuts.size() == 2) {
       axis.words[2] = axis.words[1];
@@ -43,35 +42,33 @@ class AxisWriter {
     return axis;
   }
 
-  /// A gate on the narrow word that the rules leave most empty, if that is nearly all of it.
-  Offset write_gate(const std::vector<const CutWord*>& cuts) {
+  /// A gate on the narrow word with the greatest share of values in no rule, if that is over 3/4.
+  Offset write_gate(std::span<const CutWord> cuts) {
     const CutWord* best = nullptr;
     double emptiest = 0.75;
-    for (const CutWord* cut : cuts) {
-      if (indexes_directly(*cut) && empty_share(*cut) > emptiest) {
-        emptiest = empty_share(*cut);
-        best = cut;
+    for (const CutWord& cut : cuts) {
+      if (indexes_directly(cut) && empty_share(cut) > emptiest) {
+        emptiest = empty_share(cut);
+        best = &cut;
       }
     }
     if (best == nullptr) return 0;
-    CutWord gate{best->word, {}, best->runs};
-    for (Run& run : gate.runs) run.value = run.value == best->empty_class ? 0 : 1;
+    CutWord gate{best->word, {}, best->table};
+    for (Run& run : gate.table.runs) run.value = run.value == best->empty_class ? 0 : 1;
     return image_.add(std::vector{write(gate)});
   }
 
  private:
-  bool indexes_directly(const CutWord& cut) const { return widths_[cut.word] <= 16; }
+  static bool indexes_directly(const CutWord& cut) { return cut.table.size <= 1U << 16U; }
 
-  double empty_share(const CutWord& cut) const {
+  static double empty_share(const CutWord& cut) {
+    const RunTable& table = cut.table;
     std::uint64_t empty = 0;
-    auto end = values(cut);
-    for (auto run = cut.runs.rbegin(); run != cut.runs.rend(); end = run++->first) {
-      if (run->value == cut.empty_class) empty += end - run->first;
+    for (std::size_t r = 0; r < table.runs.size(); ++r) {
+      if (table.runs[r].value == cut.empty_class) empty += table.end_of(r) - table.runs[r].first;
     }
-    return static_cast<double>(empty) / static_cast<double>(values(cut));
+    return static_cast<double>(empty) / static_cast<double>(table.size);
   }
-
-  std::uint64_t values(const CutWord& cut) const { return low_bits(widths_[cut.word]) + 1; }
 
   template <class Value>
   Offset add_table(const RunTable& table) {
@@ -97,7 +94,7 @@ class AxisWriter {
     if (cut.dimension.classes > 1U << 16U) return false;
     RunTable middle;
     RunTable last;
-    const auto first = fold(fold({values(cut), cut.runs}, 256, last), 256, middle);
+    const auto first = fold(fold(cut.table, 256, last), 256, middle);
     if (middle.size * 4 + last.size * 2 > most_bytes) return false;
     axis.kind = Axis::Kind::strides;
     axis.tables[0] = add_direct_table<std::uint32_t>(first);
@@ -107,9 +104,9 @@ class AxisWriter {
   }
 
   /// Sets the shift and the levels, and returns the run at the start of each bucket.
-  std::vector<std::uint32_t> plan_search(Axis& axis, const CutWord& cut) const {
-    const auto& runs = cut.runs;
-    const unsigned width = widths_[cut.word];
+  static std::vector<std::uint32_t> plan_search(Axis& axis, const CutWord& cut) {
+    const auto& runs = cut.table.runs;
+    const unsigned width = width_for(cut.table.size - 1);
     const unsigned bucket_bits = std::min({width, width_for(runs.size()) + 1, 18U});
     axis.shift = width - bucket_bits;
     std::vector<std::uint32_t> firsts(std::size_t{1} << bucket_bits);
@@ -128,16 +125,16 @@ class AxisWriter {
   void write_search(Axis& axis, const CutWord& cut) {
     auto firsts = plan_search(axis, cut);
     axis.kind = Axis::Kind::search;
-    axis.mask = to_index(values(cut) - 1);
+    axis.mask = to_index(cut.table.size - 1);
     for (auto& first : firsts) first >>= 3 * (axis.levels - 1);
     axis.tables[0] = image_.add(firsts);
     std::vector<std::uint32_t> table;
-    for (const Run& run : cut.runs) table.push_back(run.value);
+    for (const Run& run : cut.table.runs) table.push_back(run.value);
     axis.tables[1] = image_.add(table);
     for (std::uint32_t level = 0; level < axis.levels; ++level) {
       table.clear();
-      for (std::size_t run = 0; run < cut.runs.size(); run += std::size_t{1} << (3 * level)) {
-        table.push_back(to_index(cut.runs[run].first - 1));
+      for (std::size_t run = 0; run < cut.table.runs.size(); run += std::size_t{1} << (3 * level)) {
+        table.push_back(to_index(cut.table.runs[run].first - 1));
       }
       table.insert(table.end(), 8, ~0U);  // No word is above these.
       axis.tables[2 + level] = image_.add(table);
@@ -145,7 +142,6 @@ class AxisWriter {
   }
 
   Image& image_;
-  const std::vector<unsigned>& widths_;
   Effort effort_;
 };
 

@@ -19,7 +19,7 @@ struct Span {
 struct Boxes {
   std::vector<unsigned> widths;      ///< For each word.
   std::vector<Span> spans{};         ///< Box after box.
-  std::vector<std::int32_t> rule{};  ///< For each box. They never descend.
+  std::vector<std::int32_t> rule{};  ///< For each box. To build an image, they must not descend.
 
   std::size_t size() const { return rule.size(); }
 

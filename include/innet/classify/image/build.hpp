@@ -1,8 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include <innet/classify/image/axes.hpp>
@@ -20,7 +20,7 @@ class IndexBuilder {
   bool plan() {
     if (boxes_.size() > most_boxes) return false;
     find_dimensions();
-    const auto shares = Dealer(dimensions_, most_depth).run();
+    const auto shares = Dealer(dimensions_).run();
     if (!shares) return false;
     layers_.reserve(shares->size());
     for (const Share& share : *shares) {
@@ -35,11 +35,9 @@ class IndexBuilder {
   Offset write(Image& image) {
     const Offset start = image.add<Index>(1);
     std::vector<Axis> axes;
-    AxisWriter writer(image, boxes_.widths, effort_);
-    for (const CutWord& cut : cuts_) axes.push_back(writer.write(cut));
-    if (joined_) axes.push_back(writer.write(pointers_to(joined_cuts_), *joined_));
-    auto words = pointers_to(cuts_);
-    for (const CutWord& cut : joined_cuts_) words.push_back(&cut);
+    AxisWriter writer(image, effort_);
+    for (const CutWord& cut : lone_cuts()) axes.push_back(writer.write(cut));
+    if (joined_) axes.push_back(writer.write(std::span(cuts_).last(joined_count_), *joined_));
     const Index index{
         0,
         to_index(axes.size()),
@@ -47,7 +45,7 @@ class IndexBuilder {
         to_index(layer_bytes_),
         image.add(axes),
         image.add<Layer>(layers_.size()),
-        writer.write_gate(words),
+        writer.write_gate(cuts_),
         effort_ == Effort::most ? ShortcutWriter::write(image, boxes_, dimensions_) : Shortcut{}};
     *image.at<Index>(start) = index;
 
@@ -62,15 +60,12 @@ class IndexBuilder {
  private:
   /// A box adds at most two runs to a word, and a search handles 8^most_levels runs.
   static constexpr std::size_t most_boxes = (std::size_t{1} << (3 * Axis::most_levels)) / 2;
-  /// The most boxes in one class of a key. It is below `block_boxes`, so classes can share a block.
-  static constexpr std::uint32_t most_depth = 192;
   static constexpr std::size_t free_bytes = std::size_t{16} << 20U;
   static constexpr std::size_t bytes_a_span = 200;
 
-  static std::vector<const CutWord*> pointers_to(const std::vector<CutWord>& cuts) {
-    std::vector<const CutWord*> pointers(cuts.size());
-    std::iota(pointers.begin(), pointers.end(), cuts.data());
-    return pointers;
+  /// The words that are dimensions of their own.
+  std::span<const CutWord> lone_cuts() const {
+    return {cuts_.data(), cuts_.size() - joined_count_};
   }
 
   void find_dimensions() {
@@ -80,7 +75,7 @@ class IndexBuilder {
       if (cut.dimension.classes > 1 || is_last_chance) cuts_.push_back(std::move(cut));
     }
     join_narrow_words();
-    for (const CutWord& cut : cuts_) dimensions_.push_back(cut.dimension);
+    for (const CutWord& cut : lone_cuts()) dimensions_.push_back(cut.dimension);
     if (joined_) dimensions_.push_back(joined_->dimension);
   }
 
@@ -93,22 +88,20 @@ class IndexBuilder {
       return a.dimension.classes < b.dimension.classes;
     });
     for (auto count = std::min<std::ptrdiff_t>(3, cuts_.end() - narrow); count > 1; --count) {
-      joined_cuts_.assign(narrow, narrow + count);
-      joined_ = WordJoiner(pointers_to(joined_cuts_)).run();
-      if (joined_) {
-        cuts_.erase(narrow, narrow + count);
-        return;
-      }
+      joined_ = WordJoiner({narrow, narrow + count}).run();
+      if (!joined_) continue;
+      std::rotate(narrow, narrow + count, cuts_.end());
+      joined_count_ = static_cast<std::size_t>(count);
+      return;
     }
-    joined_cuts_.clear();
   }
 
   const Boxes& boxes_;
   Effort effort_;
-  std::vector<CutWord> cuts_;  ///< The words that are dimensions of their own.
-  std::vector<CutWord> joined_cuts_;
+  std::vector<CutWord> cuts_;  ///< The last `joined_count_` of them make up `joined_`.
+  std::size_t joined_count_ = 0;
   std::optional<JoinedWords> joined_;
-  std::vector<Dimension> dimensions_;  ///< Those of `cuts_`, then that of `joined_`.
+  std::vector<Dimension> dimensions_;  ///< Those of `lone_cuts`, then that of `joined_`.
   std::vector<LayerBuilder> layers_;
   std::size_t layer_bytes_ = 0;
 };

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <innet/classify/image/boxes.hpp>
-#include <innet/core/intervals.hpp>
+#include <innet/classify/image/run_table.hpp>
 
 namespace innet::detail::classify {
 
@@ -38,7 +38,7 @@ struct Dimension {
 struct CutWord {
   std::uint32_t word;
   Dimension dimension{};
-  std::vector<Run> runs{};
+  RunTable table{};
   std::optional<std::uint32_t> empty_class{};  ///< That of the values which no box holds.
 };
 
@@ -60,7 +60,7 @@ inline std::vector<std::uint32_t> number_shapes(const std::vector<std::uint64_t>
 
 /// Classes are numbered as they first appear, which makes every span one stretch of them.
 inline CutWord cut_word(const Boxes& boxes, std::uint32_t word) {
-  CutWord cut{word};
+  CutWord cut{word, {}, {low_bits(boxes.widths[word]) + 1}};
   Dimension& dimension = cut.dimension;
   std::vector<std::uint64_t> keys(boxes.size());
   for (std::size_t box = 0; box < keys.size(); ++box) {
@@ -99,7 +99,7 @@ inline CutWord cut_word(const Boxes& boxes, std::uint32_t word) {
       seen[ends[closed].second].closed = true;
       dimension.stretches[ends[closed].second].end = dimension.classes;
     }
-    if (at > low_bits(boxes.widths[word])) return cut;
+    if (at >= cut.table.size) return cut;
     for (; starts[opened] == at; ++opened) {
       dimension.stretches[opened].first = dimension.classes;
       stack.push_back(opened);
@@ -107,7 +107,7 @@ inline CutWord cut_word(const Boxes& boxes, std::uint32_t word) {
     while (seen[stack.back()].closed) stack.pop_back();
     Seen& last = seen[stack.back()];
     if (last.open != opened - closed) last = {opened - closed, dimension.classes++};
-    cut.runs.push_back({at, last.as_class});
+    cut.table.runs.push_back({at, last.as_class});
     if (opened == closed) cut.empty_class = last.as_class;
   }
 }

@@ -57,6 +57,9 @@ class Image {
 
 /// Gives a classifier's `image`, and the `View` whose `classify` answers from a copy of it.
 template <class Source>
-struct Exported;
+struct Exported {
+  using View = typename Source::View;
+  static auto image(const Source& source) { return source.image(); }
+};
 
 }  // namespace innet::detail::classify

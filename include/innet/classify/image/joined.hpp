@@ -19,9 +19,9 @@ struct JoinedWords {
 
 class WordJoiner {
  public:
-  explicit WordJoiner(std::span<const CutWord* const> words) : words_(words) {
+  explicit WordJoiner(std::span<const CutWord> words) : words_(words) {
     for (std::size_t w = 0; w < words.size(); ++w) {
-      sizes_[3 - words.size() + w] = words[w]->dimension.classes;
+      sizes_[3 - words.size() + w] = words[w].dimension.classes;
     }
   }
 
@@ -51,10 +51,10 @@ class WordJoiner {
 
  private:
   std::vector<std::uint64_t> shape_keys() const {
-    std::vector<std::uint64_t> keys(words_[0]->dimension.shape_of.size());
-    for (const CutWord* word : words_) {
+    std::vector<std::uint64_t> keys(words_[0].dimension.shape_of.size());
+    for (const CutWord& word : words_) {
       for (std::size_t box = 0; box < keys.size(); ++box) {
-        keys[box] = keys[box] * word->dimension.shapes() + word->dimension.shape_of[box];
+        keys[box] = keys[box] * word.dimension.shapes() + word.dimension.shape_of[box];
       }
     }
     return keys;
@@ -63,7 +63,7 @@ class WordJoiner {
   std::array<Stretch, 3> stretches(std::uint32_t box) const {
     std::array<Stretch, 3> held{{{0, 1}, {0, 1}, {0, 1}}};
     for (std::size_t w = 0; w < words_.size(); ++w) {
-      const Dimension& dimension = words_[w]->dimension;
+      const Dimension& dimension = words_[w].dimension;
       held[3 - words_.size() + w] = dimension.stretches[dimension.shape_of[box]];
     }
     return held;
@@ -117,7 +117,7 @@ class WordJoiner {
     joined.dimension.shape_starts.push_back(to_index(all.size()));
   }
 
-  std::span<const CutWord* const> words_;
+  std::span<const CutWord> words_;
   std::array<std::uint32_t, 3> sizes_{1, 1, 1};
 };
 

@@ -17,12 +17,11 @@ struct Share {
   std::vector<std::uint32_t> boxes{};
 };
 
-/// Deals the boxes out to few layers, so that no class of a layer's key is in more of them than
-/// `depth`. A box goes where it is narrowest, since it is repeated in every block that it spans.
+/// Deals the boxes out to few layers, with at most `most_depth` in any class of a layer's key.
+/// A box goes where it is narrowest, since it is repeated in every block that it spans.
 class Dealer {
  public:
-  Dealer(const std::vector<Dimension>& dimensions, std::uint32_t depth)
-      : dimensions_(dimensions), depth_(depth) {
+  explicit Dealer(const std::vector<Dimension>& dimensions) : dimensions_(dimensions) {
     for (const Dimension& dimension : dimensions) orders_.push_back(narrowest_first(dimension));
   }
 
@@ -44,6 +43,9 @@ class Dealer {
   }
 
  private:
+  /// The most boxes in one class of a key. It is below `block_boxes`, so classes can share a block.
+  static constexpr std::uint32_t most_depth = 192;
+
   /// A dimension's boxes by shape, and its shapes by the share of its classes that they hold.
   struct Order {
     struct Group {
@@ -141,13 +143,13 @@ class Dealer {
       if (full != depths.found_full.end() && *full < stretch.end) return;
       for (auto c = stretch.first; c < stretch.end; ++c) {
         deepest = std::max<std::uint32_t>(deepest, depths.of_class[c]);
-        if (deepest < depth_) continue;
+        if (deepest < most_depth) continue;
         depths.found_full.insert(c);
         return;
       }
     }
     std::uint8_t taken = 0;
-    for (; box != end && deepest + taken < depth_; ++box) {
+    for (; box != end && deepest + taken < most_depth; ++box) {
       if (deal.dealt[*box]) continue;
       deal.dealt[*box] = true;
       share.boxes.push_back(*box);
@@ -161,7 +163,6 @@ class Dealer {
   }
 
   const std::vector<Dimension>& dimensions_;
-  std::uint32_t depth_;
   std::vector<Order> orders_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <vector>
@@ -11,41 +12,29 @@
 
 namespace innet::detail::classify {
 
-/// Numbered rules, gathered to be built into a part.
-class NumberedBoxes {
- public:
-  void add(std::int32_t number, std::span<const Span> box) { boxes_.push_back({number, box}); }
-
-  /// The boxes by ascending number, each with its rule's position in `numbers`.
-  Boxes sorted(const std::vector<unsigned>& widths, std::vector<std::int32_t>& numbers) {
-    std::stable_sort(boxes_.begin(), boxes_.end(),
-                     [](const Entry& a, const Entry& b) { return a.number < b.number; });
-    Boxes all{widths};
-    for (const auto& [number, box] : boxes_) {
-      if (numbers.empty() || numbers.back() != number) numbers.push_back(number);
-      all.add(box, static_cast<std::int32_t>(numbers.size() - 1));
-    }
-    return all;
-  }
-
-  std::size_t size() const { return boxes_.size(); }
-
- private:
-  struct Entry {
-    std::int32_t number;
-    std::span<const Span> box;
-  };
-
-  std::vector<Entry> boxes_;
-};
+/// The same boxes in order of their rules. Those of one rule keep their order.
+inline Boxes sorted_by_rule(const Boxes& boxes) {
+  std::vector<std::uint32_t> order(boxes.size());
+  std::iota(order.begin(), order.end(), 0U);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](auto a, auto b) { return boxes.rule[a] < boxes.rule[b]; });
+  Boxes sorted{boxes.widths};
+  for (const auto box : order) sorted.add(boxes[box], boxes.rule[box]);
+  return sorted;
+}
 
 /// Some of a classifier's rules. Their tables never change, and copies share them; an erased rule
 /// is only marked.
 class Part {
  public:
-  /// The boxes' rules are positions in `numbers`, which ascend.
-  Part(Boxes boxes, std::vector<std::int32_t> numbers, Effort effort) {
+  /// The boxes come with their rules' numbers, ascending. The tables hold positions among those.
+  Part(Boxes boxes, Effort effort) {
     limits::boxes.check(boxes.size());
+    std::vector<std::int32_t> numbers;
+    for (auto& rule : boxes.rule) {
+      if (numbers.empty() || numbers.back() != rule) numbers.push_back(rule);
+      rule = static_cast<std::int32_t>(numbers.size() - 1);
+    }
     Image image = build_image(boxes, effort);
     built_ = std::make_shared<const Built>(
         Built{std::move(boxes), std::move(numbers), std::move(image)});
@@ -69,12 +58,12 @@ class Part {
     ++erased_count_;
   }
 
-  /// Adds the boxes of the rules that are not erased. `list` then points into this part.
-  void list_boxes(NumberedBoxes& list) const {
+  /// Adds the boxes of the rules that are not erased, with the rules' numbers.
+  void list_boxes(Boxes& list) const {
     const Boxes& boxes = built_->boxes;
     for (std::size_t box = 0; box < boxes.size(); ++box) {
       const auto rule = static_cast<std::uint32_t>(boxes.rule[box]);
-      if (!is_erased(rule)) list.add(numbers()[rule], boxes[box]);
+      if (!is_erased(rule)) list.add(boxes[box], numbers()[rule]);
     }
   }
 

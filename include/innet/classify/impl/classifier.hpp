@@ -13,11 +13,9 @@ INNET_API Classifier::Classifier(const RuleSet& rules, const ClassifierOptions& 
   if (options.spacing < 1 || last > std::numeric_limits<std::int32_t>::max()) {
     detail::fail("a spacing of ", options.spacing, " cannot number ", rules.size(), " rules");
   }
-  std::vector<std::int32_t> numbers(rules.size());
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
-    numbers[i] = static_cast<std::int32_t>(i) * options.spacing;
-  }
-  parts_.emplace_back(detail::classify::boxes_of(rules), std::move(numbers), Effort::most);
+  Boxes boxes = detail::classify::boxes_of(rules);
+  for (auto& rule : boxes.rule) rule *= options.spacing;
+  parts_.emplace_back(std::move(boxes), Effort::most);
 }
 
 INNET_API void Classifier::classify(std::span<const std::uint32_t> headers,
@@ -31,12 +29,11 @@ INNET_API void Classifier::classify(std::span<const std::uint32_t> headers,
   classify_with<detail::PortableIsa>(all, answers);
 }
 
-INNET_API void Classifier::replace(std::size_t first, std::size_t end, NumberedBoxes& list,
+INNET_API void Classifier::replace(std::size_t first, std::size_t end, Boxes list,
                                    std::optional<Effort> effort) {
-  std::vector<std::int32_t> numbers;
-  auto boxes = list.sorted(detail::classify::word_widths(fields()), numbers);
-  Part part(std::move(boxes), std::move(numbers),
-            effort.value_or(order_of(list.size()) == 0 ? Effort::least : Effort::usual));
+  if (!effort) effort = order_of(list.size()) == 0 ? Effort::least : Effort::usual;
+  list = detail::classify::sorted_by_rule(list);
+  Part part(std::move(list), *effort);
   parts_.reserve(parts_.size() + 1);
   const auto at = parts_.erase(parts_.begin() + static_cast<std::ptrdiff_t>(first),
                                parts_.begin() + static_cast<std::ptrdiff_t>(end));

@@ -7,7 +7,7 @@
 
 #include <innet/io/json/schema.hpp>
 #include <innet/io/models/feature_choices.hpp>
-#include <innet/models/detail/model.hpp>
+#include <innet/models/any_model.hpp>
 #include <innet/pipeline/analysis/narrow_features.hpp>
 #include <innet/schema/detail/packet_schema.hpp>
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <innet/models/detail/metrics.hpp>
+#include <innet/models/metrics.hpp>
 #include <innet/pipeline/fit.hpp>
 
 /// Part of <innet/io/report.hpp> and of <innet/io/html_report.hpp>.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <innet/io/report/html.hpp>
-#include <innet/models/detail/metrics.hpp>
+#include <innet/models/metrics.hpp>
 #include <innet/models/model.hpp>
 
 /// The part of report.html that has a line for each class: its scores, and the answers it got.

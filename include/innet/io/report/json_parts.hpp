@@ -10,7 +10,7 @@
 #include <innet/core/output.hpp>
 #include <innet/io/json/json.hpp>
 #include <innet/io/json/schema.hpp>
-#include <innet/models/detail/metrics.hpp>
+#include <innet/models/metrics.hpp>
 #include <innet/pipeline/fit.hpp>
 #include <innet/pipeline/pipeline.hpp>
 

@@ -69,7 +69,7 @@ inline Address address(std::string_view text) {
   if (inet_pton(is_ipv6 ? AF_INET6 : AF_INET, std::string(text).c_str(), bytes.data()) != 1) {
     fail(quote(text), " is not an ", is_ipv6 ? "IPv6" : "IPv4", " address");
   }
-  return {is_ipv6 ? 6U : 4U, big_endian({bytes.data(), is_ipv6 ? 16U : 4U})};
+  return {is_ipv6 ? 6U : 4U, big_endian<Uint128>({bytes.data(), is_ipv6 ? 16U : 4U})};
 }
 
 /// Whether a word begins as ADDRESS/LENGTH does.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include <innet/models/detail/model.hpp>
+#include <innet/models/any_model.hpp>
 #include <innet/pipeline/graph/operations.hpp>
 
 namespace innet::detail {

@@ -10,7 +10,7 @@
 #include <innet/mapping/sums/lookup.hpp>
 #include <innet/mapping/trees/encode.hpp>
 #include <innet/mapping/trees/level_tables.hpp>
-#include <innet/models/detail/model.hpp>
+#include <innet/models/any_model.hpp>
 
 namespace innet::detail {
 

@@ -7,7 +7,7 @@
 
 #include <innet/mapping/common/planter_options.hpp>
 #include <innet/mapping/common/step_table.hpp>
-#include <innet/models/detail/model.hpp>
+#include <innet/models/any_model.hpp>
 #include <innet/pipeline/graph/operations.hpp>
 
 namespace innet::detail {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include <innet/models/detail/model.hpp>
+#include <innet/models/any_model.hpp>
 
 namespace innet::detail {
 

@@ -10,7 +10,7 @@
 
 #include <innet/mapping/common/planter_options.hpp>
 #include <innet/mapping/quadtrees/probes.hpp>
-#include <innet/models/detail/model.hpp>
+#include <innet/models/any_model.hpp>
 #include <innet/pipeline/graph/operations.hpp>
 
 namespace innet::detail {

@@ -3,8 +3,8 @@
 #include <map>
 #include <vector>
 
+#include <innet/core/covers.hpp>
 #include <innet/core/interner.hpp>
-#include <innet/core/ortc.hpp>
 #include <innet/mapping/trees/key_tree.hpp>
 #include <innet/pipeline/graph/operations.hpp>
 

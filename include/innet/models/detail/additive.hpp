@@ -10,16 +10,6 @@
 
 namespace innet {
 
-/// How a linear model's scores become its answer.
-enum class LinearRule {
-  argmax,  ///< The class with the highest score; of several, the first.
-  above,   ///< Class 1 if the one score is above 0.
-  /// A score for each pair of classes: (0, 1), (0, 2), ..., (1, 2), ... It votes for the pair's
-  /// first if it is above 0, and otherwise for the second. Most votes win; of several, the first.
-  pairwise,
-  values,  ///< Each score, through the link.
-};
-
 struct LinearModel;
 struct GaussianBayes;
 struct KMeans;
@@ -71,7 +61,7 @@ inline void subtract_first_score(Additive& model) {
   }
 }
 
-/// Each such form has an overload of `additive`.
+/// The forms whose `view_of` gives an Additive.
 template <class Form>
 concept AdditiveForm = std::same_as<Form, LinearModel> || std::same_as<Form, GaussianBayes> ||
     std::same_as<Form, KMeans>;

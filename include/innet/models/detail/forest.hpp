@@ -1,9 +1,8 @@
 #pragma once
 
-#include <utility>
 #include <vector>
 
-#include <innet/models/detail/model.hpp>
+#include <innet/models/any_model.hpp>
 
 namespace innet::detail {
 

@@ -9,8 +9,8 @@
 
 namespace innet::sinc::detail {
 
-/// A request, which becomes its answer in place. It refers to its parts because a wide copy of
-/// fields that were just written one by one stalls the processor.
+/// A request, which becomes its answer in place. The header and operands are references for speed:
+/// copying a struct whose fields were just written one by one stalls the processor.
 struct Request {
   Bytes packet;  ///< From the start of NSH.
   const Header& header;
@@ -37,7 +37,8 @@ struct Request {
   std::uint16_t sum() const { return inner ? ones_sum(values(), operands.complement) : 0; }
 };
 
-/// Sets the complement that stands before `values`.
+/// Sets the operands' complement so that it and `values` add up to `sum`, which keeps the inner
+/// packet's checksum right.
 inline void restore_sum(Bytes values, std::uint16_t sum) {
   put<std::uint16_t>(values.data() - 6, fold(sum + 0xffffU - ones_sum(values)));
 }

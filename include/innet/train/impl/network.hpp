@@ -4,8 +4,7 @@
 
 #include <innet/train/common/descent.hpp>
 #include <innet/train/network.hpp>
-#include <innet/train/trees.hpp>
-#include <innet/train/trees/grow.hpp>
+#include <innet/train/trees/cart.hpp>
 
 namespace innet::detail::training {
 

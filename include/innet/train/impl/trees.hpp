@@ -1,7 +1,45 @@
 #pragma once
 
 #include <innet/train/trees.hpp>
-#include <innet/train/trees/grow.hpp>
+#include <innet/train/trees/cart.hpp>
+
+namespace innet::detail::training {
+
+inline Model grow_trees(const Dataset& data, const train::ForestOptions& options, bool bootstrap,
+                        const train::Run& run, std::vector<double>* importance) {
+  check_between("the number of trees", options.trees, 1, limits::trees.most);
+  auto model = start_classifier<TreeEnsemble<double>>(data);
+  model.rule = TreeRule::argmax;
+  model.bias.resize(model.classes.size());
+  model.divisor = static_cast<double>(options.trees);
+  model.trees.resize(options.trees);
+
+  const CartProblem problem = cart_problem(data, options.tree);
+  std::vector<std::vector<double>> gains(options.trees);
+  std::atomic<std::size_t> nodes = 0;
+  for_each_job(options.trees, run, [&](std::size_t t, const auto& within) {
+    Random random(run.seed, t);
+    auto samples = draw_samples(data, bootstrap ? &random : nullptr);
+    CartGrower grower(problem, options.tree.max_depth, options.tree.max_leaves, random);
+    model.trees[t] = grower.grow(std::move(samples), within);
+    if (importance != nullptr) normalise(gains[t] = grower.gains());
+    if ((nodes += model.trees[t].nodes.size()) > limits::nodes.most) {
+      fail("the forest grows past the limit of ", limits::nodes.most,
+           " nodes; use fewer or smaller trees");
+    }
+  });
+
+  if (importance != nullptr) {
+    importance->assign(data.features(), 0);
+    for (const auto& own : gains) {
+      for (std::size_t f = 0; f < own.size(); ++f) (*importance)[f] += own[f];
+    }
+    normalise(*importance);
+  }
+  return Model(std::move(model));
+}
+
+}  // namespace innet::detail::training
 
 namespace innet::train {
 

@@ -13,8 +13,8 @@ namespace innet::detail::training {
 /// A shape for each part of a model. The first picks the group, if there are more.
 using Plan = std::vector<Shape>;
 
-/// Shares a switch between the parts. Only mapping a model says whether it fits, which is slow. So
-/// the plans are put in chains, from small to accurate, and each chain is bisected.
+/// Shares a switch between the parts. To learn whether a plan fits, its model must be mapped, which
+/// is slow. So plans are put in chains, from small to accurate, and each chain is bisected.
 class BudgetSearch {
  public:
   using Fits = std::function<bool(const Plan&)>;

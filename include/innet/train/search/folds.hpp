@@ -80,19 +80,19 @@ class Folds {
   std::vector<std::vector<Sample>> validation_;
 };
 
-/// Answers so far, for each class.
-struct Tally {
+/// For each class, how often it has been the answer, and how often that was right.
+struct F1Counts {
   std::vector<double> hits;
   std::vector<double> answers;
 
-  explicit Tally(std::size_t classes) : hits(classes), answers(classes) {}
+  explicit F1Counts(std::size_t classes) : hits(classes), answers(classes) {}
 
   void add(const Sample& sample, std::uint32_t answer) {
     answers[answer] += sample.count;
     if (answer == sample.label) hits[answer] += sample.count;
   }
 
-  void operator+=(const Tally& other) {
+  void operator+=(const F1Counts& other) {
     for (std::size_t k = 0; k < hits.size(); ++k) {
       hits[k] += other.hits[k];
       answers[k] += other.answers[k];

@@ -72,7 +72,7 @@ class FoldScorer {
   }
 
   /// Returns the number of leaves.
-  std::size_t score(const Shape& shape, const Meaning& meaning, Tally& tally) const {
+  std::size_t score(const Shape& shape, const Meaning& meaning, F1Counts& tally) const {
     const std::size_t first = shape.trees > 1 ? 1 : 0;
     std::vector<Tree<double>> trees;
     std::vector<std::vector<std::uint32_t>> leaf_of;
@@ -118,7 +118,7 @@ inline std::vector<Candidate> search_grid(const PartTrainer& trainer, const Shap
   double best = -1;
   for (std::size_t features = 1, helped = 0; features <= std::min(ranked, helped + patience);
        ++features) {
-    std::vector tallies(folds.count(), std::vector(grid.size(), Tally(folds.sizes().size())));
+    std::vector tallies(folds.count(), std::vector(grid.size(), F1Counts(folds.sizes().size())));
     std::vector sizes(folds.count(), std::vector<std::size_t>(grid.size()));
     const auto score_fold = [&](std::size_t fold, const auto& /*within*/) {
       const FoldScorer scorer(trainer, fold, features, most.trees);

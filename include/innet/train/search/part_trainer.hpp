@@ -7,8 +7,7 @@
 
 #include <innet/mapping/henna.hpp>
 #include <innet/train/search/folds.hpp>
-#include <innet/train/trees.hpp>
-#include <innet/train/trees/grow.hpp>
+#include <innet/train/trees/cart.hpp>
 #include <innet/train/trees/pruning.hpp>
 
 namespace innet::detail::training {

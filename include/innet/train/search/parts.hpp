@@ -66,7 +66,7 @@ class Parts {
   double macro_f1(const Plan& plan) const {
     const auto labels = validation_labels(trainers_[0], plan[0], quietly_);
     const auto meaning = second_stage(plan);
-    Tally tally(folds_.sizes().size());
+    F1Counts tally(folds_.sizes().size());
     for (std::size_t fold = 0; fold < labels.size(); ++fold) {
       for (std::size_t i = 0; i < labels[fold].size(); ++i) {
         const auto label = labels[fold][i];

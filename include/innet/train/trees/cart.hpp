@@ -8,6 +8,12 @@
 
 namespace innet::detail::training {
 
+/// Turns weights into shares of their sum.
+inline void normalise(std::vector<double>& values) {
+  const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+  for (double& value : values) value = sum > 0 ? value / sum : 0;
+}
+
 /// Grows one tree, always at the leaf with the greatest gain. So children come in the order in
 /// which their parents were split, and a tree with fewer leaves is the top of one with more.
 class CartGrower {
@@ -98,10 +104,8 @@ class CartGrower {
     auto& values = tree_.nodes[id].values;
     values.resize(problem_.class_weights.size());
     for (const Sample& sample : samples) values[sample.label] += sample.count;
-    double weight = 0;
-    for (std::size_t k = 0; k < values.size(); ++k)
-      weight += values[k] *= problem_.class_weights[k];
-    for (double& value : values) value /= weight;
+    for (std::size_t k = 0; k < values.size(); ++k) values[k] *= problem_.class_weights[k];
+    normalise(values);
     finished_ += samples.size();
   }
 
@@ -124,6 +128,37 @@ inline std::vector<Sample> draw_samples(const Dataset& data, Random* random) {
     ++counts[random->below(counts.size())];
   }
   return samples_of(data, counts);
+}
+
+inline std::vector<double> class_weights(const Dataset& data, const train::TreeOptions& options) {
+  const auto& classes = data.classes();
+  auto weights = class_sizes(data);
+  for (double& weight : weights) {
+    weight = options.balanced ? share(data.size(), classes.size()) / weight : 1;
+  }
+  for (const auto& [name, weight] : options.class_weights) {
+    const auto key = label_key(name);
+    std::size_t k = 0;
+    while (k < classes.size() && label_key(classes[k]) != key) ++k;
+    if (k == classes.size()) fail("there is a weight for ", quote(name), ", which no row has");
+    check_positive(concat("the weight of class ", quote(name)), weight);
+    weights[k] *= weight;
+  }
+  return weights;
+}
+
+inline CartProblem cart_problem(const Dataset& data, const train::TreeOptions& options) {
+  if (options.max_leaves == 1) fail("a tree needs at least 2 leaves");
+  if (options.min_leaf == 0) fail("a leaf needs at least 1 row");
+  const auto tried = options.max_features == 0 ? data.features() : options.max_features;
+  check_between("the features for each split", tried, 1, data.features());
+  CartProblem problem{{}, class_weights(data, options), {}, options.min_leaf, tried};
+  problem.columns = rank_columns(data);
+  for (std::size_t n = 0; options.criterion == train::Criterion::entropy && n <= data.size(); ++n) {
+    const auto count = static_cast<double>(n);
+    problem.n_log_n.push_back(n == 0 ? 0 : count * portable_log(count));
+  }
+  return problem;
 }
 
 }  // namespace innet::detail::training

@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <map>
+#include <numeric>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <innet/models/detail/labels.hpp>
+#include <innet/models/labels.hpp>
 
-/// The content of <innet/train/metrics.hpp>, on a floor that the reports can reach.
+/// Users include this as <innet/train/metrics.hpp>. It is here because the reports need it too.
 namespace innet::train {
 
 /// 0 / 0 counts as 0.
@@ -111,6 +112,7 @@ class Confusion {
     return detail::label_key(word == "true" ? "1" : word == "false" ? "0" : label);
   }
 
+  /// Whether the model's classes are "0", "1", and so on.
   bool has_positions() const {
     std::size_t k = 0;
     while (k < predictable_ && classes_[k] == detail::concat(k)) ++k;
@@ -122,9 +124,7 @@ class Confusion {
   }
 
   std::size_t rows_of(std::size_t k) const {
-    std::size_t rows = 0;
-    for (const auto count : counts_[k]) rows += count;
-    return rows;
+    return std::accumulate(counts_[k].begin(), counts_[k].end(), std::size_t{0});
   }
 
   std::size_t class_of_new(const std::string& truth) {

@@ -7,10 +7,14 @@
 #include <variant>
 #include <vector>
 
-#include <innet/core/bits.hpp>
 #include <innet/core/limits.hpp>
 
-namespace innet::detail {
+namespace innet {
+
+/// The classes of each group of a cascade, by the group's name.
+using ClassGroups = std::map<std::string, std::vector<std::string>>;
+
+namespace detail {
 
 /// What tells one class from another: a label's value if it is a number, and otherwise its text.
 /// So "1" and "1.0" are one class, however a spreadsheet has rewritten them.
@@ -55,4 +59,5 @@ inline NumberedLabels number_labels(const std::vector<std::string>& texts) {
   return out;
 }
 
-}  // namespace innet::detail
+}  // namespace detail
+}  // namespace innet
