@@ -46,27 +46,7 @@ class CaptureReader {
   }
 
   /// Nothing at the end of the capture. The packet is valid until the next call.
-  std::optional<Packet> next() {
-    try {
-      return read_packet();
-    } catch (const Error& error) {
-      detail::fail("packet ", packets_ + 1, ": ", error.what());
-    }
-  }
-
-  /// What a user should be told of how the packets so far were read.
-  std::vector<std::string> notes() const {
-    if (first_cut_ == 0) return {};
-    return {detail::concat("the snap length cut into the headers, first in packet ", first_cut_,
-                           "; the fields that were not captured are taken as 0")};
-  }
-
- private:
-  struct Close {
-    void operator()(pcap_t* pcap) const { pcap_close(pcap); }
-  };
-
-  std::optional<Packet> read_packet() {
+  std::optional<Packet> next() try {
     pcap_pkthdr* record = nullptr;
     const std::uint8_t* bytes = nullptr;
     const int status = pcap_next_ex(pcap_.get(), &record, &bytes);
@@ -90,7 +70,21 @@ class CaptureReader {
     ++packets_;
     if (first_cut_ == 0 && packet.headers_cut_short()) first_cut_ = packets_;
     return packet;
+  } catch (const Error& error) {
+    detail::fail("packet ", packets_ + 1, ": ", error.what());
   }
+
+  /// What a user should be told of how the packets so far were read.
+  std::vector<std::string> notes() const {
+    if (first_cut_ == 0) return {};
+    return {detail::concat("the snap length cut into the headers, first in packet ", first_cut_,
+                           "; the fields that were not captured are taken as 0")};
+  }
+
+ private:
+  struct Close {
+    void operator()(pcap_t* pcap) const { pcap_close(pcap); }
+  };
 
   std::unique_ptr<detail::CaptureSource> source_;
   std::unique_ptr<pcap_t, Close> pcap_;

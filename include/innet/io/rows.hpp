@@ -45,7 +45,7 @@ class RowReader {
     } catch (const Error& error) {
       detail::fail("line ", line_, ": ", error.what());
     }
-    if (rows > 0) check_points();  // The file has ended.
+    if (rows > 0) points_.check(schema_);  // The file has ended.
     return !values.empty();
   }
 
@@ -142,14 +142,6 @@ class RowReader {
                  empty_is_zero(0) ? "0" : "NaN");
   }
 
-  void check_points() const {
-    if (const auto doubt = points_.doubt()) {
-      detail::fail("line ", doubt->line, ": ", subject(doubt->feature), detail::quote(doubt->cell),
-                   " could be a decimal or have a point between its thousands; save the file with ",
-                   "commas between its cells, and no thousands separator");
-    }
-  }
-
   std::string subject(std::size_t f) const {
     return detail::concat("feature ", detail::quote(schema_.features[f].name), ": ");
   }
@@ -171,8 +163,7 @@ class RowReader {
   /// The outermost, where tshark lists several.
   std::optional<double> protocol() const {
     const auto cell = header_.protocol ? cells_[*header_.protocol] : "";
-    const auto value = detail::parse_cell(cell.substr(0, cell.find(',')));
-    return value && !std::isnan(*value) ? value : std::nullopt;
+    return detail::parse_present(cell.substr(0, cell.find(',')));
   }
 
   [[noreturn]] void refuse_cell(std::size_t f, std::string_view cell) const {

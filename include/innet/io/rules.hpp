@@ -1,16 +1,17 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <filesystem>
 #include <istream>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <innet/classify/rules.hpp>
 #include <innet/classify/tcp_flags.hpp>
-#include <innet/io/rules/rule_order.hpp>
 #include <innet/io/rules/rule_parser.hpp>
 
 namespace innet {
@@ -44,6 +45,44 @@ struct RuleFile {
 
 namespace detail::classbench {
 
+inline bool overlap(std::span<const ValueRange> a, std::span<const ValueRange> b) {
+  return std::equal(a.begin(), a.end(), b.begin(), [](const ValueRange& x, const ValueRange& y) {
+    return x.low <= y.high && y.low <= x.high;
+  });
+}
+
+/// Two enabled rules of different priorities that one header may match. Among very many rules it
+/// gives up, and names any two of different priorities.
+inline std::optional<std::pair<std::size_t, std::size_t>> find_rivals(
+    const RuleSet& rules, std::span<const Standing> standings) {
+  constexpr std::size_t most_compared = 4'096;
+  std::vector<std::size_t> earlier;
+  for (std::size_t r = 0; r < rules.size(); ++r) {
+    if (!standings[r].enabled) continue;
+    const bool gives_up = earlier.size() == most_compared;
+    for (const auto other : earlier) {
+      if (standings[other].priority == standings[r].priority) continue;
+      if (gives_up || overlap(rules[other], rules[r])) return std::pair(other, r);
+    }
+    if (!gives_up) earlier.push_back(r);
+  }
+  return std::nullopt;
+}
+
+/// The positions of the enabled rules: by priority, lowest first, then by sequence, then by line.
+inline std::vector<std::int32_t> winning_order(std::span<const Standing> standings) {
+  std::vector<std::int32_t> order;
+  for (std::size_t r = 0; r < standings.size(); ++r) {
+    if (standings[r].enabled) order.push_back(static_cast<std::int32_t>(r));
+  }
+  const auto rank = [&](std::int32_t rule) {
+    const Standing& own = standings[static_cast<std::size_t>(rule)];
+    return std::pair(own.priority, own.sequence);
+  };
+  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return rank(a) < rank(b); });
+  return order;
+}
+
 /// Negates the priorities if the highest wins, so that the lowest always does. Throws Error if the
 /// direction is not given and could change an answer.
 inline void settle_direction(std::vector<Standing>& standings, const RuleFile& file,
@@ -69,11 +108,15 @@ inline void put_in_order(RuleFile& file, const std::vector<std::int32_t>& order)
   if (file.disabled == 0 && std::is_sorted(order.begin(), order.end())) return;
   const auto lines = std::exchange(file.lines, {});
   const auto flags = std::exchange(file.flags, {});
+  const auto rules = std::exchange(file.rules, RuleSet(file.rules.fields()));
   for (const auto position : order) {
-    file.lines.push_back(lines[static_cast<std::size_t>(position)]);
-    file.flags.push_back(flags[static_cast<std::size_t>(position)]);
+    const auto r = static_cast<std::size_t>(position);
+    RuleSet::Rule rule;
+    for (const auto& [low, high] : rules[r]) rule.push_back(Condition::range(low, high));
+    file.rules.add(rule);
+    file.lines.push_back(lines[r]);
+    file.flags.push_back(flags[r]);
   }
-  file.rules = rules_in_order(file.rules, order);
   file.positions = order;
 }
 

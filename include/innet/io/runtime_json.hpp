@@ -4,10 +4,11 @@
 #include <string>
 #include <utility>
 
+#include <nlohmann/json.hpp>
+
 #include <innet/control/p4info.hpp>
 #include <innet/control/tables.hpp>
 #include <innet/core/output.hpp>
-#include <innet/io/json/json.hpp>
 
 namespace innet {
 namespace detail {

@@ -18,11 +18,10 @@ namespace innet::detail {
 /// it.
 inline void for_all_splits(const Model& model,
                            const std::function<void(const ModelBase&, const Split&)>& visit) {
-  const auto visit_own = [&](const Split& split) { visit(ModelAccess::base(model), split); };
-  if (const auto* form = ModelAccess::get<TreeEnsemble<float>>(model))
-    for_each_split(*form, visit_own);
-  if (const auto* form = ModelAccess::get<TreeEnsemble<double>>(model))
-    for_each_split(*form, visit_own);
+  Splits splits;
+  if (const auto* form = ModelAccess::get<TreeEnsemble<float>>(model)) splits = splits_of(*form);
+  if (const auto* form = ModelAccess::get<TreeEnsemble<double>>(model)) splits = splits_of(*form);
+  for (const Split* split : splits) visit(ModelAccess::base(model), *split);
   if (const auto* form = as_cascade(model)) {
     for (const auto& part : form->parts) for_all_splits(*part, visit);
   }

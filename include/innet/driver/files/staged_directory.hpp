@@ -10,7 +10,7 @@
 #include <innet/driver/files/directory_lock.hpp>
 #include <innet/driver/files/unlisted_output.hpp>
 #include <innet/driver/notes.hpp>
-#include <innet/io/text/incomplete.hpp>
+#include <innet/io/text/file.hpp>
 #include <innet/io/text/whole_file.hpp>
 
 namespace innet::detail {

@@ -7,7 +7,6 @@
 #include <sstream>
 
 #include <innet/driver/input.hpp>
-#include <innet/io/captures/format.hpp>
 #include <innet/io/captures/packet_rows.hpp>
 #include <innet/io/model.hpp>
 #include <innet/io/profile.hpp>

@@ -6,31 +6,28 @@
 #include <innet/io/deployment.hpp>
 #include <innet/io/json/schema.hpp>
 #include <innet/io/text/file.hpp>
-#include <innet/io/text/incomplete.hpp>
 #include <innet/mapping/headroom/padding.hpp>
 
 namespace innet {
 namespace detail::deployment {
 
-using Json = nlohmann::ordered_json;
-
 inline constexpr std::uint32_t latest_version = 1;
 inline constexpr std::array match_names{"range", "ternary"};
 
-inline Json program_json(const TreeProgram& program) {
+inline JsonText program_json(const TreeProgram& program) {
   const Headroom& room = program.room;
-  Json json{{"schema", schema_json(without_assumptions(program.schema))},
-            {"match", match_names[program.match == MatchKind::range ? 0 : 1]},
-            {"link", link_names[static_cast<std::size_t>(program.link)]},
-            {"second_wins_ties", program.second_wins_ties},
-            {"trees", room.trees},
-            {"leaves", room.leaves},
-            {"classes", room.classes},
-            {"intervals", room.intervals},
-            {"code_bits", room.code_bits},
-            {"score_bits", room.score_bits}};
-  if (room.scores) json["scores"] = {room.scores->min, room.scores->max};
-  if (program.epsilon) json["epsilon"] = *program.epsilon;
+  auto json = JsonText::object({{"schema", schema_json(without_assumptions(program.schema))},
+                                {"match", match_names[program.match == MatchKind::range ? 0 : 1]},
+                                {"link", link_names[static_cast<std::size_t>(program.link)]},
+                                {"second_wins_ties", program.second_wins_ties},
+                                {"trees", room.trees},
+                                {"leaves", room.leaves},
+                                {"classes", room.classes},
+                                {"intervals", room.intervals},
+                                {"code_bits", room.code_bits},
+                                {"score_bits", room.score_bits}});
+  if (room.scores) json.add("scores", std::array{room.scores->min, room.scores->max});
+  if (program.epsilon) json.add("epsilon", *program.epsilon);
   return json;
 }
 
@@ -66,12 +63,12 @@ inline std::vector<std::uint64_t> read_numbers(const JsonView& json) {
   return numbers;
 }
 
-inline Json entry_json(const control::TableEntry& entry) {
+inline JsonText entry_json(const control::TableEntry& entry) {
   std::vector<std::uint64_t> matches;
   for (const auto& [key, mask, low, high] : entry.matches) {
     matches.insert(matches.end(), {key, mask, low, high});
   }
-  return {entry.priority, join(matches, " "), join(entry.parameters, " ")};
+  return std::array<JsonText, 3>{entry.priority, join(matches, " "), join(entry.parameters, " ")};
 }
 
 inline control::TableEntry read_entry(const JsonView& json, const updates::Layout& layout) {
@@ -91,11 +88,7 @@ inline control::TableEntry read_entry(const JsonView& json, const updates::Layou
 INNET_API Deployment read(std::string_view text) {
   const auto document = parse_json(text);
   const JsonView json(document);
-  json["format"].one_of(std::array{"innet-deployment"});
-  if (const auto version = json["version"].as<std::uint32_t>();
-      version < 1 || version > latest_version) {
-    fail("the file has version ", version, ", and this innet reads up to ", latest_version);
-  }
+  check_format(json, "innet-deployment", "file", latest_version);
   json.allow_only({"format", "version", "name", "classes", "program", "tables"});
   auto name = json["name"].as<std::string>();
   if (name.empty() || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") < name.size())
@@ -134,26 +127,27 @@ INNET_API Deployment read(std::string_view text) {
 }  // namespace detail::deployment
 
 INNET_API void write_deployment(std::ostream& out, const Deployment& deployment) {
+  using namespace detail;
   using namespace detail::deployment;
-  Json json{{"format", "innet-deployment"},
-            {"version", latest_version},
-            {"name", deployment.name},
-            {"classes", Json::array()},
-            {"program", program_json(deployment.program)}};
-  for (const auto& name : deployment.classes) json["classes"].push_back(detail::text_json(name));
+  auto tables = JsonText::list();
   for (const auto& layout : deployment.tables.layouts()) {
-    Json& table = json["tables"].emplace_back();
-    table["name"] = layout->name;
-    table["default"] = detail::join(deployment.tables.default_entry(layout->name).parameters, " ");
-    Json& entries = table["entries"] = Json::array();
+    auto entries = JsonText::list();
     for (const auto& entry : deployment.tables.entries(layout->name)) {
       entries.push_back(entry_json(entry));
     }
+    const auto fallback = join(deployment.tables.default_entry(layout->name).parameters, " ");
+    tables.push_back(
+        JsonText::object({{"name", layout->name}, {"default", fallback}, {"entries", entries}}));
   }
-  const auto text = json.dump();
-  detail::limits::file_bytes.check(text.size() + 1);
-  detail::parse_json(text);  // Refuses what could not be read again.
-  detail::finish_output(out << text << '\n');
+  const auto json = JsonText::object({{"format", "innet-deployment"},
+                                      {"version", detail::deployment::latest_version},
+                                      {"name", deployment.name},
+                                      {"classes", deployment.classes},
+                                      {"program", program_json(deployment.program)},
+                                      {"tables", tables}});
+  limits::file_bytes.check(json.dump().size() + 1);
+  parse_json(json.dump());  // Refuses what could not be read again.
+  finish_output(out << json.dump() << '\n');
 }
 
 INNET_API Deployment load_deployment(const std::filesystem::path& path) {

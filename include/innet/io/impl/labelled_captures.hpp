@@ -7,7 +7,6 @@
 #include <string>
 
 #include <innet/io/capture.hpp>
-#include <innet/io/captures/format.hpp>
 #include <innet/io/captures/packet_rows.hpp>
 #include <innet/io/labelled_captures.hpp>
 #include <innet/io/rows/training_rows.hpp>

@@ -16,10 +16,7 @@ namespace detail {
 
 inline Profile base_profile(const JsonView& json) {
   const std::array bases{Profile::tofino1(), Profile::tofino2(), Profile::bmv2()};
-  std::vector<std::string> names;
-  names.reserve(bases.size());
-  for (const Profile& base : bases) names.push_back(base.name);
-  return bases.at(json.one_of(names));
+  return bases.at(json.one_of(std::array{bases[0].name, bases[1].name, bases[2].name}));
 }
 
 /// A switch may lack any one kind of memory or container, but not stages or tables.

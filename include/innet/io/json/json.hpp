@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -176,22 +177,21 @@ class JsonView {
   std::string path_;
 };
 
-/// Users' text, for a file of our own. JSON has no string for what is not UTF-8, and mending it
-/// could make two names one, so it becomes a list of its bytes.
-inline nlohmann::ordered_json text_json(const std::string& text) {
-  nlohmann::ordered_json json = text;
-  try {
-    static_cast<void>(json.dump());
-  } catch (const nlohmann::json::type_error&) {
-    json = std::vector<std::uint8_t>(text.begin(), text.end());
-  }
-  return json;
-}
-
+/// Users' text in a file of our own: a string, or a list of bytes if it is not UTF-8.
 inline std::string read_text(const JsonView& json) {
   if (!json.is_list()) return json.as<std::string>();
   const auto bytes = json.as<std::vector<std::uint8_t>>();
   return {bytes.begin(), bytes.end()};
+}
+
+/// Refuses a file of our own that is of another format, or newer than `latest`.
+inline void check_format(const JsonView& json, std::string_view format, std::string_view noun,
+                         std::uint32_t latest) {
+  json["format"].one_of(std::array{format});
+  const auto version = json["version"].as<std::uint32_t>();
+  if (version < 1 || version > latest) {
+    fail("the ", noun, " has version ", version, ", and this innet reads up to ", latest);
+  }
 }
 
 }  // namespace innet::detail

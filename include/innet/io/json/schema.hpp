@@ -6,6 +6,7 @@
 #include <string>
 
 #include <innet/io/json/json.hpp>
+#include <innet/io/json/text.hpp>
 #include <innet/schema/schema.hpp>
 
 /// A schema as JSON, in a file of its own or in a model file. docs/reference/models.md defines it.
@@ -67,20 +68,20 @@ inline Feature read_feature(const JsonView& json) {
   return feature;
 }
 
-inline nlohmann::ordered_json feature_json(const Feature& feature) {
-  nlohmann::ordered_json json{{"name", text_json(feature.name)}, {"type", feature.type.name()}};
-  if (!feature.field.empty()) json["field"] = feature.field;
+inline JsonText feature_json(const Feature& feature) {
+  auto json = JsonText::object({{"name", feature.name}, {"type", feature.type.name()}});
+  if (!feature.field.empty()) json.add("field", feature.field);
   if (const auto ends = stated_range(feature)) {
-    json["min"] = ends->min;
-    json["max"] = ends->max;
+    json.add("min", ends->min);
+    json.add("max", ends->max);
   }
   if (feature.absent != Absent::unstated) {
-    json["absent"] = absent_names.at(static_cast<std::size_t>(feature.absent) - 1);
+    json.add("absent", absent_names.at(static_cast<std::size_t>(feature.absent) - 1));
   }
-  if (!feature.stands_for.empty()) json["stands_for"] = text_json(feature.stands_for);
-  for (const auto& word : feature.categories) json["categories"].push_back(text_json(word));
+  if (!feature.stands_for.empty()) json.add("stands_for", feature.stands_for);
+  if (!feature.categories.empty()) json.add("categories", feature.categories);
   if (feature.unseen != Unseen::refused) {
-    json["unseen"] = unseen_names.at(static_cast<std::size_t>(feature.unseen));
+    json.add("unseen", unseen_names.at(static_cast<std::size_t>(feature.unseen)));
   }
   return json;
 }
@@ -105,11 +106,12 @@ inline Schema without_assumptions(Schema schema) {
   return schema;
 }
 
-inline nlohmann::ordered_json schema_json(const Schema& schema) {
-  nlohmann::ordered_json json;
-  for (const Feature& feature : schema.features) json["features"].push_back(feature_json(feature));
-  if (!schema.named) json["named"] = false;
-  if (!schema.typed) json["typed"] = false;
+inline JsonText schema_json(const Schema& schema) {
+  auto features = JsonText::list();
+  for (const Feature& feature : schema.features) features.push_back(feature_json(feature));
+  auto json = JsonText::object({{"features", features}});
+  if (!schema.named) json.add("named", false);
+  if (!schema.typed) json.add("typed", false);
   return json;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -34,7 +33,9 @@ class Categories {
     }
     // A float32 column's 0.1 is saved as 0.10000000149 in a model, and as 0.1 in rows.
     for (double& value : values_) value = has_fraction_ ? static_cast<float>(value) : value;
-    if (std::set(values_.begin(), values_.end()).size() != values_.size()) values_.clear();
+    auto sorted = values_;
+    std::sort(sorted.begin(), sorted.end());
+    if (std::adjacent_find(sorted.begin(), sorted.end()) != sorted.end()) values_.clear();
   }
 
   std::size_t size() const { return names_.size(); }
@@ -43,8 +44,8 @@ class Categories {
   /// Whether a row could hold one of them as a number that is not its code.
   bool could_pass_for_codes() const {
     for (std::size_t code = 0; code < size(); ++code) {
-      const double value = parse_cell(trim(names_[code])).value_or(NAN);
-      if (!std::isnan(value) && value != static_cast<double>(code)) return true;
+      const auto value = parse_present(trim(names_[code]));
+      if (value && *value != static_cast<double>(code)) return true;
     }
     return false;
   }
@@ -92,11 +93,5 @@ class Categories {
   std::vector<double> values_;
   bool has_fraction_ = false;
 };
-
-/// The categories that a user's schema lists for a feature, if any.
-inline Categories stated_categories(const std::optional<Schema>& given, std::size_t feature) {
-  if (!given || feature >= given->features.size()) return {};
-  return Categories(given->features[feature].categories);
-}
 
 }  // namespace innet::detail

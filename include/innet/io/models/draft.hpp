@@ -8,7 +8,6 @@
 
 #include <innet/io/models/feature_choices.hpp>
 #include <innet/io/models/feature_names.hpp>
-#include <innet/io/models/q3_13_features.hpp>
 #include <innet/models/model.hpp>
 #include <innet/schema/detail/packet_schema.hpp>
 
@@ -20,10 +19,8 @@ struct Words {
   Unseen unseen = Unseen::refused;
 };
 
-/// A model as a loader read it. `finish` gives it a schema and has it validated.
-template <class Form>
-struct Draft {
-  Form model;
+/// What a model's file says beside the model itself.
+struct DraftBase {
   std::size_t features = 0;
   std::vector<std::string> names;  ///< Of the features, or empty if the file has none.
   std::vector<std::string> notes;
@@ -32,6 +29,16 @@ struct Draft {
   std::map<std::size_t, Words> categories;
   /// The features for which the file shows that training saw missing values.
   std::set<std::size_t> learnt_missing;
+
+  std::string describe_feature(std::size_t f) const {
+    return f < names.size() ? concat("feature ", quote(names[f])) : concat("feature ", f);
+  }
+};
+
+/// A model as a loader read it. `finish` gives it a schema and has it validated.
+template <class Form>
+struct Draft : DraftBase {
+  Form model;
 
   /// Sets the number of features, and what the library does to each first.
   void set_features(std::size_t count, const InputSteps& steps) {
@@ -45,10 +52,6 @@ struct Draft {
     model.rule = rule;
     const auto classes = rule == TreeRule::argmax ? model.bias.size() : 2;
     for (std::size_t k = 0; k < classes; ++k) model.classes.push_back(concat(k));
-  }
-
-  std::string describe_feature(std::size_t f) const {
-    return f < names.size() ? concat("feature ", quote(names[f])) : concat("feature ", f);
   }
 };
 
@@ -68,8 +71,7 @@ void check_node_counts(std::size_t trees, const NodesOf& nodes_of) {
 }
 
 /// The features as the file has them: its schema, or else what its names imply.
-template <class Form>
-Schema own_schema(const Draft<Form>& draft) {
+inline Schema own_schema(const DraftBase& draft) {
   auto names = draft.names;
   if (!names.empty() && names.size() != draft.features) {
     fail("the model has ", draft.features, " features, but ", names.size(), " feature names");
@@ -100,22 +102,20 @@ inline Schema complete_schema(Schema given, const Schema& own) {
 
 /// Notes that rounding to f32 can change an answer. A model that was saved with f32 features and
 /// without the note was trained on rounded values.
-template <class Form>
-void note_precision(Draft<Form>& draft) {
+inline void note_precision(DraftBase& draft, const ModelBase& model, const Splits& splits) {
   const bool noted = std::erase(draft.notes, precision_note) > 0;
   for (std::size_t f = 0; f < draft.features; ++f) {
-    if (!loses_precision(draft.model, f)) continue;
+    if (!loses_precision(model, f)) continue;
     if (!noted && draft.stored && draft.stored->features[f].type == FeatureType("f32")) continue;
-    if constexpr (TreeForm<Form>) check_categories_fit(draft.model);
+    check_categories_fit(model, splits);
     draft.notes.emplace_back(precision_note);
     return;
   }
 }
 
 /// A packet's 443 is not the code of the word "443", so a feature of words is no packet field.
-template <class Form>
-void take_categories(Draft<Form>& draft, bool schema_is_given) {
-  auto& features = draft.model.schema.features;
+inline void take_categories(DraftBase& draft, std::vector<Feature>& features,
+                            bool schema_is_given) {
   for (auto& [f, own] : draft.categories) {
     Feature& feature = features.at(f);
     if (!schema_is_given && !own.words.empty() && !feature.field.empty()) feature = {feature.name};
@@ -130,30 +130,38 @@ void take_categories(Draft<Form>& draft, bool schema_is_given) {
 }
 
 /// The schema is the one given, or else the one stored, or else the one that the names imply.
-template <class Form>
-Model finish(Draft<Form> draft, const std::optional<Schema>& given) {
+inline void settle_schema(DraftBase& draft, ModelBase& model, const Splits& splits,
+                          const std::optional<Schema>& given) {
   const Schema own = own_schema(draft);
-  draft.model.schema = given ? complete_schema(*given, own) : own;
-  take_categories(draft, given.has_value());
+  Schema& schema = model.schema = given ? complete_schema(*given, own) : own;
+  take_categories(draft, schema.features, given.has_value());
   const bool is_implied = !given && !draft.stored;
-  if (is_implied) widen_floats(draft.model);
-  if constexpr (TreeForm<Form>) {
-    for (const auto f : undecided_fields(draft.model)) {
-      Feature& feature = draft.model.schema.features[f];
-      const bool never_missing = draft.stored && !own.features[f].type.may_be_missing();
-      const Schema& schema = draft.model.schema;
-      // A schema that was implied for another model says no more of a field than none does.
-      const bool is_open = given && !schema.typed && !never_missing && may_lack(schema, feature);
-      if (is_implied || is_open || draft.learnt_missing.contains(f)) {
-        mark_absence_unknown(feature);
-      } else if (feature.type.is_integer() && !never_missing) {
-        // A file need not show that its model learnt missing values.
-        feature.absent = Absent::assumed_zero;
-      }
+  for (std::size_t f = 0; is_implied && f < draft.features; ++f) {
+    if (loses_precision(model, f)) schema.features[f].type = FeatureType("f64");
+  }
+  for (const auto f : undecided_fields(model, splits)) {
+    Feature& feature = schema.features[f];
+    const bool never_missing = draft.stored && !own.features[f].type.may_be_missing();
+    // A schema that was implied for another model says no more of a field than none does.
+    const bool is_open = given && !schema.typed && !never_missing && may_lack(schema, feature);
+    if (is_implied || is_open || draft.learnt_missing.contains(f)) {
+      mark_absence_unknown(feature);
+    } else if (feature.type.is_integer() && !never_missing) {
+      // A file need not show that its model learnt missing values.
+      feature.absent = Absent::assumed_zero;
     }
   }
-  note_precision(draft);
-  note_q3_13(draft.model, draft.notes);
+  note_precision(draft, model, splits);
+  refuse_q3_13_categories(schema, splits);
+  std::erase(draft.notes, q3_13_note);
+  if (has_q3_13(schema)) draft.notes.emplace_back(q3_13_note);
+}
+
+template <class Form>
+Model finish(Draft<Form> draft, const std::optional<Schema>& given) {
+  Splits splits;
+  if constexpr (TreeForm<Form>) splits = splits_of(draft.model);
+  settle_schema(draft, draft.model, splits, given);
   return Model(std::move(draft.model), std::move(draft.notes));
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <set>
-#include <string>
 #include <vector>
 
 #include <innet/models/ensemble.hpp>
@@ -10,10 +9,14 @@
 /// when absent.
 namespace innet::detail {
 
-/// Only a schema can ask for this. Saved files hold the note, and a new schema replaces it.
+/// Saved files hold these two notes, so loading one drops them and decides on them again.
 inline constexpr std::string_view precision_note =
     "the library reads doubles, and f32 features are rounded first, which can take a decimal or an "
     "integer above 16777216 across a threshold; an integer type in a schema is exact";
+
+inline constexpr std::string_view q3_13_note =
+    "q3.13 features are clipped and rounded first, which can change answers; innet verify "
+    "--sample ROWS counts them";
 
 /// Whether the library sees more of a feature's value than an f32 holds.
 inline bool reads_doubles(const ModelBase& model, std::size_t feature) {
@@ -26,49 +29,62 @@ inline bool loses_precision(const ModelBase& model, std::size_t feature) {
   return model.schema.features[feature].type == FeatureType("f32") && reads_doubles(model, feature);
 }
 
-inline void widen_floats(ModelBase& model) {
-  for (std::size_t f = 0; f < model.features(); ++f) {
-    if (loses_precision(model, f)) model.schema.features[f].type = FeatureType("f64");
-  }
-}
+using Splits = std::vector<const Split*>;
 
-/// Calls `visit(split)` for each split on a feature that there is. The model is not yet validated.
-template <class Scalar, class Visit>
-void for_each_split(const TreeEnsemble<Scalar>& model, const Visit& visit) {
+/// The splits of a model that is not yet validated, but for any on a feature that it lacks.
+template <class Scalar>
+Splits splits_of(const TreeEnsemble<Scalar>& model) {
+  Splits splits;
   for (const auto& tree : model.trees) {
-    for (const auto& node : tree.nodes) {
-      if (!node.is_leaf() && node.split.feature < model.features()) visit(node.split);
+    for (const auto& [split, values] : tree.nodes) {
+      if (values.empty() && split.feature < model.input_steps.size()) splits.push_back(&split);
     }
   }
+  return splits;
+}
+
+/// The single values that a split sends another way than their neighbours.
+inline std::vector<double> categories_of(const Split& split) {
+  std::vector<double> values;
+  for (std::size_t i = 1; i < split.thresholds.size(); ++i) {
+    const double value = split.thresholds[i];
+    if (split.thresholds[i - 1] == Split::just_below(value)) values.push_back(value);
+  }
+  return values;
 }
 
 /// Refuses a category that no f32 equals, since its rows would silently count as unknown.
-template <class Scalar>
-void check_categories_fit(const TreeEnsemble<Scalar>& model) {
-  for_each_split(model, [&](const Split& split) {
-    for (std::size_t i = 1; i < split.thresholds.size(); ++i) {
-      const double value = split.thresholds[i];
-      const bool is_category = split.thresholds[i - 1] == Split::just_below(value);
-      if (!is_category || static_cast<float>(value) == value) continue;
-      if (!loses_precision(model, split.feature)) return;
-      fail("feature ", quote(model.schema.features[split.feature].name), " has the category ",
+inline void check_categories_fit(const ModelBase& model, const Splits& splits) {
+  for (const Split* split : splits) {
+    for (const double value : categories_of(*split)) {
+      if (static_cast<float>(value) == value || !loses_precision(model, split->feature)) continue;
+      fail("feature ", quote(model.schema.features[split->feature].name), " has the category ",
            value, ", which an f32 cannot hold; give it an integer type or f64 in a schema");
     }
-  });
+  }
 }
 
-/// The packet fields for which 0 and missing go different ways at some split, and for which
-/// nothing chooses.
-template <class Scalar>
-std::set<std::size_t> undecided_fields(const TreeEnsemble<Scalar>& model) {
+/// A key seldom stands for a category exactly, so its rows would silently count as unknown.
+inline void refuse_q3_13_categories(const Schema& schema, const Splits& splits) {
+  for (const Split* split : splits) {
+    const Feature& feature = schema.features[split->feature];
+    if (split->thresholds.size() < 2 || !feature.type.is_q3_13()) continue;
+    fail("feature ", quote(feature.name),
+         " is split by category, which a q3.13 cannot keep; give it an integer type or f32");
+  }
+}
+
+/// The packet fields for which 0 and missing go different ways at some split, and whose schema
+/// does not say which of the two an absent field is.
+inline std::set<std::size_t> undecided_fields(const ModelBase& model, const Splits& splits) {
   std::set<std::size_t> fields;
-  for_each_split(model, [&](const Split& split) {
-    const Feature& feature = model.schema.features[split.feature];
-    if (feature.field.empty() || feature.absent != Absent::unstated) return;
-    const double zero = apply_steps(model.input_steps[split.feature], 0);
-    if (split.left != split.right && split.goes_left(zero) != split.missing_left)
-      fields.insert(split.feature);
-  });
+  for (const Split* split : splits) {
+    const Feature& feature = model.schema.features[split->feature];
+    if (feature.field.empty() || feature.absent != Absent::unstated) continue;
+    const double zero = apply_steps(model.input_steps[split->feature], 0);
+    if (split->left != split->right && split->goes_left(zero) != split->missing_left)
+      fields.insert(split->feature);
+  }
   return fields;
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -87,13 +86,14 @@ inline std::vector<std::optional<std::size_t>> pair_columns(const std::vector<Ca
            given->features[f].categories.size() == columns[c].size();
   };
   // If a feature lacks the last code, and a numeric one has just that range, that one is likelier.
-  std::set<double> numeric_codes;
+  std::vector<double> numeric_codes;
   for (const FeatureInfo& info : infos) {
-    if (!info.categorical) numeric_codes.insert(info.codes);
+    if (!info.categorical) numeric_codes.push_back(info.codes);
   }
+  std::sort(numeric_codes.begin(), numeric_codes.end());
   const auto is_usual = [&](std::size_t c, std::size_t f) {
-    return categorical[f] &&
-           (has_all(c, f) || infos[f].unused || (can_be(c, f) && !numeric_codes.contains(size(c))));
+    const bool has_rival = std::binary_search(numeric_codes.begin(), numeric_codes.end(), size(c));
+    return categorical[f] && (has_all(c, f) || infos[f].unused || (can_be(c, f) && !has_rival));
   };
   const auto is_likely = [&](std::size_t c, std::size_t f) {
     return is_usual(c, f) || has_all(c, f);
@@ -104,10 +104,9 @@ inline std::vector<std::optional<std::size_t>> pair_columns(const std::vector<Ca
     places = place_columns(columns.size(), infos.size(), fits);
     return !places.empty() && std::find(places.begin(), places.end(), std::nullopt) == places.end();
   };
-  if (settles(is_stated) || settles(is_usual) || settles(is_likely) || settles(can_be)) {
-    return places;
+  if (!settles(is_stated) && !settles(is_usual) && !settles(is_likely) && !settles(can_be)) {
+    places.resize(columns.size());
   }
-  places.resize(columns.size());
   return places;
 }
 

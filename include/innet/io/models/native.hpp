@@ -8,24 +8,25 @@
 #include <innet/io/json/schema.hpp>
 #include <innet/io/models/draft.hpp>
 #include <innet/io/models/native_categories.hpp>
-#include <innet/io/models/native_matrices.hpp>
-#include <innet/io/models/native_trees.hpp>
+#include <innet/io/models/native_members.hpp>
 #include <innet/models/cascade.hpp>
 
 /// innet's own model file. docs/reference/model-file.md defines it.
-/// Each kind of model has a `read_members` and a `write_members`, and a line in `read`.
+/// Each kind of model has a `kind_of`, a `read_members`, a `write_members`, and a line in `read`.
 namespace innet::detail::native {
 
 inline constexpr std::uint32_t latest_version = 3;
 
-template <class Form>
-Model read_as(const JsonView& json, const std::optional<Schema>& given) {
-  Draft<Form> draft;
-  const auto steps = json["input_steps"];
-  draft.set_features(steps.size(), {});
-  for (std::size_t f = 0; f < steps.size(); ++f) draft.model.input_steps[f] = read_steps(steps[f]);
-  read_members(json, draft.model);
-  draft.model.classes = read_texts(json["classes"], limits::scores);
+inline const char* kind_of(const TreeForm auto& /*model*/) { return "trees"; }
+inline const char* kind_of(const LinearModel& /*model*/) { return "linear"; }
+inline const char* kind_of(const GaussianBayes& /*model*/) { return "gaussian_bayes"; }
+inline const char* kind_of(const KMeans& /*model*/) { return "kmeans"; }
+inline const char* kind_of(const Neighbours& /*model*/) { return "neighbours"; }
+inline const char* kind_of(const BinaryNetwork& /*model*/) { return "binary_network"; }
+inline const char* kind_of(const Cascade& /*model*/) { return "cascade"; }
+
+/// The members that are the same for every kind, and are no part of the model itself.
+inline void read_common(const JsonView& json, DraftBase& draft) {
   draft.notes = read_texts(json["notes"], limits::notes);
   if (const auto learnt = json.find("learnt_missing")) {
     for (const auto f : learnt->within(limits::features).as<std::vector<std::uint32_t>>()) {
@@ -37,6 +38,20 @@ Model read_as(const JsonView& json, const std::optional<Schema>& given) {
   if (!draft.stored || json.find("feature_names"))
     draft.names = read_texts(json["feature_names"], limits::features);
   read_categories(json, draft);
+}
+
+template <class Form>
+Model read_as(const JsonView& json, const std::optional<Schema>& given) {
+  Draft<Form> draft;
+  const auto steps = json["input_steps"];
+  draft.set_features(steps.size(), {});
+  for (std::size_t f = 0; f < steps.size(); ++f) draft.model.input_steps[f] = read_steps(steps[f]);
+  read_members(json, draft.model);
+  draft.model.classes = read_texts(json["classes"], limits::scores);
+  read_common(json, draft);
+  if constexpr (TreeForm<Form>) {
+    if (json["version"].as<std::uint32_t>() < 3) round_for_fractions(draft.model);
+  }
   return finish(std::move(draft), given);
 }
 
@@ -93,11 +108,7 @@ inline Model read_cascade(const JsonView& json, const std::optional<Schema>& giv
 }
 
 inline Model read(const JsonView& json, const std::optional<Schema>& given) {
-  json["format"].one_of(std::array{"innet-model"});
-  if (const auto version = json["version"].as<std::uint32_t>();
-      version < 1 || version > latest_version) {
-    fail("the model file has version ", version, ", and this innet reads up to ", latest_version);
-  }
+  check_format(json, "innet-model", "model file", latest_version);
   constexpr std::array kinds{"trees",      "linear",         "gaussian_bayes", "kmeans",
                              "neighbours", "binary_network", "cascade"};
   const std::string_view kind = kinds.at(json["kind"].one_of(kinds));
@@ -113,35 +124,41 @@ inline Model read(const JsonView& json, const std::optional<Schema>& given) {
                   : read_as<TreeEnsemble<double>>(json, given);
 }
 
-inline Json model_json(const Model& model) {
-  // The kind holds its place near the top.
-  Json json{{"format", "innet-model"}, {"version", latest_version}, {"kind", nullptr}};
+inline JsonText model_json(const Model& model);
+
+inline void write_members(JsonText& json, const Cascade& form) {
+  auto groups = JsonText::list();
+  for (std::size_t g = 0; g < form.labels.size(); ++g) {
+    auto classes = JsonText::list();
+    for (const auto k : form.labels[g]) classes.push_back(form.classes[k]);
+    groups.push_back(
+        JsonText::object({{"classes", classes}, {"model", model_json(*form.parts[g + 1])}}));
+  }
+  json.add("classes", form.classes);
+  json.add("first", model_json(*form.parts[0]));
+  json.add("groups", groups);
+}
+
+inline JsonText model_json(const Model& model) {
+  auto json = JsonText::object({{"format", "innet-model"}, {"version", latest_version}});
   ModelAccess::visit(model, [&]<class Form>(const Form& form) {
-    if constexpr (std::same_as<Form, Cascade>) {
-      json["kind"] = "cascade";
-      json["classes"] = texts_json(form.classes);
-      json["first"] = model_json(*form.parts[0]);
-      for (std::size_t g = 0; g < form.labels.size(); ++g) {
-        Json group;
-        for (const auto k : form.labels[g]) group["classes"].push_back(text_json(form.classes[k]));
-        group["model"] = model_json(*form.parts[g + 1]);
-        json["groups"].push_back(std::move(group));
-      }
-    } else {
-      json["notes"] = texts_json(model.notes());
-      json["schema"] = schema_json(form.schema);
-      json["classes"] = texts_json(form.classes);
-      for (const auto& steps : form.input_steps) json["input_steps"].push_back(steps_json(steps));
-      write_members(json, form);
+    json.add("kind", kind_of(form));
+    if constexpr (!std::same_as<Form, Cascade>) {
+      auto steps = JsonText::list();
+      for (const auto& own : form.input_steps) steps.push_back(steps_json(own));
+      json.add("notes", model.notes());
+      json.add("schema", schema_json(form.schema));
+      json.add("classes", form.classes);
+      json.add("input_steps", steps);
     }
+    write_members(json, form);
   });
   return json;
 }
 
 /// The file's text. Throws Error if it is too large to be read again.
 inline std::string write(const Model& model) {
-  auto text = model_json(model).dump();
-  text += '\n';
+  auto text = model_json(model).dump() + '\n';
   const auto document = parse_json(text);
   count_features(JsonView(document));
   return text;

@@ -8,7 +8,7 @@
 
 #include <innet/io/json/schema.hpp>
 #include <innet/io/models/draft.hpp>
-#include <innet/io/models/native_parts.hpp>
+#include <innet/io/models/native_members.hpp>
 #include <innet/io/text/cell.hpp>
 
 /// The words of a model file's features, in each place where a version of the file keeps them.
@@ -29,30 +29,29 @@ inline std::vector<std::string> take_listed_words(std::string_view& list) {
       rest.remove_prefix(taken.size());
     }
     if (rest.empty() || rest.starts_with("\"...")) return words;
-    const auto word = nlohmann::json::parse(json + '"', nullptr, false);
-    if (!word.is_string()) return words;
-    words.push_back(word.get<std::string>());
+    try {
+      const auto document = parse_json(json + '"');
+      words.push_back(JsonView(document).as<std::string>());
+    } catch (const Error&) {
+      return words;
+    }
     list = rest.substr(1);
   }
 }
 
 /// Before version 3, words were only in a note: `feature 2 takes its categories by code: ...`.
 /// False for any other note, and for one that still has something to tell.
-template <class Form>
-bool take_note_of_codes(Draft<Form>& draft, std::string_view note,
-                        const std::map<std::string, std::size_t, std::less<>>& subjects) {
+inline bool take_note_of_codes(DraftBase& draft, std::string_view note,
+                               const std::map<std::string, std::size_t>& subjects) {
   constexpr std::string_view phrase = " takes its categories by code: ";
   const auto end = note.find(phrase);
-  const auto subject = subjects.find(note.substr(0, end));
+  const auto subject = subjects.find(std::string(note.substr(0, end)));
   if (end == std::string_view::npos || subject == subjects.end()) return false;
   auto list = note.substr(end + phrase.size());
   auto words = take_listed_words(list);
   const bool whole = list.empty();
   // With some of the words lost, codes must serve, unless a word could be taken for one.
-  const auto is_number = [](const auto& word) {
-    return !std::isnan(parse_cell(word).value_or(NAN));
-  };
-  if (!whole && std::none_of(words.begin(), words.end(), is_number)) return false;
+  if (!whole && std::none_of(words.begin(), words.end(), parse_present)) return false;
   draft.categories[subject->second] = {std::move(words), whole ? Unseen::other : Unseen::refused};
   return whole;
 }
@@ -60,22 +59,16 @@ bool take_note_of_codes(Draft<Form>& draft, std::string_view note,
 /// Before version 3, a category such as 0.2 was saved as an f32, which its feature had to be.
 template <class Scalar>
 void round_for_fractions(TreeEnsemble<Scalar>& model) {
-  for (const auto& tree : model.trees) {
-    for (const auto& [split, values] : tree.nodes) {
-      for (std::size_t i = 1; i < split.thresholds.size(); ++i) {
-        const double value = split.thresholds[i];
-        const bool is_category = split.thresholds[i - 1] == Split::just_below(value);
-        if (is_category && value != std::floor(value) && split.feature < model.input_steps.size()) {
-          model.input_steps[split.feature] = {{InputStep::Op::round_to_f32}};
-        }
-      }
+  for (const Split* split : splits_of(model)) {
+    for (const double value : categories_of(*split)) {
+      if (value != std::floor(value))
+        model.input_steps[split->feature] = {{InputStep::Op::round_to_f32}};
     }
   }
 }
 
-template <class Form>
-void upgrade_categories(Draft<Form>& draft) {
-  std::map<std::string, std::size_t, std::less<>> subjects;
+inline void take_notes_of_codes(DraftBase& draft) {
+  std::map<std::string, std::size_t> subjects;
   for (std::size_t f = 0; f < draft.features; ++f) {
     subjects.emplace(concat("feature ", f), f);
     subjects.emplace(draft.describe_feature(f), f);
@@ -85,13 +78,11 @@ void upgrade_categories(Draft<Form>& draft) {
   }
   std::erase_if(draft.notes,
                 [&](const auto& note) { return take_note_of_codes(draft, note, subjects); });
-  if constexpr (TreeForm<Form>) round_for_fractions(draft.model);
 }
 
 /// The words belong to the model, so they outlast a schema that the caller gives.
-template <class Form>
-void read_categories(const JsonView& json, Draft<Form>& draft) {
-  if (json["version"].as<std::uint32_t>() < 3) upgrade_categories(draft);
+inline void read_categories(const JsonView& json, DraftBase& draft) {
+  if (json["version"].as<std::uint32_t>() < 3) take_notes_of_codes(draft);
   if (const auto lists = json.find("categories")) {
     for (std::size_t i = 0; i < lists->within(limits::features).size(); ++i) {
       const auto own = (*lists)[i];

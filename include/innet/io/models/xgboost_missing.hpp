@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <optional>
 #include <set>
 #include <vector>
@@ -12,6 +11,8 @@
 
 /// What the trees of an XGBoost model show of the missing values that it was trained on.
 namespace innet::detail::xgboost {
+
+inline bool sends_missing_left(const NumericSplit& split) { return split.missing_left; }
 
 /// Training chooses a side for missing values only in a feature that has some. In any other, they
 /// go right under the tree methods `hist` and `approx`, and left under `exact`. The file does not
@@ -25,9 +26,8 @@ inline std::optional<bool> unlearnt_side_is_left(const std::vector<NumericSplit>
   const bool scaled = weights->size() != last + 1 ||
                       (*weights)[last].as<double>() == tree["split_conditions"][last].as<double>();
 
-  const auto goes_left = [](const NumericSplit& split) { return split.missing_left; };
   const bool mostly_left =
-      2 * std::count_if(splits.begin(), splits.end(), goes_left) > std::ssize(splits);
+      2 * std::count_if(splits.begin(), splits.end(), sends_missing_left) > std::ssize(splits);
   if (!scaled) return mostly_left ? std::optional(true) : std::nullopt;
   // Only `exact` splits halfway between two whole numbers.
   const auto is_halfway = [](const NumericSplit& split) {
@@ -37,27 +37,26 @@ inline std::optional<bool> unlearnt_side_is_left(const std::vector<NumericSplit>
   return false;
 }
 
+/// The features all of whose splits pass `test`.
+inline std::set<std::size_t> features_where_all(const std::vector<NumericSplit>& splits,
+                                                bool (*test)(const NumericSplit&)) {
+  std::set<std::size_t> features;
+  for (const NumericSplit& split : splits) features.insert(split.feature);
+  for (const NumericSplit& split : splits) {
+    if (!test(split)) features.erase(split.feature);
+  }
+  return features;
+}
+
 /// The features whose missing values go both ways, or the way that training must have chosen.
 inline std::set<std::size_t> learnt_missing(const std::vector<NumericSplit>& splits,
                                             const JsonView& trees) {
   if (splits.empty()) return {};
   const auto unlearnt = unlearnt_side_is_left(splits, trees[0]);
-  std::map<std::size_t, bool> first_side;
+  const auto all_left = features_where_all(splits, sends_missing_left);
   std::set<std::size_t> features;
   for (const auto& [feature, condition, missing_left] : splits) {
-    const bool usual = first_side.emplace(feature, unlearnt.value_or(missing_left)).first->second;
-    if (missing_left != usual) features.insert(feature);
-  }
-  return features;
-}
-
-/// The features all of whose splits pass `test`.
-template <class Test>
-std::set<std::size_t> features_where_all(const std::vector<NumericSplit>& splits, Test test) {
-  std::set<std::size_t> features;
-  for (const NumericSplit& split : splits) features.insert(split.feature);
-  for (const NumericSplit& split : splits) {
-    if (!test(split)) features.erase(split.feature);
+    if (missing_left != unlearnt.value_or(all_left.contains(feature))) features.insert(feature);
   }
   return features;
 }
@@ -67,8 +66,7 @@ inline bool parts_zero_from_one(const NumericSplit& split) {
   return split.condition == 1 || split.condition == 0.5F || split.condition == -1e-6F;
 }
 
-/// How a feature is split that is 1 or missing: by `hist` just above 2, and by `exact` just below
-/// 0.
+/// A feature that is 1 or missing is split just above 2 by `hist`, and just below 0 by `exact`.
 inline bool asks_if_one_is_there(const NumericSplit& split) {
   return split.missing_left ? split.condition == -0x1p-20F
                             : split.condition > 2 && split.condition < 2.0001F;

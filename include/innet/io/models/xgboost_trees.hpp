@@ -76,7 +76,7 @@ inline std::vector<Categories> read_categories(const JsonView& learner, const Js
     if (!names.empty() && !is_garbled(names, version)) {
       all[f] = Categories(std::move(names));
     } else if (is_categorical || !names.empty()) {
-      all[f] = stated_categories(given, f);
+      if (given && f < given->features.size()) all[f] = Categories(given->features[f].categories);
       if (!names.empty() && all[f].size() != names.size()) {
         fail(draft.describe_feature(f), ": XGBoost before 3.4 garbles categories that are not ",
              "ASCII; list all ", names.size(), " as its \"categories\" in a schema");

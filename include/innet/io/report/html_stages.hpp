@@ -16,9 +16,6 @@ inline constexpr std::size_t most_tables_in_a_stage = 16;  ///< In each of ingre
 
 inline bool is_limited(const Fit::Use& use) { return use.available < Profile::unlimited; }
 inline bool is_over(const Fit::Use& use) { return is_limited(use) && use.used > use.available; }
-inline Markup bar(const Fit::Use& use) {
-  return bar(part_of(use.used, use.available), is_over(use));
-}
 
 /// A total can be far from its limit while one stage has run out, so this names the fullest.
 inline Markup fullest_stage(const Fit& fit, Resource resource) {
@@ -118,8 +115,8 @@ inline Markup stage_memory(const Fit::Stage& stage) {
   for (const Fit::Use& use : stage.uses) {
     const bool shown = use.resource == Resource::tcam || use.resource == Resource::sram;
     if (!shown || !is_limited(use)) continue;
-    rows += fill("<span>{}</span>{}<span>{}/{}</span>", text_of(use.resource).name, bar(use),
-                 use.used, use.available);
+    rows += fill("<span>{}</span>{}<span>{}/{}</span>", text_of(use.resource).name,
+                 bar(part_of(use.used, use.available), is_over(use)), use.used, use.available);
   }
   return rows.source.empty() ? rows : fill("<div class=memory>{}</div>", rows);
 }

@@ -2,9 +2,6 @@
 
 #include <array>
 
-#include <nlohmann/json.hpp>
-
-#include <innet/io/json/json.hpp>
 #include <innet/io/report/details.hpp>
 #include <innet/io/report/json_parts.hpp>
 #include <innet/models/model.hpp>
@@ -13,10 +10,10 @@
 
 namespace innet::detail {
 
-inline nlohmann::ordered_json report_on(const Pipeline& pipeline, const Verdict& verdict) {
+inline ReportJson report_on(const Pipeline& pipeline, const Verdict& verdict) {
   constexpr std::array statuses{"exact", "within_epsilon", "differs", "unproved"};
-  nlohmann::ordered_json json{{"status", statuses[static_cast<std::size_t>(verdict.status)]},
-                              {"description", describe(verdict, pipeline)}};
+  ReportJson json{{"status", statuses[static_cast<std::size_t>(verdict.status)]},
+                  {"description", describe(verdict, pipeline)}};
   if (verdict.equivalent()) {
     json["epsilon"] = verdict.epsilon;
     json["source_rounding"] = verdict.source_rounding;
@@ -28,14 +25,12 @@ inline nlohmann::ordered_json report_on(const Pipeline& pipeline, const Verdict&
   return json;
 }
 
-inline nlohmann::ordered_json report_on(const Model& model, const Pipeline& pipeline,
-                                        const std::optional<Verdict>& verdict,
-                                        const ReportDetails& details) {
-  using Json = nlohmann::ordered_json;
-  Json json{{"entries", entry_count(pipeline)},
-            {"widest_key_bits", widest_key(pipeline)},
-            {"stages", stage_count(pipeline)}};
-  json["verdict"] = verdict ? report_on(pipeline, *verdict) : Json();
+inline ReportJson report_on(const Model& model, const Pipeline& pipeline,
+                            const std::optional<Verdict>& verdict, const ReportDetails& details) {
+  ReportJson json{{"entries", entry_count(pipeline)},
+                  {"widest_key_bits", widest_key(pipeline)},
+                  {"stages", stage_count(pipeline)}};
+  json["verdict"] = verdict ? report_on(pipeline, *verdict) : ReportJson();
   json["notes"] = model.notes();
   json["features"] = report_on(pipeline.schema);
   if (pipeline.classes.empty()) {

@@ -8,7 +8,6 @@
 #include <nlohmann/json.hpp>
 
 #include <innet/core/output.hpp>
-#include <innet/io/json/json.hpp>
 #include <innet/io/json/schema.hpp>
 #include <innet/models/metrics.hpp>
 #include <innet/pipeline/fit.hpp>
@@ -19,8 +18,13 @@ namespace innet::detail {
 
 using ReportJson = nlohmann::ordered_json;
 
+/// Users' text, as the model file has it.
+inline ReportJson text_json(const std::string& text) {
+  return ReportJson::parse(JsonText(text).dump());
+}
+
 inline ReportJson report_on(const Schema& schema) {
-  return schema_json(without_assumptions(schema))["features"];
+  return ReportJson::parse(schema_json(without_assumptions(schema)).dump())["features"];
 }
 
 /// A table's `match` is the most general kind among its keys.

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <innet/io/text/cell.hpp>
+#include <innet/schema/schema.hpp>
 
 namespace innet::detail {
 
@@ -14,12 +14,6 @@ namespace innet::detail {
 /// not: a point that can only be decimal.
 class DecimalPoints {
  public:
-  struct Doubt {
-    std::size_t feature;
-    std::size_t line;
-    std::string cell;
-  };
-
   explicit DecimalPoints(std::size_t features) : columns_(features) {}
 
   /// `cell` holds a number.
@@ -30,24 +24,30 @@ class DecimalPoints {
     if (points != 1) return;
     if (!could_be_thousands(cell)) {
       column.is_decimal = any_is_decimal_ = true;
-    } else if (!column.doubt) {
-      column.doubt = {feature, line, std::string(cell)};
+    } else if (column.doubtful_cell.empty()) {
+      column.doubtful_cell = cell;
+      column.doubtful_line = line;
     }
   }
 
-  /// The first cell that could be read both ways. A decimal in another column settles a column only
-  /// if all of its own numbers have a point.
-  std::optional<Doubt> doubt() const {
-    for (const Column& column : columns_) {
+  /// Refuses the first cell that could be read both ways. A decimal in another column settles a
+  /// column only if all of its own numbers have a point.
+  void check(const Schema& schema) const {
+    for (std::size_t f = 0; f < columns_.size(); ++f) {
+      const Column& column = columns_[f];
       const bool proven = column.is_decimal || (any_is_decimal_ && !column.has_whole);
-      if (column.doubt && !proven) return column.doubt;
+      if (proven || column.doubtful_cell.empty()) continue;
+      fail("line ", column.doubtful_line, ": feature ", quote(schema.features[f].name), ": ",
+           quote(column.doubtful_cell),
+           " could be a decimal or have a point between its thousands; save the file with ",
+           "commas between its cells, and no thousands separator");
     }
-    return std::nullopt;
   }
 
  private:
   struct Column {
-    std::optional<Doubt> doubt;
+    std::string doubtful_cell;
+    std::size_t doubtful_line = 0;
     bool is_decimal = false;
     bool has_whole = false;
   };

@@ -140,7 +140,7 @@ class HeaderSearch {
   /// Sorting a file can move its header down among the rows, which must not pass for a title.
   void check_title(const RowHeader& header) {
     const auto has_number = [&](const FeatureColumn& own) {
-      return !own.ports && !std::isnan(parse_cell(cells_[own.column]).value_or(NAN));
+      return !own.ports && parse_present(cells_[own.column]);
     };
     const auto has_value = [&](const FeatureColumn& own) {
       return own.ports || parse_cell(cells_[own.column]);

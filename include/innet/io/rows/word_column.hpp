@@ -23,8 +23,7 @@ class WordColumn {
     for (std::size_t code = 0; code < size_; ++code) {
       const auto word = trim(feature.categories[code]);
       words_.emplace(word, code);
-      const auto number = parse_cell(word);
-      if (number && !std::isnan(*number)) numbers_.emplace(*number, code);
+      if (const auto number = parse_present(word)) numbers_.emplace(*number, code);
       if (code < 4) examples_.push_back(code < 3 ? quote(word) : "...");
     }
   }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <innet/classify/tcp_flags.hpp>
-#include <innet/io/rules/rule_words.hpp>
+#include <innet/io/rules/classbench.hpp>
 #include <innet/io/rules/tuple_header.hpp>
 #include <innet/net/detail/headers.hpp>
 

@@ -8,7 +8,7 @@
 
 #include <innet/classify/five_tuple.hpp>
 #include <innet/io/rows/tshark.hpp>
-#include <innet/io/rules/rule_words.hpp>
+#include <innet/io/rules/classbench.hpp>
 #include <innet/io/rules/tuple_header.hpp>
 
 /// From the cells of a trace's line to a five-tuple.

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <innet/io/rows/tshark.hpp>
-#include <innet/io/rules/rule_words.hpp>
+#include <innet/io/rules/classbench.hpp>
 #include <innet/io/rules/tuple_header.hpp>
 
 namespace innet::detail::classbench {

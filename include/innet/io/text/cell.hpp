@@ -33,6 +33,12 @@ inline std::optional<double> parse_cell(std::string_view cell) {
   return address;
 }
 
+/// As `parse_cell`, but a missing value gives nothing too.
+inline std::optional<double> parse_present(std::string_view cell) {
+  const auto value = parse_cell(cell);
+  return value && std::isnan(*value) ? std::nullopt : value;
+}
+
 /// Whether `cell` could be a whole number with a point after its thousands.
 inline bool could_be_thousands(std::string_view cell) {
   if (cell.starts_with('-')) cell.remove_prefix(1);

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <innet/io/text/cell.hpp>
-#include <innet/io/text/row_dialect.hpp>
+#include <innet/io/text/csv.hpp>
 
 namespace innet::detail {
 
@@ -93,7 +93,6 @@ inline std::string label_text(std::string_view cell) {
 inline std::vector<std::string> column_names(std::istream& in, std::string_view label) {
   const auto is_label = [&](auto cell) { return fold_name(cell_text(cell)) == fold_name(label); };
   const auto is_value = [](auto cell) { return !cell.empty() && parse_cell(cell); };
-  const auto is_number = [](auto cell) { return !std::isnan(parse_cell(cell).value_or(NAN)); };
 
   LineReader lines(in);
   std::map<char, std::vector<std::string>> above;  // By separator, the names in the line before.
@@ -126,7 +125,7 @@ inline std::vector<std::string> column_names(std::istream& in, std::string_view 
       const bool fits =
           cells.size() == width || (cells.size() == width + 1 && cells.back().empty());
       if (!settled && fits && width > fallback.size() &&
-          std::any_of(cells.begin(), cells.end(), is_number)) {
+          std::any_of(cells.begin(), cells.end(), parse_present)) {
         fallback = before;
       }
       const bool is_row = std::any_of(cells.begin(), cells.end(), is_value);

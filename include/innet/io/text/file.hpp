@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 #include <string>
+#include <string_view>
 #include <system_error>
 
 #include <innet/core/limits.hpp>
@@ -50,6 +51,20 @@ inline std::string read_file(const std::filesystem::path& path,
                              const Limit& limit = limits::file_bytes) {
   auto in = open_input(path);
   return read_rest(in, path, limit);
+}
+
+/// The command keeps a file of this name in a directory for as long as it is changing the others.
+inline constexpr std::string_view incomplete_mark = "INNET-INCOMPLETE";
+
+inline bool is_incomplete(const std::filesystem::path& directory) {
+  std::error_code ignored;
+  return std::filesystem::exists(directory / incomplete_mark, ignored);
+}
+
+inline void check_complete(const std::filesystem::path& directory) {
+  if (!is_incomplete(directory)) return;
+  fail("the output is incomplete: the run that wrote ", (directory / incomplete_mark).string(),
+       " was interrupted, or has not ended; run it again");
 }
 
 }  // namespace innet::detail

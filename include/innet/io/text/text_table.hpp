@@ -41,7 +41,11 @@ class TextTable {
     std::size_t rows = 0;
     for (record_.clear(); lines_.append_to(record_); record_.clear()) {
       at_place(concat("line ", lines_.line()), [&] {
-        if (!take_cells()) return;
+        if (!split_row(lines_, record_, separator_, cells_)) return;
+        if (cells_.size() == header_.size() + 1 && cells_.back().empty()) cells_.pop_back();
+        if (cells_.size() != header_.size()) {
+          fail("it has ", cells_.size(), " cells, but the header has ", header_.size());
+        }
         ++rows;
         take();
       });
@@ -66,15 +70,6 @@ class TextTable {
   static std::string alternatives(Names names) {
     for (auto& name : names) name = quote(name);
     return join(names, " or ");
-  }
-
-  bool take_cells() {
-    if (!split_row(lines_, record_, separator_, cells_)) return false;
-    if (cells_.size() == header_.size() + 1 && cells_.back().empty()) cells_.pop_back();
-    if (cells_.size() != header_.size()) {
-      fail("it has ", cells_.size(), " cells, but the header has ", header_.size());
-    }
-    return true;
   }
 
   LineReader lines_;

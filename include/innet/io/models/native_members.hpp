@@ -1,0 +1,259 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <innet/io/json/json.hpp>
+#include <innet/io/json/text.hpp>
+#include <innet/io/models/draft.hpp>
+#include <innet/models/model.hpp>
+
+/// The members of innet's model file for each kind of model. A reader is given a model that has its
+/// input steps, and so the number of its features.
+namespace innet::detail::native {
+
+/// Refuses a member that is neither common to all kinds nor one of `own`.
+inline void allow_members(const JsonView& json, std::vector<std::string_view> own) {
+  own.insert(own.begin(), {"format", "version", "kind", "source", "notes", "feature_names",
+                           "schema", "input_steps", "classes", "learnt_missing", "categories"});
+  json.allow_only(own);
+}
+
+/// `names` go by the enumeration's values.
+template <class Enum, class Names>
+void read_enum(const JsonView& json, const Names& names, Enum& value) {
+  value = static_cast<Enum>(json.one_of(names));
+}
+
+template <class Enum, class Names>
+JsonText enum_json(const Names& names, Enum value) {
+  return names.at(static_cast<std::size_t>(value));
+}
+
+inline std::vector<std::string> read_texts(const JsonView& list, const Limit& limit) {
+  const auto json = list.within(limit);
+  std::vector<std::string> texts;
+  for (std::size_t i = 0; i < json.size(); ++i) texts.push_back(read_text(json[i]));
+  return texts;
+}
+
+template <class Column>
+void read_vector(const JsonView& json, Column& column) {
+  const auto values = json.as<std::vector<typename Column::Scalar>>();
+  column = Column::Map(values.data(), signed_index(values.size()));
+}
+
+/// A list of rows, each of `columns` numbers.
+template <class Rows>
+void read_matrix(const JsonView& json, std::size_t columns, Rows& matrix) {
+  using Scalar = typename Rows::Scalar;
+  static_assert(Rows::IsRowMajor);
+  for (std::size_t r = 0; r < json.size(); ++r) json[r].check_size(columns);
+  matrix.resize(signed_index(json.size()), signed_index(columns));
+  for (std::size_t r = 0; r < json.size(); ++r) {
+    const auto row = json[r].as<std::vector<Scalar>>();
+    std::copy(row.begin(), row.end(), matrix.data() + r * columns);
+  }
+}
+
+template <class Rows>
+JsonText matrix_json(const Rows& matrix) {
+  auto json = JsonText::list();
+  for (Eigen::Index r = 0; r < matrix.rows(); ++r) {
+    json.push_back(std::span(matrix.data() + r * matrix.cols(), unsigned_index(matrix.cols())));
+  }
+  return json;
+}
+
+inline constexpr std::array step_names{"add",     "multiply",     "divide",      "at_least",
+                                       "at_most", "round_to_f32", "zero_within", "above"};
+
+inline InputSteps read_steps(const JsonView& json) {
+  InputSteps steps(json.within(limits::input_steps).size());
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    read_enum(json[i][0], step_names, steps[i].op);
+    if (steps[i].op != InputStep::Op::round_to_f32) steps[i].operand = json[i][1].as<double>();
+  }
+  return steps;
+}
+
+inline JsonText steps_json(const InputSteps& steps) {
+  auto json = JsonText::list();
+  for (const auto& [op, operand] : steps) {
+    JsonText step = std::array{enum_json(step_names, op)};
+    if (op != InputStep::Op::round_to_f32) step.push_back(operand);
+    json.push_back(step);
+  }
+  return json;
+}
+
+inline constexpr std::array tree_rule_names{"argmax", "above", "at_least", "values"};
+
+template <class Scalar>
+Tree<Scalar> read_tree(const JsonView& json) {
+  json.allow_only(
+      {"first_score", "feature", "thresholds", "missing_left", "left", "right", "values"});
+  const auto size = json["values"].size();
+  const auto values = json["values"].list<std::vector<double>>(size);
+  auto thresholds = json["thresholds"].list<std::vector<double>>(size);
+  const auto feature = json["feature"].list<std::uint32_t>(size);
+  const auto missing_left = json["missing_left"].list<bool>(size);
+  const auto left = json["left"].list<std::uint32_t>(size);
+  const auto right = json["right"].list<std::uint32_t>(size);
+
+  Tree<Scalar> tree{{}, json["first_score"].as<std::uint32_t>()};
+  tree.nodes.reserve(size);
+  for (std::size_t i = 0; i < size; ++i) {
+    tree.nodes.push_back(
+        {{feature[i], std::move(thresholds[i]), missing_left[i], left[i], right[i]},
+         std::vector<Scalar>(values[i].begin(), values[i].end())});
+  }
+  return tree;
+}
+
+/// JSON has no infinity. Nothing passes a threshold of plus infinity, so it is left out, and the
+/// least double parts minus infinity from the other inputs as well as it does itself.
+inline JsonText thresholds_json(const std::vector<double>& thresholds) {
+  using Double = std::numeric_limits<double>;
+  auto json = JsonText::list();
+  for (const double threshold : thresholds) {
+    if (threshold < Double::infinity()) json.push_back(std::max(threshold, Double::lowest()));
+  }
+  return json;
+}
+
+/// A pruned node is written as a split that nothing leads to.
+template <class Scalar>
+JsonText tree_json(const Tree<Scalar>& tree) {
+  const auto each = [&](auto part_of) {
+    auto json = JsonText::list();
+    for (const auto& node : tree.nodes) json.push_back(part_of(node));
+    return json;
+  };
+  return JsonText::object(
+      {{"first_score", tree.first_score},
+       {"feature", each([](const auto& node) { return node.split.feature; })},
+       {"thresholds",
+        each([](const auto& node) { return thresholds_json(node.split.thresholds); })},
+       {"missing_left", each([](const auto& node) { return node.split.missing_left; })},
+       {"left", each([](const auto& node) { return node.split.left; })},
+       {"right", each([](const auto& node) { return node.split.right; })},
+       {"values", each([](const auto& node) { return JsonText(node.values); })}});
+}
+
+template <class Scalar>
+void read_members(const JsonView& json, TreeEnsemble<Scalar>& model) {
+  allow_members(json, {"sums", "rule", "threshold", "link", "bias", "divisor", "trees"});
+  read_enum(json["rule"], tree_rule_names, model.rule);
+  model.threshold = static_cast<Scalar>(json["threshold"].as<double>());
+  read_enum(json["link"], link_names, model.link);
+  const auto bias = json["bias"].within(limits::scores).as<std::vector<double>>();
+  model.bias.assign(bias.begin(), bias.end());
+  model.divisor = static_cast<Scalar>(json["divisor"].as<double>());
+  const auto trees = json["trees"];
+  check_node_counts(trees.size(), [&](std::size_t t) { return trees[t]["values"].size(); });
+  for (std::size_t t = 0; t < trees.size(); ++t) model.trees.push_back(read_tree<Scalar>(trees[t]));
+}
+
+template <class Scalar>
+void write_members(JsonText& json, const TreeEnsemble<Scalar>& model) {
+  json.add("sums", std::is_same_v<Scalar, float> ? "float" : "double");
+  json.add("rule", enum_json(tree_rule_names, model.rule));
+  json.add("threshold", model.threshold);
+  json.add("link", enum_json(link_names, model.link));
+  json.add("bias", model.bias);
+  json.add("divisor", model.divisor);
+  auto trees = JsonText::list();
+  for (const auto& tree : model.trees) trees.push_back(tree_json(tree));
+  json.add("trees", trees);
+}
+
+inline constexpr std::array linear_rule_names{"argmax", "above", "pairwise", "values"};
+
+inline void read_members(const JsonView& json, LinearModel& model) {
+  allow_members(json, {"rule", "link", "scale", "weights", "bias"});
+  read_enum(json["rule"], linear_rule_names, model.rule);
+  read_enum(json["link"], link_names, model.link);
+  if (const auto scale = json.find("scale")) model.scale = scale->as<double>();
+  read_matrix(json["weights"], model.input_steps.size(), model.weights);
+  read_vector(json["bias"].within(limits::scores), model.bias);
+}
+
+inline void write_members(JsonText& json, const LinearModel& model) {
+  json.add("rule", enum_json(linear_rule_names, model.rule));
+  json.add("link", enum_json(link_names, model.link));
+  json.add("scale", model.scale);
+  json.add("weights", matrix_json(model.weights));
+  json.add("bias", model.bias);
+}
+
+inline void read_members(const JsonView& json, GaussianBayes& model) {
+  allow_members(json, {"means", "variances", "log_priors"});
+  read_matrix(json["means"], model.input_steps.size(), model.means);
+  read_matrix(json["variances"], model.input_steps.size(), model.variances);
+  read_vector(json["log_priors"].within(limits::scores), model.log_priors);
+}
+
+inline void write_members(JsonText& json, const GaussianBayes& model) {
+  json.add("means", matrix_json(model.means));
+  json.add("variances", matrix_json(model.variances));
+  json.add("log_priors", model.log_priors);
+}
+
+inline void read_members(const JsonView& json, KMeans& model) {
+  allow_members(json, {"centres"});
+  read_matrix(json["centres"], model.input_steps.size(), model.centres);
+}
+
+inline void write_members(JsonText& json, const KMeans& model) {
+  json.add("centres", matrix_json(model.centres));
+}
+
+inline constexpr std::array metric_names{"euclidean", "manhattan"};
+
+inline void read_members(const JsonView& json, Neighbours& model) {
+  allow_members(json, {"k", "metric", "by_distance", "points", "labels"});
+  model.k = json["k"].as<std::uint32_t>();
+  read_enum(json["metric"], metric_names, model.metric);
+  model.by_distance = json["by_distance"].as<bool>();
+  read_matrix(json["points"], model.input_steps.size(), model.points);
+  model.labels = json["labels"].list<std::uint32_t>(json["points"].size());
+}
+
+inline void write_members(JsonText& json, const Neighbours& model) {
+  json.add("k", model.k);
+  json.add("metric", enum_json(metric_names, model.metric));
+  json.add("by_distance", model.by_distance);
+  json.add("points", matrix_json(model.points));
+  json.add("labels", model.labels);
+}
+
+inline void read_members(const JsonView& json, BinaryNetwork& model) {
+  allow_members(json, {"thresholds", "layers"});
+  model.thresholds = json["thresholds"].list<std::vector<double>>(model.input_steps.size());
+  std::size_t inputs = 0;
+  for (const auto& own : model.thresholds) inputs += own.size();
+  const auto layers = json["layers"].within(limits::binary_weights);
+  for (std::size_t l = 0; l < layers.size(); ++l) {
+    layers[l].allow_only({"weights", "bias"});
+    BinaryLayer& layer = model.layers.emplace_back();
+    read_matrix(layers[l]["weights"], inputs, layer.weights);
+    read_vector(layers[l]["bias"], layer.bias);
+    inputs = unsigned_index(layer.weights.rows());
+  }
+}
+
+inline void write_members(JsonText& json, const BinaryNetwork& model) {
+  json.add("thresholds", model.thresholds);
+  auto layers = JsonText::list();
+  for (const auto& [weights, bias] : model.layers) {
+    layers.push_back(JsonText::object({{"weights", matrix_json(weights)}, {"bias", bias}}));
+  }
+  json.add("layers", layers);
+}
+
+}  // namespace innet::detail::native
