@@ -85,11 +85,11 @@ def main(build: Path) -> int:
     listing = ["git", "ls-files", "*.cpp", ":!tests/support/catch_main.cpp"]
     names = subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()
     sources = [ROOT / name for name in names]
-    library = sorted(build.glob("innet_compiled/*.cpp"))
+    library = build / "innet_compiled.cpp"
     definitions = sorted(ROOT.glob("include/innet/*/impl/*.hpp"))
 
     units: dict[tuple[Path, tuple[str, ...]], Unit] = defaultdict(Unit)
-    for source in filter(commands.__contains__, library + sources):
+    for source in filter(commands.__contains__, [library, *sources]):
         config = next(path for folder in source.parents for path in folder.glob(".clang-tidy"))
         flags, pooled = split_flags(commands[source])
         units[config, flags].add(source)
@@ -97,7 +97,7 @@ def main(build: Path) -> int:
 
     # The library is checked as most programs see it, with its definitions inline.
     for unit in units.values():
-        if f"{library[0]}:0" in unit.origins:
+        if f"{library}:0" in unit.origins:
             unit.flags.append("-UINNET_COMPILED")
 
     with ThreadPoolExecutor(int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "2"))) as pool:
@@ -105,7 +105,7 @@ def main(build: Path) -> int:
             pool.submit(tidy_unit, unit, build / f"unit_{number}.cpp", *key)
             for number, (key, unit) in enumerate(units.items())
         ]
-        jobs += [pool.submit(analyze, path, commands[library[0]]) for path in definitions]
+        jobs += [pool.submit(analyze, path, commands[library]) for path in definitions]
         jobs += [pool.submit(analyze, path, commands[path]) for path in sources if path in commands]
         # clang-tidy guesses the flags of a source that this configuration does not build.
         jobs += [pool.submit(tidy, "-p", build, path) for path in sources if path not in commands]

@@ -82,7 +82,7 @@ target_include_directories(emit_by_hand PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
 # Builds trees node by node, for the system tests to compare with the libraries that trained them.
 add_executable(build_trees support/build_trees.cpp)
-target_link_libraries(build_trees PRIVATE innet::innet)
+target_link_libraries(build_trees PRIVATE innet::compiled)
 target_compile_options(build_trees PRIVATE -O0)
 
 # Answers frames on the host, for the system tests to compare with BMv2.
