@@ -2,7 +2,7 @@
 
 #include <innet/codegen/p4.hpp>
 #include <innet/mapping/planter.hpp>
-#include <innet/pipeline/stages/bridge.hpp>
+#include <innet/pipeline/analysis/steps.hpp>
 
 #include "support/catch.hpp"
 #include "support/every_step.hpp"

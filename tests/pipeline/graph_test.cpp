@@ -183,6 +183,8 @@ TEST_CASE("A malformed graph is refused") {
   refuses({Graph::Guard{y, {}, x}}, "lacks inputs");
   refuses({Graph::Survivor{y, {{0}, {}}, "s"}}, "lacks inputs");
   REQUIRE_THROWS_WITH(graph.sum("s", {Operand::field(7)}), says("the graph has no value 7"));
+  REQUIRE_THROWS_WITH(graph.append(Graph::Intersection{y, {0, 7}}), says("has no value 7"));
+  REQUIRE_THROWS_WITH(graph.append(Table{"t", {}, {7}, {{9}}}), says("has no value 7"));
   REQUIRE_THROWS_WITH(graph.sum("s", {x, Operand::constant(~0ULL)}), says("can pass 64 bits"));
 
   graph.ingress = {nine};

@@ -22,8 +22,8 @@ def gpu_script(backend, scratch):
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count("standalone, one host thread") == 4
     source = (scratch / f"gpu-{backend}" / "main.cu").read_text()
-    reached = "add less choose bit_and xnor popcount first_set shift_left shift_right"
-    assert all(f"{{{word}," in source for word in [*reached.split(), "direct", "search", "tree"])
+    reached = "add less select bit_and xnor popcount first_set shift_left shift_right"
+    assert all(f"::{word}," in source for word in [*reached.split(), "direct", "search", "tree"])
     return done.stdout
 
 

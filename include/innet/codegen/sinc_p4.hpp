@@ -74,7 +74,7 @@ inline std::string word(std::string_view vector, std::size_t i) {
   return concat("hdr.", vector, "[", i, "].bits");
 }
 
-/// Names every value of a packet, for its UDP checksum, to which their order is no matter.
+/// Names every value of a packet, for its UDP checksum, which does not depend on their order.
 inline void write_vectors(Writer& p4, std::size_t words) {
   p4.line("#define VECTORS \\");
   for (std::size_t i = 0; i < words; ++i) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 namespace innet {
 
@@ -29,47 +30,34 @@ namespace detail {
 
 /// From the number that a capture file holds. Nothing for a link that innet does not read.
 constexpr std::optional<LinkType> link_type_numbered(std::uint32_t number) {
-  switch (number) {
-    case 0:
-    case 108:
-      return LinkType::loopback;
-    case 1:
-      return LinkType::ethernet;
-    case 9:
-    case 50:
-      return LinkType::ppp;
-    case 51:
-      return LinkType::pppoe;
-    case 101:
-    case 228:
-    case 229:
-      return LinkType::raw_ip;
-    case 104:
-    case 112:
-      return LinkType::cisco_hdlc;
-    case 105:
-      return LinkType::ieee802_11;
-    case 113:
-      return LinkType::linux_cooked;
-    case 119:
-      return LinkType::prism;
-    case 127:
-      return LinkType::radiotap;
-    case 163:
-      return LinkType::avs;
-    case 166:
-      return LinkType::pppd;
-    case 192:
-      return LinkType::ppi;
-    case 204:
-      return LinkType::ppp_with_direction;
-    case 239:
-      return LinkType::nflog;
-    case 276:
-      return LinkType::linux_cooked_v2;
-    default:
-      return std::nullopt;
+  using enum LinkType;
+  constexpr std::pair<std::uint32_t, LinkType> numbers[] = {
+      {0, loopback},
+      {1, ethernet},
+      {9, ppp},
+      {50, ppp},
+      {51, pppoe},
+      {101, raw_ip},
+      {104, cisco_hdlc},
+      {105, ieee802_11},
+      {108, loopback},
+      {112, cisco_hdlc},
+      {113, linux_cooked},
+      {119, prism},
+      {127, radiotap},
+      {163, avs},
+      {166, pppd},
+      {192, ppi},
+      {204, ppp_with_direction},
+      {228, raw_ip},
+      {229, raw_ip},
+      {239, nflog},
+      {276, linux_cooked_v2},
+  };
+  for (const auto& [own, link] : numbers) {
+    if (own == number) return link;
   }
+  return std::nullopt;
 }
 
 }  // namespace detail

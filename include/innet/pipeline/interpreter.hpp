@@ -21,11 +21,6 @@ void run_step(const Declared& declared, const AnyStep& step, std::uint64_t* fiel
   fields[target] = evaluate(op, read(a), read(b), read(c)) & low_bits(declared[target].width);
 }
 
-inline void run_steps(const Pipeline& pipeline, std::uint64_t* fields) {
-  for (const Step& step : pipeline.ingress) run_step(pipeline.fields, step, fields);
-  for (const Step& step : pipeline.egress) run_step(pipeline.fields, step, fields);
-}
-
 /// The value of every field once `row` has been through the pipeline.
 inline std::vector<std::uint64_t> final_fields(const Pipeline& pipeline,
                                                std::span<const double> row) {
@@ -34,7 +29,8 @@ inline std::vector<std::uint64_t> final_fields(const Pipeline& pipeline,
   for (std::size_t f = 0; f < row.size(); ++f) {
     fields[f] = checked_key(pipeline.schema.features[f], row[f]);
   }
-  run_steps(pipeline, fields.data());
+  for (const Step& step : pipeline.ingress) run_step(pipeline.fields, step, fields.data());
+  for (const Step& step : pipeline.egress) run_step(pipeline.fields, step, fields.data());
   return fields;
 }
 

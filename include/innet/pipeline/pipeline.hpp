@@ -118,6 +118,11 @@ inline Pipeline start_pipeline(const Schema& schema) {
   return pipeline;
 }
 
+/// What answers a request: a label of 4 bytes, or 8 for each score.
+inline std::size_t reply_bytes(const Pipeline& pipeline) {
+  return pipeline.classes.empty() ? 8 * pipeline.outputs.size() : 4;
+}
+
 inline double score_of(const Output& output, std::uint64_t field) {
   return output.offset + output.scale * static_cast<double>(field);
 }

@@ -51,8 +51,8 @@ struct Placement {
   unsigned copies = 1;
   unsigned threads = 8;          ///< The requests that each copy works on at once.
   unsigned levels = 1;           ///< Of aggregation, with the engine that decides.
-  std::size_t vector_words = 0;  ///< What an engine passes on for each request,
-  std::size_t sends = 1;         ///< and in how many parts.
+  std::size_t vector_words = 0;  ///< What an engine passes on for each request.
+  std::size_t sends = 1;         ///< The parts in which it sends those words.
 };
 
 namespace detail::nic {

@@ -178,6 +178,8 @@ struct Graph {
 
   /// Appends `operation`, and narrows the values that it writes to what it can give.
   void append(Operation operation) {
+    const auto must_exist = [&](std::uint64_t id) { largest({true, id}); };
+    detail::for_each_id(operation, must_exist, must_exist);
     const auto ranges = ranges_of(operation);
     const auto written = detail::ids_written(operation);
     for (std::size_t i = 0; i < ranges.size(); ++i) values[written[i]].largest = ranges[i];

@@ -34,7 +34,7 @@ inline bool reads_as_missing(const Schema& schema, const Feature& feature) {
   return feature.absent == Absent::missing && may_lack(schema, feature);
 }
 
-/// Both lengths can pass their 16 bits.
+/// `frame.len` and `ip.len` have types of 16 bits, but a packet can be longer than that.
 inline std::uint64_t largest_value(const PacketField& field) {
   const bool is_length =
       field.derived == Derived::frame_length || field.derived == Derived::ip_length;

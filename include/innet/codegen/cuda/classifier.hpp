@@ -5,7 +5,6 @@
 #include <span>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include <innet/classify/image/image.hpp>
 #include <innet/codegen/common/writer.hpp>

@@ -9,7 +9,6 @@
 #include <innet/codegen/common/writer.hpp>
 #include <innet/codegen/generated/cuda.hpp>
 #include <innet/pipeline/flat/flatten.hpp>
-#include <innet/pipeline/flat/row.hpp>
 
 namespace innet::detail::cuda {
 
@@ -17,25 +16,23 @@ namespace innet::detail::cuda {
 class PipelineWriter {
  public:
   PipelineWriter(Writer& out, const Pipeline& pipeline)
-      : out_(out),
-        pipeline_(pipeline),
-        inputs_(flat::inputs_of(pipeline.schema)),
-        program_(flat::flatten(graph_of(pipeline))) {}
+      : out_(out), pipeline_(pipeline), program_(flat::flatten(graph_of(pipeline))) {}
 
   void run(const std::string& name) {
     out_.fill(generated::cuda_pipeline_cu,
               {{"NAME", name},
                {"SUMMARY", [&] { write_summary(); }},
-               {"CLASSIFIES", classifies()},
+               {"DETAIL_HOST_DEVICE", "ANYWHERE"},
                {"RESULT_TYPE", classifies() ? "int32_t" : "double"},
-               {"LINK", link()},
-               {"FEATURES", inputs_.size()},
+               {"INVALID", classifies() ? "-1" : "NAN"},
+               {"LINK", link_names.at(static_cast<std::size_t>(pipeline_.link))},
+               {"FEATURES", pipeline_.schema.features.size()},
                {"OUTPUTS", program_.outputs.size()},
                {"STEPS", program_.steps.size()},
                {"SLOTS", program_.slots},
                {"MOST_THREADS", flat::threads_for(SIZE_MAX, program_.slots)},
-               {"PROGRAM_MEMBERS", [&] { declare_program(); }},
-               {"PROGRAM", [&] { write_program(); }}});
+               {"ARRAY_MEMBERS", [&] { declare_arrays(); }},
+               {"ARRAYS", [&] { write_arrays(); }}});
   }
 
  private:
@@ -58,10 +55,10 @@ class PipelineWriter {
     }
   }
 
-  /// Calls `visit(type, name, items)` for each member of the source's Program.
+  /// Calls `visit(type, name, items)` for each member of the source's Arrays.
   template <class Visit>
   void for_each_array(const Visit& visit) const {
-    visit("Input", "inputs", inputs_);
+    visit("Input", "inputs", flat::inputs_of(pipeline_.schema));
     visit("Step", "steps", program_.steps);
     visit("Table", "tables", program_.tables);
     visit("Branch", "branches", program_.branches);
@@ -70,13 +67,13 @@ class PipelineWriter {
     visit("Output", "outputs", program_.outputs);
   }
 
-  void declare_program() {
+  void declare_arrays() {
     for_each_array([&](const char* type, const char* name, const auto& items) {
       out_.line(type, " ", name, "[", std::max<std::size_t>(1, items.size()), "];");
     });
   }
 
-  void write_program() {
+  void write_arrays() {
     for_each_array([&](const char* /*type*/, const char* name, const auto& items) {
       out_.line("{  // ", name);
       std::string line;
@@ -86,19 +83,6 @@ class PipelineWriter {
       }
       out_.line(line, "},");
     });
-  }
-
-  const char* link() const {
-    // By the value of Link.
-    constexpr std::array links{"score",
-                               "exp(score)",
-                               "1 / (1 + exp(-score))",
-                               "log1p(exp(score))",
-                               "score * fabs(score)",
-                               "score > 0 ? score : 0",
-                               "tanh(score)"};
-    static_assert(links.size() == link_names.size());
-    return links.at(static_cast<std::size_t>(pipeline_.link));
   }
 
   template <class... Parts>
@@ -120,24 +104,23 @@ class PipelineWriter {
     return braces(x.float_bits, x.zero, x.first, x.last, x.missing, x.min, x.max);
   }
   static std::string text(const flat::Branch& x) {
-    return braces(x.mask, x.low, x.span, x.slot, x.next[0], x.next[1]);
+    return braces(x.mask, x.low, x.span, x.slot, braces(x.next[0], x.next[1]));
   }
   static std::string text(const flat::Step& x) {
-    constexpr std::array<std::string_view, 9> ops{"add",       "less",       "choose",
-                                                  "bit_and",   "xnor",       "popcount",
-                                                  "first_set", "shift_left", "shift_right"};
-    const auto op = x.is_table ? "look_up" : ops.at(static_cast<std::size_t>(x.op));
-    return braces(op, x.target, x.mask, x.a, x.b, x.c);
+    constexpr std::array ops{"add",      "less",      "select",     "bit_and",    "xnor",
+                             "popcount", "first_set", "shift_left", "shift_right"};
+    const auto op = concat("Op::", ops.at(static_cast<std::size_t>(x.op)));
+    return braces(x.is_table, op, x.target, x.mask, x.a, x.b, x.c);
   }
   static std::string text(const flat::Table& x) {
-    constexpr std::array<std::string_view, 3> indexes{"direct", "search", "tree"};
-    return braces(indexes.at(static_cast<std::size_t>(x.index)), x.slot, x.first, x.count, x.base,
-                  x.outputs, x.first_target, x.first_value);
+    constexpr std::array indexes{"direct", "search", "tree"};
+    const auto index = concat("Index::", indexes.at(static_cast<std::size_t>(x.index)));
+    return braces(index, x.slot, x.first, x.count, x.base, x.outputs, x.first_target,
+                  x.first_value);
   }
 
   Writer& out_;
   const Pipeline& pipeline_;
-  std::vector<flat::Input> inputs_;
   flat::Program program_;
 };
 

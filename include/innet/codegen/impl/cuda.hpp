@@ -6,7 +6,6 @@
 #include <innet/codegen/cuda.hpp>
 #include <innet/codegen/cuda/classifier.hpp>
 #include <innet/codegen/cuda/pipeline.hpp>
-#include <innet/pipeline/analysis/validate.hpp>
 
 namespace innet {
 
@@ -33,7 +32,6 @@ INNET_API void emit_cuda(std::ostream& out, const Classifier& classifier,
 
 INNET_API void emit_cuda(std::ostream& out, const Pipeline& pipeline, const CudaOptions& options) {
   detail::check_name_prefix(options.name);
-  detail::validate(pipeline);
   detail::Writer writer(out);
   detail::cuda::PipelineWriter(writer, pipeline).run(options.name);
   detail::finish_output(out);

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <innet/codegen/tna.hpp>
-#include <innet/codegen/tna/lowered.hpp>
+#include <innet/codegen/tna/entries.hpp>
+#include <innet/codegen/tna/program.hpp>
 
 namespace innet {
 

@@ -18,7 +18,7 @@ inline void declare_mailbox(Writer& out, std::string_view scope, std::string_vie
 /// The words in each of the sends that bring the answer to the collector.
 inline std::vector<std::size_t> answer_parts(const Pipeline& pipeline, const SmartNic& card) {
   std::vector<std::size_t> parts;
-  for (auto left = nic::answer_words(pipeline); left > 0; left -= parts.back()) {
+  for (auto left = reply_bytes(pipeline) / 4; left > 0; left -= parts.back()) {
     parts.push_back(std::min<std::size_t>(left, card.send_words));
   }
   return parts;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <string>
 
 #include <innet/codegen/generated/microc.hpp>
@@ -80,7 +79,7 @@ inline void write_collector(Writer& out, const Pipeline& pipeline, const SmartNi
     }
   };
   out.fill(generated::microc_collect_c, {{"REQUEST_BYTES", wire_bytes(pipeline.schema)},
-                                         {"ANSWER_BYTES", 4 * nic::answer_words(pipeline)},
+                                         {"ANSWER_BYTES", reply_bytes(pipeline)},
                                          {"MAILBOXES", declare_mailboxes},
                                          {"CHECKS", [&] { write_checks(out, pipeline.schema); }},
                                          {"SENDS", ask_feature_engines},

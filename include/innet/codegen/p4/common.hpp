@@ -98,10 +98,6 @@ inline void write_result_members(Writer& out, const Pipeline& pipeline) {
   }
 }
 
-inline std::size_t reply_bytes(const Pipeline& pipeline) {
-  return pipeline.outputs.size() * result_width(pipeline) / 8;
-}
-
 inline std::size_t table_size(const Table& table) {
   return std::max<std::size_t>(1, reserved_entries(table));
 }

@@ -7,7 +7,7 @@
 
 #include <innet/codegen/generated/p4.hpp>
 #include <innet/codegen/p4/common.hpp>
-#include <innet/pipeline/stages/bridge.hpp>
+#include <innet/pipeline/analysis/steps.hpp>
 
 namespace innet::detail::p4 {
 

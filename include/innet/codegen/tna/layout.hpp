@@ -5,12 +5,20 @@
 
 #include <innet/codegen/p4/common.hpp>
 #include <innet/codegen/p4/members.hpp>
-#include <innet/pipeline/stages/bridge.hpp>
+#include <innet/pipeline/profile.hpp>
 #include <innet/pipeline/stages/lower.hpp>
 
 namespace innet::detail::tna {
 
 using p4::Slice;
+
+/// The tables and steps that the program has.
+inline Pipeline lowered(const Pipeline& pipeline, const std::string& name, const Profile& profile) {
+  constexpr std::size_t range_bits = 20;  // The widest field that either Tofino matches by range.
+  p4::check_emittable(pipeline, name);
+  check_narrow_features(pipeline.schema, "p4-tna");
+  return lower_to_stages(pipeline, std::min(profile.range_bits, range_bits));
+}
 
 /// Writes `to = from + addend` in as many low bits as both have. The rest of `to` stays as it is.
 inline void write_copy(Writer& out, const Slice& to, const Slice& from, std::uint64_t addend = 0) {
@@ -40,9 +48,9 @@ class Layout {
     }
   }
 
-  /// For the target of a less, this is the sign bit,
+  /// The bits that hold a field's value. For the target of a less, that is the sign bit.
   const Slice& value(std::uint64_t field) const { return values_[field]; }
-  /// and this the difference.
+  /// All the bits that store a field. For the target of a less, that is the whole difference.
   Slice whole(std::uint64_t field) const { return {value(field).field, value(field).field_width}; }
 
   std::vector<FieldId> fields_in(Home home) const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include <innet/codegen/generated/tna.hpp>
 #include <innet/codegen/tna/features.hpp>
@@ -31,7 +30,7 @@ class ProgramWriter {
                {"ONLY_IP", only_ip_},
                {"NOT_IP", only_ip_ ? "3" : "A_PACKET"},
                {"REQUEST_BYTES", wire_bytes(pipeline_.schema)},
-               {"REPLY_BYTES", p4::reply_bytes(pipeline_)},
+               {"REPLY_BYTES", reply_bytes(pipeline_)},
                {"TCP_BYTES", tcp_bytes(pipeline_.schema)},
                {"READS_TCP_END", reads_part(pipeline_.schema, PacketPart::tcp_end)},
                {"FEATURE_TYPES", [&] { features_.declare_header_types(); }},

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <optional>
 #include <set>
 #include <utility>
@@ -182,8 +181,7 @@ class BankLowering {
     Column actions = std::move(outcome.actions);
     if (actions.size() > 1'024 + 4 * table.actions.size()) {  // Many cases get only a number each.
       choice = builder_.choose(builder_.load(choice, actions), table.actions.size());
-      actions.resize(table.actions.size());
-      std::iota(actions.begin(), actions.end(), 0);
+      actions = identity_order<std::uint64_t>(table.actions.size());
     }
     for (std::size_t i = 0; i < table.outputs.size(); ++i) {
       Value& value = fields_[table.outputs[i]] = {{}, choice};

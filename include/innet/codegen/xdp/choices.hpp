@@ -1,12 +1,10 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 #include <vector>
 
 #include <innet/codegen/xdp/code.hpp>
-#include <innet/pipeline/alu.hpp>
+#include <innet/pipeline/analysis/steps.hpp>
 
 namespace innet::detail::xdp {
 
@@ -59,8 +57,7 @@ class Builder {
     std::erase_if(firsts, [&](auto first) { return first > key.largest; });
     if (firsts.size() == 1) return choose(constant(0), 1);
     if (key.largest < firsts.size() + firsts.size() / 2) {
-      firsts.resize(key.largest + 1);
-      std::iota(firsts.begin(), firsts.end(), 0);
+      firsts = identity_order<std::uint64_t>(key.largest + 1);
       return choose(key, firsts.size());
     }
     const bool direct =
@@ -111,7 +108,6 @@ class Builder {
   static constexpr std::uint64_t de_bruijn = 0x03f7'9d71'b4cb'0a89;
 
   Term negate(Term x) { return code.apply(Op::subtract, constant(0), x); }
-  Term invert(Term x) { return code.apply(Op::bit_xor, x, constant(ones)); }
 
   Term rank_directly(Term key, const Column& firsts) {
     Column ranks;
@@ -148,10 +144,6 @@ class Builder {
     return code.apply(Op::bit_xor, code.apply(Op::bit_and, changes, mask), clear);
   }
 
-  Term select(Term a, Term b, Term c) {
-    return blend(mask_of(a), b, c).at_most(std::max(b.largest, c.largest));
-  }
-
   /// All ones, unless `x` is 0.
   Term mask_of(Term x) {
     if (x.is_constant()) return constant(x.is(0) ? 0 : ones);
@@ -186,11 +178,11 @@ class Builder {
       case Alu::Op::less:
         return less(a, b);
       case Alu::Op::select:
-        return select(a, b, c);
+        return blend(mask_of(a), b, c).at_most(std::max(b.largest, c.largest));
       case Alu::Op::bit_and:
         return code.apply(Op::bit_and, a, b);
       case Alu::Op::xnor:
-        return code.apply(Op::bit_xor, a, invert(b));
+        return code.apply(Op::bit_xor, a, code.apply(Op::bit_xor, b, constant(ones)));
       case Alu::Op::shift_left:
         return code.apply(Op::shift_left, a, b);
       case Alu::Op::shift_right:

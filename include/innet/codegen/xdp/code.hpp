@@ -7,12 +7,25 @@
 #include <string>
 #include <vector>
 
-#include <innet/codegen/xdp/limits.hpp>
 #include <innet/core/bits.hpp>
+#include <innet/core/limits.hpp>
 
 /// What a pipeline becomes for BPF: arithmetic on 64-bit words, and loads from constant arrays.
 /// It has no branch, so the processor mispredicts none and the kernel's verifier has one path.
 namespace innet::detail::xdp {
+
+/// docs/reference/xdp.md lists these.
+namespace limits {
+inline constexpr Limit table_bytes{std::size_t{64} << 20U, "bytes in an XDP program's tables"};
+/// The kernel's verifier takes a million instructions, and an operation can be several.
+inline constexpr Limit operations{100'000, "operations in an XDP program"};
+/// A per-CPU value is at most 32 KiB.
+inline constexpr Limit slots{4'000, "values that an XDP program holds at once"};
+/// A jump must get past the code that reads them, and has 16 bits.
+inline constexpr Limit request_bytes{1'024, "bytes of features in an XDP program"};
+/// A reply grows into the room that the driver leaves before the frame.
+inline constexpr Limit reply_growth{128, "bytes by which an XDP reply is longer than its request"};
+}  // namespace limits
 
 inline constexpr std::uint32_t none = ~std::uint32_t{0};
 inline constexpr std::uint64_t ones = ~std::uint64_t{0};

@@ -47,7 +47,7 @@ class FieldWriter {
     }
   }
 
-  /// It is 0 if the packet lacks the field.
+  /// A C expression for the field, which is 0 if the packet lacks it.
   static std::string value_of(const PacketField& field) {
     const auto kept = concat("f->", member(field));
     return has_places(field.part) ? cut(kept, field.place) : kept;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,6 +9,7 @@
 
 #include <innet/codegen/common/writer.hpp>
 #include <innet/codegen/xdp/code.hpp>
+#include <innet/pipeline/analysis/steps.hpp>
 
 namespace innet::detail::xdp {
 
@@ -41,8 +41,7 @@ struct Image {
   /// The small arrays go first, where a load can reach them by its own offset.
   explicit Image(const std::vector<Array>& arrays) : starts(arrays.size()) {
     const auto size = [&](std::size_t i) { return arrays[i].stride() * arrays[i].rows; };
-    std::vector<std::size_t> rising(arrays.size());
-    std::iota(rising.begin(), rising.end(), 0);
+    auto rising = identity_order(arrays.size());
     std::stable_sort(rising.begin(), rising.end(),
                      [&](auto a, auto b) { return size(a) < size(b); });
     for (const auto i : rising) {

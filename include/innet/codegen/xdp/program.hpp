@@ -21,7 +21,7 @@ class ProgramWriter {
     if (reads_headers()) check_integer_features(pipeline.schema, "XDP");
     const auto request = wire_bytes(pipeline.schema);
     limits::request_bytes.check(request);
-    limits::reply_growth.check(std::max(reply_bytes(), request) - request);
+    limits::reply_growth.check(std::max(reply_bytes(pipeline_), request) - request);
   }
 
   /// `write_model` writes the function `model`, which reads and writes Slots.
@@ -34,7 +34,7 @@ class ProgramWriter {
                                      {"CLASSES", classes.size()},
                                      {"CLASS_NAMES", [&] { write_class_names(out, classes); }},
                                      {"REQUEST_BYTES", wire_bytes(pipeline_.schema)},
-                                     {"REPLY_BYTES", reply_bytes()},
+                                     {"REPLY_BYTES", reply_bytes(pipeline_)},
                                      {"READS_HEADERS", reads_headers()},
                                      {"ONLY_IP", labels_only_ip(pipeline_.schema)},
                                      {"NEEDS_TAGS", reads_headers() && depends_on_tags()},
@@ -49,7 +49,6 @@ class ProgramWriter {
 
  private:
   bool classifies() const { return !pipeline_.classes.empty(); }
-  std::size_t reply_bytes() const { return classifies() ? 4 : 8 * pipeline_.outputs.size(); }
 
   bool reads_headers() const {
     const auto has_field = [](const Feature& feature) { return !feature.field.empty(); };

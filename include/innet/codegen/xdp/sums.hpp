@@ -112,9 +112,8 @@ class Sums {
   void write(const std::vector<std::uint32_t>& choices, const std::vector<Word>& words) {
     Code& code = builder_.code;
     const auto turn = code.turn;
-    std::vector<Term> totals;
-    totals.reserve(words.size());
-    for (const Word& word : words) totals.push_back(constant(word.all.start));
+    std::vector<Term> totals(words.size());
+    for (std::size_t w = 0; w < words.size(); ++w) totals[w] = constant(words[w].all.start);
     for (const auto choice : choices) {
       code.turn = code.turn_of(builder_.choices[choice].index) + 1;
       for (std::size_t w = 0; w < words.size(); ++w) {

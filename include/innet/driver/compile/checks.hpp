@@ -8,7 +8,7 @@
 #include <innet/io/json/schema.hpp>
 #include <innet/io/models/feature_choices.hpp>
 #include <innet/models/any_model.hpp>
-#include <innet/pipeline/analysis/narrow_features.hpp>
+#include <innet/pipeline/analysis/validate.hpp>
 #include <innet/schema/detail/packet_schema.hpp>
 
 /// Whether a model's features can come from where a target takes them.

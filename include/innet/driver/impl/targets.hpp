@@ -5,7 +5,7 @@
 #include <innet/codegen/cuda.hpp>
 #include <innet/codegen/p4.hpp>
 #include <innet/codegen/tna.hpp>
-#include <innet/codegen/tna/lowered.hpp>
+#include <innet/codegen/tna/layout.hpp>
 #include <innet/codegen/xdp.hpp>
 #include <innet/driver/compile/job.hpp>
 #include <innet/driver/compile/microc.hpp>

@@ -12,26 +12,36 @@ namespace innet::detail::host {
 using Headers = PacketHeaders;
 
 /// The bytes of a part that has places, or none if the packet lacks it.
-template <PacketPart Part>
-constexpr Octets bytes_of(const Headers& h) {
-  if constexpr (Part == PacketPart::vlan) return h.has_vlan ? Octets(h.vlan) : Octets{};
-  if constexpr (Part == PacketPart::ethernet) return h.ethernet;
-  if constexpr (Part == PacketPart::ipv4) return h.ipv4;
-  if constexpr (Part == PacketPart::ipv6) return h.ipv6;
-  if constexpr (Part == PacketPart::tcp) return h.tcp;
-  if constexpr (Part == PacketPart::tcp_end)
-    return h.has_tcp_end ? Octets(h.tcp.data() + 12, 4) : Octets{};
-  if constexpr (Part == PacketPart::udp) return h.udp;
-  if (Part == PacketPart::tcp_ports && h.protocol != tcp_protocol) return {};
-  if (Part == PacketPart::udp_ports && h.protocol != udp_protocol) return {};
-  return h.ports;
+constexpr Octets bytes_of(const Headers& h, PacketPart part) {
+  switch (part) {
+    case PacketPart::vlan:
+      return h.has_vlan ? Octets(h.vlan) : Octets{};
+    case PacketPart::ethernet:
+      return h.ethernet;
+    case PacketPart::ipv4:
+      return h.ipv4;
+    case PacketPart::ipv6:
+      return h.ipv6;
+    case PacketPart::tcp_ports:
+      return h.protocol == tcp_protocol ? h.ports : Octets{};
+    case PacketPart::tcp:
+      return h.tcp;
+    case PacketPart::tcp_end:
+      return h.has_tcp_end ? Octets(h.tcp.data() + 12, 4) : Octets{};
+    case PacketPart::udp_ports:
+      return h.protocol == udp_protocol ? h.ports : Octets{};
+    case PacketPart::udp:
+      return h.udp;
+    default:
+      return h.ports;
+  }
 }
 
 template <Place At>
 constexpr std::uint32_t bits_at(const Headers& h) {
   constexpr unsigned size = At.bytes();
   constexpr unsigned after = At.bits_after();
-  return (number_at(bytes_of<At.part>(h), At.first / 8, size) >> after & ~0U >> (32 - At.width))
+  return (number_at(bytes_of(h, At.part), At.first / 8, size) >> after & ~0U >> (32 - At.width))
          << At.shift;
 }
 
@@ -57,36 +67,9 @@ inline constexpr auto readers = []<std::size_t... Index>(std::index_sequence<Ind
 (std::make_index_sequence<packet_fields.size()>());
 
 constexpr bool has(const Headers& h, PacketPart part) {
-  switch (part) {
-    case PacketPart::frame:
-      return true;
-    case PacketPart::ether_type:
-      return h.ether_type != 0;
-    case PacketPart::ip:
-    case PacketPart::protocol:
-      return !h.ipv4.empty() || !h.ipv6.empty();
-    case PacketPart::vlan:
-      return !bytes_of<PacketPart::vlan>(h).empty();
-    case PacketPart::ethernet:
-      return !bytes_of<PacketPart::ethernet>(h).empty();
-    case PacketPart::ipv4:
-      return !bytes_of<PacketPart::ipv4>(h).empty();
-    case PacketPart::ipv6:
-      return !bytes_of<PacketPart::ipv6>(h).empty();
-    case PacketPart::ports:
-      return !bytes_of<PacketPart::ports>(h).empty();
-    case PacketPart::tcp_ports:
-      return !bytes_of<PacketPart::tcp_ports>(h).empty();
-    case PacketPart::tcp:
-      return !bytes_of<PacketPart::tcp>(h).empty();
-    case PacketPart::tcp_end:
-      return !bytes_of<PacketPart::tcp_end>(h).empty();
-    case PacketPart::udp_ports:
-      return !bytes_of<PacketPart::udp_ports>(h).empty();
-    case PacketPart::udp:
-      return !bytes_of<PacketPart::udp>(h).empty();
-  }
-  return false;
+  if (has_places(part)) return !bytes_of(h, part).empty();
+  if (part == PacketPart::ether_type) return h.ether_type != 0;
+  return part == PacketPart::frame || !h.ipv4.empty() || !h.ipv6.empty();
 }
 
 /// True if the packet may have had the part on the wire, beyond the snap length.

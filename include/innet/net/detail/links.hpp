@@ -80,7 +80,7 @@ inline Payload nflog(PacketCursor& in) {
       in.end_after(size - 4);
       return type;
     }
-    const auto value = in.take(size - 4 + padding_for(size, 4));
+    const auto value = in.take(round_up(size, 4) - 4);
     if (kind == packet_header && !type) type = number_at(value, 0, 2);
   }
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include <innet/core/bits.hpp>
 #include <innet/net/detail/cursor.hpp>
 
 /// Each function passes over a link's headers, and gives the EtherType of what follows, if any
@@ -11,10 +12,6 @@
 namespace innet::detail::links {
 
 using Payload = std::optional<std::uint32_t>;
-
-constexpr std::size_t padding_for(std::size_t size, std::size_t multiple) {
-  return (multiple - size % multiple) % multiple;
-}
 
 /// Only SNAP with no organisation's code holds an EtherType.
 inline Payload snap(PacketCursor& in) {
@@ -43,7 +40,7 @@ inline Payload ieee802_11(PacketCursor& in, bool padded = false) {
   if ((control & version_and_type) != data || has(no_body) || has(encrypted)) return std::nullopt;
   const std::size_t qos_at = has(to_ds | from_ds) ? 30 : 24;
   const std::size_t size = qos_at + (has(has_qos | has_ht_control) ? 6 : has(has_qos) ? 2 : 0);
-  const auto header = in.take(size + (padded ? padding_for(size, 4) : 0));
+  const auto header = in.take(padded ? round_up(size, 4) : size);
   // Some drivers join the fragments and keep the last one's number. So only SNAP tells a last
   // fragment from a whole frame.
   if (has(more_fragments) && (number_at(header, 22, 1) & 15U) != 0) return std::nullopt;
@@ -63,7 +60,7 @@ inline std::uint32_t radiotap_flags(Octets header) {
   const auto present = little_endian_at(header, 4, 4);
   std::size_t at = 8;
   while (little_endian_at(header, at - 4, 4) >> 31U != 0) at += 4;  // More words of presence bits.
-  if ((present & 1U) != 0) at += padding_for(at, 8) + 8;
+  if ((present & 1U) != 0) at = round_up(at, 8) + 8;
   return (present & 2U) != 0 ? number_at(header, at, 1) : 0;
 }
 

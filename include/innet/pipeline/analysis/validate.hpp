@@ -67,7 +67,7 @@ class PipelineChecker {
     }
   }
 
-  /// Both return the largest value of the field.
+  /// `read` and `write` check one use of a field, and return the largest value that it holds.
   std::uint64_t read(std::uint64_t field) const {
     if (field >= written_.size() || !written_[field]) fail("field ", field, " is read unwritten");
     return low_bits(pipeline_.fields[field].width);
@@ -137,6 +137,16 @@ class PipelineChecker {
 
 inline void validate(const Pipeline& pipeline) {
   at_place("malformed pipeline", [&] { PipelineChecker(pipeline).run(); });
+}
+
+/// For the targets whose words have 32 bits.
+inline void check_narrow_features(const Schema& schema, std::string_view target) {
+  for (const Feature& feature : schema.features) {
+    if (feature.type.width() <= 32) continue;
+    fail("feature ", quote(feature.name), " is ",
+         feature.type.is_float() ? "an f64" : "32 bits and a missing value", ", but ", target,
+         " takes at most 32 bits");
+  }
 }
 
 }  // namespace innet::detail

@@ -21,7 +21,7 @@ namespace innet::detail::flat {
 /// are left are tried one after another.
 class TreeBuilder {
  public:
-  /// `slots` has each key's. Copies may add `growth` times the table's entries.
+  /// `slots` has the slot of each key. Copies may add `growth` times the table's entries.
   TreeBuilder(const innet::Table& table, std::span<const std::uint32_t> slots, double growth,
               std::vector<Branch>& branches)
       : table_(table), slots_(slots), growth_(growth), branches_(branches), by_key_(slots.size()) {}
@@ -116,7 +116,7 @@ class TreeBuilder {
     return link;
   }
 
-  /// It parts no entries if none can be afforded.
+  /// If no cut can be afforded, the result parts no entries.
   Cut best_cut(const Part& part) {
     std::vector<std::uint32_t> keys;
     for (const Match& match : part.matches) {

@@ -8,6 +8,7 @@
 #include <innet/pipeline/flat/branches.hpp>
 #include <innet/pipeline/graph.hpp>
 #include <innet/pipeline/graph/expand.hpp>
+#include <innet/schema/detail/domain.hpp>
 
 namespace innet::detail::flat {
 
@@ -135,6 +136,25 @@ class Flattener {
   std::vector<std::uint32_t> free_;
   Program out_;
 };
+
+inline std::vector<Input> inputs_of(const Schema& schema) {
+  std::vector<Input> inputs;
+  for (const Feature& feature : schema.features) {
+    const FeatureType& type = feature.type;
+    const auto [first, last] = valid_numbers(feature);
+    inputs.push_back({type.is_float() ? type.width() : 0,
+                      type.is_integer() ? static_cast<double>(*type.key(0)) : 0, first, last,
+                      missing_integer_key(feature), type.is_q3_13() ? type.lowest() : 0,
+                      type.is_q3_13() ? type.highest() : 0});
+  }
+  return inputs;
+}
+
+/// How many threads share out `rows` rows: whole warps, with at most 256 MiB of slots if possible.
+constexpr std::size_t threads_for(std::size_t rows, std::size_t slots) {
+  const auto most = std::clamp<std::size_t>((std::size_t{1} << 25U) / slots, 1, 1U << 18U);
+  return round_up(std::min(rows, most), warp);
+}
 
 inline constexpr std::size_t default_memory = std::size_t{1} << 30U;
 

@@ -6,9 +6,23 @@
 #include <innet/pipeline/pipeline.hpp>
 
 /// A pipeline as plain arrays, for the engine and for CUDA. Fields have become slots, which fields
-/// share if they are not needed at the same time. targets/cuda/pipeline.cu repeats
-/// these types, and changes with them.
+/// share if they are not needed at the same time. targets/cuda/pipeline.cu includes it, so it
+/// keeps to C++17.
 namespace innet::detail::flat {
+
+/// The slots of a warp's threads are interleaved, so that the warp reads neighbouring words.
+inline constexpr std::size_t warp = 32;
+
+/// What makes a feature's value a key.
+struct Input {
+  std::uint32_t float_bits;  ///< 32 or 64, or 0 for the other types.
+  double zero;               ///< The key of an integer 0.
+  std::uint64_t first;       ///< The least valid key.
+  std::uint64_t last;
+  std::uint64_t missing;  ///< An integer's key for NaN, or 0 if it has none.
+  double min;             ///< Of a q3.13. In other types the two are equal.
+  double max;
+};
 
 /// An ALU step, or a table. Either may write a slot that it reads.
 struct Step {
@@ -45,7 +59,7 @@ enum class Index {
 
 struct Table {
   Index index;
-  std::uint32_t slot;  ///< The key, but for a tree.
+  std::uint32_t slot;  ///< The key's. A tree's branches name their own.
   std::uint32_t first;
   std::uint32_t count;
   std::uint64_t base;

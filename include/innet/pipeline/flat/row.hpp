@@ -2,48 +2,14 @@
 
 #include <cmath>
 #include <cstring>
-#include <vector>
+#include <type_traits>
 
 #include <innet/core/device.hpp>
 #include <innet/pipeline/flat/program.hpp>
-#include <innet/schema/detail/domain.hpp>
 
 /// One row's way through a flat program, for a thread of a GPU or of the host.
-/// targets/cuda/pipeline.cu repeats it, and changes with it.
+/// targets/cuda/pipeline.cu includes it, so it keeps to C++17.
 namespace innet::detail::flat {
-
-/// What makes a feature's value a key.
-struct Input {
-  std::uint32_t float_bits;  ///< 32 or 64, or 0 for the other types.
-  double zero;               ///< The key of an integer 0.
-  std::uint64_t first;       ///< The least valid key.
-  std::uint64_t last;
-  std::uint64_t missing;  ///< An integer's key for NaN, or 0 if it has none.
-  double min;             ///< Of a q3.13. In other types the two are equal.
-  double max;
-};
-
-inline std::vector<Input> inputs_of(const Schema& schema) {
-  std::vector<Input> inputs;
-  for (const Feature& feature : schema.features) {
-    const FeatureType& type = feature.type;
-    const auto [first, last] = valid_numbers(feature);
-    inputs.push_back({type.is_float() ? type.width() : 0,
-                      type.is_integer() ? static_cast<double>(*type.key(0)) : 0, first, last,
-                      missing_integer_key(feature), type.is_q3_13() ? type.lowest() : 0,
-                      type.is_q3_13() ? type.highest() : 0});
-  }
-  return inputs;
-}
-
-/// The slots of a warp's threads are interleaved, so that the warp reads neighbouring words.
-inline constexpr std::size_t warp = 32;
-
-/// How many threads share out `rows` rows: whole warps, with at most 256 MiB of slots if possible.
-constexpr std::size_t threads_for(std::size_t rows, std::size_t slots) {
-  const auto most = std::clamp<std::size_t>((std::size_t{1} << 25U) / slots, 1, 1U << 18U);
-  return round_up(std::min(rows, most), warp);
-}
 
 /// A program's arrays, wherever they are.
 struct View {
@@ -67,7 +33,8 @@ class RowRunner {
   INNET_DETAIL_HOST_DEVICE RowRunner(const View& view, std::uint64_t* memory, std::size_t thread)
       : view_(view), slots_(memory + thread / warp * warp * view.slot_count + thread % warp) {}
 
-  /// False, with nothing written, if a value is outside its feature's type or range.
+  /// Gives labels, or values if Result is double. False, with nothing written, if a value is
+  /// outside its feature's type or range.
   template <class Value, class Result>
   INNET_DETAIL_HOST_DEVICE bool run(const Value* row, Result* results) const {
     for (std::size_t f = 0; f < view_.input_count; ++f) {
@@ -81,7 +48,14 @@ class RowRunner {
         slot(step.target) = compute(step) & step.mask;
       }
     }
-    for (std::size_t i = 0; i < view_.output_count; ++i) write(view_.outputs[i], results[i]);
+    for (std::size_t i = 0; i < view_.output_count; ++i) {
+      const Output& output = view_.outputs[i];
+      if constexpr (std::is_integral_v<Result>) {
+        results[i] = static_cast<Result>(slot(output.field));
+      } else {
+        results[i] = value_of(output);
+      }
+    }
     return true;
   }
 
@@ -184,18 +158,14 @@ class RowRunner {
     }
   }
 
-  INNET_DETAIL_HOST_DEVICE void write(const Output& output, std::uint32_t& label) const {
-    label = static_cast<std::uint32_t>(slot(output.field));
-  }
-
-  INNET_DETAIL_HOST_DEVICE void write(const Output& output, double& value) const {
+  INNET_DETAIL_HOST_DEVICE double value_of(const Output& output) const {
     const auto field = static_cast<double>(slot(output.field));
 #if defined(__CUDA_ARCH__)
     const double score = output.offset + __dmul_rn(output.scale, field);  // It is never fused.
 #else
     const double score = output.offset + output.scale * field;
 #endif
-    value = apply_link(view_.link, score);
+    return apply_link(view_.link, score);
   }
 
   const View& view_;

@@ -45,12 +45,8 @@ inline void key_on_vectors(Table& table, unsigned width, const std::vector<PathW
   for (const PathWord& word : words) {
     for (const FieldId vector : word.vectors) key_of[vector];
   }
-  table = {table.name,
-           {},
-           table.outputs,
-           std::move(table.actions),
-           {},
-           action_at(64 * (words.size() - 1) - 1)};
+  table = {table.name, {}, table.outputs, std::move(table.actions)};
+  table.default_action = action_at(64 * (words.size() - 1) - 1);
   for (auto& [vector, key] : key_of) {
     key = to_index(table.keys.size());
     table.keys.push_back({vector, MatchKind::ternary});

@@ -24,9 +24,8 @@ inline std::pair<Containers, std::size_t> fullest_stage(const Pipeline& lowered,
   const auto stages = placer.stages().size();
   std::vector<Containers> held(stages, {{}, reserved_header_bytes});
   for (FieldId field = 0; field < lowered.fields.size(); ++field) {
-    const auto life = field < lives.size() ? lives[field] : StagePlacer::Life();
-    const bool bridged =
-        !in_egress && field < later.size() && later[field].used && later[field].first == 0;
+    const auto life = lives[field];
+    const bool bridged = !in_egress && later[field].used && later[field].first == 0;
     if (!life.used && !bridged) continue;
     for (auto s = life.first; s <= (bridged ? stages - 1 : life.last); ++s) {
       held[s].add(placer.arithmetic()[field], lowered.fields[field].width);

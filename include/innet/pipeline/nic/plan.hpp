@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include <innet/pipeline/analysis/narrow_features.hpp>
+#include <innet/pipeline/analysis/validate.hpp>
 #include <innet/pipeline/graph.hpp>
 #include <innet/pipeline/nic/lookup.hpp>
 #include <innet/pipeline/smartnic.hpp>
@@ -12,10 +12,6 @@ namespace innet::detail::nic {
 
 inline constexpr std::uint32_t collector = 0;
 inline constexpr std::uint32_t last_engine = 1;
-
-inline std::size_t answer_words(const Pipeline& pipeline) {
-  return pipeline.classes.empty() ? 2 * pipeline.outputs.size() : 1;
-}
 
 /// Whether a request can hold a value that the feature does not take.
 inline bool needs_check(const Feature& feature) {
@@ -63,7 +59,7 @@ class Plan {
   void check_collector(const Pipeline& pipeline) const {
     check_narrow_features(pipeline.schema, "microc");
     const auto request = wire_bytes(pipeline.schema);
-    const auto answer = answer_words(pipeline);
+    const auto answer = reply_bytes(pipeline) / 4;
     require(request, 2048 - 64 - 42, "bytes of a packet buffer for its features");
     require(6 + 5 + answer, card_.transfer_words, "transfer registers on the collector");
     require(2 + (answer - 1) / card_.send_words, card_.signals, "signals for each thread");

@@ -33,8 +33,8 @@ struct Value {
   std::vector<ValueId> inputs{};
 
   Alu::Op op = Alu::Op::add;
-  unsigned width = 64;  ///< Of the step's target,
-  bool is_cut = false;  ///< and whether the result can pass it.
+  unsigned width = 64;  ///< Of the step's target.
+  bool is_cut = false;  ///< Whether the result can pass that width.
   const Table* table = nullptr;
   std::uint32_t output = 0;
 };

@@ -12,7 +12,7 @@ namespace innet::detail::stages {
 
 using Op = Alu::Op;
 
-/// Of the field that one `if` tests.
+/// The widest field that one `if` can test.
 inline constexpr unsigned gateway_bits = 32;
 
 class Splitter {
@@ -44,7 +44,8 @@ class Splitter {
     }
     const auto x = graph_.largest(a);
     const auto y = graph_.largest(b);
-    if (op == Op::popcount) return popcount(to, a);
+    if (op == Op::popcount && width_for(x) <= counted_bits) return count(to, a);
+    if (op == Op::popcount) return popcount(to, a, 0, width_for(x));
     if (op == Op::first_set) return first_set(to, a);
     if (op == Op::add && (x == 0 || y == 0)) return copy(to, x == 0 ? b : a);
     if (op == Op::less && std::max(x, y) >> 63U != 0) return wide_less(to, a, b);
@@ -115,12 +116,7 @@ class Splitter {
     return table(to, {key(x)}, std::move(entries), values);
   }
 
-  Operand popcount(const Field& to, Operand x) {
-    const auto bits = width_for(graph_.largest(x));
-    return bits <= counted_bits ? count(to, x) : popcount(to, x, 0, bits);
-  }
-
-  /// Of `bits` bits from `first`: a table for each byte, and a tree of adds.
+  /// Counts `bits` bits from `first`, with a table for each byte and a tree of adds.
   Operand popcount(const Field& to, Operand x, unsigned first, unsigned bits) {
     if (bits <= counted_bits) return count(to, slice(part(to, "bits", bits), x, first));
     const auto half = to_index(round_up((bits + 1) / 2, counted_bits));

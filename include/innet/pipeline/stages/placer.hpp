@@ -40,7 +40,7 @@ class StagePlacer {
 
   StagePlacer(const Pipeline& lowered, const Profile& profile)
       : pipeline_(lowered), capacity_(stage_capacity(profile)), bytes_(arithmetic_bytes(lowered)) {
-    lives_[0].resize(lowered.fields.size());
+    lives_.fill(std::vector<Life>(lowered.fields.size()));
     for (FieldId f = 0; f < lowered.schema.features.size(); ++f) {
       if (lowered.schema.features[f].type.is_float()) lives_[0][f].written = 1;  // Two operations.
     }
@@ -71,10 +71,9 @@ class StagePlacer {
 
   /// A field that the section has not written comes in with the packet, and is ready for stage 1.
   Life& life(bool in_egress, FieldId field) {
-    auto& lives = lives_[in_egress ? 1 : 0];
-    lives.resize(pipeline_.fields.size());
-    lives[field].used = true;
-    return lives[field];
+    Life& own = lives_[in_egress ? 1 : 0][field];
+    own.used = true;
+    return own;
   }
 
   void place(const Step& step, bool in_egress) {
