@@ -30,6 +30,7 @@ inline void write_load(Writer& out, const Pipeline& pipeline, const Table& table
 
 inline void write_entries(Writer& out, const Pipeline& lowered, const std::string& name) {
   out.raw(generated::tna_entries_py);
+  out.line();
   for (const auto* section : {&lowered.ingress, &lowered.egress}) {
     for (const Step& step : *section) {
       const auto* table = std::get_if<Table>(&step);
