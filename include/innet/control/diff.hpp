@@ -1,13 +1,50 @@
 #pragma once
 
+#include <algorithm>
 #include <set>
+#include <variant>
 #include <vector>
 
-#include <innet/control/detail/same_program.hpp>
 #include <innet/control/tables.hpp>
 #include <innet/control/versioned.hpp>
 
 namespace innet::detail::updates {
+
+/// Whether two sections have the same steps, but for what their tables hold.
+inline bool same_steps(const std::vector<Step>& ours, const std::vector<Step>& theirs) {
+  const auto same = [](const Step& first, const Step& second) {
+    if (first.index() != second.index()) return false;
+    const auto* a = std::get_if<Table>(&first);
+    if (a == nullptr) return std::get<Alu>(first) == std::get<Alu>(second);
+    const auto& b = std::get<Table>(second);
+    return a->name == b.name && a->outputs == b.outputs && a->keys == b.keys;
+  };
+  return std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), same);
+}
+
+/// Throws Error unless entries and defaults are all that the two differ in. Classes may differ too,
+/// since a switch knows only their numbers.
+inline void check_same_program(const Pipeline& running, const Pipeline& next) {
+  const auto require = [](bool same, const auto&... what) {
+    if (same) return;
+    fail("the new tables need another program: ", what...,
+         "; map both models into one program with headroom");
+  };
+  require(same_features(running.schema, next.schema), "the features differ");
+  for (std::size_t f = 0; f < std::min(running.fields.size(), next.fields.size()); ++f) {
+    const auto& [name, width] = running.fields[f];
+    require(name == next.fields[f].name, "field ", next.fields[f].name, " replaces ", name);
+    require(width == next.fields[f].width, "field ", name, " has ", next.fields[f].width,
+            " bits, not ", width);
+  }
+  require(running.fields.size() == next.fields.size(), "they have ", next.fields.size(),
+          " fields, not ", running.fields.size());
+  require(same_steps(running.ingress, next.ingress) && same_steps(running.egress, next.egress),
+          "the steps or their constants differ");
+  require(running.classes.empty() == next.classes.empty() && running.link == next.link &&
+              running.outputs == next.outputs,
+          "the outputs or their scales differ");
+}
 
 /// Appends the writes that turn `held`, which is by identity, into `wanted`, which is in order.
 inline void diff_entries(const std::vector<TableEntry>& held, std::vector<TableEntry> wanted,
@@ -45,6 +82,21 @@ inline std::vector<TableEntry> version_entries(const control::SwitchTables& held
   auto entries = held.entries(layout.name);
   std::erase_if(entries, [&](const TableEntry& x) { return x.matches.back().low != version; });
   return entries;
+}
+
+/// The write that gives packets `version`.
+inline Write serve(const control::SwitchTables& held, std::uint64_t version) {
+  Write write{Write::Kind::modify, held.default_entry(held.layouts()[0]->name)};
+  write.entry.parameters = {version};
+  return write;
+}
+
+inline std::vector<Write> remove_version(const control::SwitchTables& held, std::uint64_t version) {
+  std::vector<Write> writes;
+  for (const Layout& layout : std::span(held.layouts()).subspan(1)) {
+    diff_entries(version_entries(held, *layout, version), {}, writes);
+  }
+  return writes;
 }
 
 /// The writes that make one version on the switch what version 0 is in `next`.

@@ -5,24 +5,6 @@
 
 #include <innet/control/diff.hpp>
 
-namespace innet::detail::updates {
-
-inline Write serve(const control::SwitchTables& held, std::uint64_t version) {
-  Write write{Write::Kind::modify, held.default_entry(held.layouts()[0]->name)};
-  write.entry.parameters = {version};
-  return write;
-}
-
-inline std::vector<Write> remove_version(const control::SwitchTables& held, std::uint64_t version) {
-  std::vector<Write> writes;
-  for (const Layout& layout : std::span(held.layouts()).subspan(1)) {
-    diff_entries(version_entries(held, *layout, version), {}, writes);
-  }
-  return writes;
-}
-
-}  // namespace innet::detail::updates
-
 /// Hitless updates, in which every packet sees one whole model. See docs/reference/updates.md.
 namespace innet::control {
 

@@ -83,7 +83,7 @@ class Engine {
     const auto step = plan_->block;
     for (; first < end; first += step) {
       const auto rows = std::min(step, end - first);
-      read_keys(values, first, rows, scratch.slots());
+      read_keys(values, first, rows, scratch.slots.data());
       Result* const out = results + first * plan_->program.outputs.size();
       if constexpr (std::is_same_v<Result, std::uint32_t>) {
         entry_.run(*plan_, scratch, rows, out);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <utility>
 
 #include <innet/core/live.hpp>
 #include <innet/engine/engine.hpp>

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include <innet/core/api.hpp>
 #include <innet/mapping/planter.hpp>
 #include <innet/mapping/search/options.hpp>

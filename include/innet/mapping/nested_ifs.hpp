@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
 #include <innet/mapping/trees/encode.hpp>
 #include <innet/pipeline/nested_ifs.hpp>

@@ -27,6 +27,7 @@ struct Output {
   FieldId field;
   double scale = 1;
   double offset = 0;
+  bool operator==(const Output&) const = default;
 };
 
 struct Pipeline;

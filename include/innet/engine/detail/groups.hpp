@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -74,8 +73,10 @@ class GroupMerger {
   /// Looks `group` up in a step of its own, so that from then on it is one term: its class.
   void shrink(Group& group) {
     if (group.lookup.terms.size() == 1) return;
+    // Results have a row of their own, and there are never more lookups than features.
     const auto slot = group.lookup.target =
-        is_only_bank_ ? group.lookup.terms[0].slot : result_slot(features_, bank_.lookups.size());
+        is_only_bank_ ? group.lookup.terms[0].slot
+                      : to_index(features_ * block_rows + bank_.lookups.size());
     bank_.lookups.push_back(std::move(group.lookup));
     group.lookup.terms = {Term{slot, identity_order(classes(group))}};
     group.lookup.classes = identity_order<std::uint16_t>(classes(group));

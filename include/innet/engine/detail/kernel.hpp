@@ -6,10 +6,38 @@
 #include <innet/core/cpu.hpp>
 #include <innet/engine/detail/columns.hpp>
 #include <innet/engine/detail/isa.hpp>
-#include <innet/engine/detail/scratch.hpp>
 #include <innet/engine/detail/tile.hpp>
 
 namespace innet::detail::engine {
+
+/// One thread's working memory for a block of rows.
+struct Scratch {
+  /// A block of keys, one for lookups' results or the high words of wide keys, and a spare row that
+  /// a loop's pointer may step into at its end.
+  AlignedVector<std::uint32_t> slots;
+  Words words;  ///< The program's slots, each as a column with a word for every row of a block.
+  /// A chunk that loads may reach back into, and then rows of bit vectors, each with its summary.
+  AlignedVector<std::uint8_t> tile;
+
+  /// The calling thread's. It allocates only for a plan that needs more than any before it.
+  static Scratch& for_plan(const Plan& plan) {
+    thread_local Scratch scratch;
+    const auto grow = [](auto& buffer, std::size_t needed) {
+      if (buffer.size() < needed) buffer.resize(needed);
+    };
+    grow(scratch.slots, (2 * plan.block + 1) * plan.schema.features.size());
+    grow(scratch.tile, chunk_bytes + plan.tile_bytes);
+    const auto words = plan.program.slots * plan.block;
+    plan.short_words ? grow(std::get<0>(scratch.words), words)
+                     : grow(std::get<1>(scratch.words), words);
+    return scratch;
+  }
+
+  template <class Word>
+  Word* columns() {
+    return std::get<AlignedVector<Word>>(words).data();
+  }
+};
 
 /// Runs a plan on a block of rows whose keys are in the scratch.
 /// Every loop copies what it needs, so that no store can be taken to change it.
@@ -22,7 +50,7 @@ class BlockRunner {
     if (plan.layered) BlockRunner(plan, scratch, rows).run(plan.looks_up_label ? labels : nullptr);
     if (plan.looks_up_label) return;
     const ColumnRunner<Isa, Word> steps(plan, scratch.columns<Word>(), rows);
-    if (!plan.layered) steps.load(scratch.slots(), plan.schema.features);
+    if (!plan.layered) steps.load(scratch.slots.data(), plan.schema.features);
     steps.run();
   }
 
@@ -32,9 +60,9 @@ class BlockRunner {
 
   BlockRunner(const Plan& plan, Scratch& scratch, std::size_t rows)
       : plan_(plan),
-        slots_(scratch.slots()),
+        slots_(scratch.slots.data()),
         columns_(scratch.columns<Word>()),
-        tile_(scratch.tile()),
+        tile_(scratch.tile.data() + chunk_bytes),
         features_(plan.schema.features.size()),
         rows_(rows) {}
 

@@ -58,14 +58,6 @@ inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
   plan.pattern = key_pattern(pipeline.schema);
   plan.classifies = !pipeline.classes.empty();
   plan.link = pipeline.link;
-
-  auto& [slots, columns, tile] = plan.scratch;
-  // One block of keys, one for lookups' results or the high words of wide keys, and a spare row
-  // that a loop's pointer may step into at its end.
-  slots = (2 * plan.block + 1) * pipeline.schema.features.size();
-  columns = plan.program.slots * plan.block;
-  tile = tile_rows * tile_stride;
-  for (const Bank& bank : plan.banks) tile = std::max(tile, bank.bytes + bank.bytes / 8);
   return plan;
 }
 

@@ -50,8 +50,8 @@ class Reader {
     }
   }
 
-  /// Adds the feature tables that it reads, by their place on the axis.
-  void list_tables(std::set<std::size_t>& tables) const {
+  /// Adds the feature tables that it reads, by their place among the feature's.
+  void list_tables(std::set<std::uint32_t>& tables) const {
     for (const Code& code : codes_) tables.insert(code.source.table);
   }
 
@@ -103,7 +103,7 @@ class Reader {
 /// few of the axis's.
 inline std::set<std::uint32_t> intervals_to_read(const Axis& axis,
                                                  const std::vector<Reader>& readers) {
-  std::set<std::size_t> tables;
+  std::set<std::uint32_t> tables;
   for (const Reader& reader : readers) reader.list_tables(tables);
   std::set<std::uint32_t> intervals{0};
   for (const auto t : tables) intervals.insert(axis.changes[t].begin(), axis.changes[t].end());

@@ -96,12 +96,6 @@ struct KeyPattern {
   bool only_whole = true;                ///< No feature is a float, or may be missing.
 };
 
-struct ScratchSize {
-  std::size_t slots = 0;
-  std::size_t columns = 0;
-  std::size_t tile = 0;
-};
-
 struct Plan {
   Schema schema;
   std::vector<KeyRange> valid;  ///< For each feature.
@@ -118,7 +112,7 @@ struct Plan {
   /// The one bank's last lookup gives the label itself, and nothing after it need run.
   bool looks_up_label = false;
 
-  ScratchSize scratch;
+  std::size_t tile_bytes = tile_rows * tile_stride;  ///< More if one table is wider than a bank.
   std::optional<KeyPattern> pattern;
   std::vector<Ranker> rankers;
   /// By feature, for keys of over 32 bits in a plan with banks: the first key of each interval.
@@ -127,11 +121,5 @@ struct Plan {
   std::vector<Bank> banks;
   std::vector<std::uint64_t> starts;  ///< For each sum.
 };
-
-/// The slot of a bank's `n`th lookup, if the keys must stay. There are never more lookups than
-/// features.
-constexpr std::uint32_t result_slot(std::size_t features, std::size_t n) {
-  return to_index(features * block_rows + n);
-}
 
 }  // namespace innet::detail::engine

@@ -94,6 +94,7 @@ class Planner {
   bool add_bank(const std::vector<Member>& members, bool is_only_bank) {
     Bank& bank = plan_.banks.emplace_back();
     bank.bytes = round_up(members.back().end_byte, chunk_bytes);
+    plan_.tile_bytes = std::max(plan_.tile_bytes, bank.bytes + bank.bytes / 8);
     std::map<std::uint32_t, std::vector<Reader>> readers;
     for (const Member& member : members) {
       plan_.short_words ? add_to_scans<std::uint32_t>(bank, member)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include <innet/pipeline/analysis/layers.hpp>
@@ -20,19 +21,18 @@ struct Sums {
   Graph rest;  ///< Expanded, and all in ingress. Its inputs are the sums.
 
   Sums(const Graph& graph, const Layers& layers) : outputs_by_sum(layers.code_tables.size()) {
-    std::map<std::uint64_t, std::pair<std::size_t, std::uint32_t>> columns;  // Table and output.
+    // For each value that a code table writes: the table, and which of its outputs.
+    std::vector<std::optional<std::pair<std::size_t, std::uint32_t>>> columns(graph.values.size());
     for (std::size_t t = 0; t < layers.code_tables.size(); ++t) {
       const auto& outputs = layers.code_tables[t]->outputs;
       for (std::uint32_t i = 0; i < outputs.size(); ++i) columns[outputs[i]] = {t, i};
     }
-    const auto is_plain = [&](const Operand& x) {
-      return !x.is_field || columns.contains(x.value);
-    };
+    const auto is_plain = [&](const Operand& x) { return !x.is_field || columns[x.value]; };
 
     // Sums keep the order of their values, so that a tree's sums stay next to each other.
     std::map<ValueId, std::vector<Operand>> terms;
     const auto read = [&](ValueId id) {
-      if (columns.contains(id)) terms[id] = {Operand::field(id)};
+      if (columns[id]) terms[id] = {Operand::field(id)};
     };
     rest.values = graph.values;
     copy_claims(graph, rest);
@@ -55,7 +55,7 @@ struct Sums {
           start += term.value;
           continue;
         }
-        const auto [table, output] = columns.at(term.value);
+        const auto [table, output] = *columns[term.value];
         outputs_by_sum[table].emplace(to_index(values.size()), output);
       }
       values.push_back(id);

@@ -35,14 +35,6 @@ inline std::string_view best_mapping(const Model& model) {
        "\"encode\" (--mapping encode)");
 }
 
-template <class Options>
-void check_options(const Options& options) {
-  if (options.match != MatchKind::range && options.match != MatchKind::ternary) {
-    fail("feature tables match by range or ternary");
-  }
-  if (options.epsilon && !(*options.epsilon >= 0)) fail("epsilon must be 0 or more");
-}
-
 inline Pipeline within_entries(Pipeline pipeline, std::optional<std::size_t> most,
                                std::string_view alternative) {
   if (const auto entries = entry_count(pipeline); most && entries > *most) {

@@ -40,14 +40,21 @@ struct LookupOptions {
   std::optional<double> epsilon{};     ///< The error allowed in scores.
   /// The width of the widest addend, in place of an epsilon. By default, the fewest that meet it.
   std::optional<unsigned> action_bits{};
-  unsigned slice_bits =
-      8;  ///< The widest slice of a feature. Fewer bits make more, smaller tables.
+  unsigned slice_bits = 8;  ///< The widest slice of a feature. Fewer make more, smaller tables.
   std::optional<std::size_t> max_entries{};
 };
 
 }  // namespace innet::planter
 
 namespace innet::detail {
+
+template <class Options>
+void check_options(const Options& options) {
+  if (options.match != MatchKind::range && options.match != MatchKind::ternary) {
+    fail("feature tables match by range or ternary");
+  }
+  if (options.epsilon && !(*options.epsilon >= 0)) fail("epsilon must be 0 or more");
+}
 
 inline void check_no_sums(const planter::EncodeOptions& options, std::string_view subject) {
   if (options.epsilon || options.decision != planter::Decision::sum) {

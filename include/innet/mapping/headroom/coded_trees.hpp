@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <limits>
 #include <map>
 #include <vector>
@@ -16,6 +15,7 @@ struct CodedTrees {
   std::vector<CodeTable> trees;
   std::size_t scores = 0;
   std::vector<Output> outputs{};  ///< A regressor's scales and offsets.
+  Link link = Link::identity;
   double epsilon = 0;
   double sum_unit = 0;  ///< 0 for a lone tree, which adds 1 to its label's score.
   std::optional<bool> second_wins_ties{};  ///< Nothing if no scores are compared that can tie.
@@ -33,8 +33,8 @@ inline LeafValues label_scores(const Forest& model, const KeyTree& tree) {
   return scores;
 }
 
-/// The first tree carries each class's start. That is at least 1, so a sum that is always 0 is
-/// known for that of a spare class.
+/// The first tree carries each class's start. That is at least 1, so only a spare class has a sum
+/// that is always 0.
 inline std::vector<LeafValues> sum_scores(const Forest& model, const std::vector<KeyTree>& trees,
                                           std::optional<double> epsilon, CodedTrees& out) {
   Graph scratch;
@@ -66,13 +66,19 @@ inline std::vector<LeafValues> sum_scores(const Forest& model, const std::vector
   return all;
 }
 
-inline CodedTrees code_trees(const Forest& model, std::optional<double> epsilon) {
+inline CodedTrees code_trees(const Model& source, std::optional<double> epsilon) {
+  if (epsilon && !(*epsilon >= 0)) fail("epsilon must be 0 or more");
+  if (!is_of_trees(source)) {
+    fail("a program with headroom takes a tree or an ensemble of trees, not ", source.kind());
+  }
+  const Forest model = forest_of(source);
   if (model.trees.empty()) fail("the model has no trees");
   const bool regresses = model.rule == TreeRule::values;
   if (epsilon && regresses) *epsilon /= 2;  // Its values are rounded again, to the program's scale.
   const auto trees = key_trees(model);
   check_conditions(trees);
   CodedTrees out{{}, regresses ? model.bias.size() : model.classes.size()};
+  if (model.classes.empty()) out.link = model.link;
   std::size_t nodes = 0;
   for (const KeyTree& tree : trees)
     limits::action_values.check((nodes += tree.size()) * out.scores);
@@ -108,21 +114,19 @@ inline Feature::Range score_range(const CodedTrees& coded) {
 inline Headroom room_for(const CodedTrees& coded, const Schema& schema, MatchKind match) {
   Headroom room{coded.trees.size(), 1, coded.scores, 1, {}, 1};
   room.code_bits.resize(schema.features.size());
-  std::map<std::uint32_t, std::vector<const CodeField*>> by_feature;
   for (const auto& [table, codes] : coded.trees) {
     room.leaves = std::max(room.leaves, table.entries.size() + 1);
     std::map<std::uint32_t, std::size_t> bits;
     for (const CodeField& code : codes) {
       auto& most = room.code_bits[code.feature];
       most = std::max(most, bits[code.feature] += code.bits.size());
-      by_feature[code.feature].push_back(&code);
     }
     for (const auto& action : table.actions) {
       const auto widest = width_for(*std::max_element(action.begin(), action.end()));
       if (coded.outputs.empty()) room.score_bits = std::max<std::size_t>(room.score_bits, widest);
     }
   }
-  for (const auto& [f, codes] : by_feature) {
+  for (const auto& [f, codes] : codes_by_feature(coded.trees)) {
     const auto table = make_feature_table("", {f, match}, schema.features[f].type.width(), codes);
     room.intervals = std::max(room.intervals, table.entries.size() + 1);
   }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <innet/core/prediction.hpp>
-#include <innet/pipeline/table.hpp>
+#include <innet/mapping/common/planter_options.hpp>
 #include <innet/schema/schema.hpp>
 
 namespace innet {
@@ -67,10 +67,7 @@ inline void validate(const TreeProgram& program) {
                        std::max(-room.scores->min, room.scores->max) < 1e200)) {
     fail("the headroom's least score must be below its greatest, and both finite");
   }
-  if (program.match != MatchKind::range && program.match != MatchKind::ternary) {
-    fail("feature tables match by range or ternary");
-  }
-  if (program.epsilon && !(*program.epsilon >= 0)) fail("epsilon must be 0 or more");
+  check_options(program);
 
   std::size_t words = 0;
   std::size_t entries = room.trees * room.leaves;

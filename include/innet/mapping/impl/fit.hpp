@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include <innet/mapping/fit.hpp>
 #include <innet/mapping/search/ranking.hpp>
 

@@ -10,16 +10,6 @@
 
 namespace innet::detail {
 
-inline CodedTrees code_model(const Model& model, std::optional<double> epsilon, Link& link) {
-  if (epsilon && !(*epsilon >= 0)) fail("epsilon must be 0 or more");
-  if (!is_of_trees(model)) {
-    fail("a program with headroom takes a tree or an ensemble of trees, not ", model.kind());
-  }
-  const Forest forest = forest_of(model);
-  link = forest.classes.empty() ? forest.link : Link::identity;
-  return code_trees(forest, epsilon);
-}
-
 /// Enough, as a rule, for the same training on other rows. docs/reference/updates.md states these.
 inline void choose_room(Headroom& room, const Headroom& need, const Schema& schema) {
   const auto choose = [](std::size_t& own, std::size_t value) { own = own == 0 ? value : own; };
@@ -88,9 +78,8 @@ INNET_API Pipeline map_into(const TreeProgram& program, const Model& model) {
   const bool regresses = model.classes().empty();
   require(regresses == program.room.scores.has_value(), "it is a ",
           regresses ? "regressor" : "classifier", ", and the program is not");
-  Link link{};
-  CodedTrees coded = code_model(model, program.epsilon, link);
-  require(!regresses || (link == program.link && coded.scores == program.room.classes),
+  CodedTrees coded = code_trees(model, program.epsilon);
+  require(!regresses || (coded.link == program.link && coded.scores == program.room.classes),
           "it has other outputs, or another link");
   require(coded.second_wins_ties.value_or(program.second_wins_ties) == program.second_wins_ties,
           "it gives a tie between classes 0 and 1 to the other");
@@ -108,7 +97,8 @@ INNET_API Pipeline map_into(const TreeProgram& program, const Model& model) {
 INNET_API TreeProgram reserve_program(const Model& model, Headroom room, MatchKind match,
                                       std::optional<double> epsilon) {
   TreeProgram program{model.schema(), std::move(room), match, epsilon};
-  const auto coded = detail::code_model(model, epsilon, program.link);
+  const auto coded = detail::code_trees(model, epsilon);
+  program.link = coded.link;
   program.second_wins_ties = coded.second_wins_ties.value_or(false);
   detail::choose_room(program.room, detail::room_for(coded, program.schema, match), program.schema);
   detail::validate(program);

@@ -7,9 +7,7 @@ namespace innet::planter {
 
 INNET_API Pipeline encode_based(const Model& model, const EncodeOptions& options) {
   detail::check_options(options);
-  if (model.is<KMeans, Neighbours>()) {
-    return lower(detail::map_quadtree(model, options));
-  }
+  if (model.is<KMeans, Neighbours>()) return lower(detail::map_quadtree(model, options));
   if (!detail::is_of_trees(model)) detail::refuse_mapping(model, "encode");
   return detail::map_tree_model(model, options, detail::add_code_tables);
 }

@@ -1,34 +1,14 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
 #include <innet/mapping/common/dispatch.hpp>
 #include <innet/mapping/henna.hpp>
 #include <innet/mapping/search/options.hpp>
 #include <innet/mapping/search/packed_trees.hpp>
 #include <innet/mapping/search/repack.hpp>
-#include <innet/models/model.hpp>
 
-namespace innet {
-
-namespace detail {
-
-/// One way to map a model. Every member is a number, so that the search treats them alike.
-struct Layout {
-  std::size_t joined_leaves = 0;
-  std::size_t key_bytes = 0;
-  std::size_t shared_codes = 0;
-  std::size_t combinations = 0;  ///< Trees with no more than this decide by a table of labels.
-  std::size_t levels = 0;        ///< Whether trees are mapped level by level.
-  std::size_t slice_bits = 8;
-  std::size_t finalists = 6;
-  std::size_t code_bytes = 0;     ///< The most action data in a feature table.
-  std::size_t late_decision = 0;  ///< Whether the comparisons move to egress.
-
-  auto operator<=>(const Layout&) const = default;  // NOLINT(modernize-use-nullptr)
-};
+namespace innet::detail {
 
 inline Graph lay_out_trees(const Model& model, const Layout& layout, const FitOptions& options) {
   using planter::Decision;
@@ -44,8 +24,7 @@ inline Graph lay_out_trees(const Model& model, const Layout& layout, const FitOp
   if (decision == Decision::labels || decision == Decision::votes)
     return map_trees(forest, plain, add_code_tables);
 
-  const TreeLayout packing{layout.joined_leaves, layout.key_bytes, layout.shared_codes != 0};
-  Graph graph = pack_trees(forest, packing, options.epsilon);
+  Graph graph = pack_trees(forest, layout, options.epsilon);
   graph.approximate = decision == Decision::certainty;
   return graph;
 }
@@ -88,5 +67,4 @@ inline Pipeline lay_out(const Model& model, const Profile& profile, const Layout
   return pipeline;
 }
 
-}  // namespace detail
-}  // namespace innet
+}  // namespace innet::detail

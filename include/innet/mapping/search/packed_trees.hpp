@@ -11,10 +11,19 @@
 /// The encode-based mapping, with tables that are sized for a stage and not for a tree.
 namespace innet::detail {
 
-struct TreeLayout {
+/// One way to map a model. Every member is a number, so that the search treats them alike.
+struct Layout {
   std::size_t joined_leaves = 0;  ///< Trees are joined into one table up to this many leaves.
   std::size_t key_bytes = 0;      ///< A table with a wider key is cut.
-  bool shared_codes = false;      ///< One code for each feature, not one for each table too.
+  std::size_t shared_codes = 0;   ///< Whether all tables share one code for each feature.
+  std::size_t combinations = 0;   ///< Trees with no more than this decide by a table of labels.
+  std::size_t levels = 0;         ///< Whether trees are mapped level by level.
+  std::size_t slice_bits = 8;
+  std::size_t finalists = 6;
+  std::size_t code_bytes = 0;     ///< The most action data in a feature table.
+  std::size_t late_decision = 0;  ///< Whether the comparisons move to egress.
+
+  auto operator<=>(const Layout&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// Appends `piece` to `pieces`, whole or cut until each part's key is narrow enough.
@@ -72,7 +81,7 @@ inline void add_tables_on_shared_codes(Graph& graph, const std::vector<KeyTree>&
 /// Gathers the tables of pieces, and for each score what they add to it.
 class PieceTables {
  public:
-  PieceTables(Graph& graph, const TreeLayout& layout, std::size_t scores)
+  PieceTables(Graph& graph, const Layout& layout, std::size_t scores)
       : graph_(graph), layout_(layout), addends_(scores) {}
 
   /// The leaves' values are for the scores from `first_score` on. Returns the tables that it takes.
@@ -84,7 +93,7 @@ class PieceTables {
   }
 
   void append_tables() {
-    if (layout_.shared_codes) return add_tables_on_shared_codes(graph_, trees_, results_);
+    if (layout_.shared_codes != 0) return add_tables_on_shared_codes(graph_, trees_, results_);
     add_code_tables(graph_, trees_, std::move(results_), MatchKind::range);
   }
 
@@ -119,7 +128,7 @@ class PieceTables {
   }
 
   Graph& graph_;
-  TreeLayout layout_;
+  Layout layout_;
   std::vector<KeyTree> trees_;
   std::vector<TreeResults> results_;
   std::vector<std::vector<Operand>> addends_;
@@ -151,8 +160,7 @@ inline std::vector<TreePiece> join_trees(const Forest& model, std::vector<TreePi
 }
 
 /// Decides by sums, as `map_trees` does and within the same epsilon.
-inline Graph pack_trees(const Forest& model, const TreeLayout& layout,
-                        std::optional<double> epsilon) {
+inline Graph pack_trees(const Forest& model, const Layout& layout, std::optional<double> epsilon) {
   Graph graph = start_graph(model);
   const auto trees = key_trees(model);
   check_conditions(trees);

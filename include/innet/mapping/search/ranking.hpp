@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <set>
 #include <tuple>
 #include <utility>
 
@@ -18,33 +17,26 @@ struct Knob {
   std::string_view after{};  ///< If not empty, the value stands between the two.
 };
 
-template <class Test>
-bool any_part(const Model& model, const Test& test) {
+/// Whether `model`, or any model of a cascade, passes `test`. Throws Error for an OutsideForm.
+inline bool any_part(const Model& model, bool (*test)(const Model&)) {
+  ModelAccess::check_own(model);
   const auto* form = as_cascade(model);
-  if (form == nullptr) return ModelAccess::visit(model, test);
+  if (form == nullptr) return test(model);
   return std::any_of(form->parts.begin(), form->parts.end(),
                      [&](const auto& part) { return any_part(*part, test); });
 }
 
-inline bool has_trees(const Model& model) {
-  return any_part(model, []<class Form>(const Form&) { return TreeForm<Form>; });
-}
-
-inline bool has_quadtree(const Model& model) {
-  return any_part(model, []<class Form>(const Form&) { return std::same_as<Form, Neighbours>; });
-}
+inline bool has_trees(const Model& model) { return any_part(model, is_of_trees); }
 
 /// The knobs that can change anything for `model`, those that usually matter most first.
 inline std::vector<Knob> knobs_for(const Model& model, const Layout& plain,
                                    const FitOptions& options) {
   const bool trees = has_trees(model);
-  const bool terms = any_part(model, []<class Form>(const Form&) { return AdditiveForm<Form>; });
-  const bool forests = any_part(model, []<class Form>(const Form& form) {
-    if constexpr (TreeForm<Form>) return form.trees.size() > 1;
-    return false;
-  });
-  const bool compares =
-      any_part(model, []<class Form>(const Form&) { return !std::same_as<Form, Neighbours>; });
+  const bool terms =
+      any_part(model, [](const Model& one) { return best_mapping(one) == "lookup"; });
+  const bool forests = any_part(
+      model, [](const Model& one) { return is_of_trees(one) && forest_of(one).trees.size() > 1; });
+  const bool compares = any_part(model, [](const Model& one) { return !one.is<Neighbours>(); });
   std::vector<Knob> knobs;
   const auto add = [&](bool applies, Knob knob) {
     knob.values.push_back(plain.*knob.member);
@@ -102,8 +94,7 @@ inline bool has_no_limits(const Fit& fit) {
 inline FittedPipeline fit_as_it_is(const Model& model, Pipeline pipeline, const Profile& profile) {
   auto fit = estimate_fit(pipeline, profile);
   if (fit.shortfall && !has_trees(model)) {
-    const bool network =
-        any_part(model, []<class Form>(const Form&) { return std::same_as<Form, BinaryNetwork>; });
+    const bool network = any_part(model, [](const Model& one) { return one.is<BinaryNetwork>(); });
     fit.shortfall->remedy =
         network ? "use fewer neurons or input bits"
         : pipeline.approximate

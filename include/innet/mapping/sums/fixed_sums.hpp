@@ -15,11 +15,12 @@ namespace innet::detail {
 class FixedSums {
  public:
   FixedSums(const Forest& model, const std::vector<KeyTree>& trees, std::optional<double> epsilon)
-      : model_(model), trees_(trees), scores_(model.bias.begin(), model.bias.end()) {
+      : model_(model), trees_(trees) {
+    for (const double bias : model.bias) scores_.push_back({bias});
     for (std::uint32_t t = 0; t < trees.size(); ++t) collect_addends(t);
     if (model.rule == TreeRule::above || model.rule == TreeRule::at_least) {
       // The threshold competes as the score of class 0.
-      scores_.insert(scores_.begin(), Score(model.threshold));
+      scores_.insert(scores_.begin(), Score{model.threshold});
     }
     choose_unit(epsilon);
   }
@@ -87,9 +88,8 @@ class FixedSums {
   };
 
   struct Score {
-    explicit Score(double start) : bias(start) {}
     double bias;
-    std::vector<Addend> addends;
+    std::vector<Addend> addends{};
   };
 
   struct Plan {
@@ -136,8 +136,8 @@ class FixedSums {
       double own_span = 0;
       double own_magnitude = std::abs(score.bias);
       for (const Addend& addend : score.addends) {
-        own_span += addend.spread.high - addend.spread.low;
-        own_magnitude += std::max(-addend.spread.low, addend.spread.high);
+        own_span += addend.spread.size();
+        own_magnitude += addend.spread.magnitude();
       }
       span = std::max(span, own_span / model_.divisor);
       magnitude_ = std::max(magnitude_, own_magnitude);
@@ -163,8 +163,7 @@ class FixedSums {
 
   Plan make_plan(double unit) const {
     Plan plan{unit, 0, std::vector<double>(scores_.size())};
-    std::vector<Spread<double>> errors(scores_.size(),
-                                       Spread<double>{0, 0});  // Rounded less true, in units.
+    std::vector errors(scores_.size(), Spread<double>{0, 0});  // Rounded less true, in units.
     std::vector<double> biases;
     bool exact = true;
     for (std::size_t k = 0; k < scores_.size(); ++k) {
@@ -183,19 +182,18 @@ class FixedSums {
     // Room for the rounding in the sums above, and in a library's own sums of doubles.
     const double slack = exact ? 0 : 0x1p-8;
     const double worst = model_.rule == TreeRule::values
-                             ? center(plan, errors, slack)
+                             ? centre(plan, errors, slack)
                              : stagger(tie_order(), biases, errors, slack, plan.starts);
     plan.epsilon = worst * unit / model_.divisor * (1 + 0x1p-40);
     return plan;
   }
 
   /// Starts each score of a regressor so as to halve its error. Returns the worst, in units.
-  double center(Plan& plan, const std::vector<Spread<double>>& errors, double slack) const {
+  double centre(Plan& plan, const std::vector<Spread<double>>& errors, double slack) const {
     double worst = 0;
     for (std::size_t k = 0; k < scores_.size(); ++k) {
-      const auto [low, high] = errors[k];
-      plan.starts[k] += scores_[k].bias / plan.unit - (low + high) / 2;
-      worst = std::max(worst, (high - low) / 2);
+      plan.starts[k] += scores_[k].bias / plan.unit - errors[k].middle();
+      worst = std::max(worst, errors[k].size() / 2);
     }
     // An output's scale and offset are doubles, and round too.
     return worst + slack + magnitude_ / plan.unit * 0x1p-49;

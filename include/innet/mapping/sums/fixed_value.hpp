@@ -18,7 +18,7 @@ class FixedValue {
   FixedValue(const FeatureType& type, const Ramp& ramp, Real wanted_step)
       : type_(type), first_(ramp.first), last_(ramp.end - 1) {
     if (!type.is_float()) return;
-    const int mantissa = static_cast<int>(mantissa_bits());
+    const int mantissa = static_cast<int>(type_.mantissa_bits());
     const int top = std::max(last_place(first_), last_place(last_));
     const int wanted = std::ilogb(std::clamp(wanted_step, 0x1p-200L, 0x1p200L));
     const bool one_sign = (first_ ^ last_) >> (type.width() - 1) == 0;
@@ -53,7 +53,7 @@ class FixedValue {
     const auto width = width_for(largest());
 
     // Within a binade, a float is a straight line in the low bits of its key.
-    const auto stages = type_.is_float() ? width_for(lift_ + mantissa_bits()) : 0;
+    const auto stages = type_.is_float() ? width_for(lift_ + type_.mantissa_bits()) : 0;
     StepTable table;
     std::vector<std::uint64_t> values(2 + stages);
     if (first_ > 0) table.add(0, values);
@@ -82,46 +82,44 @@ class FixedValue {
   /// About the most entries that `add_steps` makes.
   std::size_t entries() const {
     if (first_ == 0 && last_ == type_.last_key()) return 0;
-    return type_.is_float() ? 2 * (lift_ + mantissa_bits() + 2) : 1;
+    return type_.is_float() ? 2 * (lift_ + type_.mantissa_bits() + 2) : 1;
   }
 
  private:
-  unsigned mantissa_bits() const { return type_.mantissa_bits(); }
-
   /// The exponent of the distance between neighbouring floats at `key`.
   int last_place(std::uint64_t key) const {
     return std::ilogb(type_.value(key | 1U) - type_.value(key & ~std::uint64_t{1}));
   }
 
   std::uint64_t binade_end(std::uint64_t key) const {
-    return type_.is_float() ? (key | low_bits(mantissa_bits())) + 1 : type_.last_key() + 1;
+    return type_.is_float() ? (key | low_bits(type_.mantissa_bits())) + 1 : type_.last_key() + 1;
   }
 
   /// How far right the lifted mantissa goes.
   unsigned shift(std::uint64_t key) const {
     return std::min(lift_ + static_cast<unsigned>(exponent_ - last_place(key)),
-                    lift_ + mantissa_bits());
+                    lift_ + type_.mantissa_bits());
   }
 
   /// The steps from 0 to the first key of the binade.
   std::int64_t base(std::uint64_t key) const {
     if (!type_.is_float()) return 0;
-    const auto start = key >> mantissa_bits() << mantissa_bits();
+    const auto start = key >> type_.mantissa_bits() << type_.mantissa_bits();
     return static_cast<std::int64_t>(std::floor(type_.value(start) / step()));
   }
 
   /// What the steps compute for `key`, before the first key's is taken off.
   std::int64_t count(std::uint64_t key) const {
     if (!type_.is_float()) return static_cast<std::int64_t>(key);
-    return base(key) +
-           static_cast<std::int64_t>((key & low_bits(mantissa_bits())) << lift_ >> shift(key));
+    return base(key) + static_cast<std::int64_t>((key & low_bits(type_.mantissa_bits())) << lift_ >>
+                                                 shift(key));
   }
 
   /// The ALU shifts only by constants, so each bit of the distance chooses or skips one.
   Operand add_shifter(Graph& graph, const std::string& name, Operand key,
                       const std::vector<ValueId>& outputs) const {
-    const auto width = mantissa_bits() + lift_;
-    const auto mantissa = add_step(graph, concat(name, "_mantissa"), mantissa_bits(),
+    const auto width = type_.mantissa_bits() + lift_;
+    const auto mantissa = add_step(graph, concat(name, "_mantissa"), type_.mantissa_bits(),
                                    Alu::Op::shift_right, key, Operand::constant(0));
     auto kept = graph.compute(concat(name, "_scaled"), width, Alu::Op::shift_left, mantissa,
                               Operand::constant(lift_));

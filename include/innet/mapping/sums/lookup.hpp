@@ -15,8 +15,7 @@ struct Extent {
 };
 
 inline Extent extent_of(const Additive& model, const Schema& schema) {
-  Extent extent;
-  extent.notable = model.scale;
+  Extent extent{.notable = model.scale};
   std::vector<Real> spans(model.scores());
   std::vector<Real> gross;
   for (const Real bias : model.bias) gross.push_back(std::abs(bias));

@@ -5,9 +5,9 @@
 #include <innet/mapping/sums/rounding.hpp>
 #include <innet/models/detail/additive.hpp>
 
-/// No fixed-point sum holds a multiple of every float, or a steep square of every integer. Where
-/// the schema has no range for such a feature, the model suggests one. docs/reference/mapping.md
-/// has the rules.
+/// A term on a float, or a steep square of an integer, can be too large for any fixed-point sum.
+/// Where the schema has no range for such a feature, these functions choose one from the model, by
+/// the rules in docs/reference/mapping.md.
 namespace innet::detail {
 
 inline bool stays_within(const std::vector<Term>& terms, Spread<Real> inputs, Real most) {

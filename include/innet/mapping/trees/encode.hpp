@@ -6,7 +6,6 @@
 #include <innet/mapping/sums/fixed_sums.hpp>
 #include <innet/mapping/trees/feature_tables.hpp>
 #include <innet/mapping/trees/label_table.hpp>
-#include <innet/mapping/trees/limits.hpp>
 #include <innet/mapping/trees/votes.hpp>
 #include <innet/pipeline/graph.hpp>
 
@@ -45,6 +44,21 @@ inline void add_code_tables(Graph& graph, const std::vector<KeyTree>& trees,
     results[t] = {};
   }
   add_tables(graph, std::move(tables), match);
+}
+
+/// In any mapping, each of a tree's distinct results but one takes an entry.
+inline void check_least_entries(const std::vector<TreeResults>& results, std::size_t most) {
+  std::size_t least = 0;
+  for (const TreeResults& tree : results) {
+    Interner<std::vector<std::uint64_t>> distinct;
+    for (const auto& values : tree.of_node) {
+      if (!values.empty()) distinct.id(values);
+    }
+    least += std::max<std::size_t>(distinct.size(), 1) - 1;
+  }
+  if (least <= most) return;
+  fail("the tables would take at least ", least, " entries, past the limit of ", most,
+       "; try fewer or shallower trees");
 }
 
 /// A way to find each tree's leaf and write its results: add_code_tables, add_level_tables or

@@ -13,38 +13,42 @@ namespace innet::detail {
 /// The table that turns one feature's key into `codes`.
 inline Table make_feature_table(std::string name, Key key, unsigned width,
                                 const std::vector<const CodeField*>& codes) {
-  struct Flip {
-    std::uint64_t key;
-    std::uint32_t output;
-    std::uint32_t bit;
-  };
   std::vector<ValueId> outputs;
-  std::vector<Flip> flips;
+  // Each key at which a bit changes, with that bit as 64 * output + position.
+  std::vector<std::pair<std::uint64_t, std::uint32_t>> flips;
   for (const CodeField* code : codes) {
     for (std::uint32_t bit = 0; bit < code->bits.size(); ++bit) {
       for (const auto edge : code->bits[bit].edges()) {
-        flips.push_back({edge, to_index(outputs.size()), bit});
+        flips.emplace_back(edge, to_index(64 * outputs.size() + bit));
       }
     }
     outputs.push_back(code->field);
   }
-  std::sort(flips.begin(), flips.end(), [](const Flip& a, const Flip& b) { return a.key < b.key; });
+  std::sort(flips.begin(), flips.end());
   std::size_t edges = 0;
   for (std::size_t i = 0; i < flips.size(); ++i) {
-    if (i == 0 || flips[i].key != flips[i - 1].key) ++edges;
+    if (i == 0 || flips[i].first != flips[i - 1].first) ++edges;
   }
   limits::action_values.check(edges * codes.size());
 
   StepTable table;
   std::vector<std::uint64_t> values(codes.size());
   std::uint64_t first = 0;
-  for (const Flip& flip : flips) {
-    if (flip.key != first) table.add(first, values);
-    first = flip.key;
-    values[flip.output] ^= std::uint64_t{1} << flip.bit;
+  for (const auto& [edge, bit] : flips) {
+    if (edge != first) table.add(first, values);
+    first = edge;
+    values[bit / 64] ^= std::uint64_t{1} << bit % 64;
   }
   if (first < keys_end(width)) table.add(first, values);
   return table.finish(std::move(name), key, width, std::move(outputs));
+}
+
+inline auto codes_by_feature(std::span<const CodeTable> trees) {
+  std::map<std::uint32_t, std::vector<const CodeField*>> by_feature;
+  for (const CodeTable& tree : trees) {
+    for (const CodeField& code : tree.codes) by_feature[code.feature].push_back(&code);
+  }
+  return by_feature;
 }
 
 /// A run of trees that share feature tables.
@@ -94,13 +98,8 @@ inline void add_tables(Graph& graph, std::vector<CodeTable> trees, MatchKind kin
     limits::entries.check(entries += table.entries.size());
     graph.ingress.emplace_back(std::move(table));
   };
-  std::size_t next_tree = 0;
-  for (std::size_t g = 0; g < groups.size(); ++g) {
-    std::map<std::uint32_t, std::vector<const CodeField*>> by_feature;
-    for (const auto end = next_tree + groups[g].trees; next_tree < end; ++next_tree) {
-      for (const auto& code : trees[next_tree].codes) by_feature[code.feature].push_back(&code);
-    }
-    for (const auto& [feature, codes] : by_feature) {
+  for (std::size_t g = 0, first = 0; g < groups.size(); first += groups[g++].trees) {
+    for (const auto& [feature, codes] : codes_by_feature({&trees[first], groups[g].trees})) {
       const auto name = g == 0 ? concat("feature_", feature) : concat("feature_", feature, "_", g);
       append(make_feature_table(name, {feature, kind}, graph.values[feature].width, codes));
     }

@@ -96,4 +96,28 @@ void for_each_leaf(const Tree<double>& tree, const KeyTree& keyed, const Visit& 
   }
 }
 
+/// A leaf's entry, or its path, has a condition for each feature that is tested on the way to it.
+inline void check_conditions(const std::vector<KeyTree>& trees) {
+  Tally conditions(limits::conditions);
+  std::vector<std::uint32_t> tests(limits::features.most);  // Of each feature, on the path.
+  std::vector<std::uint32_t> path;
+  std::size_t features = 0;
+  for (const KeyTree& tree : trees) {
+    const auto climb = [&] {
+      if (--tests[tree[path.back()].feature] == 0) --features;
+      path.pop_back();
+    };
+    for (std::uint32_t id = 0; id < tree.size(); ++id) {
+      while (id > 0 && path.back() != tree[id].parent) climb();
+      if (tree[id].leaf) {
+        conditions.add(features);
+        continue;
+      }
+      path.push_back(id);
+      if (tests[tree[id].feature]++ == 0) ++features;
+    }
+    while (!path.empty()) climb();
+  }
+}
+
 }  // namespace innet::detail

@@ -41,9 +41,7 @@ class Comparisons {
 
   /// Appends the tables for the sets of categories.
   void add_tables(MatchKind match) {
-    std::map<std::uint32_t, std::vector<const CodeField*>> by_feature;
-    for (const CodeField& set : sets_) by_feature[set.feature].push_back(&set);
-    for (const auto& [feature, codes] : by_feature) {
+    for (const auto& [feature, codes] : codes_by_feature({&sets_, 1})) {
       graph_.ingress.emplace_back(make_feature_table(concat("feature_", feature), {feature, match},
                                                      graph_.values[feature].width, codes));
     }
@@ -80,11 +78,11 @@ class Comparisons {
     auto identity = keys.edges();
     identity.push_back(feature);
     const auto id = set_ids_.id(identity);
-    if (id == sets_.size()) {
+    if (id == sets_.codes.size()) {
       const auto name = concat("f", feature, "_set_", set_counts_[feature]++);
-      sets_.push_back({graph_.add_value(name, 1), feature, {keys}});
+      sets_.codes.push_back({graph_.add_value(name, 1), feature, {keys}});
     }
-    return sets_[id].field;
+    return sets_.codes[id].field;
   }
 
   Graph& graph_;
@@ -92,7 +90,7 @@ class Comparisons {
   std::map<std::uint32_t, ValueId> missing_last_;
   std::map<std::uint32_t, std::uint32_t> set_counts_;
   Interner<std::vector<std::uint64_t>> set_ids_;
-  std::vector<CodeField> sets_;
+  CodeTable sets_;  ///< Only its codes are used.
 };
 
 /// One tree as a table for each level, and a last one from the leaf to its results.
@@ -150,7 +148,7 @@ class LevelTables {
     Comparisons::Comparison test;
   };
 
-  /// The distinct fields, ascending.
+  /// The distinct values that `rows` compare, ascending.
   static std::vector<ValueId> compared_in(const std::vector<Row>& rows) {
     std::vector<ValueId> values;
     values.reserve(rows.size());
@@ -174,8 +172,10 @@ class LevelTables {
     Table table{name};
     table.outputs = {root ? node : graph.add_value(concat(name, "_step"), width_for(furthest)),
                      graph.add_value(concat(name, "_bound"), width_for(highest))};
+    std::vector<Graph::Guard::Case> others;  // Each value but the first has a bit that chooses it.
     for (std::size_t v = 1; v < values.size(); ++v) {
       table.outputs.push_back(graph.add_value(concat(name, "_takes_", v), 1));
+      others.push_back({table.outputs.back(), Operand::field(values[v])});
     }
     if (!root) {
       table.keys = {{node, MatchKind::exact}};
@@ -196,9 +196,6 @@ class LevelTables {
     };
     if (!root) node = move_on(Operand::field(outputs[0]));
     auto value = Operand::field(values[0]);
-    std::vector<Graph::Guard::Case> others;
-    for (std::size_t v = 1; v < values.size(); ++v)
-      others.push_back({outputs[v + 1], Operand::field(values[v])});
     if (!others.empty()) value = Operand::field(graph.guard(concat(name, "_value"), others, value));
     return move_on(add_step(graph, concat(name, "_less"), 1, Alu::Op::less, value,
                             Operand::field(outputs[1])));

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include <innet/mapping/trees/feature_tables.hpp>
-#include <innet/mapping/trees/limits.hpp>
 
 namespace innet::detail {
 

@@ -13,12 +13,6 @@
 /// of its own model. These functions throw NoProof.
 namespace innet::detail {
 
-/// One of a cascade's models, with the steps that stand for it.
-struct CascadePart {
-  std::size_t index;
-  Pipeline pipeline;
-};
-
 /// The steps before the last that `label` depends on, as a pipeline on the part's own features.
 inline Pipeline extract_part(const Pipeline& whole, const Pipeline& claims,
                              const std::vector<std::uint32_t>& columns, FieldId label) {
@@ -57,7 +51,7 @@ inline Pipeline extract_part(const Pipeline& whole, const Pipeline& claims,
 
 /// Checks the last table on every group and every label in it, and returns the parts whose labels
 /// are its keys: the first model, and that of each group with a choice to make.
-inline std::vector<CascadePart> split_cascade(const Cascade& cascade, const Pipeline& pipeline) {
+inline std::vector<std::size_t> check_route(const Cascade& cascade, const Pipeline& pipeline) {
   const auto steps = steps_of(pipeline);
   const auto* route = steps.empty() ? nullptr : std::get_if<Table>(steps.back());
   std::vector<std::size_t> choosers{0};
@@ -85,14 +79,7 @@ inline std::vector<CascadePart> split_cascade(const Cascade& cascade, const Pipe
           concat("table ", route->name, " loses class ", quote(cascade.classes[labels[k]]))};
     }
   }
-
-  std::vector<CascadePart> parts;
-  for (const auto p : choosers) {
-    const auto n = parts.size();
-    parts.push_back(
-        {p, extract_part(pipeline, *claims[n], cascade.columns[p], route->keys[n].field)});
-  }
-  return parts;
+  return choosers;
 }
 
 /// A model's counterexample, if it is one for the whole cascade with some choice of the other
@@ -124,10 +111,18 @@ template <class Verify>
 void prove_cascade(const Model& model, const Pipeline& pipeline, Verdict& verdict,
                    const Verify& verify_part) {
   const Cascade& form = *as_cascade(model);
+  const auto choosers = check_route(form, pipeline);
+  const auto& keys = std::get<Table>(*steps_of(pipeline).back()).keys;
+  std::vector<Pipeline> parts(choosers.size());
+  for (std::size_t n = 0; n < parts.size(); ++n) {
+    parts[n] = extract_part(pipeline, *pipeline.outline.parts[n], form.columns[choosers[n]],
+                            keys[n].field);
+  }
   std::vector<std::pair<std::size_t, Verdict>> verdicts;
-  for (const auto& [p, own] : split_cascade(form, pipeline)) {
-    const auto& part = verdicts.emplace_back(p, verify_part(*form.parts[p], own)).second;
+  for (const auto p : choosers) {
+    Verdict part = verify_part(*form.parts[p], parts[verdicts.size()]);
     verdict.source_rounding = std::max(verdict.source_rounding, part.source_rounding);
+    verdicts.emplace_back(p, std::move(part));
   }
   Judge judge(model, pipeline, pipeline.epsilon + verdict.source_rounding);
   verdict.status = Verdict::Status::exact;

@@ -28,11 +28,11 @@ inline const Dataflow::Value* greater_of(const Dataflow& flow, const Dataflow::V
 /// exactly the scores that came before.
 inline std::vector<Candidate> read_chain(const Dataflow& flow) {
   std::vector<const Dataflow::Value*> rounds;
-  const auto* label = &flow.whole(flow.output(0));
+  const auto* label = &flow.whole(flow.outputs()[0]);
   for (; label->is(Alu::Op::select); label = &flow.whole(label->c)) rounds.push_back(label);
   if (label->kind != Dataflow::Kind::constant) throw not_an_argmax();
 
-  std::vector<Candidate> candidates{{label->largest, flow.output(0)}};
+  std::vector<Candidate> candidates{{label->largest, flow.outputs()[0]}};
   const Dataflow::Value* before = nullptr;  // The comparison in the round before.
   for (auto round = rounds.rbegin(); round != rounds.rend(); ++round) {
     const auto& wins = flow[(*round)->a];
@@ -56,7 +56,7 @@ inline std::vector<Candidate> read_chain(const Dataflow& flow) {
 class BracketReader {
  public:
   explicit BracketReader(const Dataflow& flow)
-      : flow_(flow), label_(flow[flow.output(0)]), lookup_(flow.lookup(label_.a)) {}
+      : flow_(flow), label_(flow[flow.outputs()[0]]), lookup_(flow.lookup(label_.a)) {}
 
   std::vector<Candidate> run() {
     std::set<Dataflow::Id> in_rounds;
@@ -68,13 +68,13 @@ class BracketReader {
         if (greater_of(flow_, flow_[side]) != nullptr) in_rounds.insert(flow_[side].a);
       }
     }
-    std::map<Dataflow::Id, std::size_t> places;  // For each finalist, how many come before it.
+    std::map<Dataflow::Id, std::uint32_t> places;  // For each finalist, how many come before it.
     for (const auto& [sides, key] : keys_) {
       if (in_rounds.contains(lookup_.keys[key])) continue;
       places[sides.first];
       ++places[sides.second];
     }
-    std::multimap<std::size_t, Dataflow::Id> finalists;
+    std::multimap<std::uint32_t, Dataflow::Id> finalists;
     for (const auto& [score, place] : places) finalists.emplace(place, score);
 
     for (auto own = finalists.begin(); own != finalists.end(); ++own) {
@@ -117,7 +117,7 @@ class BracketReader {
 
 /// Each class's score, where the first wins a tie or, if `reversed`, the last.
 inline std::vector<Dataflow::Id> class_scores(const Dataflow& flow, bool reversed = false) {
-  const bool by_table = flow[flow.output(0)].kind == Dataflow::Kind::output;
+  const bool by_table = flow[flow.outputs()[0]].kind == Dataflow::Kind::output;
   const auto candidates = by_table ? BracketReader(flow).run() : read_chain(flow);
   if (candidates.size() != flow.pipeline().classes.size()) throw NoProof{"a class never competes"};
   std::vector<Dataflow::Id> scores;
@@ -133,14 +133,10 @@ inline std::vector<Dataflow::Id> class_scores(const Dataflow& flow, bool reverse
 
 /// The sum in each output of a regressor, or each class's as in `class_scores`.
 inline std::vector<Dataflow::Sum> score_sums(const Dataflow& flow, bool reversed = false) {
-  const Pipeline& pipeline = flow.pipeline();
+  const bool regresses = flow.pipeline().classes.empty();
   std::vector<Dataflow::Sum> sums;
-  if (pipeline.classes.empty()) {
-    while (sums.size() < pipeline.outputs.size())
-      sums.push_back(flow.sum_of(flow.output(sums.size())));
-  } else {
-    for (const auto score : class_scores(flow, reversed)) sums.push_back(flow.sum_of(score));
-  }
+  for (const auto score : regresses ? flow.outputs() : class_scores(flow, reversed))
+    sums.push_back(flow.sum_of(score));
   return sums;
 }
 

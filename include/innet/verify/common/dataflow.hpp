@@ -59,6 +59,7 @@ class Dataflow {
     }
     for (const Step* step : steps_of(pipeline))
       std::visit([&](const auto& own) { run(own); }, *step);
+    for (const Output& output : pipeline.outputs) outputs_.push_back(holds_[output.field]);
   }
 
   const Pipeline& pipeline() const { return pipeline_; }
@@ -66,7 +67,7 @@ class Dataflow {
   Id size() const { return to_index(values_.size()); }
   const Lookup& lookup(std::uint32_t n) const { return lookups_[n]; }
   unsigned width(Id id) const { return pipeline_.fields[values_[id].field].width; }
-  Id output(std::size_t n) const { return holds_[pipeline_.outputs[n].field]; }
+  const std::vector<Id>& outputs() const { return outputs_; }
 
   /// Whether the lookup is keyed on one feature alone.
   bool reads_feature(const Lookup& lookup) const {
@@ -191,7 +192,13 @@ class Dataflow {
   std::vector<Lookup> lookups_;
   std::map<std::uint64_t, Id> constants_;
   std::vector<Id> holds_;  ///< For each field, its current value.
+  std::vector<Id> outputs_;
 };
+
+/// Where `id` is among ascending `ids`.
+inline std::size_t place_in(const std::vector<std::uint32_t>& ids, std::uint32_t id) {
+  return static_cast<std::size_t>(std::lower_bound(ids.begin(), ids.end(), id) - ids.begin());
+}
 
 /// The values of some of a table's keys, by position.
 using KnownKeys = std::map<std::uint32_t, std::uint64_t>;
@@ -223,12 +230,15 @@ inline std::vector<Run> feature_runs(const Dataflow& flow, const Dataflow::Looku
   return *std::move(runs);
 }
 
-/// The keys in `runs` whose action passes `test`. There are `end` keys in all.
+/// The keys of its feature for which a table's `output` passes `test`. `runs` are the table's.
 template <class Test>
-IntervalSet keys_where(const std::vector<Run>& runs, std::uint64_t end, const Test& test) {
+IntervalSet keys_where(const Dataflow& flow, const Dataflow::Value& output,
+                       const std::vector<Run>& runs, const Test& test) {
+  const auto& lookup = flow.lookup(output.a);
+  const auto end = keys_end(flow.width(lookup.keys[0]));
   IntervalSet keys;
   for (std::size_t r = 0; r < runs.size(); ++r) {
-    if (test(runs[r].value))
+    if (test(lookup.table->actions[runs[r].value][output.b]))
       keys.append(runs[r].first, r + 1 < runs.size() ? runs[r + 1].first : end);
   }
   return keys;

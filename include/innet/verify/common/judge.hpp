@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cmath>
-#include <optional>
 #include <random>
 #include <span>
 #include <vector>
@@ -90,8 +89,7 @@ class Judge {
   }
 
  private:
-  /// Whether rounding may overturn a lead. An exact tie must go as in the model, if that is
-  /// claimed.
+  /// Whether rounding may overturn a lead. It may not overturn a tie, if the pipeline keeps ties.
   bool is_close(double lead) const {
     return lead == 0 ? allowed_ > 0 && !pipeline_.keeps_ties : std::abs(lead) <= allowed_;
   }
@@ -113,12 +111,13 @@ class Judge {
       }
       return false;
     } else if constexpr (requires { form.scores(row); }) {
-      const Vector scores = form.scores(row);
+      const Vector own = form.scores(row);
+      const auto scores = values_of(own);
       if constexpr (std::same_as<Form, LinearModel>) {
         if (form.rule == LinearRule::above) return is_close(scores[0]);
         if (form.rule == LinearRule::pairwise) return can_win(scores, label);
       }
-      return is_close(scores.maxCoeff() - scores[signed_index(label)]);
+      return is_close(scores[first_greatest(scores)] - scores[label]);
     } else {
       return false;
     }
@@ -133,16 +132,14 @@ class Judge {
     });
   }
 
-  /// Whether `label` wins for some way that the close pairs can vote. Only the first ten may
-  /// change.
-  bool can_win(const Vector& scores, std::uint64_t label) const {
+  /// Whether `label` wins for some way in which the first ten close pairs can vote.
+  bool can_win(std::span<const double> scores, std::uint64_t label) const {
     for (unsigned changes = 1, close = 1; changes < 1U << close; ++changes) {
       close = 0;
       std::vector<unsigned> votes(pipeline_.classes.size());
       for_each_pair(votes.size(), [&](auto k, auto first, auto second) {
-        const double score = scores[signed_index(k)];
-        const bool changed = close < 10 && is_close(score) && (changes >> close++ & 1U) != 0;
-        ++votes[(score > 0) != changed ? first : second];
+        const bool changed = close < 10 && is_close(scores[k]) && (changes >> close++ & 1U) != 0;
+        ++votes[(scores[k] > 0) != changed ? first : second];
       });
       if (first_greatest(votes) == label) return true;
     }
@@ -156,7 +153,8 @@ class Judge {
     if constexpr (TreeForm<Form>) {
       for (const auto sum : form.sums(row)) scores.push_back(sum / form.divisor);
     } else if constexpr (std::same_as<Form, LinearModel>) {
-      for (const double score : form.scores(row)) scores.push_back(score);
+      const Vector own = form.scores(row);
+      scores.assign(own.data(), own.data() + own.size());
     }
     return scores;
   }

@@ -28,12 +28,6 @@ inline std::string describe_row(const std::vector<double>& row, const Schema& sc
   return join(parts, ", ");
 }
 
-inline boost::multiprecision::cpp_int count_inputs(const Schema& schema) {
-  boost::multiprecision::cpp_int inputs = 1;
-  for (const Feature& feature : schema.features) inputs *= key_range(feature).size();
-  return inputs;
-}
-
 inline double share_of(boost::multiprecision::cpp_int count, boost::multiprecision::cpp_int all) {
   const auto dropped = std::max<std::size_t>(msb(all), 512) - 512;
   count >>= dropped;
@@ -65,11 +59,14 @@ inline std::string narrowed_line(const std::vector<std::size_t>& narrowed, const
 
 /// The verdict's first line.
 INNET_API std::string headline(const Verdict& verdict, const Pipeline& pipeline) {
-  const auto inputs = count_inputs(pipeline.schema);
-  const auto& features = pipeline.schema.features;
-  const bool narrowed = std::any_of(features.begin(), features.end(), [](const Feature& feature) {
-    return key_range(feature).size() <= feature.type.last_key();
-  });
+  boost::multiprecision::cpp_int inputs = 1;
+  bool narrowed = false;
+  bool any_float = false;
+  for (const Feature& feature : pipeline.schema.features) {
+    inputs *= key_range(feature).size();
+    narrowed = narrowed || key_range(feature).size() <= feature.type.last_key();
+    any_float = any_float || feature.type.is_float();
+  }
   const auto domain =
       concat(narrowed ? inputs.str() : concat("2^", verdict.domain_bits), " inputs");
   const auto all = narrowed ? "inputs within the features' ranges" : domain;
@@ -81,9 +78,7 @@ INNET_API std::string headline(const Verdict& verdict, const Pipeline& pipeline)
   }
   const auto reason = verdict.reason.empty() ? "" : concat("; ", verdict.reason);
   // Most keys of a float are absurdly large or small, so a share of them would say nothing of rows.
-  const auto is_float = [](const Feature& feature) { return feature.type.is_float(); };
-  if (verdict.drawn && pipeline.approximate &&
-      std::any_of(features.begin(), features.end(), is_float)) {
+  if (verdict.drawn && pipeline.approximate && any_float) {
     return "approximate: the tables do not always answer as the model does";
   }
   if (verdict.drawn) {

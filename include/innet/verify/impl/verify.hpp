@@ -1,13 +1,14 @@
 #pragma once
 
+#include <optional>
 #include <random>
+#include <set>
 
 #include <innet/pipeline/analysis/validate.hpp>
 #include <innet/verify/cascades/cascade_proof.hpp>
 #include <innet/verify/networks/network_proof.hpp>
 #include <innet/verify/terms/term_proof.hpp>
 #include <innet/verify/trees/path_search.hpp>
-#include <innet/verify/trees/spare_room.hpp>
 #include <innet/verify/trees/tree_proof.hpp>
 #include <innet/verify/verify.hpp>
 
@@ -40,16 +41,6 @@ inline void check_comparable(const Model& model, const Pipeline& pipeline) {
   if (!same) fail("the model and the pipeline have different classes or outputs");
 }
 
-inline std::vector<std::size_t> narrowed_features(const Schema& ours, const Schema& theirs) {
-  std::vector<std::size_t> narrowed;
-  for (std::size_t f = 0; f < ours.features.size(); ++f) {
-    if (theirs.features[f].range != finite_range(ours.features[f]) &&
-        theirs.features[f].range != ours.features[f].range)
-      narrowed.push_back(f);
-  }
-  return narrowed;
-}
-
 /// Tries every input if there are at most `tries`, and otherwise some, drawn at random.
 inline void try_inputs(const Schema& schema, Judge& judge, std::size_t tries, Verdict& verdict) {
   const auto& features = schema.features;
@@ -57,7 +48,7 @@ inline void try_inputs(const Schema& schema, Judge& judge, std::size_t tries, Ve
   const bool all = size <= static_cast<double>(tries);
   Share share{0, all ? static_cast<std::size_t>(size) : std::min<std::size_t>(tries, 10'000)};
   std::mt19937_64 random(1);
-  std::set<std::vector<std::uint64_t>> wrong;  // An input may be drawn twice.
+  Interner<std::vector<std::uint64_t>> wrong;  // An input may be drawn twice.
   std::vector<std::uint64_t> keys(features.size());
   for (std::size_t n = 0; n < share.tried; ++n) {
     auto row = nth_row(features, n);
@@ -67,7 +58,8 @@ inline void try_inputs(const Schema& schema, Judge& judge, std::size_t tries, Ve
     }
     if (!judge.is_wrong(row)) continue;
     if (share.different++ == 0) verdict.counterexample = judge.example(row);
-    if (all || wrong.insert(keys).second) ++verdict.counterexample->count;
+    if (!all) wrong.id(keys);
+    verdict.counterexample->count = all ? share.different : wrong.size();
   }
   if (all && share.different == 0) return judge.acquit(verdict);
   verdict.status = share.different > 0 ? Verdict::Status::differs : Verdict::Status::unproved;
@@ -75,6 +67,18 @@ inline void try_inputs(const Schema& schema, Judge& judge, std::size_t tries, Ve
   verdict.drawn = share;
   if (verdict.counterexample)
     verdict.counterexample->counted = Counterexample::Counted::some_answers;
+}
+
+/// The code tables that a model of `trees` trees leaves spare in a program with headroom. Nothing
+/// unless the pipeline adds up code tables that have headroom.
+inline std::optional<std::set<const Table*>> spare_tables(const Pipeline& pipeline,
+                                                          const Layers& layers, std::size_t trees) {
+  const auto& tables = layers.code_tables;
+  if (pipeline.sum_unit == 0 || trees == 0 || tables.size() < trees) return std::nullopt;
+  const Table& first = *tables[0];
+  if (first.capacity == 0 || first.entries.empty() || !first.entries.back().matches.empty())
+    return std::nullopt;
+  return std::set(tables.data() + trees, tables.data() + tables.size());
 }
 
 /// This and `prove_other` settle `verdict`, or throw NoProof.
@@ -99,8 +103,7 @@ inline void prove_other(const Model& model, const Pipeline& pipeline, Judge& jud
     return judge.acquit(verdict);
   }
   if (const auto terms = ModelAccess::view(model).terms; terms && pipeline.sum_unit > 0) {
-    if (accept_bound(TermProof(*terms, pipeline, flow).epsilon(), pipeline, verdict)) return;
-    throw NoProof{verdict.reason};
+    return accept_bound(TermProof(*terms, pipeline, flow).epsilon(), pipeline, verdict);
   }
   throw NoProof{pipeline.approximate ? "the mapping is approximate"
                                      : "there are too many inputs to try"};
@@ -118,7 +121,11 @@ INNET_API Verdict verify(const Model& model, const Pipeline& pipeline,
   const auto tries = static_cast<std::size_t>(std::clamp(options.effort / cost, 0.0, 1e18));
 
   detail::check_comparable(model, pipeline);
-  verdict.narrowed = detail::narrowed_features(model.schema(), pipeline.schema);
+  for (std::size_t f = 0; f < pipeline.schema.features.size(); ++f) {
+    const Feature& ours = model.schema().features[f];
+    const auto& range = pipeline.schema.features[f].range;
+    if (range != ours.range && range != detail::finite_range(ours)) verdict.narrowed.push_back(f);
+  }
   const auto forest =
       detail::is_of_trees(model) ? std::optional(detail::forest_of(model)) : std::nullopt;
   if (pipeline.sum_unit > 0) {
@@ -129,11 +136,8 @@ INNET_API Verdict verify(const Model& model, const Pipeline& pipeline,
           return forest ? detail::source_rounding(*forest) : 0;
         });
   }
-  const auto new_judge = [&] {
-    return detail::Judge(model, pipeline, pipeline.epsilon + verdict.source_rounding);
-  };
   try {
-    if (auto judge = new_judge(); forest) {
+    if (detail::Judge judge(model, pipeline, pipeline.epsilon + verdict.source_rounding); forest) {
       detail::prove_trees(*forest, pipeline, judge, tries, verdict);
     } else if (detail::as_cascade(model) == nullptr) {
       detail::prove_other(model, pipeline, judge, verdict);
@@ -144,7 +148,7 @@ INNET_API Verdict verify(const Model& model, const Pipeline& pipeline,
     }
   } catch (const detail::NoProof& no_proof) {
     if (verdict.reason.empty()) verdict.reason = no_proof.reason;
-    auto judge = new_judge();
+    detail::Judge judge(model, pipeline, pipeline.epsilon + verdict.source_rounding);
     detail::try_inputs(pipeline.schema, judge, tries, verdict);
   }
 

@@ -65,7 +65,10 @@ class NetworkProof {
     auto greatest = sum.first;
     for (const auto& [number, times] : sum.second) (times < 0 ? least : greatest) += times;
     if (least >= 0 || greatest < 0) return {0, greatest < 0};
-    return {signs_.try_emplace(sum, next_number()).first->second};
+    std::vector<std::int64_t> definition{-1, sum.first};
+    for (const auto& [number, times] : sum.second)
+      definition.insert(definition.end(), {number, times});
+    return {1 + definitions_.id({definition.begin(), definition.end()})};
   }
 
   /// The bit that is 1 for these keys.
@@ -76,10 +79,10 @@ class NetworkProof {
       return {is_among(feature, IntervalSet(0, keys_end(flow_.width(feature))) - keys).number,
               true};
     }
-    return {sets_.try_emplace({feature, edges}, next_number()).first->second};
+    auto definition = edges;
+    definition.insert(definition.begin(), feature);
+    return {1 + definitions_.id(definition)};
   }
-
-  std::uint32_t next_number() const { return to_index(1 + signs_.size() + sets_.size()); }
 
   std::vector<Collected> model_scores() {
     Bits inputs;
@@ -139,17 +142,13 @@ class NetworkProof {
     if (value.kind == Dataflow::Kind::constant) return choose({0}, 0, value.largest);
     if (value.kind == Dataflow::Kind::feature) return std::nullopt;
     if (value.kind == Dataflow::Kind::alu) return read_alu(value, flow_.width(id));
-    if (id == flow_.output(0)) return std::nullopt;  // A table of comparisons, for class_scores.
+    if (id == flow_.outputs()[0]) return std::nullopt;  // A table of comparisons, for class_scores.
     const auto& lookup = flow_.lookup(value.a);
     const auto runs = feature_runs(flow_, lookup);
-    const auto& feature = flow_[lookup.keys[0]];
     Bits bits;
     for (unsigned i = 0; i < flow_.width(id); ++i) {
-      Bit bit = is_among(
-          feature.field,
-          keys_where(runs, keys_end(flow_.width(lookup.keys[0])), [&](std::uint32_t action) {
-            return (lookup.table->actions[action][value.b] >> i & 1U) != 0;
-          }));
+      const auto is_set = [&](std::uint64_t output) { return (output >> i & 1U) != 0; };
+      Bit bit = is_among(flow_[lookup.keys[0]].field, keys_where(flow_, value, runs, is_set));
       bit.position = i;
       if (bit.number != 0 || bit.flipped) bits.push_back(bit);
     }
@@ -188,8 +187,8 @@ class NetworkProof {
   const BinaryNetwork& model_;
   const Dataflow& flow_;
   std::vector<std::optional<Bits>> sums_;  ///< For each value.
-  std::map<std::pair<FieldId, std::vector<std::uint64_t>>, std::uint32_t> sets_;
-  std::map<Collected, std::uint32_t> signs_;
+  /// Of the bits from 1 on: a feature and the edges of its keys, or -1 and a Collected.
+  Interner<std::vector<std::uint64_t>> definitions_;
 };
 
 }  // namespace innet::detail

@@ -47,11 +47,11 @@ class LineFinder {
 
   /// No edge lies after `first` and up to `last`.
   Line on(std::uint64_t first, std::uint64_t last) const {
-    std::map<Dataflow::Id, std::optional<Line>>
-        lines;  // Nothing for what only a select could hide.
+    std::vector<Maybe> lines;  // A value that is no line does no harm, if a select passes it over.
+    const auto of = [&](Dataflow::Id id) -> const Maybe& { return lines[place_in(ids_, id)]; };
     for (const auto id : ids_) {
       const auto& value = flow_[id];
-      auto& line = lines[id];
+      auto& line = lines.emplace_back();
       if (value.kind == Kind::constant) {
         line = Line{value.largest};
       } else if (value.kind == Kind::feature) {
@@ -59,12 +59,12 @@ class LineFinder {
       } else if (value.kind == Kind::output) {
         const auto action = run_at(runs_.at(value.a), first).value;
         line = Line{flow_.lookup(value.a).table->actions[action][value.b]};
-      } else if (line = apply(value.op, lines[value.a], lines[value.b], lines[value.c]); line) {
+      } else if (line = apply(value.op, of(value.a), of(value.b), of(value.c)); line) {
         line = cut(*line, first, last, flow_.width(id));
       }
     }
-    if (!lines[ids_.back()]) throw not_a_line();
-    return *lines[ids_.back()];
+    if (!lines.back()) throw not_a_line();
+    return *lines.back();
   }
 
  private:

@@ -13,12 +13,12 @@ namespace innet::detail {
 /// A table whose outputs are added to scores.
 struct AddedTable {
   const Dataflow::Lookup* lookup;
-  std::multimap<std::size_t, std::uint32_t> outputs{};  ///< By score.
+  std::multimap<std::uint32_t, std::uint32_t> outputs{};  ///< By score.
 
   /// What an action adds to a score, in units. The sum does not overflow.
   std::uint64_t added(std::uint32_t action, std::size_t score) const {
     std::uint64_t sum = 0;
-    for (auto [own, end] = outputs.equal_range(score); own != end; ++own) {
+    for (auto [own, end] = outputs.equal_range(to_index(score)); own != end; ++own) {
       sum += lookup->table->actions[action][own->second];
     }
     return sum;
@@ -44,13 +44,10 @@ class Slices {
       const auto id = table->lookup->keys[0];
       if (positions.contains(id)) continue;
       const auto& key = flow.whole(id);
-      if (key.a == key.b || !positions.contains(key.a) || !positions.contains(key.b) ||
-          !pairs_
-               .emplace(std::minmax(positions[key.a], positions[key.b]),
-                        Part{table, flow.width(id)})
-               .second) {
+      if (key.a == key.b || !positions.contains(key.a) || !positions.contains(key.b))
         throw not_slices();
-      }
+      const auto pair = std::minmax(positions[key.a], positions[key.b]);
+      if (!pairs_.emplace(pair, Part{table, flow.width(id)}).second) throw not_slices();
     }
   }
 
@@ -78,11 +75,12 @@ class Slices {
         const auto pair = pairs_.find(std::minmax(i, j));
         if (pair != pairs_.end()) own_square = own_square - product;
         if (j <= i) continue;
-        total =
-            total +
-            (pair != pairs_.end()
-                 ? table_error(pair->second, score, unit, {}, product, most(i) + most(j))
-                 : Bounds::between({}, Dyadic(-2.0) * product * Dyadic(most(i)) * Dyadic(most(j))));
+        if (pair != pairs_.end()) {
+          total = total + table_error(pair->second, score, unit, {}, product, most(i) + most(j));
+        } else {
+          const Dyadic left_out = product * Dyadic(most(i)) * Dyadic(most(j));
+          total = total - Bounds::between({}, left_out + left_out);
+        }
       }
       total = total + table_error(slice, score, unit, linear * weight(i), own_square, most(i));
     }

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <concepts>
 #include <limits>
-#include <map>
 #include <vector>
 
+#include <innet/models/bayes.hpp>
 #include <innet/models/kmeans.hpp>
 #include <innet/models/linear.hpp>
 #include <innet/verify/common/argmax_proof.hpp>
@@ -84,13 +84,17 @@ class TermProof {
 
   std::vector<std::vector<AddedTable>> tables_by_feature(
       const std::vector<Dataflow::Sum>& sums) const {
-    std::map<std::uint32_t, AddedTable> added;
-    for (const auto n : flow_.lookups_in(sums)) added[n] = {&flow_.lookup(n)};
-    for (std::size_t k = 0; k < sums.size(); ++k) {
-      for (const auto term : sums[k].terms) added[flow_[term].a].outputs.emplace(k, flow_[term].b);
+    const auto lookups = flow_.lookups_in(sums);
+    std::vector<AddedTable> added(lookups.size());
+    for (std::uint32_t k = 0; k < sums.size(); ++k) {
+      for (const auto term : sums[k].terms) {
+        AddedTable& table = added[place_in(lookups, flow_[term].a)];
+        table.lookup = &flow_.lookup(flow_[term].a);
+        table.outputs.emplace(k, flow_[term].b);
+      }
     }
     std::vector<std::vector<AddedTable>> tables(model_.terms.size());
-    for (auto& [n, table] : added) {
+    for (AddedTable& table : added) {
       // Features are the first values, so a cone begins with its own.
       const auto cone = flow_.cone(table.lookup->keys);
       if (table.lookup->keys.size() != 1 || cone[0] >= tables.size()) {
@@ -111,37 +115,51 @@ class TermProof {
 /// regressor, or two scores of a classifier against each other.
 template <AdditiveForm Form>
 double source_rounding(const Form& form, const Schema& schema) {
-  Vector inputs(signed_index(form.features()));  // The most that each is, or is on the way.
-  Vector errors(inputs.size());                  // And the most that it is off by.
   constexpr double unit = std::numeric_limits<double>::epsilon();
+  const double roundings = unit * static_cast<double>(form.features() + 4);
+  std::vector<double> inputs;  // The most that each is, or is on the way.
+  std::vector<double> errors;  // And the most that it is off by.
   for (std::size_t f = 0; f < form.features(); ++f) {
     const Ramp ramp = ramp_of(form, f, key_range(schema.features[f]));
-    const auto i = signed_index(f);
-    inputs[i] = static_cast<double>(std::max(std::abs(ramp.below), std::abs(ramp.above)) +
-                                    std::abs(ramp.offset));
-    errors[i] = 0;
+    const auto input = static_cast<double>(std::max(std::abs(ramp.below), std::abs(ramp.above)) +
+                                           std::abs(ramp.offset));
+    double error = 0;
     for (const InputStep& step : form.input_steps[f]) {
-      errors[i] += inputs[i] * (step.op == InputStep::Op::round_to_f32 ? 0x1p-24 : unit);
+      error += input * (step.op == InputStep::Op::round_to_f32 ? 0x1p-24 : unit);
+    }
+    inputs.push_back(input);
+    errors.push_back(error + input * roundings);
+  }
+
+  const auto dot = [](std::span<const double> a, std::span<const double> b) {
+    return vector_of(a.size(), [&](std::size_t f) { return std::abs(a[f] * b[f]); }).sum();
+  };
+  double worst = 0;
+  if constexpr (std::same_as<Form, LinearModel>) {
+    const auto bias = values_of(form.bias);
+    for (std::size_t k = 0; k < bias.size(); ++k)
+      worst = std::max(worst, dot(row_at(form.weights, k), errors) + std::abs(bias[k]) * roundings);
+    if (form.rule != LinearRule::argmax) return worst;
+  } else if constexpr (std::same_as<Form, KMeans>) {
+    for (std::size_t k = 0; k < form.classes.size(); ++k) {
+      const auto centre = row_at(form.centres, k);
+      worst = std::max(worst, 2 * dot(centre, errors) + dot(centre, centre) * roundings);
+    }
+  } else {
+    Matrix slopes(form.means.rows(), form.means.cols());
+    for (std::size_t i = 0; i < values_of(slopes).size(); ++i) {
+      slopes.data()[i] =
+          (std::abs(form.means.data()[i]) + inputs[i % inputs.size()]) / form.variances.data()[i];
+    }
+    const Vector moved = times(slopes, errors);
+    const Vector peaks = form.peaks();
+    for (std::size_t k = 0; k < form.classes.size(); ++k) {
+      const double size =
+          dot(row_at(slopes, k), row_at(form.means, k)) + std::abs(values_of(peaks)[k]);
+      worst = std::max(worst, values_of(moved)[k] + size * roundings);
     }
   }
-  errors += inputs * unit * static_cast<double>(form.features() + 4);
-  const double roundings = unit * static_cast<double>(form.features() + 4);
-  if constexpr (std::same_as<Form, LinearModel>) {
-    const Vector own = form.weights.cwiseAbs() * errors + form.bias.cwiseAbs() * roundings;
-    return own.maxCoeff() * (form.rule == LinearRule::argmax ? 2 : 1);
-  } else if constexpr (std::same_as<Form, KMeans>) {
-    return 2 *
-           (2 * form.centres.cwiseAbs() * errors + form.centres.rowwise().squaredNorm() * roundings)
-               .maxCoeff();
-  } else {
-    const Matrix slopes =
-        (form.means.cwiseAbs().rowwise() + inputs.transpose()).cwiseQuotient(form.variances);
-    const Vector own =
-        slopes * errors +
-        (slopes.cwiseProduct(form.means.cwiseAbs()).rowwise().sum() + form.peaks().cwiseAbs()) *
-            roundings;
-    return 2 * own.maxCoeff();
-  }
+  return 2 * worst;
 }
 
 }  // namespace innet::detail

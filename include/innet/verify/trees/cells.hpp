@@ -76,7 +76,7 @@ class CellFinder {
 
   unsigned width() const { return model_.schema.features[feature_].type.width(); }
 
-  /// Nothing if no key of the cube matches. Otherwise the free bits that the match turns on.
+  /// Nothing if no key of the cube matches. Otherwise the free bits that the match depends on.
   static std::optional<std::uint64_t> open_bits(const Match& match, Cube cube) {
     const std::uint64_t open = cube.free & match.mask;
     const std::uint64_t least = cube.fixed & match.mask;
@@ -137,9 +137,9 @@ class CellFinder {
   std::size_t tables_;
   std::vector<Rule> rules_;
   std::vector<Cell> cells_;
-  Interner<std::vector<std::uint32_t>> ids_;
-  std::vector<std::uint32_t> signature_;
-  std::vector<std::uint32_t> last_signature_;
+  Interner<std::vector<std::uint64_t>> ids_;
+  std::vector<std::uint64_t> signature_;  ///< A cube's rank, and then each table's action.
+  std::vector<std::uint64_t> last_signature_;
   std::uint32_t last_cell_ = 0;
 };
 

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include <innet/verify/common/dataflow.hpp>
@@ -25,8 +24,8 @@ class Stepper {
       : flow_(flow), ids_(flow.cone(std::move(roots))), slots_(ids_.size()) {
     for (const auto id : ids_) {
       const auto& value = flow[id];
-      auto& operands = operands_.emplace_back();
-      if (value.kind == Kind::alu) operands = {place(value.a), place(value.b), place(value.c)};
+      operands_.push_back(
+          {place_in(ids_, value.a), place_in(ids_, value.b), place_in(ids_, value.c)});
     }
   }
 
@@ -50,18 +49,16 @@ class Stepper {
   void answer(std::size_t n, bool yes) { slots_[n] = {yes ? 1U : 0U}; }
 
   /// The value of one of the roots, once it has run.
-  std::uint64_t number(Dataflow::Id id) const { return number(slots_[place(id)]); }
+  std::uint64_t number(Dataflow::Id id) const { return number(slots_[place_in(ids_, id)]); }
 
   /// What a lookup does, once its keys have run.
   std::uint32_t action(std::uint32_t n) {
     const auto& [table, keys] = flow_.lookup(n);
     if (keys.size() == 1 && table->keys[0].kind == MatchKind::exact) {
-      const auto [index, added] = indexes_.try_emplace(n);
-      for (std::size_t e = 0; added && e < table->entries.size(); ++e) {
-        index->second.emplace(table->entries[e].matches[0].low, table->entries[e].action);
-      }
-      const auto found = index->second.find(number(keys[0]));
-      return found == index->second.end() ? table->default_action : found->second;
+      auto& runs = runs_[n];
+      if (runs.empty())
+        runs = *runs_of(*table, flow_.pipeline().fields[table->keys[0].field].width);
+      return run_at(runs, number(keys[0])).value;
     }
     const auto holds = [&, &own = keys](const Match& match) {
       return match.holds(number(own[match.key]));
@@ -87,10 +84,6 @@ class Stepper {
   static std::uint64_t number(const Slot& slot) {
     if (slot.source) throw unknown();
     return slot.number;
-  }
-
-  std::size_t place(Dataflow::Id id) const {
-    return static_cast<std::size_t>(std::lower_bound(ids_.begin(), ids_.end(), id) - ids_.begin());
   }
 
   std::optional<Question> run_alu(std::size_t n, const Dataflow::Value& value) {
@@ -125,21 +118,19 @@ class Stepper {
       if (first <= stop) return {source.field, {first, stop}};
       return {source.field, IntervalSet(0, stop) | IntervalSet(first, end)};
     }
+    const auto is_below = [&](std::uint64_t value) {
+      return ((value + slot.number) & all) < bound;
+    };
     const auto& lookup = flow_.lookup(source.a);
-    const auto& feature = flow_[lookup.keys[0]];
-    return {feature.field,
-            keys_where(feature_runs(flow_, lookup), keys_end(flow_.width(lookup.keys[0])),
-                       [&](std::uint32_t action) {
-                         return ((lookup.table->actions[action][source.b] + slot.number) & all) <
-                                bound;
-                       })};
+    const auto runs = feature_runs(flow_, lookup);
+    return {flow_[lookup.keys[0]].field, keys_where(flow_, source, runs, is_below)};
   }
 
   const Dataflow& flow_;
   std::vector<Dataflow::Id> ids_;                     ///< Of each step's value.
-  std::vector<std::array<std::size_t, 3>> operands_;  ///< The steps that each reads.
+  std::vector<std::array<std::size_t, 3>> operands_;  ///< The steps that each ALU step reads.
   std::vector<Slot> slots_;
-  std::map<std::uint32_t, std::unordered_map<std::uint64_t, std::uint32_t>> indexes_;
+  std::map<std::uint32_t, std::vector<Run>> runs_;  ///< For each lookup of an exact key.
 };
 
 }  // namespace innet::detail

@@ -61,9 +61,9 @@ class SumProof {
     std::vector<bool> faulty(all.size());
     for (const auto& [score, outputs] : terms_[t]) {
       std::vector<Dyadic> errors;
-      std::map<std::uint32_t, std::size_t> one_of_leaf;
+      std::map<std::uint32_t, std::uint32_t> one_of_leaf;
       for (const auto& region : all) {
-        one_of_leaf[region.node] = errors.size();
+        one_of_leaf[region.node] = to_index(errors.size());
         errors.push_back(error_in(t, score, region, leaves_in(t, regions, region)));
       }
       std::vector<Dyadic> usual;
@@ -72,10 +72,8 @@ class SumProof {
       std::sort(usual.begin(), usual.end());
       const Dyadic& median = usual[usual.size() / 2];
       for (std::size_t i = 0; i < all.size(); ++i) {
-        if (beyond_rounding(t, score, errors[i] - median) ||
-            beyond_rounding(t, score, median - errors[i])) {
-          faulty[i] = true;
-        }
+        const auto distance = std::max(errors[i] - median, median - errors[i]);
+        if (beyond_rounding(t, score, distance)) faulty[i] = true;
       }
     }
 
@@ -106,11 +104,11 @@ class SumProof {
     const bool values = model_.rule == TreeRule::values;
     const bool reversed = model_.rule == TreeRule::at_least;
     const auto sums = score_sums(flow, reversed);
-    bundles_ = find_bundles(pipeline.outline, model_.trees.size(), flow.lookups_in(sums));
+    lookups_ = flow.lookups_in(sums);
+    bundles_ = find_bundles(pipeline.outline, model_.trees.size(), lookups_);
     terms_.resize(bundles_.size());
     for (std::size_t t = 0; t < bundles_.size(); ++t) {
-      const auto& lookups = bundles_[t].lookups;
-      for (std::size_t n = 0; n < lookups.size(); ++n) places_[lookups[n]] = {t, n};
+      for (std::size_t n = 0; n < bundles_[t].lookups.size(); ++n) places_.emplace_back(t, n);
     }
 
     const Dyadic divisor(model_.divisor);
@@ -129,11 +127,10 @@ class SumProof {
 
   void add_score(Score score, const Dyadic& offset, const Dataflow::Sum& sum) {
     const double start = score.in_model ? model_.bias[*score.in_model] : model_.threshold;
-    const auto error = offset + score.unit * Dyadic(sum.constant) - Dyadic(start);
-    score.error = {error, error};
+    score.error = Bounds::point(offset + score.unit * Dyadic(sum.constant) - Dyadic(start));
     for (const auto id : sum.terms) {
       const auto& term = subject_.flow[id];
-      const auto [t, n] = places_.at(term.a);
+      const auto [t, n] = places_[place_in(lookups_, term.a)];
       terms_[t][scores_.size()].emplace_back(n, term.b);
     }
     // A tree that the pipeline leaves out of this sum is still compared, with nothing.
@@ -152,8 +149,8 @@ class SumProof {
     return *subject_.flow.lookup(bundles_[t].lookups[n]).table;
   }
 
-  /// The leaf of each tree of bundle `t`. A region holds only the last, and any of its rows the
-  /// rest.
+  /// The leaf of each tree of bundle `t`. A region records only the last tree's, so the others are
+  /// found by running one of its rows.
   template <class All, class Region>
   auto leaves_in(std::size_t t, const All& regions, const Region& region) const {
     const auto& trees = bundles_[t].trees;
@@ -214,7 +211,9 @@ class SumProof {
   const Trees& subject_;
   const Forest& model_;
   std::vector<Bundle> bundles_;
-  std::map<std::uint32_t, std::pair<std::size_t, std::size_t>> places_;  ///< Of lookups in those.
+  std::vector<std::uint32_t> lookups_;  ///< Those of all the bundles, in order.
+  std::vector<std::pair<std::size_t, std::size_t>>
+      places_;                 ///< Each one's bundle, and place in it.
   std::vector<Score> scores_;  ///< For a classifier, in the order that breaks ties.
   /// For each bundle and each score that it adds to, the tables and their outputs that are added.
   std::vector<std::map<std::size_t, std::vector<std::pair<std::size_t, std::uint32_t>>>> terms_;

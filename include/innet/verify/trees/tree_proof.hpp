@@ -1,22 +1,20 @@
 #pragma once
 
 #include <innet/verify/common/judge.hpp>
-#include <innet/verify/trees/layered.hpp>
+#include <innet/verify/trees/regions.hpp>
 #include <innet/verify/trees/sum_proof.hpp>
 #include <innet/verify/trees/walks.hpp>
 
 namespace innet::detail {
 
-/// Fills in `verdict` if `epsilon` is within the pipeline's claim. Otherwise it gives the reason.
-inline bool accept_bound(double epsilon, const Pipeline& pipeline, Verdict& verdict) {
+/// Fills in `verdict`. Throws NoProof unless `epsilon` is within the pipeline's claim.
+inline void accept_bound(double epsilon, const Pipeline& pipeline, Verdict& verdict) {
   if (epsilon > pipeline.epsilon) {
-    verdict.reason = concat("scores can be off by ", rounded(epsilon), ", not the stated ",
-                            rounded(pipeline.epsilon));
-    return false;
+    throw NoProof{concat("scores can be off by ", rounded(epsilon), ", not the stated ",
+                         rounded(pipeline.epsilon))};
   }
   verdict.status = Verdict::Status::within_epsilon;
   verdict.epsilon = epsilon;
-  return true;
 }
 
 /// Returns a table's fault, if that is why the sums are not within the pipeline's claim.
@@ -24,31 +22,14 @@ template <class Trees>
 std::optional<TableFault> prove_sums(const Trees& subject, Verdict& verdict) {
   std::optional<SumProof<Trees>> proof;
   try {
-    if (accept_bound(proof.emplace(subject).epsilon(), subject.pipeline, verdict))
-      return std::nullopt;
+    accept_bound(proof.emplace(subject).epsilon(), subject.pipeline, verdict);
+    return std::nullopt;
   } catch (const NoProof& no_proof) {
     verdict.reason = no_proof.reason;
   }
   auto fault = proof ? proof->find_fault() : std::nullopt;
   if (fault) verdict.reason = concat("table ", fault->table, " differs from its tree");
   return fault;
-}
-
-/// Tries one input of every region, which stands for all of it. False if there are more than `most`
-/// regions; what was found until then is kept.
-template <class Trees>
-bool try_regions(const Trees& subject, Judge& judge, std::size_t most,
-                 std::optional<Counterexample>& found) {
-  auto regions = subject.all_regions();
-  return regions && regions->for_each([&](const auto& region) {
-    if (most-- == 0) return false;
-    const auto row = regions->row(region);
-    if (judge.is_wrong(row)) {
-      if (!found) found = judge.example(row);
-      found->count += regions->count(region);
-    }
-    return true;
-  });
 }
 
 /// `tries` limits the inputs that go through the interpreter. Throws NoProof if the steps of
@@ -60,11 +41,19 @@ void verify_trees(const Trees& subject, Judge& judge, std::size_t tries, Verdict
   const auto fault = sums ? prove_sums(subject, verdict) : std::nullopt;
   if (verdict.equivalent()) return;
 
-  // One tree has no more regions than leaves, so it needs no limit.
-  const bool lone = subject.model.trees.size() == 1;
+  // One input stands for all of its region. A lone tree has no more regions than leaves, so it
+  // needs no limit.
+  auto most = subject.model.trees.size() == 1 ? std::max(tries, limits::tree_nodes.most) : tries;
+  auto regions = subject.all_regions();
   std::optional<Counterexample> found;
-  const bool complete =
-      try_regions(subject, judge, lone ? std::max(tries, limits::tree_nodes.most) : tries, found);
+  const bool complete = regions && regions->for_each([&](const auto& region) {
+    if (most-- == 0) return false;
+    if (const auto row = regions->row(region); judge.is_wrong(row)) {
+      if (!found) found = judge.example(row);
+      found->count += regions->count(region);
+    }
+    return true;
+  });
   if (complete && !found) return judge.acquit(verdict);
 
   if (!complete && fault) {

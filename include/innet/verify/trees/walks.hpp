@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <innet/verify/common/dyadic.hpp>
+#include <innet/verify/common/judge.hpp>
 #include <innet/verify/trees/bundles.hpp>
 #include <innet/verify/trees/sides.hpp>
 #include <innet/verify/trees/stepper.hpp>
@@ -20,10 +21,9 @@ class Walks {
     std::map<std::uint32_t, IntervalSet> box;  ///< A feature that is left out has all its keys.
     std::size_t step = 0;                      ///< The steps before this one have run.
     std::uint32_t tree = 0;                    ///< The trees before this one are settled,
-    std::uint32_t node = 0;  ///< and this one has come so far. In the end, its leaf.
-    std::uint32_t taken = 0;
+    std::uint32_t node = 0;   ///< and this one has come so far. In the end, its leaf.
+    std::uint32_t taken = 0;  ///< In a finished region, the action of the one lookup.
 
-    /// In a finished region, what the lookup does.
     std::uint32_t action(std::size_t /*table*/) const { return taken; }
   };
 
@@ -35,7 +35,7 @@ class Walks {
   /// Calls `visit(region)` for each region, until it returns false. True if it never did.
   template <class Visit>
   bool for_each(const Visit& visit) {
-    // The last in comes out first, so the steps before a region's own still hold its values.
+    // The newest region comes first, so the stepper still has the values of its earlier steps.
     for (std::vector<Region> pending(1); !pending.empty();) {
       Region region = std::move(pending.back());
       pending.pop_back();
@@ -144,14 +144,11 @@ struct WalkedTrees {
   }
 
   std::optional<Walks> all_regions() const {
-    std::vector<Dataflow::Id> outputs;
-    while (outputs.size() < pipeline.outputs.size()) outputs.push_back(flow.output(outputs.size()));
-    return Walks{model, model.trees, flow, outputs, std::nullopt};
+    return Walks{model, model.trees, flow, flow.outputs(), std::nullopt};
   }
 
   std::uint64_t random_key(std::size_t feature, std::mt19937_64& random) const {
-    const KeyRange keys = key_range(model.schema.features[feature]);
-    return keys.first + random() % keys.size();
+    return draw_key(model.schema.features[feature], random);
   }
 };
 
