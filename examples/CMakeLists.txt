@@ -16,6 +16,7 @@ add_example(mlnic "5 copies of 7 engines" ${CMAKE_CURRENT_BINARY_DIR}/microc)
 add_example(henna "it fits 25% of tofino1")
 add_example(classify_packets "position 2, priority 20, and then priority 15")
 add_example(sinc_all_reduce "the workers have 1.5 1.5 1.5")
+set_target_properties(sinc_all_reduce PROPERTIES LINK_LIBRARIES innet::innet) # Nothing to compile.
 
 # Catch2 2 need not come with a compiled main, so this borrows that of the tests.
 find_package(Catch2 REQUIRED)
