@@ -3,7 +3,6 @@
 #include <random>
 #include <sstream>
 
-#include <innet/io/json/text.hpp>
 #include <innet/io/model.hpp>
 
 #include "support/cascades.hpp"
@@ -51,20 +50,6 @@ void check_survives_saving(const Model& model, const std::vector<Row>& rows) {
 }
 
 }  // namespace
-
-TEST_CASE("text and numbers are written as nlohmann writes them") {
-  const auto check = [](const auto& value) {
-    REQUIRE(detail::JsonText(value).dump() == nlohmann::json(value).dump());
-  };
-  std::string text = "\xc3\xa9\xe2\x80\xa8";
-  for (int c = 0; c < 0x80; ++c) text += static_cast<char>(c);
-  check(text);
-  check(std::vector<std::vector<double>>{
-      {}, {0.0, -0.0, 1, 0.1, 1e-5, 1e15, 1e23}, {5e-324, HUGE_VAL}});
-  check(std::vector<float>{0.1F, 16'777'216.0F});
-  check(std::vector<std::uint8_t>{0, 65});
-  check(true);
-}
 
 TEST_CASE("a stored file of each kind loads and predicts") {
   const auto check = [](std::string_view kind, const std::function<int(double, double)>& label) {

@@ -13,7 +13,7 @@ namespace innet {
 inline void write_report(std::ostream& out, const RuleFile& file, const ShadowedRules& shadows,
                          const std::optional<Pipeline>& pipeline = std::nullopt,
                          const std::optional<Fit>& fit = std::nullopt) {
-  using Json = detail::ReportJson;
+  using Json = detail::Json;
   const auto with_lines = [&](const std::vector<std::int32_t>& rules) {
     auto list = Json::array();
     for (const auto rule : rules) {

@@ -14,20 +14,20 @@ namespace detail::deployment {
 inline constexpr std::uint32_t latest_version = 1;
 inline constexpr std::array match_names{"range", "ternary"};
 
-inline JsonText program_json(const TreeProgram& program) {
+inline Json program_json(const TreeProgram& program) {
   const Headroom& room = program.room;
-  auto json = JsonText::object({{"schema", schema_json(without_assumptions(program.schema))},
-                                {"match", match_names[program.match == MatchKind::range ? 0 : 1]},
-                                {"link", link_names[static_cast<std::size_t>(program.link)]},
-                                {"second_wins_ties", program.second_wins_ties},
-                                {"trees", room.trees},
-                                {"leaves", room.leaves},
-                                {"classes", room.classes},
-                                {"intervals", room.intervals},
-                                {"code_bits", room.code_bits},
-                                {"score_bits", room.score_bits}});
-  if (room.scores) json.add("scores", std::array{room.scores->min, room.scores->max});
-  if (program.epsilon) json.add("epsilon", *program.epsilon);
+  auto json = Json::object({{"schema", schema_json(without_assumptions(program.schema))},
+                            {"match", match_names[program.match == MatchKind::range ? 0 : 1]},
+                            {"link", link_names[static_cast<std::size_t>(program.link)]},
+                            {"second_wins_ties", program.second_wins_ties},
+                            {"trees", room.trees},
+                            {"leaves", room.leaves},
+                            {"classes", room.classes},
+                            {"intervals", room.intervals},
+                            {"code_bits", room.code_bits},
+                            {"score_bits", room.score_bits}});
+  if (room.scores) json["scores"] = std::array{room.scores->min, room.scores->max};
+  if (program.epsilon) json["epsilon"] = *program.epsilon;
   return json;
 }
 
@@ -63,12 +63,12 @@ inline std::vector<std::uint64_t> read_numbers(const JsonView& json) {
   return numbers;
 }
 
-inline JsonText entry_json(const control::TableEntry& entry) {
+inline Json entry_json(const control::TableEntry& entry) {
   std::vector<std::uint64_t> matches;
   for (const auto& [key, mask, low, high] : entry.matches) {
     matches.insert(matches.end(), {key, mask, low, high});
   }
-  return std::array<JsonText, 3>{entry.priority, join(matches, " "), join(entry.parameters, " ")};
+  return {entry.priority, join(matches, " "), join(entry.parameters, " ")};
 }
 
 inline control::TableEntry read_entry(const JsonView& json, const updates::Layout& layout) {
@@ -129,25 +129,26 @@ INNET_API Deployment read(std::string_view text) {
 INNET_API void write_deployment(std::ostream& out, const Deployment& deployment) {
   using namespace detail;
   using namespace detail::deployment;
-  auto tables = JsonText::list();
+  auto tables = Json::array();
   for (const auto& layout : deployment.tables.layouts()) {
-    auto entries = JsonText::list();
+    auto entries = Json::array();
     for (const auto& entry : deployment.tables.entries(layout->name)) {
       entries.push_back(entry_json(entry));
     }
     const auto fallback = join(deployment.tables.default_entry(layout->name).parameters, " ");
-    tables.push_back(
-        JsonText::object({{"name", layout->name}, {"default", fallback}, {"entries", entries}}));
+    tables.push_back(Json::object(
+        {{"name", layout->name}, {"default", fallback}, {"entries", std::move(entries)}}));
   }
-  const auto json = JsonText::object({{"format", "innet-deployment"},
-                                      {"version", detail::deployment::latest_version},
-                                      {"name", deployment.name},
-                                      {"classes", deployment.classes},
-                                      {"program", program_json(deployment.program)},
-                                      {"tables", tables}});
-  limits::file_bytes.check(json.dump().size() + 1);
-  parse_json(json.dump());  // Refuses what could not be read again.
-  finish_output(out << json.dump() << '\n');
+  const auto json = Json::object({{"format", "innet-deployment"},
+                                  {"version", detail::deployment::latest_version},
+                                  {"name", deployment.name},
+                                  {"classes", texts_json(deployment.classes)},
+                                  {"program", program_json(deployment.program)},
+                                  {"tables", std::move(tables)}});
+  const auto text = json.dump();
+  limits::file_bytes.check(text.size() + 1);
+  parse_json(text);  // Refuses what could not be read again.
+  finish_output(out << text << '\n');
 }
 
 INNET_API Deployment load_deployment(const std::filesystem::path& path) {

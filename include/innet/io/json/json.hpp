@@ -177,7 +177,26 @@ class JsonView {
   std::string path_;
 };
 
-/// Users' text in a file of our own: a string, or a list of bytes if it is not UTF-8.
+using Json = nlohmann::ordered_json;
+
+/// Users' text, for a file of our own. JSON has no string for what is not UTF-8, and mending it
+/// could make two names one, so it becomes a list of its bytes.
+inline Json text_json(const std::string& text) {
+  Json json = text;
+  try {
+    static_cast<void>(json.dump());
+  } catch (const Json::type_error&) {
+    json = std::vector<std::uint8_t>(text.begin(), text.end());
+  }
+  return json;
+}
+
+inline Json texts_json(const std::vector<std::string>& texts) {
+  auto json = Json::array();
+  for (const auto& text : texts) json.push_back(text_json(text));
+  return json;
+}
+
 inline std::string read_text(const JsonView& json) {
   if (!json.is_list()) return json.as<std::string>();
   const auto bytes = json.as<std::vector<std::uint8_t>>();

@@ -6,7 +6,6 @@
 #include <string>
 
 #include <innet/io/json/json.hpp>
-#include <innet/io/json/text.hpp>
 #include <innet/schema/schema.hpp>
 
 /// A schema as JSON, in a file of its own or in a model file. docs/reference/models.md defines it.
@@ -68,20 +67,20 @@ inline Feature read_feature(const JsonView& json) {
   return feature;
 }
 
-inline JsonText feature_json(const Feature& feature) {
-  auto json = JsonText::object({{"name", feature.name}, {"type", feature.type.name()}});
-  if (!feature.field.empty()) json.add("field", feature.field);
+inline Json feature_json(const Feature& feature) {
+  auto json = Json::object({{"name", text_json(feature.name)}, {"type", feature.type.name()}});
+  if (!feature.field.empty()) json["field"] = feature.field;
   if (const auto ends = stated_range(feature)) {
-    json.add("min", ends->min);
-    json.add("max", ends->max);
+    json["min"] = ends->min;
+    json["max"] = ends->max;
   }
   if (feature.absent != Absent::unstated) {
-    json.add("absent", absent_names.at(static_cast<std::size_t>(feature.absent) - 1));
+    json["absent"] = absent_names.at(static_cast<std::size_t>(feature.absent) - 1);
   }
-  if (!feature.stands_for.empty()) json.add("stands_for", feature.stands_for);
-  if (!feature.categories.empty()) json.add("categories", feature.categories);
+  if (!feature.stands_for.empty()) json["stands_for"] = text_json(feature.stands_for);
+  if (!feature.categories.empty()) json["categories"] = texts_json(feature.categories);
   if (feature.unseen != Unseen::refused) {
-    json.add("unseen", unseen_names.at(static_cast<std::size_t>(feature.unseen)));
+    json["unseen"] = unseen_names.at(static_cast<std::size_t>(feature.unseen));
   }
   return json;
 }
@@ -106,12 +105,12 @@ inline Schema without_assumptions(Schema schema) {
   return schema;
 }
 
-inline JsonText schema_json(const Schema& schema) {
-  auto features = JsonText::list();
+inline Json schema_json(const Schema& schema) {
+  auto features = Json::array();
   for (const Feature& feature : schema.features) features.push_back(feature_json(feature));
-  auto json = JsonText::object({{"features", features}});
-  if (!schema.named) json.add("named", false);
-  if (!schema.typed) json.add("typed", false);
+  auto json = Json::object({{"features", features}});
+  if (!schema.named) json["named"] = false;
+  if (!schema.typed) json["typed"] = false;
   return json;
 }
 

@@ -124,32 +124,32 @@ inline Model read(const JsonView& json, const std::optional<Schema>& given) {
                   : read_as<TreeEnsemble<double>>(json, given);
 }
 
-inline JsonText model_json(const Model& model);
+inline Json model_json(const Model& model);
 
-inline void write_members(JsonText& json, const Cascade& form) {
-  auto groups = JsonText::list();
+inline void write_members(Json& json, const Cascade& form) {
+  auto groups = Json::array();
   for (std::size_t g = 0; g < form.labels.size(); ++g) {
-    auto classes = JsonText::list();
-    for (const auto k : form.labels[g]) classes.push_back(form.classes[k]);
+    auto classes = Json::array();
+    for (const auto k : form.labels[g]) classes.push_back(text_json(form.classes[k]));
     groups.push_back(
-        JsonText::object({{"classes", classes}, {"model", model_json(*form.parts[g + 1])}}));
+        Json::object({{"classes", classes}, {"model", model_json(*form.parts[g + 1])}}));
   }
-  json.add("classes", form.classes);
-  json.add("first", model_json(*form.parts[0]));
-  json.add("groups", groups);
+  json["classes"] = texts_json(form.classes);
+  json["first"] = model_json(*form.parts[0]);
+  json["groups"] = groups;
 }
 
-inline JsonText model_json(const Model& model) {
-  auto json = JsonText::object({{"format", "innet-model"}, {"version", latest_version}});
+inline Json model_json(const Model& model) {
+  auto json = Json::object({{"format", "innet-model"}, {"version", latest_version}});
   ModelAccess::visit(model, [&]<class Form>(const Form& form) {
-    json.add("kind", kind_of(form));
+    json["kind"] = kind_of(form);
     if constexpr (!std::same_as<Form, Cascade>) {
-      auto steps = JsonText::list();
+      auto steps = Json::array();
       for (const auto& own : form.input_steps) steps.push_back(steps_json(own));
-      json.add("notes", model.notes());
-      json.add("schema", schema_json(form.schema));
-      json.add("classes", form.classes);
-      json.add("input_steps", steps);
+      json["notes"] = texts_json(model.notes());
+      json["schema"] = schema_json(form.schema);
+      json["classes"] = texts_json(form.classes);
+      json["input_steps"] = steps;
     }
     write_members(json, form);
   });

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <span>
 #include <string>
 #include <vector>
 
 #include <innet/io/json/json.hpp>
-#include <innet/io/json/text.hpp>
 #include <innet/io/models/draft.hpp>
 #include <innet/models/model.hpp>
 
@@ -30,7 +28,7 @@ void read_enum(const JsonView& json, const Names& names, Enum& value) {
 }
 
 template <class Enum, class Names>
-JsonText enum_json(const Names& names, Enum value) {
+Json enum_json(const Names& names, Enum value) {
   return names.at(static_cast<std::size_t>(value));
 }
 
@@ -60,11 +58,16 @@ void read_matrix(const JsonView& json, std::size_t columns, Rows& matrix) {
   }
 }
 
+template <class Column>
+Json vector_json(const Column& column) {
+  return std::vector(column.data(), column.data() + column.size());
+}
+
 template <class Rows>
-JsonText matrix_json(const Rows& matrix) {
-  auto json = JsonText::list();
+Json matrix_json(const Rows& matrix) {
+  auto json = Json::array();
   for (Eigen::Index r = 0; r < matrix.rows(); ++r) {
-    json.push_back(std::span(matrix.data() + r * matrix.cols(), unsigned_index(matrix.cols())));
+    json.push_back(vector_json(matrix.row(r)));
   }
   return json;
 }
@@ -81,10 +84,10 @@ inline InputSteps read_steps(const JsonView& json) {
   return steps;
 }
 
-inline JsonText steps_json(const InputSteps& steps) {
-  auto json = JsonText::list();
+inline Json steps_json(const InputSteps& steps) {
+  auto json = Json::array();
   for (const auto& [op, operand] : steps) {
-    JsonText step = std::array{enum_json(step_names, op)};
+    auto step = Json::array({enum_json(step_names, op)});
     if (op != InputStep::Op::round_to_f32) step.push_back(operand);
     json.push_back(step);
   }
@@ -117,9 +120,9 @@ Tree<Scalar> read_tree(const JsonView& json) {
 
 /// JSON has no infinity. Nothing passes a threshold of plus infinity, so it is left out, and the
 /// least double parts minus infinity from the other inputs as well as it does itself.
-inline JsonText thresholds_json(const std::vector<double>& thresholds) {
+inline Json thresholds_json(const std::vector<double>& thresholds) {
   using Double = std::numeric_limits<double>;
-  auto json = JsonText::list();
+  auto json = Json::array();
   for (const double threshold : thresholds) {
     if (threshold < Double::infinity()) json.push_back(std::max(threshold, Double::lowest()));
   }
@@ -128,13 +131,13 @@ inline JsonText thresholds_json(const std::vector<double>& thresholds) {
 
 /// A pruned node is written as a split that nothing leads to.
 template <class Scalar>
-JsonText tree_json(const Tree<Scalar>& tree) {
+Json tree_json(const Tree<Scalar>& tree) {
   const auto each = [&](auto part_of) {
-    auto json = JsonText::list();
+    auto json = Json::array();
     for (const auto& node : tree.nodes) json.push_back(part_of(node));
     return json;
   };
-  return JsonText::object(
+  return Json::object(
       {{"first_score", tree.first_score},
        {"feature", each([](const auto& node) { return node.split.feature; })},
        {"thresholds",
@@ -142,7 +145,7 @@ JsonText tree_json(const Tree<Scalar>& tree) {
        {"missing_left", each([](const auto& node) { return node.split.missing_left; })},
        {"left", each([](const auto& node) { return node.split.left; })},
        {"right", each([](const auto& node) { return node.split.right; })},
-       {"values", each([](const auto& node) { return JsonText(node.values); })}});
+       {"values", each([](const auto& node) { return Json(node.values); })}});
 }
 
 template <class Scalar>
@@ -160,16 +163,16 @@ void read_members(const JsonView& json, TreeEnsemble<Scalar>& model) {
 }
 
 template <class Scalar>
-void write_members(JsonText& json, const TreeEnsemble<Scalar>& model) {
-  json.add("sums", std::is_same_v<Scalar, float> ? "float" : "double");
-  json.add("rule", enum_json(tree_rule_names, model.rule));
-  json.add("threshold", model.threshold);
-  json.add("link", enum_json(link_names, model.link));
-  json.add("bias", model.bias);
-  json.add("divisor", model.divisor);
-  auto trees = JsonText::list();
+void write_members(Json& json, const TreeEnsemble<Scalar>& model) {
+  json["sums"] = std::is_same_v<Scalar, float> ? "float" : "double";
+  json["rule"] = enum_json(tree_rule_names, model.rule);
+  json["threshold"] = model.threshold;
+  json["link"] = enum_json(link_names, model.link);
+  json["bias"] = model.bias;
+  json["divisor"] = model.divisor;
+  auto trees = Json::array();
   for (const auto& tree : model.trees) trees.push_back(tree_json(tree));
-  json.add("trees", trees);
+  json["trees"] = std::move(trees);
 }
 
 inline constexpr std::array linear_rule_names{"argmax", "above", "pairwise", "values"};
@@ -183,12 +186,12 @@ inline void read_members(const JsonView& json, LinearModel& model) {
   read_vector(json["bias"].within(limits::scores), model.bias);
 }
 
-inline void write_members(JsonText& json, const LinearModel& model) {
-  json.add("rule", enum_json(linear_rule_names, model.rule));
-  json.add("link", enum_json(link_names, model.link));
-  json.add("scale", model.scale);
-  json.add("weights", matrix_json(model.weights));
-  json.add("bias", model.bias);
+inline void write_members(Json& json, const LinearModel& model) {
+  json["rule"] = enum_json(linear_rule_names, model.rule);
+  json["link"] = enum_json(link_names, model.link);
+  json["scale"] = model.scale;
+  json["weights"] = matrix_json(model.weights);
+  json["bias"] = vector_json(model.bias);
 }
 
 inline void read_members(const JsonView& json, GaussianBayes& model) {
@@ -198,10 +201,10 @@ inline void read_members(const JsonView& json, GaussianBayes& model) {
   read_vector(json["log_priors"].within(limits::scores), model.log_priors);
 }
 
-inline void write_members(JsonText& json, const GaussianBayes& model) {
-  json.add("means", matrix_json(model.means));
-  json.add("variances", matrix_json(model.variances));
-  json.add("log_priors", model.log_priors);
+inline void write_members(Json& json, const GaussianBayes& model) {
+  json["means"] = matrix_json(model.means);
+  json["variances"] = matrix_json(model.variances);
+  json["log_priors"] = vector_json(model.log_priors);
 }
 
 inline void read_members(const JsonView& json, KMeans& model) {
@@ -209,8 +212,8 @@ inline void read_members(const JsonView& json, KMeans& model) {
   read_matrix(json["centres"], model.input_steps.size(), model.centres);
 }
 
-inline void write_members(JsonText& json, const KMeans& model) {
-  json.add("centres", matrix_json(model.centres));
+inline void write_members(Json& json, const KMeans& model) {
+  json["centres"] = matrix_json(model.centres);
 }
 
 inline constexpr std::array metric_names{"euclidean", "manhattan"};
@@ -224,12 +227,12 @@ inline void read_members(const JsonView& json, Neighbours& model) {
   model.labels = json["labels"].list<std::uint32_t>(json["points"].size());
 }
 
-inline void write_members(JsonText& json, const Neighbours& model) {
-  json.add("k", model.k);
-  json.add("metric", enum_json(metric_names, model.metric));
-  json.add("by_distance", model.by_distance);
-  json.add("points", matrix_json(model.points));
-  json.add("labels", model.labels);
+inline void write_members(Json& json, const Neighbours& model) {
+  json["k"] = model.k;
+  json["metric"] = enum_json(metric_names, model.metric);
+  json["by_distance"] = model.by_distance;
+  json["points"] = matrix_json(model.points);
+  json["labels"] = model.labels;
 }
 
 inline void read_members(const JsonView& json, BinaryNetwork& model) {
@@ -247,13 +250,14 @@ inline void read_members(const JsonView& json, BinaryNetwork& model) {
   }
 }
 
-inline void write_members(JsonText& json, const BinaryNetwork& model) {
-  json.add("thresholds", model.thresholds);
-  auto layers = JsonText::list();
+inline void write_members(Json& json, const BinaryNetwork& model) {
+  json["thresholds"] = model.thresholds;
+  auto layers = Json::array();
   for (const auto& [weights, bias] : model.layers) {
-    layers.push_back(JsonText::object({{"weights", matrix_json(weights)}, {"bias", bias}}));
+    layers.push_back(
+        Json::object({{"weights", matrix_json(weights)}, {"bias", vector_json(bias)}}));
   }
-  json.add("layers", layers);
+  json["layers"] = layers;
 }
 
 }  // namespace innet::detail::native

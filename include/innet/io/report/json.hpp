@@ -10,10 +10,10 @@
 
 namespace innet::detail {
 
-inline ReportJson report_on(const Pipeline& pipeline, const Verdict& verdict) {
+inline Json report_on(const Pipeline& pipeline, const Verdict& verdict) {
   constexpr std::array statuses{"exact", "within_epsilon", "differs", "unproved"};
-  ReportJson json{{"status", statuses[static_cast<std::size_t>(verdict.status)]},
-                  {"description", describe(verdict, pipeline)}};
+  Json json{{"status", statuses[static_cast<std::size_t>(verdict.status)]},
+            {"description", describe(verdict, pipeline)}};
   if (verdict.equivalent()) {
     json["epsilon"] = verdict.epsilon;
     json["source_rounding"] = verdict.source_rounding;
@@ -25,12 +25,12 @@ inline ReportJson report_on(const Pipeline& pipeline, const Verdict& verdict) {
   return json;
 }
 
-inline ReportJson report_on(const Model& model, const Pipeline& pipeline,
-                            const std::optional<Verdict>& verdict, const ReportDetails& details) {
-  ReportJson json{{"entries", entry_count(pipeline)},
-                  {"widest_key_bits", widest_key(pipeline)},
-                  {"stages", stage_count(pipeline)}};
-  json["verdict"] = verdict ? report_on(pipeline, *verdict) : ReportJson();
+inline Json report_on(const Model& model, const Pipeline& pipeline,
+                      const std::optional<Verdict>& verdict, const ReportDetails& details) {
+  Json json{{"entries", entry_count(pipeline)},
+            {"widest_key_bits", widest_key(pipeline)},
+            {"stages", stage_count(pipeline)}};
+  json["verdict"] = verdict ? report_on(pipeline, *verdict) : Json();
   json["notes"] = model.notes();
   json["features"] = report_on(pipeline.schema);
   if (pipeline.classes.empty()) {
