@@ -5,6 +5,7 @@
 #include <innet/driver/train.hpp>
 #include <innet/io/model.hpp>
 #include <innet/models/dataset.hpp>
+#include <innet/pipeline/graph.hpp>
 #include <innet/pipeline/interpreter.hpp>
 
 #include "support/catch.hpp"
@@ -86,6 +87,60 @@ TEST_CASE("the driver refuses what the command's flags cannot say") {
   std::vector<double> values;
   CHECK_THROWS_AS(Predictor(mapped).classify(std::vector{1.0, 2.0}, labels), Error);
   CHECK_THROWS_AS(Predictor(mapped).regress(std::vector<double>(5), values), Error);
+}
+
+TEST_CASE("compile obeys or refuses each option, and ignores none") {
+  RuleSet rules({{"port", 16}});
+  for (unsigned port = 0; port < 3; ++port) rules.add({Condition::range(port, port)});
+  const auto of_rules = [&](const MapOptions& map) {
+    return compile(rules, {.target = "p4-v1model", .map = map});
+  };
+  CHECK(entry_count(of_rules({.max_entries = 3}).pipeline) == 3);
+  CHECK_THROWS_WITH(of_rules({.max_entries = 2}), says("past the limit of 2"));
+  CHECK_THROWS_WITH(of_rules({.epsilon = 1}), says("for a model"));
+
+  const auto refuses = [](const CompileOptions& options, const char* why) {
+    CHECK_THROWS_WITH(compile(traffic_model(), options), says(why));
+  };
+  refuses({.target = "cuda", .effort = -1}, "effort");
+  refuses({.target = "cuda", .map = {.max_combinations = -1}}, "max_combinations");
+  refuses({.target = "cuda", .map = {.mapper = [](const Model&) { return Pipeline(); }}},
+          "outside");
+  refuses({.target = "p4-v1model", .map = {.mapping = Mapping::paths}, .nested_ifs = true}, "ifs");
+}
+
+/// Class 1 from 10 on.
+struct Step10 : ModelBase {
+  static constexpr std::string_view name = "a step";
+  Prediction predict(std::span<const double> row) const { return {inputs(row)[0] < 10 ? 0U : 1U}; }
+  void validate() const {}
+};
+
+TEST_CASE("an outside form answers with no mapper, and its mapper's tables are checked") {
+  Step10 form;
+  form.schema.features = {{"x", FeatureType("u4")}};
+  form.classes = {"low", "high"};
+  const Model model(form);
+  const Mapped mapped = map_for_host(model);
+  std::vector<std::uint32_t> labels;
+  Predictor(mapped).classify(std::vector{9.0, 10.0}, labels);
+  CHECK(labels == std::vector{0U, 1U});
+
+  const auto nothing = [](const Model&) { return Pipeline(); };
+  CHECK_THROWS_WITH(map_model(model, {.mapper = nothing}), says("the mapper's pipeline"));
+  CHECK_THROWS_WITH(map_model(model, {.match = MatchKind::ternary, .mapper = nothing}),
+                    says("no such options"));
+
+  const auto always_low = [](const Model& own) {
+    Graph graph(own.schema());
+    graph.classes = own.classes();
+    graph.outputs = {
+        {graph.compute("label", 1, Alu::Op::less, Operand::field(0), Operand::constant(0))}};
+    return lower(std::move(graph));
+  };
+  const Verdict verdict = verify(map_model(model, {.mapper = always_low}));
+  CHECK(verdict.counterexample.value().count == 6);
+  CHECK(verdict.reason.empty());
 }
 
 TEST_CASE("write_files neither empties a directory nor writes outside it") {

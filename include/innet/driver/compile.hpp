@@ -15,7 +15,7 @@ namespace innet {
 struct CompileOptions {
   std::string target;          ///< The name of one of `targets()`.
   std::string name = "innet";  ///< What the names in the program begin with.
-  MapOptions map{};            ///< Rules take only `match`, `profile` and `share`.
+  MapOptions map{};            ///< Rules take only `match`, `max_entries`, `profile` and `share`.
   bool verify = true;
   std::optional<double> effort{};  ///< As in VerifyOptions.
   /// Scores the tables for the reports, as a rule by calling `innet::score`.

@@ -35,9 +35,14 @@ struct MapOptions {
   /// Maps a model whose form is an OutsideForm, or such a part of a cascade.
   std::function<Pipeline(const Model&)> mapper{};
 
+  /// Whether any member is set that only innet's own mappers of models can follow.
+  bool chooses_tables() const {
+    return mapping || decision || epsilon || max_combinations || action_bits || slice_bits;
+  }
+
   bool is_default() const {
-    return !(mapping || match || decision || epsilon || max_combinations || max_entries ||
-             action_bits || slice_bits || !sample.empty() || profile || share != 1 || mapper);
+    return !(chooses_tables() || match || max_entries || !sample.empty() || profile || share != 1 ||
+             mapper);
   }
 };
 

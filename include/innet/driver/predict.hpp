@@ -40,6 +40,7 @@ class Predictor {
   /// `mapped` must outlive this.
   INNET_API explicit Predictor(const Mapped& mapped, Origin origin = Origin::rows,
                                const PredictOptions& options = {});
+  explicit Predictor(const Mapped&&, Origin = Origin::rows, const PredictOptions& = {}) = delete;
 
   /// To read the input with: it takes every value that may have an answer.
   const Schema& schema() const { return schema_; }

@@ -146,7 +146,8 @@ struct ModelAccess {
   /// Throws Error for an OutsideForm, whose parameters innet cannot read.
   static void check_own(const Model& model) {
     if (!is_outside(model)) return;
-    fail("innet does not know the inside of ", model.kind(), ", so this needs code of your own");
+    fail("innet does not know the inside of ", model.kind(),
+         ", so this needs code of your own, such as MapOptions::mapper");
   }
 
   /// Calls `visitor` with the model's form, as its own type. It needs <innet/models/model.hpp>.

@@ -23,6 +23,11 @@ struct VerifyOptions {
 INNET_API Verdict verify(const Model& model, const Pipeline& pipeline,
                          const VerifyOptions& options = {});
 
+namespace detail {
+/// Throws Error unless the two have the same features, and the same classes or outputs.
+INNET_API void check_comparable(const Model& model, const Pipeline& pipeline);
+}  // namespace detail
+
 }  // namespace innet
 
 #ifndef INNET_COMPILED

@@ -8,6 +8,7 @@
 #include <innet/driver/compile/rules.hpp>
 #include <innet/io/model.hpp>
 #include <innet/io/rule_report.hpp>
+#include <innet/mapping/common/dispatch.hpp>
 #include <innet/mapping/headroom.hpp>
 #include <innet/mapping/nested_ifs.hpp>
 
@@ -72,6 +73,7 @@ class Compilation {
     }
     result_.pipeline = std::move(job_.pipeline);
     add_reports(files_, mapped.model, result_.pipeline, result_.verdict, report, job_.report);
+    if (options_.nested_ifs) result_.pipeline = {};  // It was only the ifs' fields and outputs.
     finish(mapped.model.notes());
   }
 
@@ -84,12 +86,18 @@ class Compilation {
     const auto shadows = at_place(result_.source, [&] {
       if (target_.write_rules == nullptr) fail("only models compile to ", target_.language);
       if (options_.score) fail("rules have no classes to score, and take no --rows");
+      const MapOptions& map = options_.map;
+      if (map.chooses_tables() || !map.sample.empty() || map.mapper || options_.with_model)
+        fail("these are rules, and take no option that is for a model");
       if (is_table) {
         file = with_tcp_flags(std::move(file));  // A classifier would take only five-tuples.
         if (profile) std::tie(job_.pipeline, fit) = fit_rules(file, match, *profile);
         if (!profile) job_.pipeline = map_rule_file(file, match);
-      } else if (profile) {
-        fail("rules for ", target_.language, " are not tables, and take no --profile");
+        job_.pipeline =
+            within_entries(std::move(job_.pipeline), map.max_entries, "use fewer rules or ranges");
+      } else if (profile || map.max_entries) {
+        fail("rules for ", target_.language, " are not tables, and take no ",
+             profile ? "--profile" : "--max-entries");
       }
       return find_shadowed(file.rules);
     });
@@ -147,8 +155,10 @@ class Compilation {
 
   Mapped with_ifs(const Source& source) {
     if (!is_v1model()) fail("--nested-ifs needs --target p4-v1model");
-    if (options_.headroom || options_.score || options_.map.profile) {
-      fail("nested ifs have no tables to leave room in, to score or to fit");
+    const MapOptions& map = options_.map;
+    if (options_.headroom || options_.score || map.profile || map.mapping || map.match ||
+        map.decision || map.max_entries) {
+      fail("nested ifs have no tables to lay out, to leave room in, to score or to fit");
     }
     Mapped mapped = unmapped(source, std::move(options_.map), &target_);
     const NestedIfs ifs = at_place(source.name, [&] { return nested_ifs(mapped.model); });

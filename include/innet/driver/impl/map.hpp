@@ -14,6 +14,7 @@
 #include <innet/mapping/quadtrees/probes.hpp>
 #include <innet/mapping/search/layout.hpp>
 #include <innet/mapping/search/ranking.hpp>
+#include <innet/pipeline/analysis/validate.hpp>
 #include <innet/verify/describe.hpp>
 #include <innet/verify/verify.hpp>
 
@@ -81,6 +82,23 @@ inline Pipeline map_as(Mapping mapping, const Model& model, const MapOptions& gi
   return planter::lookup_based(model, options);
 }
 
+inline bool has_outside_part(const Model& model) {
+  const auto* form = as_cascade(model);
+  if (form == nullptr) return ModelAccess::is_outside(model);
+  return std::any_of(form->parts.begin(), form->parts.end(),
+                     [](const auto& part) { return has_outside_part(*part); });
+}
+
+/// The tables of the caller's own mapper, once they are known to be for this model.
+inline Pipeline map_outside(const Model& model, const MapOptions& options) {
+  Pipeline pipeline = options.mapper(model);
+  at_place("the mapper's pipeline", [&] {
+    validate(pipeline);
+    check_comparable(model, pipeline);
+  });
+  return within_entries(std::move(pipeline), options.max_entries, "use a smaller model");
+}
+
 /// The tables as the options say, with no search. `for_trees` is the default mapping of trees.
 inline Pipeline map_plainly(const Model& model, const MapOptions& options, Mapping for_trees,
                             std::span<const double> sample) {
@@ -89,7 +107,7 @@ inline Pipeline map_plainly(const Model& model, const MapOptions& options, Mappi
     if (!options.mapping && has_part<Neighbours>(model)) refuse_approximation();
     const Mapping best = is_of_trees(model) ? for_trees : own_mapping(model);
     auto pipeline = options.mapper && ModelAccess::is_outside(model)
-                        ? options.mapper(model)
+                        ? map_outside(model, options)
                         : map_as(options.mapping.value_or(best), model, options, sample);
     if (options.profile) pipeline = lower_for_stages(graph_of(pipeline));
     return pipeline;
@@ -160,6 +178,11 @@ INNET_API Mapped unmapped(const Source& source, MapOptions options, const Target
   if (options.sample.size() % features.size() != 0) {
     fail("the sample has ", options.sample.size(), " values, and a row has ", features.size());
   }
+  if (!(options.max_combinations.value_or(0) >= 0)) fail("max_combinations must be 0 or more");
+  if (options.mapper && !has_outside_part(*source.model))
+    fail(source.name, ": a mapper is for outside forms, and this model has none");
+  if (ModelAccess::is_outside(*source.model) && (options.match || options.chooses_tables()))
+    fail(source.name, ": an outside form's tables are its mapper's, and take no such options");
   const auto has_field = [](const Feature& feature) { return !feature.field.empty(); };
   if (target && target->reads_packets && std::all_of(features.begin(), features.end(), has_field))
     check_no_fillers(*source.model, source.name);
@@ -170,9 +193,10 @@ INNET_API Mapped unmapped(const Source& source, MapOptions options, const Target
 
 INNET_API std::string summary_of(const Pipeline& pipeline, const std::optional<Verdict>& verdict) {
   const auto tables = tables_of(pipeline).size();
-  return concat(entry_count(pipeline), " entries in ", tables, tables == 1 ? " table" : " tables",
-                "; the widest key has ", widest_key(pipeline), " bits\n",
-                verdict ? innet::describe(*verdict, pipeline) : "not verified", '\n');
+  const auto entries = entry_count(pipeline);
+  return concat(entries, entries == 1 ? " entry in " : " entries in ", tables,
+                tables == 1 ? " table" : " tables", "; the widest key has ", widest_key(pipeline),
+                " bits\n", verdict ? innet::describe(*verdict, pipeline) : "not verified", '\n');
 }
 
 INNET_API std::string summary_of(const std::optional<Fit>& fit,
@@ -213,7 +237,7 @@ INNET_API Mapped map_for_host(const Source& source, MapOptions options) {
   if (!options.is_default()) return map_model(source, std::move(options));
   Mapped plain = detail::unmapped(source, {}, nullptr);
   const Model& model = plain.model;
-  if (detail::has_part<Neighbours>(model)) return plain;
+  if (detail::has_part<Neighbours>(model) || detail::has_outside_part(model)) return plain;
   if (!detail::has_part<LinearModel, GaussianBayes, KMeans>(model)) return map_model(source);
   try {
     Mapped mapped = map_model(source);
@@ -231,6 +255,7 @@ INNET_API Mapped map_for_host(const Source& source, MapOptions options) {
 INNET_API Verdict verify(const Mapped& mapped, std::optional<double> effort) {
   VerifyOptions options;
   options.effort = effort.value_or(options.effort);
+  if (!(options.effort >= 0)) detail::fail("the effort must be 0 or more");
   options.sample = mapped.options.sample;
   return verify(mapped.model, mapped.pipeline, options);
 }

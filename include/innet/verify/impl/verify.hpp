@@ -15,7 +15,9 @@
 namespace innet {
 namespace detail {
 
-inline void check_comparable(const Model& model, const Pipeline& pipeline) {
+inline constexpr const char* too_many_inputs = "there are too many inputs to try";
+
+INNET_API void check_comparable(const Model& model, const Pipeline& pipeline) {
   const auto& ours = model.schema().features;
   const auto& theirs = pipeline.schema.features;
   const auto alike = [&](const Feature& a, const Feature& b) {
@@ -63,6 +65,7 @@ inline void try_inputs(const Schema& schema, Judge& judge, std::size_t tries, Ve
   }
   if (all && share.different == 0) return judge.acquit(verdict);
   verdict.status = share.different > 0 ? Verdict::Status::differs : Verdict::Status::unproved;
+  if (all && verdict.reason == too_many_inputs) verdict.reason.clear();
   if (all) return;
   verdict.drawn = share;
   if (verdict.counterexample)
@@ -105,8 +108,7 @@ inline void prove_other(const Model& model, const Pipeline& pipeline, Judge& jud
   if (const auto terms = ModelAccess::view(model).terms; terms && pipeline.sum_unit > 0) {
     return accept_bound(TermProof(*terms, pipeline, flow).epsilon(), pipeline, verdict);
   }
-  throw NoProof{pipeline.approximate ? "the mapping is approximate"
-                                     : "there are too many inputs to try"};
+  throw NoProof{pipeline.approximate ? "the mapping is approximate" : too_many_inputs};
 }
 
 }  // namespace detail
