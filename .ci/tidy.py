@@ -4,7 +4,7 @@ Most of clang-tidy's time goes on headers, so sources that can share a translati
 pasted into one. Including them would not do: the checks for unused declarations look at the main
 file only. The path analyzer gets each source alone, so that it does not spend a function's budget
 inside the other sources' functions. A lower max-nodes makes it miss plain faults. It too starts
-only from the main file's functions, so each of the library's `impl` headers counts as a source.
+only from the main file's functions, so it also gets the library's `impl` headers, pasted by folder.
 """
 
 import json
@@ -61,22 +61,38 @@ def tidy(*arguments: str | Path) -> tuple[bool, str]:
     return done.returncode == 0, re.sub(r".* warnings? generated\.\n", "", done.stdout)
 
 
-def tidy_unit(unit: Unit, path: Path, config: Path, flags: tuple[str, ...]) -> tuple[bool, str]:
+def tidy_unit(
+    unit: Unit, path: Path, options: list[str], flags: tuple[str, ...]
+) -> tuple[bool, str]:
     path.write_text("\n".join(unit.lines) + "\n")
-    options = [f"--config-file={config}", "--checks=-clang-analyzer-*"]
     passed, output = tidy(*options, path, "--", *flags, *unit.flags)
     place = re.escape(str(path)) + r":(\d+)"
     return passed, re.sub(place, lambda match: unit.origins[int(match[1]) - 1], output)
 
 
-def analyze(source: Path, command: str) -> tuple[bool, str]:
-    """Runs those of the analyzer's checks that apply to `source`."""
+def analyzer_options(source: Path) -> list[str]:
+    """For those of the analyzer's checks that apply to `source`. Empty if none does."""
     checks = re.findall(r"clang-analyzer-\S+", tidy("--list-checks", source, "--")[1])
-    if not checks:
-        return True, ""
+    return ["--checks=-*," + ",".join(checks)] if checks else []
+
+
+def analyze(source: Path, build: Path) -> tuple[bool, str]:
+    options = analyzer_options(source)
+    return tidy(*options, "-p", build, source) if options else (True, "")
+
+
+def analyze_definitions(folder: Path, command: str, build: Path) -> tuple[bool, str]:
     flags, pooled = split_flags(command)
-    as_source = ["-x", "c++", "-Wno-pragma-once-outside-header"]
-    return tidy("--checks=-*," + ",".join(checks), source, "--", *flags, *pooled, *as_source)
+    unit = Unit([*pooled, "-Wno-pragma-once-outside-header"])
+    for header in sorted(folder.glob("*.hpp")):
+        unit.add(header)
+    path = build / f"{folder.parent.name}_definitions.cpp"
+    return tidy_unit(
+        unit,
+        path,
+        [f"--config-file={ROOT}/.clang-tidy", *analyzer_options(folder / "any.cpp")],
+        flags,
+    )
 
 
 def main(build: Path) -> int:
@@ -86,7 +102,6 @@ def main(build: Path) -> int:
     names = subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()
     sources = [ROOT / name for name in names]
     library = build / "innet_compiled.cpp"
-    definitions = sorted(ROOT.glob("include/innet/*/impl/*.hpp"))
 
     units: dict[tuple[Path, tuple[str, ...]], Unit] = defaultdict(Unit)
     for source in filter(commands.__contains__, [library, *sources]):
@@ -101,17 +116,18 @@ def main(build: Path) -> int:
             unit.flags.append("-UINNET_COMPILED")
 
     with ThreadPoolExecutor(int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "2"))) as pool:
-        jobs = [
-            pool.submit(tidy_unit, unit, build / f"unit_{number}.cpp", *key)
-            for number, (key, unit) in enumerate(units.items())
-        ]
-        jobs += [pool.submit(analyze, path, commands[library]) for path in definitions]
-        jobs += [pool.submit(analyze, path, commands[path]) for path in sources if path in commands]
+        jobs = []
+        for number, ((config, flags), unit) in enumerate(units.items()):
+            options = [f"--config-file={config}", "--checks=-clang-analyzer-*"]
+            jobs.append(pool.submit(tidy_unit, unit, build / f"unit_{number}.cpp", options, flags))
         # clang-tidy guesses the flags of a source that this configuration does not build.
         jobs += [pool.submit(tidy, "-p", build, path) for path in sources if path not in commands]
-    results = [job.result() for job in jobs]
-    print("".join(output for _, output in results), end="")
-    return 0 if all(passed for passed, _ in results) else 1
+        for folder in sorted(ROOT.glob("include/innet/*/impl")):
+            jobs.append(pool.submit(analyze_definitions, folder, commands[library], build))
+        jobs += [pool.submit(analyze, path, build) for path in sources if path in commands]
+        for job in jobs:
+            print(job.result()[1], end="", flush=True)
+    return 0 if all(job.result()[0] for job in jobs) else 1
 
 
 if __name__ == "__main__":

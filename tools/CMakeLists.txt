@@ -15,9 +15,7 @@ set_target_properties(innet_command PROPERTIES
   OUTPUT_NAME innet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # main.cpp only parses flags, and optimising CLI11 fully is slow.
-if(NOT CMAKE_UNITY_BUILD)
-  set_source_files_properties(innet/main.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
-endif()
+set_source_files_properties(innet/main.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 # Only `innet xdp` needs libbpf, and says so if it was built without.
 find_package(PkgConfig QUIET)
