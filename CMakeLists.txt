@@ -21,6 +21,13 @@ endif()
 include(cmake/innetCompiled.cmake)
 innet_add_compiled(${PROJECT_SOURCE_DIR}/include)
 
+# Links innet::compiled before the target's own code. The linker keeps the first copy of an inline
+# function, and the library's is the one that is fully optimised.
+function(innet_link_compiled_first target)
+  target_link_libraries(${target} PRIVATE innet::compiled)
+  target_link_options(${target} PRIVATE $<TARGET_OBJECTS:innet_compiled>)
+endfunction()
+
 if(INNET_BUILD_COMMAND)
   add_subdirectory(tools)
 endif()

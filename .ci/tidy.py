@@ -19,7 +19,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-CLANG_TIDY = "clang-tidy-22"  # Before 21 it searches all system headers too, at thrice the cost.
+# Before version 21 it searches all system headers too, which doubles its time. Since then it warns
+# of deprecated calls inside GCC 12's library; the compilers check our own.
+CLANG_TIDY = ["clang-tidy-22", "--extra-arg=-Wno-deprecated-declarations"]
 
 
 @dataclass
@@ -53,7 +55,7 @@ def split_flags(command: str) -> tuple[tuple[str, ...], list[str]]:
 
 def tidy(*arguments: str | Path) -> tuple[bool, str]:
     done = subprocess.run(
-        [CLANG_TIDY, "--quiet", *arguments],
+        [*CLANG_TIDY, "--quiet", *arguments],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -103,21 +105,20 @@ def main(build: Path) -> int:
     sources = [ROOT / name for name in names]
     library = build / "innet_compiled.cpp"
 
-    units: dict[tuple[Path, tuple[str, ...]], Unit] = defaultdict(Unit)
+    units: dict[tuple[Path, tuple[str, ...], str], Unit] = defaultdict(Unit)
     for source in filter(commands.__contains__, [library, *sources]):
         config = next(path for folder in source.parents for path in folder.glob(".clang-tidy"))
         flags, pooled = split_flags(commands[source])
-        units[config, flags].add(source)
-        units[config, flags].flags += pooled
-
-    # The library is checked as most programs see it, with its definitions inline.
-    for unit in units.values():
-        if f"{library}:0" in unit.origins:
-            unit.flags.append("-UINNET_COMPILED")
+        if source == library:  # It is checked as most programs see it, with inline definitions.
+            pooled.append("-UINNET_COMPILED")
+        # The command has libbpf, whose headers clash with libpcap's.
+        apart = source.parent.name if source == library or ROOT / "tools" in source.parents else ""
+        units[config, flags, apart].add(source)
+        units[config, flags, apart].flags += pooled
 
     with ThreadPoolExecutor(int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "2"))) as pool:
         jobs = []
-        for number, ((config, flags), unit) in enumerate(units.items()):
+        for number, ((config, flags, _), unit) in enumerate(units.items()):
             options = [f"--config-file={config}", "--checks=-clang-analyzer-*"]
             jobs.append(pool.submit(tidy_unit, unit, build / f"unit_{number}.cpp", options, flags))
         # clang-tidy guesses the flags of a source that this configuration does not build.

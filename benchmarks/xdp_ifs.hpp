@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
-#include <innet/codegen/xdp.hpp>
-#include <innet/mapping/nested_ifs.hpp>
+#include <innet/codegen/xdp/program.hpp>
+#include <innet/mapping/trees/encode.hpp>
+#include <innet/pipeline/graph.hpp>
 
 namespace benchmark {
 
@@ -22,15 +23,20 @@ namespace detail = innet::detail;
 class IfsWriter {
  public:
   IfsWriter(const innet::Model& model, bool read_at_splits) : read_at_splits_(read_at_splits) {
-    detail::ModelAccess::visit(model, [&]<class Form>(const Form& form) {
-      if constexpr (detail::TreeForm<Form>) {
-        const auto keep = [&](innet::Pipeline&, const auto& trees, auto results, innet::MatchKind) {
-          trees_ = trees;
-          results_ = std::move(results);
-        };
-        frame_ = detail::decide_on_leaves(form, innet::planter::EncodeOptions{}, keep);
+    if (!detail::is_of_trees(model)) return;
+    // A table with no entries stands for each tree, so that the sums have something to add.
+    const auto keep = [&](innet::Graph& graph, const auto& trees, auto results, innet::MatchKind) {
+      for (const detail::TreeResults& tree : results) {
+        innet::Table table{detail::concat("tree_", graph.ingress.size()), {}, tree.fields};
+        for (const auto& values : tree.of_node) {
+          if (!values.empty()) table.actions.push_back(values);
+        }
+        graph.append(std::move(table));
       }
-    });
+      trees_ = trees;
+      results_ = std::move(results);
+    };
+    frame_ = innet::lower(detail::map_trees(detail::forest_of(model), {}, keep));
   }
 
   bool has_trees() const { return !trees_.empty(); }
@@ -62,6 +68,7 @@ class IfsWriter {
   std::vector<std::string> start_sums() {
     std::vector<std::string> decision;
     for (const innet::Step& step : frame_.ingress) {
+      if (std::holds_alternative<innet::Table>(step)) continue;
       const auto& [op, target, a, b, c] = std::get<innet::Alu>(step);
       const auto start = detail::concat("x", target, " = ", operand(a));
       if (op == innet::Alu::Op::add) {

@@ -7,6 +7,7 @@
 #include <innet/io/model.hpp>
 #include <innet/mapping/planter.hpp>
 
+#include <innet/codegen/xdp.hpp>
 #include "xdp_ifs.hpp"
 
 int main(int argc, char** argv) try {

@@ -60,7 +60,8 @@ add_executable(unit_tests
   train/search_test.cpp
   train/train_test.cpp
   verify/verify_test.cpp)
-target_link_libraries(unit_tests PRIVATE innet::compiled ${catch})
+innet_link_compiled_first(unit_tests)
+target_link_libraries(unit_tests PRIVATE ${catch})
 target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(unit_tests PRIVATE INNET_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)

@@ -9,7 +9,8 @@ if(NOT TARGET CLI11::CLI11 OR NOT TARGET Boost::iostreams OR NOT TARGET nlohmann
 endif()
 
 add_executable(innet_command innet/main.cpp innet/sinc.cpp innet/xdp.cpp)
-target_link_libraries(innet_command PRIVATE innet::compiled Boost::iostreams CLI11::CLI11)
+target_link_libraries(innet_command PRIVATE Boost::iostreams CLI11::CLI11)
+innet_link_compiled_first(innet_command)
 target_compile_definitions(innet_command PRIVATE INNET_VERSION="${PROJECT_VERSION}")
 set_target_properties(innet_command PROPERTIES
   OUTPUT_NAME innet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

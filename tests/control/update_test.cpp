@@ -78,6 +78,7 @@ class WatchedSwitch {
 
   std::vector<Fields> answers(const Pipeline& pipeline) const {
     std::vector<Fields> all;
+    all.reserve(rows_.size());
     for (const auto& row : rows_)
       all.push_back(outputs(pipeline, detail::final_fields(pipeline, row)));
     return all;

@@ -58,6 +58,7 @@ void use_p4info(const innet::control::P4Info& info) {
 void use_tables(const SwitchTables& tables) {
   const innet::Pipeline pipeline = tables.pipeline();
   std::vector<double> row;
+  row.reserve(pipeline.schema.features.size());
   for (const auto& feature : pipeline.schema.features)
     row.push_back(feature.range ? feature.range->min : 0);
   static_cast<void>(innet::interpret(pipeline, row));

@@ -23,6 +23,7 @@ std::string with_columns(const std::string& names, const std::vector<std::string
 
 std::vector<std::int32_t> order_of(const RuleFile& file) {
   std::vector<std::int32_t> order;
+  order.reserve(file.rules.size());
   for (std::size_t r = 0; r < file.rules.size(); ++r) {
     order.push_back(file.position(static_cast<std::int32_t>(r)));
   }

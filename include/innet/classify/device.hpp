@@ -55,7 +55,8 @@ class DeviceClassifier {
     if (chunk == 0) detail::fail("a chunk must hold a header");
     const auto image = detail::classify::Exported<Source>::image(source);
     const auto* const first = reinterpret_cast<const Piece*>(image->data());
-    image_.assign(first, first + image->size() / sizeof(Piece));
+    const std::size_t pieces = image->size() / sizeof(Piece);
+    image_.assign(first, first + pieces);
   }
 
   /// The view is valid while this classifier lives.

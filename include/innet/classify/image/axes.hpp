@@ -129,6 +129,7 @@ class AxisWriter {
     for (auto& first : firsts) first >>= 3 * (axis.levels - 1);
     axis.tables[0] = image_.add(firsts);
     std::vector<std::uint32_t> table;
+    table.reserve(cut.table.runs.size());
     for (const Run& run : cut.table.runs) table.push_back(run.value);
     axis.tables[1] = image_.add(table);
     for (std::uint32_t level = 0; level < axis.levels; ++level) {

@@ -150,6 +150,7 @@ template <class Visit>
 void for_each_entry(const Pipeline& pipeline, const Table& table, const Visit& visit) {
   const bool prioritised = has_priorities(table);
   std::vector<Match> any;
+  any.reserve(table.keys.size());
   for (const Key& key : table.keys) {
     any.push_back({to_index(any.size()), 0, 0, low_bits(pipeline.fields[key.field].width)});
   }

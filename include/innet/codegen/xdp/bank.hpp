@@ -22,6 +22,7 @@ class BankLowering {
 
   void run() {
     std::vector<std::optional<std::vector<Run>>> runs;
+    runs.reserve(bank_.size());
     for (const Table* table : bank_) {
       runs.push_back(table->keys.size() <= 1 ? runs_of(*table, key_width(graph_, *table))
                                              : std::nullopt);

@@ -40,6 +40,7 @@ class Sums {
         continue;
       }
       std::vector<std::uint32_t> choices;
+      choices.reserve(sum.addends.size());
       for (const auto& addend : sum.addends) choices.push_back(addend.first);
       fields_[field] = {};
       pack(field, sum, by_choices[choices]);

@@ -70,6 +70,7 @@ INNET_API std::vector<Group> read_groups(const std::string& text) {
   if (list.size() == 0) list.refuse("is empty");
   if (list.size() > max_groups) fail("past the limit of ", max_groups, " groups");
   std::vector<Group> groups;
+  groups.reserve(list.size());
   for (std::size_t g = 0; g < list.size(); ++g) groups.push_back(read_group(list[g]));
   check_state_size(checked(groups));
   return groups;

@@ -35,6 +35,7 @@ Json enum_json(const Names& names, Enum value) {
 inline std::vector<std::string> read_texts(const JsonView& list, const Limit& limit) {
   const auto json = list.within(limit);
   std::vector<std::string> texts;
+  texts.reserve(json.size());
   for (std::size_t i = 0; i < json.size(); ++i) texts.push_back(read_text(json[i]));
   return texts;
 }

@@ -164,6 +164,7 @@ class HeaderSearch {
     if (label_ && nearest_->empty()) fail_without_label(*label_);
     const std::size_t shown = nearest_->size() > 5 ? 2 : nearest_->size();
     std::vector<std::string> absent;
+    absent.reserve(shown);
     for (std::size_t i = 0; i < shown; ++i) absent.push_back(quote((*nearest_)[i]));
     if (shown < nearest_->size()) absent.push_back(concat(nearest_->size() - shown, " more"));
     fail("the header has no column for ", join(absent, ", "),

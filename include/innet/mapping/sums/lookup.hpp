@@ -18,6 +18,7 @@ inline Extent extent_of(const Additive& model, const Schema& schema) {
   Extent extent{.notable = model.scale};
   std::vector<Real> spans(model.scores());
   std::vector<Real> gross;
+  gross.reserve(model.bias.size());
   for (const Real bias : model.bias) gross.push_back(std::abs(bias));
   for (std::size_t f = 0; f < model.terms.size(); ++f) {
     const Ramp ramp = ramp_of(model.base, f, key_range(schema.features[f]));

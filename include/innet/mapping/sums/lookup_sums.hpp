@@ -21,6 +21,7 @@ class LookupSums {
   LookupSums(const Additive& model, TermTables terms, Real gross)
       : model_(model), terms_(std::move(terms)) {
     std::vector<Real> magnitudes;
+    magnitudes.reserve(terms_.bias.size());
     for (const Real bias : terms_.bias) magnitudes.push_back(std::abs(bias));
     for (const TermTable& table : terms_.tables) {
       auto& spreads = spreads_.emplace_back(model.scores());

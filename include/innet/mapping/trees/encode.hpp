@@ -67,7 +67,7 @@ using LeafTables = decltype(add_code_tables);
 
 /// `model` is `as_decided` for the options.
 inline Graph map_trees(const Forest& model, const planter::EncodeOptions& options,
-                       LeafTables& add_leaf_tables) {
+                       const auto& add_leaf_tables) {
   Graph graph = start_graph(model);
   graph.approximate = options.decision >= planter::Decision::votes;
   const auto trees = key_trees(model);

@@ -100,6 +100,7 @@ class PipelineChecker {
     if (table.default_action >= table.actions.size()) fail("its default action does not exist");
 
     std::vector<std::uint64_t> largest;
+    largest.reserve(table.outputs.size());
     for (const FieldId field : table.outputs) largest.push_back(write(field));
     if (std::set(table.outputs.begin(), table.outputs.end()).size() != largest.size()) {
       fail("it writes a field twice");

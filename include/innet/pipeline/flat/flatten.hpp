@@ -88,6 +88,7 @@ class Flattener {
 
   void add_index(const innet::Table& source, Table& table) {
     std::vector<std::uint32_t> slots;
+    slots.reserve(source.keys.size());
     for (const Key& key : source.keys) slots.push_back(read(key.field));
     if (slots.empty()) return add_runs({{0, source.default_action}}, table);
     if (slots.size() == 1) {

@@ -157,6 +157,7 @@ inline void compare_in_bracket(Graph& graph, const Graph::Argmax& argmax) {
   };
   const auto& [target, scores, order, finalists] = argmax;
   std::vector<Contender> field;
+  field.reserve(order.size());
   for (const auto label : order) field.push_back({Operand::field(scores[label]), {{{}, label}}});
   Table table{"argmax", {}, {target}};
   const auto compare = [&](Contender& earlier, Contender& later) {

@@ -64,6 +64,7 @@ class FoldScorer {
     for (std::size_t i = 0; i < samples.size(); ++i) {
       if (trainer.task().label_of[samples[i].label] == Task::absent) continue;
       std::vector<std::uint32_t> leaves;
+      leaves.reserve(grown_.size());
       for (const auto& tree : grown_) {
         leaves.push_back(tree.whole().leaf_id(trainer.folds().data().row(samples[i].row)));
       }

@@ -105,6 +105,7 @@ class PartTrainer {
 
   std::vector<Tree<double>> cut_all(const std::vector<GrownTree>& grown, const Shape& shape) const {
     std::vector<Tree<double>> trees;
+    trees.reserve(shape.trees);
     for (std::size_t t = 0; t < shape.trees; ++t) trees.push_back(cut(grown[t], shape).tree);
     return trees;
   }

@@ -16,6 +16,7 @@ namespace innet::detail {
 /// regressor, or two scores of a classifier against each other.
 inline double source_rounding(const Forest& model) {
   std::vector<double> magnitudes;
+  magnitudes.reserve(model.bias.size());
   for (const double bias : model.bias) magnitudes.push_back(std::abs(bias));
   std::vector<double> roundings(model.bias.size(), 1);  // The division.
   for (const auto& tree : model.trees) {
