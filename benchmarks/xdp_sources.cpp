@@ -4,10 +4,10 @@
 #include <fstream>
 #include <iostream>
 
+#include <innet/codegen/xdp.hpp>
 #include <innet/io/model.hpp>
 #include <innet/mapping/planter.hpp>
 
-#include <innet/codegen/xdp.hpp>
 #include "xdp_ifs.hpp"
 
 int main(int argc, char** argv) try {

@@ -49,7 +49,7 @@ inline std::optional<std::uint64_t> take_big_endian(wire::View& in, std::size_t 
 
 /// A key as it travels, in the low bytes of the result.
 inline std::uint64_t wire_bits(const FeatureType& type, std::uint64_t key) {
-  if (!type.is_float()) return type.is_signed() ? key - *type.key(0) : key;
+  if (!type.is_float()) return type.is_signed() ? key - type.key(0).value() : key;
   const double value = type.value(key);
   return type.width() == 64 ? std::bit_cast<std::uint64_t>(value)
                             : std::bit_cast<std::uint32_t>(static_cast<float>(value));
@@ -57,9 +57,11 @@ inline std::uint64_t wire_bits(const FeatureType& type, std::uint64_t key) {
 
 /// The inverse. Bits that no value of the type has give a result past its last key.
 inline std::uint64_t wire_key(const FeatureType& type, std::uint64_t bits) {
-  if (type.width() == 64) return *type.key(std::bit_cast<double>(bits));
-  if (type.is_float()) return *type.key(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
-  return type.is_signed() ? (bits + *type.key(0)) & low_bits(8 * to_index(wire_bytes(type))) : bits;
+  if (type.width() == 64) return type.key(std::bit_cast<double>(bits)).value();
+  if (type.is_float())
+    return type.key(std::bit_cast<float>(static_cast<std::uint32_t>(bits))).value();
+  return type.is_signed() ? (bits + type.key(0).value()) & low_bits(8 * to_index(wire_bytes(type)))
+                          : bits;
 }
 
 }  // namespace innet::detail

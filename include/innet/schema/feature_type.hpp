@@ -131,7 +131,7 @@ class FeatureType {
  private:
   static constexpr std::uint32_t steps = Q3_13(1).raw();
 
-  std::uint64_t top_bit() const { return std::uint64_t{1} << (width_ - 1); }
+  std::uint64_t top_bit() const { return detail::low_bits(width_) / 2 + 1; }
 
   /// The one NaN of an f64 whose key would be all ones shares its neighbour's. See `keys_end`.
   std::uint64_t float_key(std::uint64_t bits) const {

@@ -78,17 +78,18 @@ struct KeyRange {
 /// The keys that a feature may have.
 inline KeyRange key_range(const Feature& feature) {
   const FeatureType& type = feature.type;
-  if (type.is_q3_13()) return {0, *type.key(HUGE_VAL)};
+  if (type.is_q3_13()) return {0, type.key(HUGE_VAL).value()};
   if (!feature.range) return {0, type.last_key()};
   const auto [min, max] = *feature.range;
-  return {*type.key(min == 0 ? -0.0 : min), *type.key(max == 0 ? 0.0 : max)};
+  return {type.key(min == 0 ? -0.0 : min).value(), type.key(max == 0 ? 0.0 : max).value()};
 }
 
 /// The step between the values of neighbouring keys, in any type but a float. Subtracting two
 /// values would include their rounding, which a q3.13 would then multiply by up to 8192.
 inline long double key_spacing(const FeatureType& type) {
   if (type.is_integer()) return 1;
-  return (static_cast<long double>(type.highest()) - type.lowest()) / *type.key(type.highest());
+  return (static_cast<long double>(type.highest()) - type.lowest()) /
+         type.key(type.highest()).value();
 }
 
 /// What a value takes in a request.

@@ -21,7 +21,8 @@ inline std::string key_of(const FeatureType& type, const std::string& value) {
   if (type.is_float()) {
     return concat(value, " ^ ((bit<32>) ((int<32>) ", value, " >> 31) | 32w0x80000000)");
   }
-  return type.is_signed() ? concat(value, " ^ ", constant(type.width(), *type.key(0))) : value;
+  return type.is_signed() ? concat(value, " ^ ", constant(type.width(), type.key(0).value()))
+                          : value;
 }
 
 /// The comparisons that hold `value`, which is at most `largest`, between `first` and `last`.

@@ -76,7 +76,7 @@ class ProgramWriter {
         out_.line("features.", member(f), " = ", value, ";");
       } else {
         out_.line("features.", member(f), " = ", value, "[", type.width() - 1, ":0];");
-        require(concat(value, type.is_signed() ? concat(" + ", *type.key(0)) : "",
+        require(concat(value, type.is_signed() ? concat(" + ", type.key(0).value()) : "",
                        " <= ", type.last_key()));
       }
       const auto [first, last] = key_range(features_[f]);
@@ -96,10 +96,11 @@ class ProgramWriter {
                 ";");
       if (reads_as_missing(pipeline_.schema, features_[f])) {
         out_.line("if (!(", presence_of(field.part), ")) { features.", member(f), " = ",
-                  constant(type.width(), type.last_key() - *type.key(0)), "; }  // Missing.");
+                  constant(type.width(), type.last_key() - type.key(0).value()),
+                  "; }  // Missing.");
       }
       const auto [first, last] = valid_numbers(features_[f]);
-      const auto zero = *type.key(0);  // No field is negative.
+      const auto zero = type.key(0).value();  // No field is negative.
       if (last < zero) {
         require("false");
         continue;

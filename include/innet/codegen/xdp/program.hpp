@@ -99,7 +99,8 @@ class ProgramWriter {
       const auto bits = to_index(8 * wire_bytes(type));
       auto key = concat("be", bits, "(bytes + ", at, ")");
       if (type.is_float()) key = concat(bits == 64 ? "double_key(" : "float_key(", key, ")");
-      if (type.is_signed()) key = concat("(", key, " + ", *type.key(0), ") & ", low_bits(bits));
+      if (type.is_signed())
+        key = concat("(", key, " + ", type.key(0).value(), ") & ", low_bits(bits));
       write_key(out, f, key, keys_end(bits) - 1, key_range(features_[f]));
       at += wire_bytes(type);
     }

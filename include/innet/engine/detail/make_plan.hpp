@@ -33,7 +33,7 @@ inline std::optional<KeyPattern> key_pattern(const Schema& schema) {
       // A u32 from 2^31 on is beyond the kernel's conversion, and must not pass as one.
       if (!type.is_signed() && !type.is_float()) last = std::min(last, low_bits(31));
       if (type.is_q3_13() || type.width() > 32 || first > last) return std::nullopt;
-      pattern.bias.push_back(to_index(*type.key(0)));
+      pattern.bias.push_back(to_index(type.key(0).value()));
       pattern.first.push_back(to_index(first));
       pattern.span.push_back(to_index(last - first));
       pattern.is_float.push_back(type.is_float() ? ~std::uint32_t{0} : 0);

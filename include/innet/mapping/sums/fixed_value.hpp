@@ -22,8 +22,8 @@ class FixedValue {
     const int top = std::max(last_place(first_), last_place(last_));
     const int wanted = std::ilogb(std::clamp(wanted_step, 0x1p-200L, 0x1p200L));
     const bool one_sign = (first_ ^ last_) >> (type.width() - 1) == 0;
-    const int exact =
-        one_sign ? std::min(last_place(first_), last_place(last_)) : last_place(*type.key(0));
+    const int exact = one_sign ? std::min(last_place(first_), last_place(last_))
+                               : last_place(type.key(0).value());
     exponent_ = std::clamp(wanted, std::max(exact, top + mantissa - 60), top + mantissa - 1);
     exact_ = exponent_ == exact;
     lift_ = static_cast<unsigned>(std::max(0, top - exponent_));

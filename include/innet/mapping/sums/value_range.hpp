@@ -71,7 +71,7 @@ inline std::optional<Feature::Range> range_for_tables(const Additive& model, std
   if (type.is_integer() && !feature.field.empty()) return finite;
 
   const auto whole = finite.value_or(Feature::Range{type.lowest(), type.highest()});
-  const KeyRange keys{*type.key(whole.min), *type.key(whole.max)};
+  const KeyRange keys{type.key(whole.min).value(), type.key(whole.max).value()};
   const Ramp ramp = ramp_of(model.base, f, keys);
   const bool clipped = ramp.first > keys.first && ramp.end <= keys.last;
   if (clipped || (quadratic && stays_within(terms, {ramp.below, ramp.above}, 0x1p36L)))

@@ -28,7 +28,7 @@ std::uint64_t first_key_where(std::uint64_t first, std::uint64_t end, const Test
 /// The keys that are not of a missing value.
 inline KeyRange number_keys(const FeatureType& type) {
   if (!type.may_be_missing()) return {0, type.last_key()};
-  return {*type.key(type.lowest()), *type.key(type.highest())};
+  return {type.key(type.lowest()).value(), type.key(type.highest()).value()};
 }
 
 /// For code that makes keys without FeatureType: the valid keys of a value that is a number. NaN in

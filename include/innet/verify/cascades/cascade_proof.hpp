@@ -96,7 +96,7 @@ inline std::optional<Counterexample> lift(const Counterexample& example,
       const Feature& feature = schema.features[columns[f]];
       const auto [first, last] = key_range(feature);
       row[columns[f]] =
-          feature.type.value(std::clamp(*feature.type.key(example.row[f]), first, last));
+          feature.type.value(std::clamp(feature.type.key(example.row[f]).value(), first, last));
     }
     if (!judge.is_wrong(row)) continue;
     auto lifted = judge.example(row, 1);
