@@ -5,6 +5,7 @@
 
 #include <innet/io/model.hpp>
 #include <innet/mapping/planter.hpp>
+#include <innet/pipeline/analysis/layers.hpp>
 #include <innet/verify/verify.hpp>
 
 #include "timing.hpp"

@@ -29,6 +29,7 @@ INNET_API void emit_bmv2_commands(std::ostream& out, const Pipeline& pipeline,
   for (const Table* table : detail::tables_of(pipeline)) {
     const auto name = detail::concat(options.name, "_", table->name);
     std::vector<std::string> parameters;
+    parameters.reserve(table->actions.size());
     for (const auto& action : table->actions) parameters.push_back(detail::join(action, " "));
     const bool prioritised = detail::p4::has_priorities(*table);
     std::size_t priority = 0;  // In the CLI, the lowest number wins.

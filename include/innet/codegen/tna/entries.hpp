@@ -11,6 +11,7 @@ namespace innet::detail::tna {
 inline void write_load(Writer& out, const Pipeline& pipeline, const Table& table,
                        std::string_view control, const std::string& name) {
   std::vector<std::string> kinds;
+  kinds.reserve(table.keys.size());
   for (const Key& key : table.keys) kinds.push_back(concat('"', p4::kind_name(key.kind), '"'));
   out.line();
   out.list(concat("load(\"", control, "\", \"", name, "\", ["), kinds, "], [");

@@ -156,6 +156,7 @@ class Sites {
 
   void add_table(const Table& table) {
     std::vector<ValueId> keys;
+    keys.reserve(table.keys.size());
     for (const Key& key : table.keys) keys.push_back(holds_[key.field]);
     Value row = from(Kind::row, std::move(keys));
     if (row.site == Site::anywhere || table.entries.empty()) {

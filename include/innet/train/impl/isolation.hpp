@@ -105,6 +105,7 @@ INNET_API Model isolation_forest(const Dataset& data, const IsolationOptions& op
   model.threshold = slack * static_cast<double>(options.trees) * expected_path(samples);
   if (options.contamination > 0) {
     std::vector<double> sums;
+    sums.reserve(data.size());
     for (std::size_t r = 0; r < data.size(); ++r) sums.push_back(model.sums(data.row(r))[0]);
     std::sort(sums.begin(), sums.end());
     const double outliers = std::ceil(options.contamination * static_cast<double>(sums.size() - 1));

@@ -292,6 +292,7 @@ class LayeredTrees : public Subject {
 
   Regions regions(const Bundle& bundle) const {
     std::vector<const Tree<double>*> trees;
+    trees.reserve(bundle.trees.size());
     for (const auto t : bundle.trees) trees.push_back(&model.trees[t]);
     std::vector<const Table*> tables;
     for (const auto lookup : bundle.lookups) {
@@ -314,6 +315,7 @@ class LayeredTrees : public Subject {
     }
     if (bits >= std::size_t{1} << 32U) return std::nullopt;
     std::vector<const Tree<double>*> trees;
+    trees.reserve(model.trees.size());
     for (const auto& tree : model.trees) trees.push_back(&tree);
     return Regions(*this, std::move(trees), layers.code_tables);
   }
