@@ -50,6 +50,7 @@ void keep_answers(Form& form, std::size_t f, const Feature& wide) {
 
 /// `model` with the features of `schema`, whose types take all that its own do. Its answers stay.
 inline Model with_wider_schema(const Model& model, const Schema& schema) {
+  if (ModelAccess::is_outside(model)) return model;  // Only its own code knows what it can take.
   return ModelAccess::visit(model, [&]<class Form>(Form form) {
     if constexpr (std::same_as<Form, Cascade>) {
       for (std::size_t p = 0; p < form.parts.size(); ++p) {

@@ -59,7 +59,11 @@ class Dyadic {
   }
 
  private:
-  static BigInt power_of_two(int exponent) { return BigInt(1) << exponent; }
+  static BigInt power_of_two(int exponent) {
+    BigInt power;
+    bit_set(power, static_cast<unsigned>(exponent));
+    return power;
+  }
 
   BigInt in_units(int exponent) const {
     return exponent == exponent_ ? numerator_ : numerator_ * power_of_two(exponent_ - exponent);
