@@ -85,7 +85,7 @@ def test_the_compiled_library_from_a_moved_prefix(tmp_path, moved_prefix):
     """It is built of the installed headers. One folder's definitions stand for all, for speed."""
     prefix = shutil.copytree(moved_prefix, tmp_path / "prefix")
     for header in prefix.glob("include/innet/*/impl/*.hpp"):
-        if header.parts[-3:] != ("pipeline", "impl", "placement.hpp"):
+        if header.parts[-3] != "pipeline":
             header.unlink()
     (tmp_path / "place.cpp").write_text(
         "#include <iostream>\n"
