@@ -23,6 +23,7 @@ int main() {
     return gradient;
   };
   std::vector<std::future<std::vector<float>>> workers;
+  workers.reserve(group.sources);
   for (std::uint16_t source = 0; source < group.sources; ++source) {
     workers.push_back(std::async(std::launch::async, work, source));
   }

@@ -47,6 +47,7 @@ class Command {
                       const std::vector<std::pair<const char*, Value>>& choices,
                       const char* help) const {
     std::vector<std::string> words;
+    words.reserve(choices.size());
     for (const auto& own : choices) words.emplace_back(own.first);
     const auto read = [&value, choices](const std::string& word) {
       for (const auto& own : choices) value = word == own.first ? own.second : value;
