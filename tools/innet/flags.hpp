@@ -128,6 +128,8 @@ struct ModelFlags {
     add("--profile", profile,
         "Search for tables that fit tofino1, tofino2, bmv2, or a profile file");
     add("--share", map.share, "The part of that switch to use, above 0 and up to 1");
+    command.flag("--confidence", map.confidence,
+                 "Give the label's probability too, in whole percent, as part of the tables");
   }
 
   /// Reads the files that the flags name, and so completes `map`.

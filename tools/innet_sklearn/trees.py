@@ -100,6 +100,8 @@ class _Ensemble:
     threshold: float = 0.0
     divisor: float = 1.0
     link: str = "identity"
+    probability: str = "none"
+    steepness: float = 1.0
 
 
 def _cart(
@@ -140,7 +142,9 @@ def _forest(model: Any) -> _Ensemble:
 
     trees = [_cart(member, shares(member)) for member in members]
     classes = classes_of(model)
-    return _Ensemble(trees, [0.0] * len(classes), "argmax", classes, divisor=len(members))
+    return _Ensemble(
+        trees, [0.0] * len(classes), "argmax", classes, divisor=len(members), probability="shares"
+    )
 
 
 def _boosted(model: Any, trees: list[_Tree], bias: Any, binary_rule: str) -> _Ensemble:
@@ -148,6 +152,8 @@ def _boosted(model: Any, trees: list[_Tree], bias: Any, binary_rule: str) -> _En
     if hasattr(model, "classes_"):
         out.classes = classes_of(model)
         out.rule = binary_rule if len(out.bias) == 1 else "argmax"
+        out.probability = "sigmoid" if len(out.bias) == 1 else "softmax"
+        out.steepness = 2.0 if model.loss == "exponential" else 1.0
     return out
 
 

@@ -14,6 +14,7 @@ namespace innet {
 struct Prediction {
   std::uint32_t label = 0;       ///< A classifier's answer: a position in its class list.
   std::vector<double> values{};  ///< A regressor's answer. Empty for a classifier.
+  std::uint8_t confidence = 0;   ///< In whole percent, from a pipeline that has one.
 };
 
 /// The function from a regressor's score to its value. It runs on the host, after the tables.

@@ -34,10 +34,13 @@ struct MapOptions {
   double share = 1;                  ///< The part of that switch to use.
   /// Maps a model whose form is an OutsideForm, or such a part of a cascade.
   std::function<Pipeline(const Model&)> mapper{};
+  /// Whether the tables give a confidence beside the label. See docs/reference/confidence.md.
+  bool confidence = false;
 
   /// Whether any member is set that only innet's own mappers of models can follow.
   bool chooses_tables() const {
-    return mapping || decision || epsilon || max_combinations || action_bits || slice_bits;
+    return mapping || decision || epsilon || max_combinations || action_bits || slice_bits ||
+           confidence;
   }
 
   bool is_default() const {

@@ -14,10 +14,15 @@ namespace innet {
 class Dataset;
 class Engine;
 
-/// As in EngineOptions.
+namespace detail {
+class ProbabilityEngine;
+}
+
+/// The first two are as in EngineOptions.
 struct PredictOptions {
   std::optional<Kernel> kernel{};
   unsigned threads = 1;
+  bool scores = false;  ///< Whether `write_predictions` adds each class's probability.
 };
 
 /// Where values come from, which decides what an absent one may mean.
@@ -51,15 +56,35 @@ class Predictor {
   INNET_API void classify(std::span<const double> rows, std::vector<std::uint32_t>& labels);
   INNET_API void regress(std::span<const double> rows, std::vector<double>& values);
 
+  /// The same as `classify`, with each row's confidence. The tables must have one.
+  INNET_API void classify(std::span<const double> rows, std::vector<std::uint32_t>& labels,
+                          std::vector<std::uint8_t>& confidences);
+
+  /// For each row, the probability of each class, as its library's `predict_proba` gives them.
+  /// Throws Error if the model has none. The first call makes tables for the scores.
+  INNET_API void probabilities(std::span<const double> rows, std::vector<double>& values);
+
   /// The model's own answer.
   INNET_API Prediction ask_model(std::span<const double> row);
 
  private:
+  /// One kind of answer, and the two ways to get it.
   template <class Result>
-  void answer(std::span<const double> rows, std::vector<Result>& results);
+  struct Question {
+    std::size_t results;  ///< For each row.
+    const Schema* taken;  ///< The values that the tables take, or null if there are no tables.
+    std::function<void(std::span<const double>, std::span<Result>)> ask_tables;
+    std::function<std::vector<Result>(std::span<const double>)> ask_model;
+  };
+
   template <class Result>
-  void answer_as_read(std::span<const double> rows, std::vector<Result>& results);
-  INNET_API bool fits_tables(std::span<const double> row) const;
+  void answer(const Question<Result>& question, std::span<const double> rows,
+              std::vector<Result>& results) const;
+  template <class Result>
+  void answer_as_read(const Question<Result>& question, std::span<const double> rows,
+                      std::vector<Result>& results) const;
+  INNET_API const Model& wide_model();
+  const Schema* taken() const { return engine_ ? &mapped_.pipeline.schema : nullptr; }
   [[noreturn]] INNET_API void refuse(std::span<const double> rows, std::size_t row) const;
 
   const Mapped& mapped_;
@@ -68,6 +93,8 @@ class Predictor {
   std::size_t outputs_ = 1;
   std::shared_ptr<const Engine> engine_;  ///< Null if there are no tables.
   std::optional<Model> wide_model_;       ///< The model with `schema_`, once a row has needed it.
+  PredictOptions options_;
+  std::shared_ptr<const detail::ProbabilityEngine> probability_engine_;
 };
 
 /// Writes the CSV of `innet predict`: a header, and a line for each row or packet.

@@ -30,6 +30,7 @@ struct Target {
   std::string_view profile{};  ///< What the tables must fit if no profile is given.
   bool reads_packets = false;  ///< Whether it takes features from headers, if all have a field.
   bool needs_32_bits = false;  ///< Whether it refuses wider features.
+  bool gives_confidence = false;
 };
 
 INNET_API std::span<const Target> targets();

@@ -49,6 +49,7 @@ class DeviceEngine {
  public:
   explicit DeviceEngine(const Pipeline& pipeline)
       : schema_(pipeline.schema), classifies_(!pipeline.classes.empty()), link_(pipeline.link) {
+    detail::check_no_confidence(has_confidence(pipeline), "DeviceEngine");
     const auto program = detail::flat::flatten(graph_of(pipeline));
     upload(detail::flat::inputs_of(schema_), inputs_);
     upload(program.steps, steps_);

@@ -39,6 +39,17 @@ class Engine {
     run(std::data(rows), std::size(rows), labels);
   }
 
+  /// The same with each row's confidence, for a pipeline that `has_confidence`.
+  template <RowValues Rows>
+  void classify(const Rows& rows, std::span<std::uint32_t> labels,
+                std::span<std::uint8_t> confidences) const {
+    if (plan_->classifies && plan_->program.outputs.size() != 2)
+      detail::fail("the pipeline has no confidence; map the model with one");
+    if (confidences.size() != labels.size())
+      detail::fail("there are ", labels.size(), " labels and ", confidences.size(), " confidences");
+    run(std::data(rows), std::size(rows), labels, confidences.data());
+  }
+
   /// A classifier's label for one row.
   template <RowValues Row>
   std::uint32_t classify(const Row& row) const {
@@ -60,41 +71,50 @@ class Engine {
 
   const std::vector<Feature>& features() const { return plan_->schema.features; }
 
+  std::size_t results_per_row() const {
+    return plan_->classifies ? 1 : plan_->program.outputs.size();
+  }
+
   template <class Value, class Result>
-  void run(const Value* values, std::size_t count, std::span<Result> results) const {
-    const auto rows = detail::engine::count_rows<Result>(
-        plan_->classifies, features().size(), plan_->program.outputs.size(), count, results.size());
+  void run(const Value* values, std::size_t count, std::span<Result> results,
+           std::uint8_t* confidences = nullptr) const {
+    const auto rows = detail::engine::count_rows<Result>(plan_->classifies, features().size(),
+                                                         results_per_row(), count, results.size());
     const auto parts = std::min<std::size_t>(threads_, rows / rows_worth_a_thread);
-    if (parts <= 1) return run_rows(values, 0, rows, results.data());
+    if (parts <= 1) return run_rows(values, 0, rows, results.data(), confidences);
 
     std::vector<std::future<void>> others;
     for (std::size_t part = 1; part < parts; ++part) {
       others.push_back(std::async(std::launch::async, [=, this] {
-        run_rows(values, rows * part / parts, rows * (part + 1) / parts, results.data());
+        run_rows(values, rows * part / parts, rows * (part + 1) / parts, results.data(),
+                 confidences);
       }));
     }
-    run_rows(values, 0, rows / parts, results.data());
+    run_rows(values, 0, rows / parts, results.data(), confidences);
     for (auto& other : others) other.get();
   }
 
   template <class Value, class Result>
-  void run_rows(const Value* values, std::size_t first, std::size_t end, Result* results) const {
+  void run_rows(const Value* values, std::size_t first, std::size_t end, Result* results,
+                std::uint8_t* confidences) const {
     Scratch& scratch = Scratch::for_plan(*plan_);
     const auto step = plan_->block;
     for (; first < end; first += step) {
       const auto rows = std::min(step, end - first);
       read_keys(values, first, rows, scratch.slots.data());
-      Result* const out = results + first * plan_->program.outputs.size();
+      Result* const out = results + first * results_per_row();
+      std::uint8_t* const percents = confidences == nullptr ? nullptr : confidences + first;
       if constexpr (std::is_same_v<Result, std::uint32_t>) {
         entry_.run(*plan_, scratch, rows, out);
+        if (plan_->confidence_bits > 0) split_labels(rows, out, percents);
         if (plan_->looks_up_label) continue;
       } else {
         entry_.run(*plan_, scratch, rows, nullptr);
       }
       if (plan_->short_words) {
-        write_results(scratch.columns<std::uint32_t>(), step, rows, out);
+        write_results(scratch.columns<std::uint32_t>(), step, rows, out, percents);
       } else {
-        write_results(scratch.columns<std::uint64_t>(), step, rows, out);
+        write_results(scratch.columns<std::uint64_t>(), step, rows, out, percents);
       }
     }
   }
@@ -115,17 +135,28 @@ class Engine {
     }
   }
 
-  template <class Word>
-  void write_results(const Word* columns, std::size_t column_size, std::size_t rows,
-                     std::uint32_t* labels) const {
-    const Word* const column = columns + plan_->program.outputs[0].field * column_size;
-    std::transform(column, column + rows, labels,
-                   [](Word label) { return detail::to_index(label); });
+  void split_labels(std::size_t rows, std::uint32_t* labels, std::uint8_t* confidences) const {
+    const auto bits = plan_->confidence_bits;
+    for (std::size_t r = 0; confidences != nullptr && r < rows; ++r)
+      confidences[r] = static_cast<std::uint8_t>(labels[r] & detail::low_bits(bits));
+    for (std::size_t r = 0; r < rows; ++r) labels[r] >>= bits;
   }
 
   template <class Word>
   void write_results(const Word* columns, std::size_t column_size, std::size_t rows,
-                     double* values) const {
+                     std::uint32_t* labels, std::uint8_t* confidences) const {
+    const Word* const column = columns + plan_->program.outputs[0].field * column_size;
+    std::transform(column, column + rows, labels,
+                   [](Word label) { return detail::to_index(label); });
+    if (confidences == nullptr) return;
+    const Word* const percents = columns + plan_->program.outputs[1].field * column_size;
+    std::transform(percents, percents + rows, confidences,
+                   [](Word percent) { return static_cast<std::uint8_t>(percent); });
+  }
+
+  template <class Word>
+  void write_results(const Word* columns, std::size_t column_size, std::size_t rows, double* values,
+                     std::uint8_t* /*confidences*/) const {
     for (std::size_t r = 0; r < rows; ++r) {
       for (const Output& output : plan_->program.outputs) {
         const Word field = columns[output.field * column_size + r];

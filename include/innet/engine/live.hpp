@@ -28,10 +28,16 @@ class LiveEngine {
     engine_.update([&](Engine& engine) { engine = Engine(next, options_); });
   }
 
-  /// This and the next two are Engine's.
+  /// This and the next three are Engine's.
   template <RowValues Rows>
   void classify(const Rows& rows, std::span<std::uint32_t> labels) const {
     engine_.snapshot()->classify(rows, labels);
+  }
+
+  template <RowValues Rows>
+  void classify(const Rows& rows, std::span<std::uint32_t> labels,
+                std::span<std::uint8_t> confidences) const {
+    engine_.snapshot()->classify(rows, labels, confidences);
   }
 
   template <RowValues Row>

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -57,6 +58,21 @@ class Model {
   /// `row` has a value for each feature, NaN if missing. Throws Error for one outside its type,
   /// and for a missing one unless the model is of trees or a binary neural network.
   Prediction predict(std::span<const double> row) const { return kind_.predict(*form_, row); }
+
+  /// Whether its library has `predict_proba` for it, and the model says how that is computed.
+  bool has_probabilities() const { return kind_.lack_of_probabilities(*form_).empty(); }
+
+  /// Throws an Error that names the cause, unless it has probabilities.
+  void check_probabilities() const {
+    const auto cause = kind_.lack_of_probabilities(*form_);
+    if (!cause.empty()) detail::fail("the model has no probabilities: ", cause);
+  }
+
+  /// The probability of each class. It throws Error as `predict` and `check_probabilities` do.
+  std::vector<double> probabilities(std::span<const double> row) const {
+    check_probabilities();
+    return kind_.probabilities(*form_, row);
+  }
 
   /// The name of its form, such as "a linear model".
   std::string_view kind() const { return kind_.name; }
@@ -127,6 +143,30 @@ struct Cascade : ModelBase {
     const auto group = parts[0]->predict(row_of(0, row)).label;
     return {labels[group][parts[group + 1]->predict(row_of(group + 1, row)).label]};
   }
+
+  /// A model of one class needs none of its own.
+  std::string lack_of_probabilities() const;
+
+  /// That of a class's group, times that of the class within it. `of_part(p)` gives a model's.
+  template <class OfPart>
+  std::vector<double> joint_probabilities(const OfPart& of_part) const {
+    const auto own = [&](std::size_t p) {
+      return parts[p]->classes().size() == 1 ? std::vector<double>{1} : of_part(p);
+    };
+    std::vector<double> joint(classes.size());
+    const auto groups = own(0);
+    for (std::size_t g = 0; g < labels.size(); ++g) {
+      const auto within = own(g + 1);
+      for (std::size_t k = 0; k < within.size(); ++k) joint[labels[g][k]] = groups[g] * within[k];
+    }
+    return joint;
+  }
+
+  std::vector<double> probabilities(std::span<const double> row) const {
+    inputs(row);
+    return joint_probabilities(
+        [&](std::size_t p) { return parts[p]->probabilities(row_of(p, row)); });
+  }
 };
 
 namespace detail {
@@ -134,6 +174,9 @@ namespace detail {
 struct ModelAccess {
   static const ModelBase& base(const Model& model) { return *model.form_; }
   static FormView view(const Model& model) { return model.kind_.view(*model.form_); }
+  static std::string lack_of_probabilities(const Model& model) {
+    return model.kind_.lack_of_probabilities(*model.form_);
+  }
 
   /// Null if the model has another form.
   template <class Form>
@@ -168,6 +211,14 @@ inline const Cascade* as_cascade(const Model& model) { return ModelAccess::get<C
 
 inline bool is_of_trees(const Model& model) {
   return model.is<TreeEnsemble<float>, TreeEnsemble<double>>();
+}
+
+/// Nothing unless the model's probabilities come from scores that tables add up.
+inline std::optional<Calibration> calibration_of(const Model& model) {
+  if (const auto* form = ModelAccess::get<TreeEnsemble<float>>(model)) return form->calibration();
+  if (const auto* form = ModelAccess::get<TreeEnsemble<double>>(model)) return form->calibration();
+  const auto terms = ModelAccess::view(model).terms;
+  return terms ? std::optional(terms->calibration) : std::nullopt;
 }
 
 inline std::size_t cascade_levels(const Model& model) {
@@ -209,4 +260,13 @@ inline void prepare(Cascade& form) {
 }
 
 }  // namespace detail
+
+inline std::string Cascade::lack_of_probabilities() const {
+  for (std::size_t p = 0; p < parts.size(); ++p) {
+    const auto cause = detail::ModelAccess::lack_of_probabilities(*parts[p]);
+    if (!cause.empty() && parts[p]->classes().size() > 1) return name_of(p) + ": " + cause;
+  }
+  return {};
+}
+
 }  // namespace innet

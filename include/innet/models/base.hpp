@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <innet/core/prediction.hpp>
+#include <innet/models/probability.hpp>
 #include <innet/schema/detail/domain.hpp>
 #include <innet/schema/scaling.hpp>
 

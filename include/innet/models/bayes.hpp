@@ -44,6 +44,13 @@ struct GaussianBayes : ModelBase {
   Prediction predict(std::span<const double> row) const {
     return {detail::first_greatest(detail::values_of(scores(row)))};
   }
+
+  std::vector<double> probabilities(std::span<const double> row) const {
+    const detail::Vector likelihoods = scores(row);
+    std::vector<double> own(likelihoods.data(), likelihoods.data() + likelihoods.size());
+    detail::Calibration{Probability::softmax}.apply(own);
+    return own;
+  }
 };
 
 namespace detail {
@@ -66,6 +73,7 @@ template <>
 inline FormView view_of(const GaussianBayes& model) {
   const Vector peaks = model.peaks();
   Additive out{model, {peaks.data(), peaks.data() + peaks.size()}};
+  out.calibration.rule = Probability::softmax;
   for (Eigen::Index f = 0; f < model.means.cols(); ++f) {
     auto& terms = out.terms.emplace_back();
     for (Eigen::Index k = 0; k < peaks.size(); ++k) {

@@ -28,6 +28,8 @@ struct TreeEnsemble : ModelBase {
   TreeRule rule = TreeRule::values;
   Scalar threshold = 0;
   Link link = Link::identity;
+  Probability probability = Probability::unstated;  ///< A classifier's.
+  double steepness = 1;
 
   static void add_leaf(std::vector<Scalar>& sums, std::size_t first_score,
                        const std::vector<Scalar>& values) {
@@ -60,6 +62,22 @@ struct TreeEnsemble : ModelBase {
       prediction.values.push_back(detail::apply_link(link, sum / divisor));
     return prediction;
   }
+
+  detail::Calibration calibration() const {
+    return {probability, steepness, rule != TreeRule::argmax, threshold / divisor};
+  }
+
+  std::string lack_of_probabilities() const {
+    return calibration().lack("with a hinge or raw objective, votes or an isolation forest");
+  }
+
+  std::vector<double> probabilities(std::span<const double> row) const {
+    std::vector<double> scores;
+    scores.reserve(classes.size());
+    for (const Scalar sum : sums(row)) scores.push_back(sum / divisor);
+    calibration().apply(scores);
+    return scores;
+  }
 };
 
 namespace detail {
@@ -74,6 +92,8 @@ void validate_scores(const TreeEnsemble<Scalar>& model) {
   }
   if (!(std::abs(double{model.threshold}) < 1e100)) fail("the threshold is ", model.threshold);
   if (!(model.divisor >= 1 && model.divisor <= 1e9F)) fail("the divisor is ", model.divisor);
+
+  model.calibration().validate();
 
   const bool binary = model.rule == TreeRule::above || model.rule == TreeRule::at_least;
   const auto classes = binary ? 2 : model.rule == TreeRule::argmax ? scores : 0;

@@ -19,6 +19,8 @@ struct LinearModel : ModelBase {
   Link link = Link::identity;
   /// How much the scores typically vary. It guides the default epsilon, and changes no prediction.
   double scale = 1;
+  Probability probability = Probability::unstated;  ///< A classifier's.
+  double steepness = 1;
 
   detail::Vector scores(std::span<const double> row) const {
     detail::Vector sums = detail::times(weights, finite_inputs(row));
@@ -42,6 +44,22 @@ struct LinearModel : ModelBase {
     for (const double score : own) prediction.values.push_back(detail::apply_link(link, score));
     return prediction;
   }
+
+  detail::Calibration calibration() const {
+    return {rule == LinearRule::pairwise ? Probability::none : probability, steepness,
+            rule == LinearRule::above};
+  }
+
+  std::string lack_of_probabilities() const {
+    return calibration().lack("in an SVM, a ridge classifier or a perceptron");
+  }
+
+  std::vector<double> probabilities(std::span<const double> row) const {
+    const detail::Vector sums = scores(row);
+    std::vector<double> own(sums.data(), sums.data() + sums.size());
+    calibration().apply(own);
+    return own;
+  }
 };
 
 namespace detail {
@@ -55,6 +73,7 @@ inline void prepare(LinearModel& model) {
   check_parameters("weights", model.weights, scores, model.features());
   check_parameters("biases", model.bias, scores, 1);
   if (!(model.scale > 1e-100 && model.scale < 1e100)) fail("the scale is ", model.scale);
+  model.calibration().validate();
 
   const auto classes = model.classes.size();
   const bool fits = model.rule == LinearRule::argmax     ? classes == scores
@@ -68,6 +87,7 @@ template <>
 inline FormView view_of(const LinearModel& model) {
   const bool binary = model.rule == LinearRule::above;  // Class 0 then competes with the score 0.
   Additive out{model, {}, {}, binary ? LinearRule::argmax : model.rule, model.link, model.scale};
+  out.calibration = model.calibration();
   if (binary) out.bias.push_back(0);
   for (std::size_t f = 0; f < model.features(); ++f) out.terms.emplace_back(out.bias.size());
   for (std::size_t k = 0; k < unsigned_index(model.bias.size()); ++k) {

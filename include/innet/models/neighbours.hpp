@@ -134,6 +134,16 @@ struct Neighbours : ModelBase {
   detail::KdTree index;  ///< Made by `prepare`.
 
   Prediction predict(std::span<const double> row) const {
+    return {detail::first_greatest(votes_for(row))};
+  }
+
+  std::vector<double> probabilities(std::span<const double> row) const {
+    auto shares = votes_for(row);
+    detail::divide_by_sum(shares);
+    return shares;
+  }
+
+  std::vector<double> votes_for(std::span<const double> row) const {
     auto found = index.nearest(points, finite_inputs(row), k, metric);
     std::sort(found.begin(), found.end());
     std::vector<double> votes(classes.size());
@@ -146,7 +156,7 @@ struct Neighbours : ModelBase {
       }
       votes[labels[point]] += weight;
     }
-    return {detail::first_greatest(votes)};
+    return votes;
   }
 };
 

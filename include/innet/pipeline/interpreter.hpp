@@ -40,8 +40,13 @@ inline std::vector<std::uint64_t> final_fields(const Pipeline& pipeline,
 /// Engine gives the same answers fast. The pipeline is well formed, as every mapper's is.
 inline Prediction interpret(const Pipeline& pipeline, std::span<const double> row) {
   const auto fields = detail::final_fields(pipeline, row);
-  if (!pipeline.classes.empty()) return {detail::to_index(fields[pipeline.outputs[0].field])};
   Prediction prediction;
+  if (!pipeline.classes.empty()) {
+    prediction.label = detail::to_index(fields[pipeline.outputs[0].field]);
+    if (has_confidence(pipeline))
+      prediction.confidence = static_cast<std::uint8_t>(fields[pipeline.outputs[1].field]);
+    return prediction;
+  }
   for (const Output& output : pipeline.outputs) {
     const double score = detail::score_of(output, fields[output.field]);
     prediction.values.push_back(detail::apply_link(pipeline.link, score));

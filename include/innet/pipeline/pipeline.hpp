@@ -63,7 +63,8 @@ struct Pipeline {
   std::vector<Step> egress;  ///< Runs after ingress, on the same fields.
 
   std::vector<std::string> classes;  ///< Empty for a regressor.
-  std::vector<Output> outputs;       ///< One label, or a regressor's scores.
+  /// A label and perhaps its confidence, or a regressor's scores.
+  std::vector<Output> outputs;
   Link link = Link::identity;
 
   /// What the mapper claims, and `verify` checks: the bound on the error in scores; 0 if exact.
@@ -75,7 +76,14 @@ struct Pipeline {
   /// Whether the mapping changes some answers by its nature, as a quadtree or a majority vote does.
   bool approximate = false;
   detail::Outline outline{};
+  /// How far it claims that the model's probability can be outside the confidence's percent.
+  double confidence_epsilon = 0;
 };
+
+/// Whether `outputs[1]` is the winning class's probability, in whole percent and rounded down.
+inline bool has_confidence(const Pipeline& pipeline) {
+  return !pipeline.classes.empty() && pipeline.outputs.size() == 2;
+}
 
 namespace detail {
 
@@ -117,6 +125,15 @@ inline Pipeline start_pipeline(const Schema& schema) {
     add_field(pipeline, concat("key_f", pipeline.fields.size()), feature.type.width());
   }
   return pipeline;
+}
+
+/// The outputs that a reply has: the label without its confidence, or every score.
+inline std::size_t reply_outputs(const Pipeline& pipeline) {
+  return has_confidence(pipeline) ? 1 : pipeline.outputs.size();
+}
+
+inline void check_no_confidence(bool is_wanted, std::string_view target) {
+  if (is_wanted) fail(target, " gives no confidence; p4-v1model, xdp and the host's engine do");
 }
 
 /// What answers a request: a label of 4 bytes, or 8 for each score.

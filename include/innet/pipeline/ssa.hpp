@@ -200,6 +200,7 @@ struct Graph {
   bool keeps_ties = true;
   bool approximate = false;
   detail::Outline outline{};
+  double confidence_epsilon = 0;
 };
 
 }  // namespace innet

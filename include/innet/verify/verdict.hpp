@@ -56,6 +56,12 @@ struct Verdict {
   /// The features whose range is narrower in the tables than in the model. The verdict is only of
   /// values within it.
   std::vector<std::size_t> narrowed{};
+  /// If the pipeline has a confidence and is equivalent: for every whole percent t, "confidence is
+  /// at least t" is "the winning class's probability is at least t / 100", wherever that
+  /// probability is further than this from t / 100. It is 0 if they always agree.
+  std::optional<double> confidence_epsilon{};
+  /// The most that the source library's own floating-point sums can add to that.
+  double confidence_rounding = 0;
 
   bool equivalent() const { return status == Status::exact || status == Status::within_epsilon; }
 };

@@ -240,6 +240,7 @@ INNET_DETAIL_HOST_DEVICE inline unsigned lowest_bit(unsigned long long bits) {
 struct Prediction {
   std::uint32_t label = 0;       ///< A classifier's answer: a position in its class list.
   std::vector<double> values{};  ///< A regressor's answer. Empty for a classifier.
+  std::uint8_t confidence = 0;   ///< In whole percent, from a pipeline that has one.
 };
 
 enum class Link { identity, exp, sigmoid, softplus, signed_square, relu, tanh };

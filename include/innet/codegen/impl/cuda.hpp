@@ -32,6 +32,7 @@ INNET_API void emit_cuda(std::ostream& out, const Classifier& classifier,
 
 INNET_API void emit_cuda(std::ostream& out, const Pipeline& pipeline, const CudaOptions& options) {
   detail::check_name_prefix(options.name);
+  detail::check_no_confidence(has_confidence(pipeline), "cuda");
   detail::Writer writer(out);
   detail::cuda::PipelineWriter(writer, pipeline).run(options.name);
   detail::finish_output(out);

@@ -14,6 +14,7 @@ INNET_API std::map<std::string, std::string> emit_microc(const Pipeline& pipelin
   const SmartNic& card = options.card;
   detail::check_name_prefix(options.name);
   detail::validate(pipeline);
+  detail::check_no_confidence(has_confidence(pipeline), "microc");
   detail::nic::validate(card);
   const detail::nic::Plan plan(pipeline, card);
   const Placement& placement = plan.placement;

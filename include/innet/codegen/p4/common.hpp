@@ -52,7 +52,7 @@ inline void check_emittable(const Pipeline& pipeline, std::string_view name) {
 inline bool reads_headers(const Pipeline& pipeline) {
   const auto& features = pipeline.schema.features;
   const bool fits_a_mac =
-      pipeline.outputs.size() == 1 && pipeline.fields[pipeline.outputs[0].field].width <= 48;
+      reply_outputs(pipeline) == 1 && pipeline.fields[pipeline.outputs[0].field].width <= 48;
   return fits_a_mac && std::none_of(features.begin(), features.end(),
                                     [](const Feature& feature) { return feature.field.empty(); });
 }
@@ -81,13 +81,14 @@ inline std::string comment_on(const Feature& feature) {
                 has_spare_bit ? ", which is missing if it is outside that type" : "");
 }
 
-/// The members of a struct or header that holds the result, and what they mean.
+/// The members of a struct or header that holds the result, and what they mean. A reply has no
+/// confidence, so that is not among them.
 inline void write_result_members(Writer& out, const Pipeline& pipeline) {
   for (std::size_t k = 0; k < pipeline.classes.size(); ++k) {
     const auto& name = pipeline.classes[k];
     if (name != concat(k)) out.line("// ", k, ": ", quote(name));
   }
-  for (std::size_t i = 0; i < pipeline.outputs.size(); ++i) {
+  for (std::size_t i = 0; i < reply_outputs(pipeline); ++i) {
     const auto member = result_member(pipeline, i);
     if (pipeline.classes.empty()) {
       const auto& [field, scale, offset] = pipeline.outputs[i];

@@ -152,6 +152,8 @@ class ControlWriter {
     out_.line();
     out_.open("struct ", name_, "_result_t");
     write_result_members(out_, pipeline_);
+    if (has_confidence(pipeline_))
+      out_.line("bit<8> confidence;  // The label's probability in percent, rounded down.");
     out_.close();
     out_.line();
   }
@@ -216,10 +218,12 @@ class ControlWriter {
   /// Ends the control.
   void write_result() {
     write_more_();
-    for (std::size_t i = 0; i < pipeline_.outputs.size(); ++i) {
+    for (std::size_t i = 0; i < reply_outputs(pipeline_); ++i) {
       out_.line("result.", result_member(pipeline_, i), " = ",
                 as(Operand::field(pipeline_.outputs[i].field), result_width(pipeline_)), ";");
     }
+    if (has_confidence(pipeline_))
+      out_.line("result.confidence = ", as(Operand::field(pipeline_.outputs[1].field), 8), ";");
     out_.close();
     out_.close();
   }

@@ -58,7 +58,7 @@ class ProgramWriter {
   }
 
   void put_result_in_reply() {
-    for (std::size_t i = 0; i < pipeline_.outputs.size(); ++i) {
+    for (std::size_t i = 0; i < reply_outputs(pipeline_); ++i) {
       const auto name = result_member(pipeline_, i);
       out_.line("hdr.reply.", name, " = result.", name, ";");
     }

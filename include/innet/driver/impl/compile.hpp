@@ -62,6 +62,8 @@ class Compilation {
       : result_(result), options_(options), files_(result, options.directory) {}
 
   void of_model(const Source& source) {
+    if (options_.map.confidence && (options_.nested_ifs || options_.headroom))
+      fail(options_.nested_ifs ? "nested ifs give" : "headroom gives", " no confidence");
     Mapped mapped = options_.nested_ifs ? with_ifs(source)
                     : options_.headroom ? with_headroom(source, *options_.headroom)
                                         : with_tables(source);

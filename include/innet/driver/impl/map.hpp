@@ -48,6 +48,7 @@ Options common_options(const MapOptions& given) {
   options.match = given.match.value_or(MatchKind::range);
   options.epsilon = given.epsilon;
   options.max_entries = given.max_entries;
+  options.confidence = given.confidence;
   return options;
 }
 
@@ -132,6 +133,7 @@ inline FittedPipeline fit_model(const Model& model, const MapOptions& options,
     FitOptions search{.epsilon = options.epsilon, .own_mapping = options.mapping.has_value()};
     search.match = options.match;
     search.decision = options.decision;
+    search.confidence = options.confidence;
     auto found = map_to_fit(model, profile, search);
     if (!options.max_entries || entry_count(found.pipeline) <= *options.max_entries) return found;
   }
@@ -183,6 +185,8 @@ INNET_API Mapped unmapped(const Source& source, MapOptions options, const Target
     fail(source.name, ": a mapper is for outside forms, and this model has none");
   if (ModelAccess::is_outside(*source.model) && (options.match || options.chooses_tables()))
     fail(source.name, ": an outside form's tables are its mapper's, and take no such options");
+  if (target && !target->gives_confidence) check_no_confidence(options.confidence, target->name);
+  if (options.confidence) at_place(source.name, [&] { check_confidence(*source.model); });
   const auto has_field = [](const Feature& feature) { return !feature.field.empty(); };
   if (target && target->reads_packets && std::all_of(features.begin(), features.end(), has_field))
     check_no_fillers(*source.model, source.name);

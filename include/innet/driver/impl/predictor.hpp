@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <innet/driver/predict.hpp>
+#include <innet/driver/predict/probability_engine.hpp>
 #include <innet/engine/engine.hpp>
 #include <innet/models/detail/wider_schema.hpp>
 #include <innet/schema/detail/packet_schema.hpp>
@@ -26,10 +27,19 @@ inline bool computes_on(const Model& model, std::size_t feature) {
   return false;
 }
 
+/// False if there is no schema.
+inline bool takes_row(const Schema* schema, std::span<const double> row) {
+  const auto takes = [](const Feature& feature, double x) {
+    return valid_key(feature, x).has_value();
+  };
+  return schema != nullptr &&
+         std::equal(schema->features.begin(), schema->features.end(), row.begin(), takes);
+}
+
 }  // namespace detail
 
 INNET_API Predictor::Predictor(const Mapped& mapped, Origin origin, const PredictOptions& options)
-    : mapped_(mapped), schema_(mapped.model.schema()) {
+    : mapped_(mapped), schema_(mapped.model.schema()), options_(options) {
   const Absent in_doubt = origin == Origin::rows ? Absent::assumed_zero : Absent::unknown;
   for (std::size_t f = 0; f < schema_.features.size(); ++f) {
     Feature& feature = schema_.features[f];
@@ -57,10 +67,11 @@ INNET_API Predictor::Predictor(const Mapped& mapped, Origin origin, const Predic
 }
 
 template <class Result>
-void Predictor::answer(std::span<const double> rows, std::vector<Result>& results) {
+void Predictor::answer(const Question<Result>& question, std::span<const double> rows,
+                       std::vector<Result>& results) const {
   const auto width = schema_.features.size();
   if (rows.size() % width != 0) detail::fail(rows.size(), " values are not whole rows of ", width);
-  answer_as_read(rows, results);
+  answer_as_read(question, rows, results);
   std::vector<double> zeroed;
   for (const auto f : doubtful_) {
     for (auto i = f; i < rows.size(); i += width) {
@@ -72,26 +83,91 @@ void Predictor::answer(std::span<const double> rows, std::vector<Result>& result
   if (zeroed.empty()) return;
 
   std::vector<Result> if_zero;
-  answer_as_read(zeroed, if_zero);
+  answer_as_read(question, zeroed, if_zero);
   for (std::size_t r = 0; r < rows.size() / width; ++r) {
-    const auto own = results.begin() + static_cast<std::ptrdiff_t>(r * outputs_);
-    if (std::equal(&if_zero[r * outputs_], &if_zero[r * outputs_] + outputs_, own)) continue;
+    const Result* const own = &results[r * question.results];
+    if (std::equal(own, own + question.results, &if_zero[r * question.results])) continue;
     // The tables and the model round differently, so the model has the last word.
-    const auto missing = ask_model(rows.subspan(r * width, width));
-    const auto zero = ask_model(std::span(zeroed).subspan(r * width, width));
-    if (missing.label != zero.label || missing.values != zero.values) refuse(rows, r);
+    const auto if_missing = question.ask_model(rows.subspan(r * width, width));
+    if (if_missing != question.ask_model(std::span(zeroed).subspan(r * width, width)))
+      refuse(rows, r);
+  }
+}
+
+template <class Result>
+void Predictor::answer_as_read(const Question<Result>& question, std::span<const double> rows,
+                               std::vector<Result>& results) const {
+  const auto width = schema_.features.size();
+  const auto count = rows.size() / width;
+  const auto each = question.results;
+  results.resize(count * each);
+  const auto run_tables = [&](std::size_t first, std::size_t end) {
+    question.ask_tables(rows.subspan(first * width, (end - first) * width),
+                        std::span(results).subspan(first * each, (end - first) * each));
+  };
+  try {
+    if (question.taken != nullptr) return run_tables(0, count);
+  } catch (const Error&) {
+    // Some value is beyond the tables. That is rare, so only now is each row looked at.
+  }
+  for (std::size_t r = 0; r < count; ++r) {
+    const auto first = r;
+    while (r < count && detail::takes_row(question.taken, rows.subspan(r * width, width))) ++r;
+    if (r > first) run_tables(first, r);
+    if (r == count) break;
+    const auto own = question.ask_model(rows.subspan(r * width, width));
+    std::copy(own.begin(), own.end(), &results[r * each]);
   }
 }
 
 INNET_API void Predictor::classify(std::span<const double> rows,
                                    std::vector<std::uint32_t>& labels) {
   if (mapped_.model.classes().empty()) detail::fail("the model gives values, not classes");
-  answer(rows, labels);
+  answer<std::uint32_t>({1, taken(), [&](auto some, auto out) { engine_->classify(some, out); },
+                         [&](auto row) { return std::vector{ask_model(row).label}; }},
+                        rows, labels);
+}
+
+INNET_API void Predictor::classify(std::span<const double> rows, std::vector<std::uint32_t>& labels,
+                                   std::vector<std::uint8_t>& confidences) {
+  if (!has_confidence(mapped_.pipeline))
+    detail::fail("the tables have no confidence; map the model with MapOptions::confidence");
+  // Until the end, each label has its confidence in the byte below it.
+  const auto ask_tables = [&](std::span<const double> some, std::span<std::uint32_t> out) {
+    confidences.resize(out.size());
+    engine_->classify(some, out, confidences);
+    for (std::size_t r = 0; r < out.size(); ++r) out[r] = out[r] << 8U | confidences[r];
+  };
+  const auto ask_both = [&](std::span<const double> row) {
+    const auto label = ask_model(row).label;
+    return std::vector{label << 8U | detail::whole_percent(wide_model().probabilities(row)[label])};
+  };
+  answer<std::uint32_t>({1, taken(), std::cref(ask_tables), std::cref(ask_both)}, rows, labels);
+  confidences.resize(labels.size());
+  for (std::size_t r = 0; r < labels.size(); ++r) {
+    confidences[r] = static_cast<std::uint8_t>(labels[r]);
+    labels[r] >>= 8U;
+  }
 }
 
 INNET_API void Predictor::regress(std::span<const double> rows, std::vector<double>& values) {
   if (!mapped_.model.classes().empty()) detail::fail("the model gives classes, not values");
-  answer(rows, values);
+  answer<double>({outputs_, taken(), [&](auto some, auto out) { engine_->regress(some, out); },
+                  [&](auto row) { return ask_model(row).values; }},
+                 rows, values);
+}
+
+INNET_API void Predictor::probabilities(std::span<const double> rows, std::vector<double>& values) {
+  const Model& model = mapped_.model;
+  if (!probability_engine_) {
+    model.check_probabilities();
+    probability_engine_ = std::make_shared<detail::ProbabilityEngine>(
+        model, EngineOptions{options_.kernel, options_.threads});
+  }
+  answer<double>({model.classes().size(), &model.schema(),
+                  [&](auto some, auto out) { probability_engine_->run(some, out); },
+                  [&](auto row) { return wide_model().probabilities(row); }},
+                 rows, values);
 }
 
 INNET_API void Predictor::refuse(std::span<const double> rows, std::size_t row) const {
@@ -105,51 +181,13 @@ INNET_API void Predictor::refuse(std::span<const double> rows, std::size_t row) 
                                       detail::absent_advice));
 }
 
-INNET_API bool Predictor::fits_tables(std::span<const double> row) const {
-  const auto& features = mapped_.pipeline.schema.features;
-  return engine_ && std::equal(features.begin(), features.end(), row.begin(),
-                               [](const Feature& feature, double value) {
-                                 return detail::valid_key(feature, value).has_value();
-                               });
+INNET_API const Model& Predictor::wide_model() {
+  if (!wide_model_) wide_model_ = detail::with_wider_schema(mapped_.model, schema_);
+  return *wide_model_;
 }
 
 INNET_API Prediction Predictor::ask_model(std::span<const double> row) {
-  if (!wide_model_) wide_model_ = detail::with_wider_schema(mapped_.model, schema_);
-  return wide_model_->predict(row);
-}
-
-template <class Result>
-void Predictor::answer_as_read(std::span<const double> rows, std::vector<Result>& results) {
-  constexpr bool classifies = std::is_same_v<Result, std::uint32_t>;
-  const auto width = schema_.features.size();
-  const auto count = rows.size() / width;
-  results.resize(count * outputs_);
-  const auto run_tables = [&](std::size_t first, std::size_t end) {
-    const auto own = rows.subspan(first * width, (end - first) * width);
-    const auto out = std::span(results).subspan(first * outputs_, (end - first) * outputs_);
-    if constexpr (classifies) {
-      engine_->classify(own, out);
-    } else {
-      engine_->regress(own, out);
-    }
-  };
-  try {
-    if (engine_) return run_tables(0, count);
-  } catch (const Error&) {
-    // Some value is beyond the tables. That is rare, so only now is each row looked at.
-  }
-  for (std::size_t r = 0; r < count; ++r) {
-    const auto first = r;
-    while (r < count && fits_tables(rows.subspan(r * width, width))) ++r;
-    if (r > first) run_tables(first, r);
-    if (r == count) break;
-    const Prediction prediction = ask_model(rows.subspan(r * width, width));
-    if constexpr (classifies) {
-      results[r] = prediction.label;
-    } else {
-      std::copy(prediction.values.begin(), prediction.values.end(), &results[r * outputs_]);
-    }
-  }
+  return wide_model().predict(row);
 }
 
 }  // namespace innet

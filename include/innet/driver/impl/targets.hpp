@@ -50,7 +50,8 @@ inline constexpr std::array target_table{
            .write = write_v1model,
            .write_rules = write_v1model,
            .hardware = Target::Hardware::network_switch,
-           .reads_packets = true},
+           .reads_packets = true,
+           .gives_confidence = true},
     Target{.name = "p4-tna",
            .language = "P4",
            .write = write_tna,
@@ -66,7 +67,11 @@ inline constexpr std::array target_table{
            .needs_32_bits = true},
     Target{
         .name = "cuda", .language = "CUDA", .write = write_cuda, .write_rules = write_cuda_rules},
-    Target{.name = "xdp", .language = "XDP", .write = write_xdp, .reads_packets = true},
+    Target{.name = "xdp",
+           .language = "XDP",
+           .write = write_xdp,
+           .reads_packets = true,
+           .gives_confidence = true},
 };
 
 }  // namespace detail

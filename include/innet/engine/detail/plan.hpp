@@ -111,6 +111,8 @@ struct Plan {
   bool short_words = false;
   /// The one bank's last lookup gives the label itself, and nothing after it need run.
   bool looks_up_label = false;
+  /// A label that is looked up has its confidence in this many bits below it.
+  unsigned confidence_bits = 0;
 
   std::size_t tile_bytes = tile_rows * tile_stride;  ///< More if one table is wider than a bank.
   std::optional<KeyPattern> pattern;

@@ -174,7 +174,10 @@ class Planner {
     Bank& bank = plan_.banks[0];
     const Graph& rest = sums_.rest;
     const FieldId label = rest.outputs[0].field;
-    if (bank.vectors.size() > 1 || rest.classes.empty() || rest.values[label].width > 16) return;
+    if (bank.vectors.size() > 1 || rest.classes.empty()) return;
+    const FieldId confidence = rest.outputs.back().field;
+    const auto low = rest.outputs.size() == 2 ? rest.values[confidence].width : 0;
+    if (rest.values[label].width + low > 16) return;
 
     std::vector<std::uint16_t> labels;
     std::vector<std::uint64_t> values(rest.values.size());
@@ -190,7 +193,8 @@ class Planner {
         }
       }
       for (const Operation& step : rest.ingress) run_step(rest.values, step, values.data());
-      labels.push_back(static_cast<std::uint16_t>(values[label]));
+      labels.push_back(
+          static_cast<std::uint16_t>(values[label] << low | (values[confidence] & low_bits(low))));
     }
     if (bank.lookups.empty()) {  // There is one feature, and its term is the offset of its vector.
       Term term = std::move(bank.vectors[0].offset);
@@ -201,6 +205,7 @@ class Planner {
     }
     bank.vectors.clear();
     plan_.looks_up_label = true;
+    plan_.confidence_bits = low;
     // With so little to do for a row, starting each loop counts. Only the keys need the L1 cache.
     constexpr std::size_t cached_keys = 6'144;
     plan_.block =

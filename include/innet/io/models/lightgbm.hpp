@@ -13,6 +13,18 @@ namespace innet::detail::lightgbm {
 /// LightGBM takes any value this near to 0 as 0.
 inline constexpr double zero_threshold = 1e-35F;
 
+/// For an objective whose `settings` have "sigmoid:1", or another factor for the scores.
+inline void read_sigmoid(std::string_view settings, TreeEnsemble<double>& model) {
+  constexpr std::string_view key = "sigmoid:";
+  for (const auto setting : split(settings, ' ')) {
+    if (!setting.starts_with(key)) continue;
+    const auto steepness = parse_number<double>(setting.substr(key.size()));
+    if (!steepness) fail("the objective has the setting ", quote(setting));
+    model.probability = Probability::sigmoid;
+    model.steepness = *steepness;
+  }
+}
+
 inline void read_objective(const Section& header, TreeDraft<double>& draft) {
   auto settings = header.has("objective") ? header.text("objective") : std::string_view();
   const auto name = take_piece(settings, ' ');
@@ -24,8 +36,13 @@ inline void read_objective(const Section& header, TreeDraft<double>& draft) {
     draft.notes.emplace_back("the objective is custom, so the outputs are raw scores");
   } else if (is({"binary"})) {
     draft.set_classifier(TreeRule::above);
-  } else if (is({"multiclass", "multiclassova"})) {
+    read_sigmoid(settings, draft.model);
+  } else if (is({"multiclass"})) {
     draft.set_classifier(TreeRule::argmax);
+    draft.model.probability = Probability::softmax;
+  } else if (is({"multiclassova"})) {
+    draft.set_classifier(TreeRule::argmax);
+    read_sigmoid(settings, draft.model);
   } else if (is({"poisson", "gamma", "tweedie"})) {
     link = Link::exp;
   } else if (is({"cross_entropy", "xentropy"})) {
@@ -127,6 +144,7 @@ inline Tree<double> read_tree(const Section& section, const std::vector<Categori
 /// hold raw scores. Both write format v2, so the leaves themselves must show which they are.
 inline void undo_link_of_old_forest(const File& file, TreeEnsemble<double>& model) {
   const bool is_binary = model.rule == TreeRule::above;
+  if (model.rule == TreeRule::argmax) model.probability = Probability::unstated;
   if (!is_binary && model.link == Link::identity) return;
   const bool gives_shares = is_binary || model.link == Link::sigmoid;
   const auto is_output = [&](const TreeNode<double>& node) {
@@ -141,7 +159,10 @@ inline void undo_link_of_old_forest(const File& file, TreeEnsemble<double>& mode
          "could be from either; train it with a later version");
   }
   model.link = Link::identity;
-  if (is_binary) model.threshold = model.divisor / 2;
+  if (!is_binary) return;
+  model.threshold = model.divisor / 2;
+  model.probability = Probability::shares;
+  model.steepness = 1;
 }
 
 inline TreeDraft<double> read(std::string_view text, const std::optional<Schema>& given) {

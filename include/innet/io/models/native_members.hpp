@@ -95,6 +95,24 @@ inline Json steps_json(const InputSteps& steps) {
   return json;
 }
 
+inline constexpr std::array probability_names{"unstated", "none",        "shares", "softmax",
+                                              "sigmoid",  "one_vs_rest", "huber"};
+
+/// For trees and linear models.
+template <class Form>
+void read_probability(const JsonView& json, Form& model) {
+  if (const auto own = json.find("probability"))
+    read_enum(*own, probability_names, model.probability);
+  if (const auto own = json.find("steepness")) model.steepness = own->template as<double>();
+}
+
+template <class Form>
+void write_probability(Json& json, const Form& model) {
+  if (model.classes.empty()) return;
+  json["probability"] = enum_json(probability_names, model.probability);
+  json["steepness"] = model.steepness;
+}
+
 inline constexpr std::array tree_rule_names{"argmax", "above", "at_least", "values"};
 
 template <class Scalar>
@@ -151,7 +169,9 @@ Json tree_json(const Tree<Scalar>& tree) {
 
 template <class Scalar>
 void read_members(const JsonView& json, TreeEnsemble<Scalar>& model) {
-  allow_members(json, {"sums", "rule", "threshold", "link", "bias", "divisor", "trees"});
+  allow_members(json, {"sums", "rule", "threshold", "link", "bias", "divisor", "trees",
+                       "probability", "steepness"});
+  read_probability(json, model);
   read_enum(json["rule"], tree_rule_names, model.rule);
   model.threshold = static_cast<Scalar>(json["threshold"].as<double>());
   read_enum(json["link"], link_names, model.link);
@@ -171,6 +191,7 @@ void write_members(Json& json, const TreeEnsemble<Scalar>& model) {
   json["link"] = enum_json(link_names, model.link);
   json["bias"] = model.bias;
   json["divisor"] = model.divisor;
+  write_probability(json, model);
   auto trees = Json::array();
   for (const auto& tree : model.trees) trees.push_back(tree_json(tree));
   json["trees"] = std::move(trees);
@@ -179,7 +200,8 @@ void write_members(Json& json, const TreeEnsemble<Scalar>& model) {
 inline constexpr std::array linear_rule_names{"argmax", "above", "pairwise", "values"};
 
 inline void read_members(const JsonView& json, LinearModel& model) {
-  allow_members(json, {"rule", "link", "scale", "weights", "bias"});
+  allow_members(json, {"rule", "link", "scale", "weights", "bias", "probability", "steepness"});
+  read_probability(json, model);
   read_enum(json["rule"], linear_rule_names, model.rule);
   read_enum(json["link"], link_names, model.link);
   if (const auto scale = json.find("scale")) model.scale = scale->as<double>();
@@ -191,6 +213,7 @@ inline void write_members(Json& json, const LinearModel& model) {
   json["rule"] = enum_json(linear_rule_names, model.rule);
   json["link"] = enum_json(link_names, model.link);
   json["scale"] = model.scale;
+  write_probability(json, model);
   json["weights"] = matrix_json(model.weights);
   json["bias"] = vector_json(model.bias);
 }

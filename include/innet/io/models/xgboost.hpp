@@ -99,6 +99,9 @@ inline void read_objective(const JsonView& learner, const Wrapper& wrapper, Vers
     model.link = objective->link;
   } else {
     draft.set_classifier(rule);
+    model.probability = rule == TreeRule::argmax           ? Probability::softmax
+                        : objective->link == Link::sigmoid ? Probability::sigmoid
+                                                           : Probability::none;
     if (auto classes = wrapper.classes(); classes.size() == model.classes.size()) {
       model.classes = std::move(classes);
     } else if (!classes.empty()) {

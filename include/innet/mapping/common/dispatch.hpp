@@ -45,8 +45,10 @@ inline Pipeline within_entries(Pipeline pipeline, std::optional<std::size_t> mos
 }
 
 inline planter::EncodeOptions encode_options(const planter::DirectOptions& options) {
-  return {options.match, options.decision, options.epsilon, options.max_combinations,
-          options.max_entries};
+  return {options.match,       options.decision,
+          options.epsilon,     options.max_combinations,
+          options.max_entries, {},
+          options.confidence};
 }
 
 /// `model` is of trees. `alternative` is the advice for too many entries.

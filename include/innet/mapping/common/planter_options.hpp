@@ -25,6 +25,7 @@ struct EncodeOptions {
   std::optional<std::size_t> max_entries{};
   /// Rows like those to come, one after another. A quadtree is finest where they lie.
   std::span<const double> sample{};
+  bool confidence = false;  ///< Whether the label has a confidence beside it.
 };
 
 struct DirectOptions {
@@ -33,6 +34,7 @@ struct DirectOptions {
   std::optional<double> epsilon{};
   double max_combinations = 1e6;
   std::optional<std::size_t> max_entries{};
+  bool confidence = false;
 };
 
 struct LookupOptions {
@@ -42,6 +44,7 @@ struct LookupOptions {
   std::optional<unsigned> action_bits{};
   unsigned slice_bits = 8;  ///< The widest slice of a feature. Fewer make more, smaller tables.
   std::optional<std::size_t> max_entries{};
+  bool confidence = false;
 };
 
 }  // namespace innet::planter

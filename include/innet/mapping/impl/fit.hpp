@@ -13,6 +13,7 @@ INNET_API FittedPipeline map_to_fit(const Model& model, const Profile& profile,
                                                planter::Decision::sum, options.epsilon});
   if (options.decision > planter::Decision::sum && !detail::has_trees(model))
     detail::fail("only trees have a choice of decision");
+  if (options.confidence) detail::check_confidence(model);
   const auto attempt = [&](const detail::Layout& layout) {
     return detail::fit_as_it_is(model, detail::lay_out(model, profile, layout, options), profile);
   };

@@ -7,6 +7,7 @@ namespace innet::planter {
 
 INNET_API Pipeline encode_based(const Model& model, const EncodeOptions& options) {
   detail::check_options(options);
+  if (options.confidence) detail::check_confidence(model);
   if (model.is<KMeans, Neighbours>()) return lower(detail::map_quadtree(model, options));
   if (!detail::is_of_trees(model)) detail::refuse_mapping(model, "encode");
   return detail::map_tree_model(model, options, detail::add_code_tables);
@@ -14,6 +15,7 @@ INNET_API Pipeline encode_based(const Model& model, const EncodeOptions& options
 
 INNET_API Pipeline lookup_based(const Model& model, const LookupOptions& options) {
   detail::check_options(options);
+  if (options.confidence) detail::check_confidence(model);
   if (options.epsilon && options.action_bits)
     detail::fail("give an epsilon or action bits, not both");
   if (const auto bits = options.action_bits.value_or(1); bits < 1 || bits > 60) {
@@ -28,6 +30,7 @@ INNET_API Pipeline lookup_based(const Model& model, const LookupOptions& options
 
 INNET_API Pipeline direct(const Model& model, const DirectOptions& options) {
   detail::check_options(options);
+  if (options.confidence) detail::check_confidence(model);
   if (model.is<BinaryNetwork>()) {
     return lower(detail::map_network(model, detail::encode_options(options)));
   }

@@ -19,25 +19,33 @@ inline Graph lay_out_trees(const Model& model, const Layout& layout, const FitOp
           static_cast<double>(layout.combinations)) {
     decision = Decision::labels;
   }
-  const planter::EncodeOptions plain{MatchKind::range, decision, options.epsilon};
+  check_confident(decision, options.confidence);
+  planter::EncodeOptions plain{MatchKind::range, decision, options.epsilon};
+  plain.confidence = options.confidence;
   if (layout.levels != 0) return map_trees(forest, plain, add_level_tables);
   if (decision == Decision::labels || decision == Decision::votes)
     return map_trees(forest, plain, add_code_tables);
 
-  Graph graph = pack_trees(forest, layout, options.epsilon);
+  Graph graph = pack_trees(forest, layout, options);
   graph.approximate = decision == Decision::certainty;
   return graph;
 }
 
-/// Lowers a mapper's graph. If that ends in an argmax, it becomes the layout's bracket, and may
-/// move to egress: that begins at the first stage again, so a long chain of steps can go on there.
+/// Lowers a mapper's graph. If its label is an argmax, that becomes the layout's bracket. It may
+/// move to egress, with any steps for the confidence: egress begins at the first stage again, so a
+/// long chain of steps can go on there.
 inline Pipeline lower_for_stages(Graph graph, const Layout& layout = {}) {
-  auto* argmax = graph.egress.empty() ? std::get_if<Graph::Argmax>(&graph.ingress.back()) : nullptr;
-  if (argmax != nullptr) {
-    argmax->finalists = layout.finalists;
-    if (layout.late_decision != 0 && argmax->scores.size() > 1) {
-      graph.egress = {*argmax};
-      graph.ingress.pop_back();
+  auto& steps = graph.ingress;
+  const auto decision = std::find_if(steps.begin(), steps.end(), [&](const Operation& step) {
+    const auto* argmax = std::get_if<Graph::Argmax>(&step);
+    return argmax != nullptr && argmax->target == graph.outputs[0].field;
+  });
+  if (graph.egress.empty() && decision != steps.end()) {
+    auto& argmax = std::get<Graph::Argmax>(*decision);
+    argmax.finalists = layout.finalists;
+    if (layout.late_decision != 0 && argmax.scores.size() > 1) {
+      graph.egress.assign(decision, steps.end());
+      steps.erase(decision, steps.end());
     }
   }
   return lower(std::move(graph));
@@ -48,8 +56,12 @@ inline Graph lay_out_one(const Model& model, const Layout& layout, const FitOpti
   const planter::EncodeOptions plain{match, planter::Decision::sum, options.epsilon};
   if (is_of_trees(model)) return lay_out_trees(model, layout, options);
   if (const auto terms = ModelAccess::view(model).terms) {
-    return look_up_terms(*terms,
-                         {match, options.epsilon, std::nullopt, to_index(layout.slice_bits)});
+    return look_up_terms(*terms, {match,
+                                  options.epsilon,
+                                  std::nullopt,
+                                  to_index(layout.slice_bits),
+                                  {},
+                                  options.confidence});
   }
   if (model.is<BinaryNetwork>()) return map_network(model, plain);
   if (!options.approximate) refuse_approximation();

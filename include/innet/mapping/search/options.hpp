@@ -20,6 +20,7 @@ struct FitOptions {
   bool first_that_fits = false;     ///< Stop there, and do not look for a smaller layout.
   /// Nearest neighbours may become a quadtree, and are otherwise refused.
   bool approximate = false;
+  bool confidence = false;  ///< Whether the label has a confidence beside it.
 };
 
 /// The layout that `map_to_fit` chose, and its estimate.

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <innet/mapping/search/options.hpp>
 #include <innet/mapping/search/tree_pieces.hpp>
 #include <innet/mapping/trees/encode.hpp>
 #include <innet/pipeline/stages/table_cost.hpp>
@@ -104,6 +105,14 @@ class PieceTables {
     return graph_.sum(name, std::move(own));
   }
 
+  /// The confidence of a lone tree. All but one of its pieces add 0, which their sum's width does
+  /// not show.
+  ValueId append_percent(std::size_t score) {
+    const auto sum = append_sum("confidence_sum", score, 0);
+    if (graph_.values[sum].width <= 8) return sum;
+    return graph_.compute("confidence", 8, Alu::Op::shift_right, Operand::field(sum));
+  }
+
  private:
   /// An output that is always 0 is left out, unless its table or its score has no other.
   void add_table(TreePiece piece, std::size_t first_score) {
@@ -160,23 +169,24 @@ inline std::vector<TreePiece> join_trees(const Forest& model, std::vector<TreePi
 }
 
 /// Decides by sums, as `map_trees` does and within the same epsilon.
-inline Graph pack_trees(const Forest& model, const Layout& layout, std::optional<double> epsilon) {
+inline Graph pack_trees(const Forest& model, const Layout& layout, const FitOptions& options) {
   Graph graph = start_graph(model);
   const auto trees = key_trees(model);
   check_conditions(trees);
   if (trees.size() == 1 && model.rule != TreeRule::values) {
-    PieceTables tables(graph, layout, 1);
-    tables.add({trees[0], leaf_labels(model, trees[0])}, 0);
+    PieceTables tables(graph, layout, options.confidence ? 2 : 1);
+    tables.add({trees[0], leaf_labels(model, trees[0], options.confidence)}, 0);
     tables.append_tables();
     const auto label = tables.append_sum("label", 0, 0);
     // It holds every class, even if no leaf has the last ones.
     auto& width = graph.values[label].width;
     width = std::max(width, width_for(model.classes.size() - 1));
     graph.outputs.push_back({label});
+    if (options.confidence) graph.outputs.push_back({tables.append_percent(1)});
     return graph;
   }
 
-  FixedSums sums(model, trees, epsilon);
+  FixedSums sums(model, trees, options.epsilon);
   Graph unused;  // Takes the values of the trees as they are, before they are joined and cut.
   std::vector<TreePiece> pieces;
   for (TreeResults& results : sums.add_results(unused))
@@ -200,6 +210,8 @@ inline Graph pack_trees(const Forest& model, const Layout& layout, std::optional
   for (std::size_t k = 0; k < totals.size(); ++k)
     totals[k] = tables.append_sum(concat("sum_", k), k, starts[k]);
   sums.add_decision(graph, totals);
+  if (options.confidence)
+    sums.add_confidence(graph, totals, options.match.value_or(MatchKind::range));
   return graph;
 }
 

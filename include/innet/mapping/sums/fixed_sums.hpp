@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include <innet/mapping/sums/confidence.hpp>
 #include <innet/mapping/sums/rounding.hpp>
 #include <innet/mapping/trees/code_table.hpp>
 
@@ -78,6 +79,14 @@ class FixedSums {
     }
   }
 
+  /// Follows `add_decision`, for a model that passes `check_confidence`.
+  void add_confidence(Graph& graph, const std::vector<ValueId>& sums, MatchKind match) const {
+    // Taking each sum at its highest gives 7 sure trees of 10 a confidence of 70, and not of 69.
+    const double lowest = *std::min_element(plan_.starts.begin(), plan_.starts.end());
+    const SumScale scale{plan_.unit, model_.divisor, lowest - plan_.least_error};
+    ConfidenceSteps(graph, model_.calibration(), scale, match).add(sums);
+  }
+
  private:
   /// One tree's part of one score.
   struct Addend {
@@ -96,6 +105,7 @@ class FixedSums {
     double unit = 1;
     double epsilon = 0;
     std::vector<double> starts{};  ///< For each score, in units: what the stored values add to.
+    double least_error = 0;        ///< Of any of a classifier's sums, in units.
   };
 
   template <class Visit>
@@ -184,6 +194,8 @@ class FixedSums {
     const double worst = model_.rule == TreeRule::values
                              ? centre(plan, errors, slack)
                              : stagger(tie_order(), biases, errors, slack, plan.starts);
+    const auto last = tie_order().back();  // `stagger` puts all other errors above this one's.
+    plan.least_error = errors[last].low + (std::round(biases[last]) - biases[last]) - slack / 2;
     plan.epsilon = worst * unit / model_.divisor * (1 + 0x1p-40);
     return plan;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <innet/mapping/common/planter_options.hpp>
+#include <innet/mapping/sums/confidence.hpp>
 #include <innet/mapping/sums/lookup_sums.hpp>
 #include <innet/mapping/sums/value_range.hpp>
 
@@ -106,6 +107,10 @@ inline Graph look_up_terms(const Additive& model, const planter::LookupOptions& 
          "; give the features a min and a max in a schema, or allow that epsilon");
   }
   sums.add_steps(graph, plan);
+  if (options.confidence) {
+    const auto totals = std::get<Graph::Argmax>(graph.ingress.back()).scores;
+    ConfidenceSteps(graph, model.calibration, {plan.unit}, options.match).add(totals);
+  }
   return graph;
 }
 

@@ -11,11 +11,11 @@
 
 namespace innet::detail {
 
-/// For each leaf of a lone tree, its label. Such a tree needs no decision.
-inline LeafValues leaf_labels(const Forest& model, const KeyTree& tree) {
+/// For each leaf of a lone tree, its label and any confidence. Such a tree needs no decision.
+inline LeafValues leaf_labels(const Forest& model, const KeyTree& tree, bool confidence = false) {
   LeafValues labels(tree.size());
   for_each_leaf(model.trees[0], tree, [&](std::uint32_t node, const auto& values) {
-    labels[node] = {model.label_for(model.with_leaf(model.bias, 0, values))};
+    labels[node] = model.answer_for(model.with_leaf(model.bias, 0, values), confidence);
   });
   return labels;
 }
@@ -33,6 +33,11 @@ inline Forest as_decided(const Model& model, planter::Decision decision) {
   if (decision == planter::Decision::votes) return {with_votes(forest_of(model))};
   if (decision == planter::Decision::certainty) return {with_certain_votes(forest_of(model))};
   return forest_of(model);
+}
+
+inline void check_confident(planter::Decision decision, bool confidence) {
+  if (confidence && decision >= planter::Decision::votes)
+    fail("votes give no confidence; decide by sum or by labels");
 }
 
 inline void add_code_tables(Graph& graph, const std::vector<KeyTree>& trees,
@@ -68,6 +73,7 @@ using LeafTables = decltype(add_code_tables);
 /// `model` is `as_decided` for the options.
 inline Graph map_trees(const Forest& model, const planter::EncodeOptions& options,
                        const auto& add_leaf_tables) {
+  check_confident(options.decision, options.confidence);
   Graph graph = start_graph(model);
   graph.approximate = options.decision >= planter::Decision::votes;
   const auto trees = key_trees(model);
@@ -77,13 +83,15 @@ inline Graph map_trees(const Forest& model, const planter::EncodeOptions& option
   };
 
   if (trees.size() == 1 && model.rule != TreeRule::values) {
-    graph.outputs = {{graph.add_value("label", width_for(model.classes.size() - 1))}};
-    add_tree_tables({{{graph.outputs[0].field}, leaf_labels(model, trees[0])}});
+    add_tree_tables({{add_answer(graph, options.confidence),
+                      leaf_labels(model, trees[0], options.confidence)}});
   } else if (options.decision == planter::Decision::sum ||
              options.decision == planter::Decision::certainty) {
     FixedSums sums(model, trees, options.epsilon);
     add_tree_tables(sums.add_results(graph));
-    sums.add_decision(graph, sums.add_sums(graph));
+    const auto totals = sums.add_sums(graph);
+    sums.add_decision(graph, totals);
+    if (options.confidence) sums.add_confidence(graph, totals, options.match);
   } else {
     LabelTable table(model, trees);
     if (table.combinations() > options.max_combinations) {
@@ -92,7 +100,7 @@ inline Graph map_trees(const Forest& model, const planter::EncodeOptions& option
            "; decide by sum, or raise the limit");
     }
     add_tree_tables(table.add_results(graph));
-    table.add_decision(graph, options.max_combinations);
+    table.add_decision(graph, options.max_combinations, options.confidence);
   }
   return graph;
 }

@@ -8,6 +8,14 @@
 
 namespace innet::detail {
 
+/// Makes the graph's outputs a label and any confidence, for one table to write.
+inline std::vector<ValueId> add_answer(Graph& graph, bool confidence) {
+  std::vector answer{graph.add_value("label", width_for(graph.classes.size() - 1))};
+  if (confidence) answer.push_back(graph.add_value("confidence", width_for(100), 100));
+  for (const ValueId value : answer) graph.outputs.push_back({value});
+  return answer;
+}
+
 /// Decides with no arithmetic: each tree's table writes which of its distinct leaves was reached,
 /// and one more table holds the label for each combination.
 class LabelTable {
@@ -52,13 +60,13 @@ class LabelTable {
   }
 
   /// Where there are at most `most` regions, combinations that no input gives are left out.
-  void add_decision(Graph& graph, double most) const {
+  void add_decision(Graph& graph, double most, bool confidence) const {
+    Answers answers;
+    for (std::uint64_t k = 0; !confidence && k < model_.classes.size(); ++k) answers.id({k});
     std::vector<Branch> branches;
-    const auto marks = ortc(enumerate(regions_ <= most, branches));
+    const auto marks = ortc(enumerate(regions_ <= most, confidence, answers, branches));
 
-    const auto label = graph.add_value("label", width_for(model_.classes.size() - 1));
-    Table table{"decision", keys_, {label}, {}, {}, *marks[0]};
-    for (std::uint64_t k = 0; k < model_.classes.size(); ++k) table.actions.push_back({k});
+    Table table{"decision", keys_, add_answer(graph, confidence), answers.take(), {}, *marks[0]};
     for (auto i = branches.size(); i-- > 1;) {
       if (!marks[i]) continue;
       Entry entry{{}, *marks[i]};
@@ -70,10 +78,11 @@ class LabelTable {
       table.entries.push_back(std::move(entry));
     }
     graph.ingress.emplace_back(std::move(table));
-    graph.outputs.push_back({label});
   }
 
  private:
+  using Answers = Interner<std::vector<std::uint64_t>>;
+
   /// In the tree of combinations: `tree` gave `outcome`.
   struct Branch {
     std::uint32_t parent;
@@ -92,7 +101,8 @@ class LabelTable {
     std::vector<KeyBox> boxes;
   };
 
-  std::vector<OrtcNode> enumerate(bool only_reachable, std::vector<Branch>& branches) const {
+  std::vector<OrtcNode> enumerate(bool only_reachable, bool confidence, Answers& answers,
+                                  std::vector<Branch>& branches) const {
     std::vector<OrtcNode> shape;
     std::vector<Partial> pending{{{0, 0, 0}, 0, model_.bias, {whole_domain(model_.schema)}}};
     while (!pending.empty()) {
@@ -104,7 +114,7 @@ class LabelTable {
         branches.push_back(branch);
       }
       if (t == trees_.size()) {
-        shape.back().value = model_.label_for(sums);
+        shape.back().value = answers.id(model_.answer_for(sums, confidence));
         continue;
       }
       Parts parts;

@@ -26,6 +26,7 @@ TreeEnsemble<double> with_weighted_votes(TreeEnsemble<double> model, const Weigh
     }
   }
   std::fill(model.bias.begin(), model.bias.end(), 0.0);
+  model.probability = Probability::none;
   return model;
 }
 

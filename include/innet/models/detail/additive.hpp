@@ -49,6 +49,7 @@ struct Additive {
   LinearRule rule = LinearRule::argmax;    ///< Never `above`.
   Link link = Link::identity;
   double scale = 1;  ///< How much the scores typically vary.
+  Calibration calibration{};
 
   std::size_t scores() const { return bias.size(); }
 };

@@ -29,6 +29,15 @@ struct Forest : TreeEnsemble<double> {
     for (double& sum : sums) sum = as_computed(sum / divisor);
     return first_greatest(sums);
   }
+
+  /// That class and, if `with_confidence`, its probability in whole percent.
+  std::vector<std::uint64_t> answer_for(std::vector<double> sums, bool with_confidence) const {
+    const auto winner = label_for(sums);
+    if (!with_confidence) return {winner};
+    for (double& sum : sums) sum = as_computed(sum / divisor);
+    calibration().apply(sums);
+    return {winner, whole_percent(sums[winner])};
+  }
 };
 
 /// `model` is of trees.
@@ -38,7 +47,15 @@ inline Forest forest_of(const Model& model) {
   const auto widened = [](const std::vector<float>& x) {
     return std::vector<double>(x.begin(), x.end());
   };
-  Forest forest{{form, {}, widened(form.bias), form.divisor, form.rule, form.threshold, form.link},
+  Forest forest{{form,
+                 {},
+                 widened(form.bias),
+                 form.divisor,
+                 form.rule,
+                 form.threshold,
+                 form.link,
+                 form.probability,
+                 form.steepness},
                 true};
   for (const auto& [nodes, first_score] : form.trees) {
     auto& own = forest.trees.emplace_back(Tree<double>{{}, first_score}).nodes;

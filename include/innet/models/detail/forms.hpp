@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <typeinfo>
 #include <vector>
@@ -79,11 +80,40 @@ struct FormKind {
   std::string_view name;
   Prediction (*predict)(const ModelBase&, std::span<const double>);
   FormView (*view)(const ModelBase&);
+  std::string (*lack_of_probabilities)(const ModelBase&);  ///< Empty if there is none.
+  std::vector<double> (*probabilities)(const ModelBase&, std::span<const double>);
 };
 
 template <class Form>
+concept ProbabilityForm = OwnForm<Form> && requires(const Form& form, std::span<const double> row) {
+  form.probabilities(row);
+};
+
+template <class Form>
+std::string lack_of_probabilities(const ModelBase& base) {
+  [[maybe_unused]] const auto& form = static_cast<const Form&>(base);
+  if (base.classes.empty()) return "it gives values, not classes";
+  if constexpr (!ProbabilityForm<Form>) {
+    return concat(Form::name, " gives only a label");
+  } else if constexpr (requires { form.lack_of_probabilities(); }) {
+    return form.lack_of_probabilities();
+  } else {
+    return {};
+  }
+}
+
+template <class Form>
+std::vector<double> probabilities_of([[maybe_unused]] const ModelBase& form,
+                                     [[maybe_unused]] std::span<const double> row) {
+  if constexpr (ProbabilityForm<Form>) return static_cast<const Form&>(form).probabilities(row);
+  return {};
+}
+
+template <class Form>
 FormKind kind_of() {
-  return {Forms::index_of<Form>(), &typeid(Form), Form::name,
+  return {Forms::index_of<Form>(),
+          &typeid(Form),
+          Form::name,
           [](const ModelBase& form, std::span<const double> row) {
             auto answer = static_cast<const Form&>(form).predict(row);
             if (!OwnForm<Form> && answer.label >= form.classes.size()) {
@@ -92,7 +122,9 @@ FormKind kind_of() {
             }
             return answer;
           },
-          [](const ModelBase& form) { return view_of(static_cast<const Form&>(form)); }};
+          [](const ModelBase& form) { return view_of(static_cast<const Form&>(form)); },
+          lack_of_probabilities<Form>,
+          probabilities_of<Form>};
 }
 
 template <class Form>

@@ -55,14 +55,17 @@ class PipelineChecker {
 
   void check_outputs() const {
     const auto& outputs = pipeline_.outputs;
-    if (outputs.empty() || (!pipeline_.classes.empty() && outputs.size() != 1)) {
+    if (outputs.empty() || (!pipeline_.classes.empty() && outputs.size() > 2)) {
       fail("it has ", outputs.size(), " outputs");
     }
     for (const auto& [field, scale, offset] : outputs) {
       read(field);
       if (!std::isfinite(scale) || !std::isfinite(offset)) fail("an output's scale is not finite");
     }
-    for (const double claim : {pipeline_.epsilon, pipeline_.sum_unit}) {
+    if (has_confidence(pipeline_) && read(outputs[1].field) > 255)
+      fail("its confidence has more than 8 bits");
+    for (const double claim :
+         {pipeline_.epsilon, pipeline_.sum_unit, pipeline_.confidence_epsilon}) {
       if (!std::isfinite(claim) || claim < 0) fail("its epsilon or sum unit is ", claim);
     }
   }

@@ -34,6 +34,7 @@ void copy_claims(const From& from, To& to) {
   to.outputs = from.outputs;
   to.link = from.link;
   to.epsilon = from.epsilon;
+  to.confidence_epsilon = from.confidence_epsilon;
   to.sum_unit = from.sum_unit;
   to.keeps_ties = from.keeps_ties;
   to.approximate = from.approximate;

@@ -10,6 +10,7 @@ inline Model grow_trees(const Dataset& data, const train::ForestOptions& options
   check_between("the number of trees", options.trees, 1, limits::trees.most);
   auto model = start_classifier<TreeEnsemble<double>>(data);
   model.rule = TreeRule::argmax;
+  model.probability = Probability::shares;
   model.bias.resize(model.classes.size());
   model.divisor = static_cast<double>(options.trees);
   model.trees.resize(options.trees);

@@ -96,6 +96,7 @@ class PartTrainer {
     form.schema = std::move(schema);
     form.classes = task_.classes;
     form.rule = TreeRule::argmax;
+    form.probability = Probability::shares;
     form.bias.resize(form.classes.size());
     form.divisor = static_cast<double>(trees.size());
     form.trees = std::move(trees);

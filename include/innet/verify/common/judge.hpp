@@ -52,15 +52,22 @@ inline std::uint64_t draw_key(const Feature& feature, std::mt19937_64& random) {
 /// Compares the model's and the interpreter's own answers, one input at a time.
 class Judge {
  public:
-  /// Differences in scores of up to `allowed` are not counted.
-  Judge(const Model& model, const Pipeline& pipeline, double allowed)
-      : model_(model), pipeline_(pipeline), allowed_(allowed) {}
+  /// Differences in scores of up to `allowed` are not counted, and nor are those in confidence that
+  /// are within the pipeline's claim and `confidence_rounding`.
+  Judge(const Model& model, const Pipeline& pipeline, double allowed,
+        double confidence_rounding = 0)
+      : model_(model),
+        pipeline_(pipeline),
+        allowed_(allowed),
+        allowed_confidence_(pipeline.confidence_epsilon + confidence_rounding) {}
 
   bool is_wrong(std::span<const double> row) {
     const auto fields = final_fields(pipeline_, row);
     const auto& classes = pipeline_.classes;
     if (!classes.empty()) {
       const auto label = fields[pipeline_.outputs[0].field];
+      if (has_confidence(pipeline_) && is_wrong_confidence(row, fields[pipeline_.outputs[1].field]))
+        return true;
       if (label == model_.predict(row).label) return false;
       exact_ = false;
       return label >= classes.size() || !ModelAccess::visit_any(model_, [&](const auto& form) {
@@ -79,17 +86,34 @@ class Judge {
   }
 
   Counterexample example(const std::vector<double>& row, unsigned count = 0) const {
-    return {row, model_.predict(row), interpret(pipeline_, row), count};
+    Prediction own = model_.predict(row);
+    if (has_confidence(pipeline_)) own.confidence = whole_percent(winning_probability(row));
+    return {row, own, interpret(pipeline_, row), count};
   }
 
   /// Sets the status of tables that were right on every input.
   void acquit(Verdict& verdict) const {
     verdict.status = exact_ ? Verdict::Status::exact : Verdict::Status::within_epsilon;
     verdict.epsilon = exact_ ? 0 : allowed_;
+    if (has_confidence(pipeline_))
+      verdict.confidence_epsilon = exact_confidence_ ? 0 : allowed_confidence_;
     verdict.reason.clear();
   }
 
  private:
+  double winning_probability(std::span<const double> row) const {
+    return model_.probabilities(row)[model_.predict(row).label];
+  }
+
+  bool is_wrong_confidence(std::span<const double> row, std::uint64_t percent) {
+    const double probability = winning_probability(row);
+    if (percent == whole_percent(probability)) return false;
+    exact_confidence_ = false;
+    const double outside = std::max(static_cast<double>(percent) / 100 - probability,
+                                    probability - static_cast<double>(percent + 1) / 100);
+    return percent > 100 || outside >= allowed_confidence_;
+  }
+
   /// Whether rounding may overturn a lead. It may not overturn a tie, if the pipeline keeps ties.
   bool is_close(double lead) const {
     return lead == 0 ? allowed_ > 0 && !pipeline_.keeps_ties : std::abs(lead) <= allowed_;
@@ -163,6 +187,8 @@ class Judge {
   const Model& model_;
   const Pipeline& pipeline_;
   double allowed_;
+  double allowed_confidence_;
+  bool exact_confidence_ = true;
   bool exact_ = true;  ///< No input that was tried had even an allowed difference.
 };
 

@@ -10,9 +10,18 @@ namespace detail {
 
 inline std::string describe(const Prediction& prediction, const Pipeline& pipeline) {
   if (pipeline.classes.empty()) return join(prediction.values, ", ");
-  return prediction.label < pipeline.classes.size()
-             ? quote(pipeline.classes[prediction.label])
-             : concat("label ", prediction.label, ", which is no class");
+  const auto label = prediction.label < pipeline.classes.size()
+                         ? quote(pipeline.classes[prediction.label])
+                         : concat("label ", prediction.label, ", which is no class");
+  if (!has_confidence(pipeline)) return label;
+  return concat(label, ", with confidence ", unsigned{prediction.confidence});
+}
+
+inline std::string confidence_line(double epsilon, double source_rounding) {
+  if (epsilon == 0) return "confidence: exact, for every threshold";
+  return concat("confidence: right for every threshold that is over ", rounded(100 * epsilon),
+                " percentage points from the probability (the library's own rounding adds at most ",
+                rounded(100 * source_rounding), ")");
 }
 
 inline std::string describe_row(const std::vector<double>& row, const Schema& schema) {
@@ -101,6 +110,8 @@ INNET_API std::string headline(const Verdict& verdict, const Pipeline& pipeline)
 INNET_API std::string describe(const Verdict& verdict, const Pipeline& pipeline) {
   using detail::concat;
   auto text = detail::headline(verdict, pipeline);
+  if (const auto epsilon = verdict.confidence_epsilon)
+    text += concat("\n", detail::confidence_line(*epsilon, verdict.confidence_rounding));
   if (!verdict.narrowed.empty())
     text += concat("\n", detail::narrowed_line(verdict.narrowed, pipeline.schema));
   if (verdict.sample) text += concat("\n", detail::sample_line(*verdict.sample));

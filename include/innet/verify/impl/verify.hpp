@@ -41,6 +41,7 @@ INNET_API void check_comparable(const Model& model, const Pipeline& pipeline) {
     return form.classes == pipeline.classes;
   });
   if (!same) fail("the model and the pipeline have different classes or outputs");
+  if (has_confidence(pipeline)) model.check_probabilities();
 }
 
 /// Tries every input if there are at most `tries`, and otherwise some, drawn at random.
@@ -106,7 +107,7 @@ inline void prove_other(const Model& model, const Pipeline& pipeline, Judge& jud
     return judge.acquit(verdict);
   }
   if (const auto terms = ModelAccess::view(model).terms; terms && pipeline.sum_unit > 0) {
-    return accept_bound(TermProof(*terms, pipeline, flow).epsilon(), pipeline, verdict);
+    return accept_bounds(TermProof(*terms, pipeline, flow), pipeline, verdict);
   }
   throw NoProof{pipeline.approximate ? "the mapping is approximate" : too_many_inputs};
 }
@@ -138,11 +139,21 @@ INNET_API Verdict verify(const Model& model, const Pipeline& pipeline,
           return forest ? detail::source_rounding(*forest) : 0;
         });
   }
+  if (has_confidence(pipeline)) {
+    const auto calibration = detail::calibration_of(model).value_or(detail::Calibration{});
+    verdict.confidence_rounding = verdict.source_rounding * calibration.slope();
+  }
+  const auto judge_within = [&](double allowed) {
+    return detail::Judge(model, pipeline, allowed, verdict.confidence_rounding);
+  };
+  const double allowed = pipeline.epsilon + verdict.source_rounding;
   try {
-    if (detail::Judge judge(model, pipeline, pipeline.epsilon + verdict.source_rounding); forest) {
+    if (auto judge = judge_within(allowed); forest) {
       detail::prove_trees(*forest, pipeline, judge, tries, verdict);
     } else if (detail::as_cascade(model) == nullptr) {
       detail::prove_other(model, pipeline, judge, verdict);
+    } else if (has_confidence(pipeline)) {
+      throw detail::NoProof{"there is no proof of a cascade's confidence"};
     } else {
       detail::prove_cascade(model, pipeline, verdict, [&](const Model& part, const Pipeline& own) {
         return verify(part, own, {options.effort});
@@ -150,13 +161,12 @@ INNET_API Verdict verify(const Model& model, const Pipeline& pipeline,
     }
   } catch (const detail::NoProof& no_proof) {
     if (verdict.reason.empty()) verdict.reason = no_proof.reason;
-    detail::Judge judge(model, pipeline, pipeline.epsilon + verdict.source_rounding);
+    auto judge = judge_within(allowed);
     detail::try_inputs(pipeline.schema, judge, tries, verdict);
   }
 
   // A classifier's label counts however close the scores were.
-  detail::Judge strict(model, pipeline,
-                       model.classes().empty() ? pipeline.epsilon + verdict.source_rounding : 0);
+  auto strict = judge_within(model.classes().empty() ? allowed : 0);
   detail::for_each_row(pipeline.schema, options.sample, [&](std::span<const double> row) {
     if (!verdict.sample) verdict.sample.emplace();
     ++verdict.sample->tried;

@@ -9,7 +9,7 @@
 #include <innet/models/bayes.hpp>
 #include <innet/models/kmeans.hpp>
 #include <innet/models/linear.hpp>
-#include <innet/verify/common/argmax_proof.hpp>
+#include <innet/verify/common/confidence_proof.hpp>
 #include <innet/verify/terms/feature_proof.hpp>
 
 namespace innet::detail {
@@ -55,6 +55,10 @@ class TermProof {
       throw NoProof{"a pair's first class can get its vote where the model ties them"};
     }
     return std::max(all.high, Dyadic() - all.low).over_at_most(1);
+  }
+
+  double confidence_epsilon() const {
+    return prove_confidence(flow_, false, model_.calibration, {pipeline_.sum_unit, epsilon()});
   }
 
  private:

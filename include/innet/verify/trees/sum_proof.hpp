@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <innet/models/detail/forest.hpp>
-#include <innet/verify/common/argmax_proof.hpp>
+#include <innet/verify/common/confidence_proof.hpp>
 #include <innet/verify/common/dataflow.hpp>
 #include <innet/verify/common/dyadic.hpp>
 #include <innet/verify/trees/bundles.hpp>
@@ -47,6 +47,16 @@ class SumProof {
       if (scores_.size() > 1) worst = scores_.front().error.high - scores_.back().error.low;
     }
     return worst.over_at_most(model_.divisor);
+  }
+
+  /// For a classifier whose `epsilon` holds: the bound on its confidence.
+  double confidence_epsilon() const {
+    // The first class has the highest errors. The offset is its error's negation, as a double.
+    const Dyadic& error = scores_.front().error.high;
+    const double offset = error < Dyadic() ? (Dyadic() - error).over_at_most(model_.divisor)
+                                           : -error.over_at_most(model_.divisor);
+    return prove_confidence(subject_.flow, model_.rule == TreeRule::at_least, model_.calibration(),
+                            {subject_.pipeline.sum_unit / model_.divisor, epsilon(), offset});
   }
 
   /// The fault of the first table that has one.

@@ -7,12 +7,15 @@
 
 namespace innet::detail {
 
-/// Fills in `verdict`. Throws NoProof unless `epsilon` is within the pipeline's claim.
-inline void accept_bound(double epsilon, const Pipeline& pipeline, Verdict& verdict) {
+/// Fills in `verdict`. Throws NoProof unless the proof's bounds are within the pipeline's claims.
+template <class Proof>
+void accept_bounds(const Proof& proof, const Pipeline& pipeline, Verdict& verdict) {
+  const double epsilon = proof.epsilon();
   if (epsilon > pipeline.epsilon) {
     throw NoProof{concat("scores can be off by ", rounded(epsilon), ", not the stated ",
                          rounded(pipeline.epsilon))};
   }
+  if (has_confidence(pipeline)) verdict.confidence_epsilon = proof.confidence_epsilon();
   verdict.status = Verdict::Status::within_epsilon;
   verdict.epsilon = epsilon;
 }
@@ -22,7 +25,7 @@ template <class Trees>
 std::optional<TableFault> prove_sums(const Trees& subject, Verdict& verdict) {
   std::optional<SumProof<Trees>> proof;
   try {
-    accept_bound(proof.emplace(subject).epsilon(), subject.pipeline, verdict);
+    accept_bounds(proof.emplace(subject), subject.pipeline, verdict);
     return std::nullopt;
   } catch (const NoProof& no_proof) {
     verdict.reason = no_proof.reason;
