@@ -8,8 +8,8 @@ FLOORS = [
     "core",
     "fixedpoint net",
     "schema",
-    "models pipeline classify sinc",
-    "mapping verify engine control",
+    "models pipeline classify sinc flow",
+    "mapping verify engine control policy",
     "io codegen train",
     "driver",
 ]

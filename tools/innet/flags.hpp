@@ -81,12 +81,39 @@ inline void add_rule_flags(const Command& command, RuleOptions& options) {
                  "A column of the rules that has no say in which one matches");
 }
 
+/// The size of the state for flow and host fields.
+struct StateFlags {
+  std::optional<std::size_t> flow_slots, host_slots, ways;
+  std::optional<double> idle_seconds;
+
+  void add_to(const Command& command) {
+    command
+        .option("--flow-slots", flow_slots,
+                "Flows to keep state for, a power of two (default 1048576)")
+        ->check(check_decimal);
+    command.option("--host-slots", host_slots, "The same for hosts (default 262144)")
+        ->check(check_decimal);
+    command.option("--ways", ways, "The slots that each may choose from: 1, 2 or 4 (default 4)")
+        ->check(check_decimal);
+    command.option("--idle-seconds", idle_seconds, "A longer silence frees a slot (default 60)");
+  }
+
+  bool any() const { return flow_slots || host_slots || ways || idle_seconds; }
+
+  StateOptions over(const std::optional<StateOptions>& stated = {}) const {
+    const auto base = stated.value_or(StateOptions());
+    return {flow_slots.value_or(base.flow_slots), host_slots.value_or(base.host_slots),
+            ways.value_or(base.ways), idle_seconds.value_or(base.idle_seconds)};
+  }
+};
+
 /// What takes a command from a file to tables.
 struct ModelFlags {
   std::string model;
   std::optional<std::string> schema, sample, profile;
   RuleOptions rules;
   MapOptions map;
+  StateFlags state;
 
   static constexpr auto any_model =
       "XGBoost JSON or UBJSON, LightGBM text, or the output of export_sklearn.py";
@@ -130,6 +157,7 @@ struct ModelFlags {
     add("--share", map.share, "The part of that switch to use, above 0 and up to 1");
     command.flag("--confidence", map.confidence,
                  "Give the label's probability too, in whole percent, as part of the tables");
+    state.add_to(command);
   }
 
   /// Reads the files that the flags name, and so completes `map`.
@@ -137,6 +165,10 @@ struct ModelFlags {
     LoadOptions options{.rules = rules, .unpack = unpack};
     if (schema) options.schema = load_schema(*schema);
     Source source = load_source(model, options);
+    if (state.any() && !source.model)
+      throw Error(model + ": rules keep no state, and take no size for it");
+    if (state.any() && source.model)
+      source.model = with_state(*source.model, state.over(source.model->schema().state));
     if (sample && source.model)
       map.sample = read_sample(Input(*sample, unpack), source.model->schema(), held_notes());
     if (profile) map.profile = find_profile(*profile);

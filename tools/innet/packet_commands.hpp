@@ -1,7 +1,7 @@
 #pragma once
 
 #include <innet/driver/packets.hpp>
-#include <innet/net/packet.hpp>
+#include <innet/flow/table.hpp>
 
 #include "flags.hpp"
 
@@ -37,20 +37,26 @@ inline void add_classify(CLI::App& app) {
 inline void add_features(CLI::App& app) {
   static std::string capture;
   static std::optional<std::string> fields;
+  static StateFlags state;
   const Command command(app, "features", "Print each packet's fields as CSV");
   command.examples(
       "  innet features traffic.pcap --fields ip.len,ip.proto,l4.dstport\n"
+      "  innet features traffic.pcap --fields flow.packets,flow.gap,host.packets\n"
       "  innet features traffic.pcapng.gz > rows.csv");
   command.needed("CAPTURE", capture, "pcap or pcapng, or - for standard input");
-  std::string help = "Any of these, with commas between (default all):";
-  for (const auto name : HeaderField::names()) {
+  std::string help = "Any of these, with commas between (default: all of the headers):";
+  auto names = HeaderField::names();
+  const auto of_state = FlowField::names();
+  names.insert(names.end(), of_state.begin(), of_state.end());
+  for (const auto name : names) {
     const bool fits = help.find('\n') != std::string::npos && help.size() - help.rfind('\n') < 50;
     (help += fits ? ' ' : '\n') += name;
   }
   command.option("--fields", fields, help.c_str());
+  state.add_to(command);
   command.runs([] {
     HeldOutput out;
-    hold(write_features(out, Input(capture, unpack), fields));
+    hold(write_features(out, Input(capture, unpack), fields, state.over()));
     out.release();
   });
 }

@@ -62,6 +62,9 @@ struct LoadOptions {
 /// Reads a model or rules, and tells which by the content. The Source is named `path`.
 INNET_API Source load_source(const std::string& path, const LoadOptions& options = {});
 
+/// The same model, whose flow and host fields come from state of another size.
+INNET_API Model with_state(const Model& model, const StateOptions& state);
+
 /// All the rows of CSV or a capture, one after another, for `MapOptions::sample`.
 INNET_API std::vector<double> read_sample(const Input& input, const Schema& schema, Notes& notes);
 

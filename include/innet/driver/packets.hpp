@@ -24,9 +24,10 @@ INNET_API Notes write_matches(std::ostream& out, Source source, const Input& inp
                               const MatchOptions& options = {});
 
 /// Writes CSV with a row for each packet of a capture. `list` names fields, with commas between.
-/// By default it has them all.
+/// By default it has all those of the headers.
 INNET_API Notes write_features(std::ostream& out, const Input& input,
-                               const std::optional<std::string>& list = {});
+                               const std::optional<std::string>& list = {},
+                               const StateOptions& state = {});
 
 }  // namespace innet
 

@@ -36,7 +36,8 @@ class CaptureReader {
       : source_(std::make_unique<detail::CaptureSource>(*in.rdbuf())) {
     std::array<char, PCAP_ERRBUF_SIZE> cause{};
     std::FILE* const file = source_->open();
-    pcap_.reset(pcap_fopen_offline(file, cause.data()));
+    pcap_.reset(
+        pcap_fopen_offline_with_tstamp_precision(file, PCAP_TSTAMP_PRECISION_NANO, cause.data()));
     if (!pcap_) {
       static_cast<void>(std::fclose(file));
       source_->rethrow_failure();
@@ -66,7 +67,10 @@ class CaptureReader {
       link_ = detail::link_type(origin.link_type);
       wire_length = origin.wire_length.value_or(wire_length);
     }
-    const Packet packet(link_, {bytes, record->caplen}, wire_length);
+    // At the precision that was asked for, `tv_usec` holds nanoseconds.
+    const auto time = static_cast<std::uint64_t>(record->ts.tv_sec) * 1'000'000'000 +
+                      static_cast<std::uint64_t>(record->ts.tv_usec);
+    const Packet packet(link_, {bytes, record->caplen}, wire_length, time);
     ++packets_;
     if (first_cut_ == 0 && packet.headers_cut_short()) first_cut_ = packets_;
     return packet;

@@ -129,6 +129,7 @@ struct Cascade : ModelBase {
   Schema schema_of(std::size_t part, const Schema& whole) const {
     Schema own{{}, whole.named};
     own.typed = whole.typed;
+    own.state = whole.state;
     for (const auto column : columns[part]) own.features.push_back(whole.features[column]);
     return own;
   }

@@ -42,6 +42,10 @@ inline void add_part(Cascade& form, std::map<std::string, std::uint32_t>& places
   if (form.schema.named != part.schema().named) {
     fail("some of the models name their features and some do not; give each a schema");
   }
+  const auto& state = part.schema().state;
+  if (!form.schema.state) form.schema.state = state;
+  if (state && state != form.schema.state)
+    fail("its state has other options than an earlier model's");
   auto& columns = form.columns.emplace_back();
   std::set<std::string> own_names;
   for (const Feature& feature : part.schema().features) own_names.insert(feature.name);

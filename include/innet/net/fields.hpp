@@ -1,10 +1,9 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <string_view>
 
-#include <innet/net/detail/descriptor.hpp>
+#include <innet/net/state_fields.hpp>
 
 namespace innet::detail {
 
@@ -55,11 +54,17 @@ inline constexpr auto packet_fields = std::to_array<PacketField>({
     {"ipv6.dst.3", 32, in::ipv6(288, 32)},
 });
 
-/// Null if there is no such field.
+/// The field's position in `packet_fields`, or the size of that if there is no such field.
+constexpr std::size_t header_field_index(std::string_view name) {
+  std::size_t index = 0;
+  while (index < packet_fields.size() && packet_fields[index].name != name) ++index;
+  return index;
+}
+
+/// A field of the headers or of the state. Null if there is no such field.
 constexpr const PacketField* find_packet_field(std::string_view name) {
-  const auto* const found = std::find_if(packet_fields.begin(), packet_fields.end(),
-                                         [&](const auto& field) { return field.name == name; });
-  return found == packet_fields.end() ? nullptr : found;
+  const auto index = header_field_index(name);
+  return index < packet_fields.size() ? &packet_fields[index] : find_state_field(name);
 }
 
 }  // namespace innet::detail

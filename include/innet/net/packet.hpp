@@ -18,14 +18,15 @@ class HeaderField {
  public:
   /// Throws an Error that lists the known names, if `name` is not among them.
   explicit HeaderField(std::string_view name) {
-    const auto* const field = detail::find_packet_field(name);
-    if (field == nullptr) {
+    if (detail::find_state_field(name) != nullptr)
+      detail::fail(detail::quote(name), " is in no header; a FlowTable gives it");
+    const auto index = detail::header_field_index(name);
+    if (index == detail::packet_fields.size()) {
       detail::fail(detail::quote(name), " is not a known packet field; use ",
                    detail::join(names(), ", "));
     }
-    const auto index = static_cast<std::size_t>(field - detail::packet_fields.data());
     read_ = detail::host::readers[index];
-    part_ = field->part;
+    part_ = detail::packet_fields[index].part;
   }
 
   /// Of all the fields, in the order in which `innet features` prints them.
@@ -46,10 +47,14 @@ class HeaderField {
 class Packet {
  public:
   /// `captured` must outlive the packet. `wire_length` is its size before any snap length.
-  Packet(LinkType link, std::span<const std::uint8_t> captured, std::size_t wire_length)
-      : link_(link) {
+  Packet(LinkType link, std::span<const std::uint8_t> captured, std::size_t wire_length,
+         std::uint64_t time = 0)
+      : link_(link), time_(time) {
     detail::HeaderParser(link, captured, wire_length, headers_).run();
   }
+
+  /// In nanoseconds, on any clock. A capture's begins in 1970.
+  std::uint64_t time() const { return time_; }
 
   /// 6 bytes, on Ethernet alone.
   std::span<const std::uint8_t> source_mac() const {
@@ -98,6 +103,8 @@ class Packet {
   bool headers_cut_short() const { return headers_.cut_short; }
 
  private:
+  friend class FlowTable;
+
   std::span<const std::uint8_t> address(std::size_t which) const {
     if (!headers_.ipv4.empty()) return headers_.ipv4.subspan(12 + 4 * which, 4);
     if (!headers_.ipv6.empty()) return headers_.ipv6.subspan(8 + 16 * which, 16);
@@ -109,6 +116,7 @@ class Packet {
   }
 
   LinkType link_;
+  std::uint64_t time_;
   detail::PacketHeaders headers_;
 };
 

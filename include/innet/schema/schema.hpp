@@ -10,6 +10,7 @@
 #include <innet/core/limits.hpp>
 #include <innet/net/fields.hpp>
 #include <innet/schema/feature_type.hpp>
+#include <innet/schema/state_options.hpp>
 
 namespace innet {
 
@@ -59,6 +60,8 @@ struct Schema {
   bool named = true;  ///< False if the names are placeholders, for a model that has none.
   bool labels_every_frame = false;  ///< True for rules, which also decide on what is not IP.
   bool typed = true;  ///< False if a loader chose the types, since nothing stated them.
+  /// For flow and host fields. Left out, it is the default.
+  std::optional<StateOptions> state{};
 };
 
 namespace detail {
@@ -113,6 +116,11 @@ inline std::optional<Feature::Range> stated_range(const Feature& feature) {
   return Feature::Range{type.lowest(), type.highest()};
 }
 
+/// What a feature saturates at, if it comes from a flow or host field that can be greater.
+inline std::uint32_t saturation_of(const Feature& feature) {
+  return feature.type.is_integer() ? static_cast<std::uint32_t>(feature.type.highest()) : ~0U;
+}
+
 inline bool is_missing_when_absent(const Feature& feature) {
   return feature.absent == Absent::missing || feature.absent == Absent::unknown;
 }
@@ -145,6 +153,7 @@ inline void validate_range(const Feature& feature) {
 inline void validate(const Schema& schema) {
   if (schema.features.empty()) fail("there are no features");
   limits::features.check(schema.features.size());
+  if (schema.state) validate(*schema.state);
   std::set<std::string_view> names;
   for (const Feature& feature : schema.features) {
     const auto& name = feature.name;

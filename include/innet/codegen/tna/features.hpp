@@ -154,6 +154,10 @@ class FeatureWriter {
     const Feature& feature = schema_.features[f];
     const PacketField& field = *find_packet_field(feature.field);
     const auto sources = sources_of(field);
+    if (field.derived == Derived::state) {
+      fail("feature ", quote(feature.name), ": the TNA program keeps no state, which ",
+           feature.field, " needs; use the target p4-v1model or xdp");
+    }
     if (sources.empty()) {
       fail("feature ", quote(feature.name), ": a Tofino's ingress cannot read ", feature.field,
            "; use ip.len, or give the feature no field and send it in requests");

@@ -85,7 +85,8 @@ inline void add_sources_at(const Place& place, std::vector<Source>& sources) {
 inline std::vector<Source> sources_of(const PacketField& field) {
   switch (field.derived) {
     case Derived::frame_length:
-      return {};  // Ingress is not told it.
+    case Derived::state:
+      return {};  // Ingress is not told a frame's length, and the program keeps no state.
     case Derived::ether_type:
       return {{tagged, {"hdr.vlan[0].ether_type", 16}}, {untagged, {"hdr.ether_type.value", 16}}};
     case Derived::ip_length:

@@ -59,6 +59,8 @@ inline std::string value_of(const PacketField& field) {
       return by_version("meta.ip_length", "meta.ip_length");
     case Derived::protocol:
       return by_version("hdr.ipv4.protocol", "meta.protocol");
+    case Derived::state:
+      fail("the v1model program keeps no state, which ", field.name, " needs");
     case Derived::no:
       break;
   }

@@ -13,6 +13,7 @@
 #include <innet/io/rows.hpp>
 #include <innet/io/rules/rule_parser.hpp>
 #include <innet/io/text/file.hpp>
+#include <innet/models/detail/wider_schema.hpp>
 
 namespace innet {
 namespace detail {
@@ -109,6 +110,15 @@ INNET_API Source load_source(const std::string& path, const LoadOptions& options
     }
     return {std::move(model), path};
   });
+}
+
+INNET_API Model with_state(const Model& model, const StateOptions& state) {
+  detail::validate(state);
+  Schema schema = model.schema();
+  schema.state = state;
+  if (detail::ModelAccess::is_outside(model))
+    detail::fail("set an outside form's state in its schema");
+  return detail::with_wider_schema(model, schema);
 }
 
 INNET_API std::vector<double> read_sample(const Input& input, const Schema& schema, Notes& notes) {

@@ -5,6 +5,7 @@
 #include <innet/core/output.hpp>
 #include <innet/driver/packets.hpp>
 #include <innet/io/capture.hpp>
+#include <innet/io/captures/field_reader.hpp>
 #include <innet/io/rules/classbench.hpp>
 #include <innet/io/trace.hpp>
 
@@ -165,27 +166,31 @@ INNET_API Notes write_matches(std::ostream& out, Source source, const Input& inp
 }
 
 INNET_API Notes write_features(std::ostream& out, const Input& input,
-                               const std::optional<std::string>& list) {
+                               const std::optional<std::string>& list, const StateOptions& state) {
   const auto names = list ? detail::split(*list, ',') : HeaderField::names();
-  const auto fields = detail::at_place("--fields", [&] {
-    if (names.empty()) detail::fail("no field is named; leave it out to get them all");
-    return std::vector<HeaderField>(names.begin(), names.end());
+  detail::validate(state);
+  auto fields = detail::at_place("--fields", [&] {
+    if (names.empty()) detail::fail("no field is named; leave it out to get those of the headers");
+    return detail::FieldReader(names, state);
   });
   out << detail::join(names, ",") << '\n';
   Notes notes;
   detail::at_place(input.name(), [&] {
     CaptureReader reader(input.stream());
-    std::string line;
+    constexpr std::size_t most_digits = 10;
+    std::vector<char> line(names.size() * (most_digits + 1));
     while (const auto packet = reader.next()) {
-      line.clear();
-      for (const HeaderField field : fields) {
-        detail::append(line, packet->read(field));
-        line += ',';
+      fields.track(*packet);
+      char* end = line.data();
+      for (std::size_t f = 0; f < names.size(); ++f) {
+        end = std::to_chars(end, end + most_digits, fields.read(*packet, f)).ptr;
+        *end++ = ',';
       }
-      line.back() = '\n';
-      out << line;
+      end[-1] = '\n';
+      out.write(line.data(), end - line.data());
     }
     detail::add_notes(notes, input.name(), reader.notes());
+    detail::add_notes(notes, input.name(), fields.notes());
   });
   detail::finish_output(out);
   return notes;

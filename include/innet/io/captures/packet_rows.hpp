@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <innet/io/capture.hpp>
-#include <innet/net/packet.hpp>
+#include <innet/io/captures/field_reader.hpp>
 #include <innet/schema/detail/packet_schema.hpp>
 
 namespace innet::detail {
@@ -16,22 +16,18 @@ namespace innet::detail {
 /// packets that make no row.
 class PacketRows {
  public:
-  explicit PacketRows(Schema schema) : schema_(std::move(schema)) {
-    for (const Feature& feature : schema_.features) {
-      if (feature.field.empty()) {
-        fail("feature ", quote(feature.name), " has no packet field, so a capture cannot supply ",
-             "it; give it a \"field\" in a schema");
-      }
-      fields_.emplace_back(feature.field);
-    }
-  }
+  /// With `tracks_flows`, it keeps state even if no feature needs it.
+  explicit PacketRows(Schema schema, bool tracks_flows = false)
+      : schema_(std::move(schema)), fields_(field_names(schema_), schema_.state, tracks_flows) {}
 
-  /// False, with nothing appended, for a packet that gets no label.
+  /// Forgets every flow and host, as at the start of a capture.
+  void restart() { fields_.restart(); }
+
+  /// Tracks the packet. False, with nothing appended, if it gets no label.
   bool append(const Packet& captured, std::vector<double>& values) {
     const auto packet = captured.on_ethernet();
-    const auto is_cut_off = [&](HeaderField field) { return packet->is_cut_off(field); };
-    if (packet ? std::any_of(fields_.begin(), fields_.end(), is_cut_off)
-               : captured.headers_cut_short()) {
+    fields_.track(packet ? *packet : captured);
+    if (packet ? fields_.any_is_cut_off(*packet) : captured.headers_cut_short()) {
       ++cut_off_;
       return false;
     }
@@ -39,19 +35,23 @@ class PacketRows {
       ++not_ip_;
       return false;
     }
-    for (std::size_t f = 0; f < fields_.size(); ++f) {
+    for (std::size_t f = 0; f < schema_.features.size(); ++f) {
       const Feature& feature = schema_.features[f];
-      const bool missing = is_missing_when_absent(feature) && !packet->has(fields_[f]);
-      values.push_back(missing ? std::numeric_limits<double>::quiet_NaN()
-                               : packet->read(fields_[f]));
+      auto value = fields_.read(*packet, f);
+      if (fields_.is_state(f)) value = std::min(value, saturation_of(feature));
+      const bool missing = is_missing_when_absent(feature) && !fields_.has(*packet, f);
+      values.push_back(missing ? std::numeric_limits<double>::quiet_NaN() : value);
       checked_key(feature, values.back());
     }
     return true;
   }
 
-  /// Counts the packets that made no row.
+  /// That of the last packet.
+  const FlowState& state() const { return fields_.state(); }
+
+  /// Counts the packets that made no row, and those that found no slot.
   std::vector<std::string> notes() const {
-    std::vector<std::string> notes;
+    auto notes = fields_.notes();
     if (not_ip_ > 0)
       notes.push_back(concat("frames that are not IP, and have no label: ", not_ip_));
     if (cut_off_ > 0) {
@@ -62,9 +62,21 @@ class PacketRows {
   }
 
  private:
+  static std::vector<std::string_view> field_names(const Schema& schema) {
+    std::vector<std::string_view> names;
+    for (const Feature& feature : schema.features) {
+      if (feature.field.empty()) {
+        fail("feature ", quote(feature.name), " has no packet field, so a capture cannot supply ",
+             "it; give it a \"field\" in a schema");
+      }
+      names.push_back(feature.field);
+    }
+    return names;
+  }
+
   Schema schema_;
   bool only_ip_ = labels_only_ip(schema_);
-  std::vector<HeaderField> fields_;
+  FieldReader fields_;
   std::size_t not_ip_ = 0;
   std::size_t cut_off_ = 0;
 };

@@ -37,6 +37,7 @@ class LabelledPackets {
     if (sources.empty() && !options_.devices.empty()) return leave_out(name);
     const auto in = options_.open(path);
     CaptureReader reader(*in);
+    features_.restart();
     const auto before = rows_.size();
     const auto own_label = label_of_file(name);
     std::size_t number = 0;
@@ -81,7 +82,7 @@ class LabelledPackets {
     for (Feature& feature : schema.features) {
       if (feature.field.empty()) feature.field = feature.name;
       at_place(concat("feature ", quote(feature.name), " needs a packet field"),
-               [&] { return HeaderField(feature.field); });
+               [&] { check_field_name(feature.field); });
     }
     return schema;
   }

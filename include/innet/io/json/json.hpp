@@ -45,6 +45,7 @@ class JsonView {
   }
 
   bool is_null() const { return value_.kind == Kind::null; }
+  bool is_text() const { return value_.kind == Kind::text; }
   bool is_list() const { return value_.kind == Kind::list; }
 
   std::size_t size() const {
@@ -88,6 +89,13 @@ class JsonView {
     }
     if (value_.kind == Kind::boolean) return as<bool>() ? "True" : "False";
     return is_null() ? "null" : "...";
+  }
+
+  /// The names of an object's members.
+  std::vector<std::string_view> names() const {
+    std::vector<std::string_view> all(members());
+    for (std::size_t m = 0; m < all.size(); ++m) all[m] = name(m);
+    return all;
   }
 
   /// For our own formats, where a member that is misspelt or newer must not pass unnoticed.

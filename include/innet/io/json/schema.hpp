@@ -85,6 +85,23 @@ inline Json feature_json(const Feature& feature) {
   return json;
 }
 
+inline StateOptions read_state_options(const JsonView& json) {
+  json.allow_only({"flow_slots", "host_slots", "ways", "idle_seconds"});
+  StateOptions state;
+  if (const auto own = json.find("flow_slots")) state.flow_slots = own->as<std::size_t>();
+  if (const auto own = json.find("host_slots")) state.host_slots = own->as<std::size_t>();
+  if (const auto own = json.find("ways")) state.ways = own->as<std::size_t>();
+  if (const auto own = json.find("idle_seconds")) state.idle_seconds = own->as<double>();
+  return state;
+}
+
+inline Json state_json(const StateOptions& state) {
+  return Json::object({{"flow_slots", state.flow_slots},
+                       {"host_slots", state.host_slots},
+                       {"ways", state.ways},
+                       {"idle_seconds", state.idle_seconds}});
+}
+
 inline Schema read_schema(const JsonView& json) {
   const auto features = json[name_as_typed(json, "features")].within(limits::features);
   Schema schema;
@@ -93,6 +110,8 @@ inline Schema read_schema(const JsonView& json) {
   }
   if (const auto named = json.find(name_as_typed(json, "named"))) schema.named = named->as<bool>();
   if (const auto typed = json.find("typed")) schema.typed = typed->as<bool>();
+  if (const auto state = json.find(name_as_typed(json, "state")))
+    schema.state = read_state_options(*state);
   validate(schema);
   return schema;
 }
@@ -111,6 +130,7 @@ inline Json schema_json(const Schema& schema) {
   auto json = Json::object({{"features", features}});
   if (!schema.named) json["named"] = false;
   if (!schema.typed) json["typed"] = false;
+  if (schema.state) json["state"] = state_json(*schema.state);
   return json;
 }
 

@@ -89,6 +89,7 @@ inline Schema own_schema(const DraftBase& draft) {
 /// `given`, with what it leaves out and the model's own schema says.
 inline Schema complete_schema(Schema given, const Schema& own) {
   check_schema_fits(given, own);
+  if (!given.state) given.state = own.state;
   for (std::size_t f = 0; f < own.features.size(); ++f) {
     Feature& feature = given.features[f];
     const Feature& original = own.features[f];

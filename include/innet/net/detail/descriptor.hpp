@@ -101,6 +101,7 @@ enum class Derived {
   ether_type,    ///< The outermost.
   ip_length,     ///< With IPv6's header. Where the header says 0, the rest of the frame.
   protocol,      ///< For IPv6, the one after the extension headers.
+  state,         ///< A StateField, which comes from a table of flows or hosts.
 };
 
 /// An unsigned value that a data plane reads from a packet's headers.
@@ -127,7 +128,7 @@ struct PacketField {
   constexpr PacketField(std::string_view own_name, unsigned bits, Derived how)
       : name(own_name), width(bits), part(PacketPart::frame), derived(how) {
     if (how == Derived::ether_type) part = PacketPart::ether_type;
-    if (how == Derived::ip_length) part = PacketPart::ip;
+    if (how == Derived::ip_length || how == Derived::state) part = PacketPart::ip;
     if (how == Derived::protocol) part = PacketPart::protocol;
   }
 

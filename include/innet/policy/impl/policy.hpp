@@ -1,0 +1,94 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include <innet/core/error.hpp>
+#include <innet/policy/policy.hpp>
+
+namespace innet {
+namespace detail {
+
+inline void check_rate(std::string_view name, std::uint32_t rate) {
+  constexpr std::uint32_t most = 1'000'000'000;
+  if (rate < 1 || rate > most) fail(name, " is ", rate, ", and must be from 1 to ", most);
+}
+
+inline std::uint32_t whole_percent(double probability) {
+  const double percent = std::round(100 * probability);
+  if (!(percent >= 0 && percent <= 100 && std::abs(100 * probability - percent) < 1e-5)) {
+    fail("unsure_below is ", probability,
+         ", and must be from 0 to 1 in steps of 0.01, such as 0.8");
+  }
+  return static_cast<std::uint32_t>(percent);
+}
+
+inline void validate(const Action& action, bool is_of_class) {
+  if (action.drop && (action.forward || action.dscp || action.limit))
+    fail("it drops every packet, and so takes no forward, dscp or limit");
+  if (action.dscp > 63U) fail("dscp is ", action.dscp.value_or(0), ", and must be from 0 to 63");
+  if (action.limit) check_rate("limit", *action.limit);
+  if (!is_of_class && (action.stick || action.unsure_below))
+    fail("only a class takes stick and unsure_below");
+  whole_percent(action.unsure_below.value_or(0));
+}
+
+INNET_API void validate(const Policy& policy) {
+  for (const auto& listed : policy.classes) {
+    at_place(concat("class ", quote(listed.first)), [&] { validate(listed.second, true); });
+  }
+  at_place("other", [&] { validate(policy.other, true); });
+  at_place("unsure", [&] { validate(policy.unsure, false); });
+  at_place("unlabelled", [&] { validate(policy.unlabelled, false); });
+  whole_percent(policy.unsure_below);
+  check_rate("events_per_second", policy.events_per_second);
+  if (policy.unsure != Action() && !policy.needs_confidence())
+    fail("it has an action for the unsure, but no unsure_below to say which those are");
+}
+
+inline std::string some_names(const std::vector<std::string>& names) {
+  constexpr std::size_t most = 10;
+  std::vector<std::string> shown(std::min(most, names.size()));
+  for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = quote(names[i]);
+  if (names.size() > most) shown.push_back(concat("and ", names.size() - most, " more"));
+  return join(shown, ", ");
+}
+
+}  // namespace detail
+
+INNET_API bool Policy::sticks() const {
+  return other.stick || std::any_of(classes.begin(), classes.end(),
+                                    [](const auto& listed) { return listed.second.stick; });
+}
+
+INNET_API bool Policy::needs_confidence() const {
+  return unsure_below > 0 || other.unsure_below > 0 ||
+         std::any_of(classes.begin(), classes.end(),
+                     [](const auto& listed) { return listed.second.unsure_below > 0; });
+}
+
+INNET_API PolicyTable::PolicyTable(const Policy& policy, const Program& program)
+    : events_per_second_(policy.events_per_second) {
+  using namespace detail;
+  validate(policy);
+  const auto& classes = program.classes;
+  if (classes.empty()) fail("a policy acts on classes, and the model gives values");
+  for (const auto& listed : policy.classes) {
+    if (std::find(classes.begin(), classes.end(), listed.first) != classes.end()) continue;
+    fail("the model has no class ", quote(listed.first), "; its classes are ", some_names(classes));
+  }
+  if (policy.needs_confidence() && !program.has_confidence)
+    fail("unsure_below needs a confidence, which the program lacks; compile it with this policy");
+  if (policy.sticks() && !program.keeps_flows)
+    fail("stick needs a table of flows, which the program lacks; compile it with this policy");
+
+  for (const auto& name : classes) {
+    const auto listed = policy.classes.find(name);
+    actions_.push_back(listed == policy.classes.end() ? policy.other : listed->second);
+    sure_from_.push_back(whole_percent(actions_.back().unsure_below.value_or(policy.unsure_below)));
+  }
+  actions_.insert(actions_.end(), {policy.unlabelled, policy.unsure});
+  sure_from_.resize(actions_.size());
+}
+
+}  // namespace innet
