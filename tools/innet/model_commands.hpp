@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include <innet/driver/update.hpp>
+#include <innet/io/policy.hpp>
 
 #include "flags.hpp"
 
@@ -44,7 +45,7 @@ inline void add_predict(CLI::App& app) {
 inline void add_compile(CLI::App& app) {
   static ModelFlags flags;
   static CompileOptions options;
-  static std::optional<std::string> rows, headroom;
+  static std::optional<std::string> rows, headroom, policy;
   static std::string label = "label";
   const Command command(app, "compile",
                         "Verify the tables, and write a program, its entries and a report");
@@ -62,6 +63,7 @@ inline void add_compile(CLI::App& app) {
       ->check(CLI::IsMember(names));
   command.needed("-o,--output", options.directory.emplace(), "The directory to write to");
   command.preset("--name", options.name, "What the names in the program begin with");
+  command.option("--policy", policy, "What to do with each class, as JSON");
   add_rule_flags(command, flags.rules);
   static bool unchecked = false;
   command.flag("--no-verify", unchecked, "Write the tables unchecked");
@@ -79,6 +81,7 @@ inline void add_compile(CLI::App& app) {
                  "--slice-bits", "--profile", "--share");
   command.runs([] {
     options.verify = !unchecked;
+    if (policy) options.policy = load_policy(*policy);
     if (headroom) options.headroom = parse_headroom(*headroom);
     if (rows) options.score = [](const Mapped& mapped) { return score_file(mapped, *rows, label); };
     Source source = flags.load();

@@ -26,6 +26,8 @@ struct CompileOptions {
   bool with_model = false;  ///< Adds the model itself, as model.json.
   /// The files go straight there, as by `write_files`, and none is held in memory.
   std::optional<std::string> directory{};
+  /// Has the program act on each class. It turns on the confidence as `wants_confidence` says.
+  std::optional<Policy> policy{};
 };
 
 /// The files include report.json and, for a model, report.html.

@@ -10,6 +10,7 @@
 #include <innet/mapping/common/planter_options.hpp>
 #include <innet/pipeline/fit.hpp>
 #include <innet/pipeline/pipeline.hpp>
+#include <innet/policy/policy.hpp>
 #include <innet/verify/verdict.hpp>
 
 /// From any model to its tables, with the choices that the command makes.
@@ -72,6 +73,10 @@ INNET_API Mapped map_model(const Source& source, MapOptions options = {},
 /// For answers on the host. With default options it makes no tables that would be less exact than
 /// the model, which then answers every row.
 INNET_API Mapped map_for_host(const Source& source, MapOptions options = {});
+
+/// Whether to map `model` with a confidence, for this policy: if the policy has a threshold, or if
+/// it sends events and the model can give one.
+INNET_API bool wants_confidence(const Model& model, const Policy& policy);
 
 /// Checks the tables against the model, and on any sample. `effort` is as in VerifyOptions.
 INNET_API Verdict verify(const Mapped& mapped, std::optional<double> effort = {});

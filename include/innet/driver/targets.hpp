@@ -31,6 +31,7 @@ struct Target {
   bool reads_packets = false;  ///< Whether it takes features from headers, if all have a field.
   bool needs_32_bits = false;  ///< Whether it refuses wider features.
   bool gives_confidence = false;
+  bool takes_policy = false;
 };
 
 INNET_API std::span<const Target> targets();

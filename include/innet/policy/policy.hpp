@@ -47,13 +47,13 @@ struct Policy {
   double unsure_below = 0;
   /// The most events from each class, and from each of the unsure and the unlabelled.
   std::uint32_t events_per_second = 100;
+  std::string name = "the policy";  ///< For messages.
 
   /// Whether any verdict sticks to its flow, which takes a table of flows.
   INNET_API bool sticks() const;
   /// Whether any packet can be unsure, which takes the model's confidence.
   INNET_API bool needs_confidence() const;
-
-  bool operator==(const Policy&) const = default;
+  INNET_API bool sends_events() const;
 };
 
 /// A policy for one model: an action for each *outcome*. The outcomes are the model's labels, then

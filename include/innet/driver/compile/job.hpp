@@ -6,9 +6,11 @@
 #include <nlohmann/json.hpp>
 
 #include <innet/driver/files/destination.hpp>
+#include <innet/flow/size.hpp>
 #include <innet/io/rules.hpp>
 #include <innet/pipeline/pipeline.hpp>
 #include <innet/pipeline/profile.hpp>
+#include <innet/policy/policy.hpp>
 
 namespace innet::detail {
 
@@ -21,7 +23,9 @@ struct TargetJob {
   /// The tables, verified. A target that changes them leaves its own here, for the reports.
   Pipeline pipeline{};
   const RuleFile* rules = nullptr;  ///< If the source is rules.
+  std::optional<Policy> policy{};
 
+  std::optional<StateSize> state{};  ///< What the program keeps, if anything.
   nlohmann::ordered_json report = nlohmann::ordered_json::object();  ///< Joins report.json.
   std::string summary{};                                             ///< Whole lines.
   std::string written{};  ///< What to call the files, if they are too many to list.

@@ -62,6 +62,7 @@ class Compilation {
       : result_(result), options_(options), files_(result, options.directory) {}
 
   void of_model(const Source& source) {
+    if (options_.policy && source.model) take_policy(*source.model, *options_.policy);
     if (options_.map.confidence && (options_.nested_ifs || options_.headroom))
       fail(options_.nested_ifs ? "nested ifs give" : "headroom gives", " no confidence");
     Mapped mapped = options_.nested_ifs ? with_ifs(source)
@@ -69,6 +70,8 @@ class Compilation {
                                         : with_tables(source);
     ReportDetails& report = result_.report;
     report = {without_folders(source.name), std::move(mapped.fit), std::move(mapped.choices)};
+    report.state = job_.state;
+    if (job_.state) job_.summary += concat("state: ", innet::describe(*job_.state), '\n');
     if (scored_) {
       report.confusion = std::move(scored_->confusion);
       report.rows = without_folders(scored_->rows);
@@ -89,7 +92,8 @@ class Compilation {
       if (target_.write_rules == nullptr) fail("only models compile to ", target_.language);
       if (options_.score) fail("rules have no classes to score, and take no --rows");
       const MapOptions& map = options_.map;
-      if (map.chooses_tables() || !map.sample.empty() || map.mapper || options_.with_model)
+      if (map.chooses_tables() || !map.sample.empty() || map.mapper || options_.with_model ||
+          options_.policy)
         fail("these are rules, and take no option that is for a model");
       if (is_table) {
         file = with_tcp_flags(std::move(file));  // A classifier would take only five-tuples.
@@ -115,6 +119,16 @@ class Compilation {
   }
 
  private:
+  /// Refuses a policy that does not suit the model, before the long work of mapping.
+  void take_policy(const Model& model, const Policy& policy) {
+    if (!target_.takes_policy) fail("the target ", target_.name, " takes no policy");
+    const bool can_give_confidence = !options_.nested_ifs && !options_.headroom;
+    if (can_give_confidence ? wants_confidence(model, policy) : policy.needs_confidence())
+      options_.map.confidence = true;
+    PolicyTable(policy, {model.classes(), true, true});
+    job_.policy = policy;
+  }
+
   // Each `with_` maps, verifies and writes the program, and leaves the tables to report in the job.
 
   Mapped with_tables(const Source& source) {

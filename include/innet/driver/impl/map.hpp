@@ -256,6 +256,14 @@ INNET_API Mapped map_for_host(const Source& source, MapOptions options) {
   }
 }
 
+INNET_API bool wants_confidence(const Model& model, const Policy& policy) try {
+  if (policy.needs_confidence()) return true;
+  detail::check_confidence(model);
+  return policy.sends_events();
+} catch (const Error&) {
+  return false;  // Its events then have none.
+}
+
 INNET_API Verdict verify(const Mapped& mapped, std::optional<double> effort) {
   VerifyOptions options;
   options.effort = effort.value_or(options.effort);

@@ -46,6 +46,13 @@ inline Markup fit_card(const Fit& fit) {
               innet::describe(fit));
 }
 
+inline Markup state_card(const StateSize& size) {
+  const auto fitting = size.flow_bits > 0
+                           ? counted(size.flows_that_fit(), "flow fits", "flows fit")
+                           : counted(size.hosts_that_fit(), "host fits", "hosts fit");
+  return card("State", "", fitting, innet::describe(size));
+}
+
 inline Markup score_card(const train::Confusion& confusion) {
   const auto metrics = confusion.metrics();
   const auto line = concat("accuracy ", decimal(metrics.accuracy, 3).source, " and weighted F1 ",
@@ -109,6 +116,7 @@ INNET_API void write_html_report(std::ostream& out, const Model& model, const Pi
   const auto& confusion = details.confusion;
   auto cards = html::verdict_card(pipeline, verdict);
   if (fit) cards += html::fit_card(*fit);
+  if (details.state) cards += html::state_card(*details.state);
   if (confusion) cards += html::score_card(*confusion);
 
   auto sections = html::stages(pipeline, fit ? &*fit : nullptr);

@@ -61,7 +61,9 @@ INNET_API Policy parse_policy(std::string_view text) {
 
 INNET_API Policy load_policy(const std::filesystem::path& path) {
   return detail::at_place(path.string(), [&] {
-    return parse_policy(detail::read_file(path, detail::limits::settings_bytes));
+    Policy policy = parse_policy(detail::read_file(path, detail::limits::settings_bytes));
+    policy.name = path.string();
+    return policy;
   });
 }
 

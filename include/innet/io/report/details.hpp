@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <innet/flow/size.hpp>
 #include <innet/models/metrics.hpp>
 #include <innet/pipeline/fit.hpp>
 
@@ -18,6 +19,7 @@ struct ReportDetails {
   /// The tables' answers on labelled rows. It must have at least one row.
   std::optional<train::Confusion> confusion{};
   std::string rows{};  ///< What those rows are, such as their file.
+  std::optional<StateSize> state{};
 };
 
 }  // namespace innet

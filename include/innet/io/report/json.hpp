@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include <innet/io/json/schema.hpp>
 #include <innet/io/report/details.hpp>
 #include <innet/io/report/json_parts.hpp>
 #include <innet/models/model.hpp>
@@ -25,6 +26,16 @@ inline Json report_on(const Pipeline& pipeline, const Verdict& verdict) {
   return json;
 }
 
+inline Json report_on(const StateSize& size) {
+  Json json = state_json(size.options);
+  json.update({{"flow_bits", size.flow_bits},
+               {"host_bits", size.host_bits},
+               {"flows_that_fit", size.flows_that_fit()},
+               {"hosts_that_fit", size.hosts_that_fit()},
+               {"bytes", size.bytes()}});
+  return json;
+}
+
 inline Json report_on(const Model& model, const Pipeline& pipeline,
                       const std::optional<Verdict>& verdict, const ReportDetails& details) {
   Json json{{"entries", entry_count(pipeline)},
@@ -42,6 +53,7 @@ inline Json report_on(const Model& model, const Pipeline& pipeline,
     for (const auto& name : pipeline.classes) json["classes"].push_back(text_json(name));
   }
   json["tables"] = report_on_tables(pipeline);
+  if (details.state) json["state"] = report_on(*details.state);
   if (details.fit) json["fit"] = report_on(*details.fit);
   if (!details.choices.empty()) json["choices"] = details.choices;
   if (details.confusion) json["scores"] = report_on(*details.confusion);

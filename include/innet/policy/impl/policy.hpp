@@ -14,7 +14,7 @@ inline void check_rate(std::string_view name, std::uint32_t rate) {
   if (rate < 1 || rate > most) fail(name, " is ", rate, ", and must be from 1 to ", most);
 }
 
-inline std::uint32_t whole_percent(double probability) {
+inline std::uint32_t threshold_percent(double probability) {
   const double percent = std::round(100 * probability);
   if (!(percent >= 0 && percent <= 100 && std::abs(100 * probability - percent) < 1e-5)) {
     fail("unsure_below is ", probability,
@@ -30,7 +30,7 @@ inline void validate(const Action& action, bool is_of_class) {
   if (action.limit) check_rate("limit", *action.limit);
   if (!is_of_class && (action.stick || action.unsure_below))
     fail("only a class takes stick and unsure_below");
-  whole_percent(action.unsure_below.value_or(0));
+  threshold_percent(action.unsure_below.value_or(0));
 }
 
 INNET_API void validate(const Policy& policy) {
@@ -40,7 +40,7 @@ INNET_API void validate(const Policy& policy) {
   at_place("other", [&] { validate(policy.other, true); });
   at_place("unsure", [&] { validate(policy.unsure, false); });
   at_place("unlabelled", [&] { validate(policy.unlabelled, false); });
-  whole_percent(policy.unsure_below);
+  threshold_percent(policy.unsure_below);
   check_rate("events_per_second", policy.events_per_second);
   if (policy.unsure != Action() && !policy.needs_confidence())
     fail("it has an action for the unsure, but no unsure_below to say which those are");
@@ -52,6 +52,20 @@ inline std::string some_names(const std::vector<std::string>& names) {
   for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = quote(names[i]);
   if (names.size() > most) shown.push_back(concat("and ", names.size() - most, " more"));
   return join(shown, ", ");
+}
+
+inline void check_policy_suits(const Policy& policy, const PolicyTable::Program& program) {
+  validate(policy);
+  const auto& classes = program.classes;
+  if (classes.empty()) fail("a policy acts on classes, and the model gives values");
+  for (const auto& listed : policy.classes) {
+    if (std::find(classes.begin(), classes.end(), listed.first) != classes.end()) continue;
+    fail("the model has no class ", quote(listed.first), "; its classes are ", some_names(classes));
+  }
+  if (policy.needs_confidence() && !program.has_confidence)
+    fail("unsure_below needs a confidence, which the program lacks; compile it with this policy");
+  if (policy.sticks() && !program.keeps_flows)
+    fail("stick needs a table of flows, which the program lacks; compile it with this policy");
 }
 
 }  // namespace detail
@@ -67,25 +81,20 @@ INNET_API bool Policy::needs_confidence() const {
                      [](const auto& listed) { return listed.second.unsure_below > 0; });
 }
 
+INNET_API bool Policy::sends_events() const {
+  return other.controller || unsure.controller || unlabelled.controller ||
+         std::any_of(classes.begin(), classes.end(),
+                     [](const auto& listed) { return listed.second.controller; });
+}
+
 INNET_API PolicyTable::PolicyTable(const Policy& policy, const Program& program)
     : events_per_second_(policy.events_per_second) {
-  using namespace detail;
-  validate(policy);
-  const auto& classes = program.classes;
-  if (classes.empty()) fail("a policy acts on classes, and the model gives values");
-  for (const auto& listed : policy.classes) {
-    if (std::find(classes.begin(), classes.end(), listed.first) != classes.end()) continue;
-    fail("the model has no class ", quote(listed.first), "; its classes are ", some_names(classes));
-  }
-  if (policy.needs_confidence() && !program.has_confidence)
-    fail("unsure_below needs a confidence, which the program lacks; compile it with this policy");
-  if (policy.sticks() && !program.keeps_flows)
-    fail("stick needs a table of flows, which the program lacks; compile it with this policy");
-
-  for (const auto& name : classes) {
+  detail::at_place(policy.name, [&] { detail::check_policy_suits(policy, program); });
+  for (const auto& name : program.classes) {
     const auto listed = policy.classes.find(name);
     actions_.push_back(listed == policy.classes.end() ? policy.other : listed->second);
-    sure_from_.push_back(whole_percent(actions_.back().unsure_below.value_or(policy.unsure_below)));
+    sure_from_.push_back(
+        detail::threshold_percent(actions_.back().unsure_below.value_or(policy.unsure_below)));
   }
   actions_.insert(actions_.end(), {policy.unlabelled, policy.unsure});
   sure_from_.resize(actions_.size());
