@@ -191,6 +191,21 @@ TEST_CASE("fields share storage, and a block shrinks when they cannot") {
   }
 }
 
+TEST_CASE("the planner does not copy tables that are in layers") {
+  auto pipeline = planter::encode_based(Model(random_ensemble(4, {.types = {"u8", "u16"}})));
+  const auto allocations_to_plan = [&] {
+    const auto before = allocations();
+    REQUIRE(plan_of(pipeline).layered);
+    return allocations() - before;
+  };
+  const auto plain = allocations_to_plan();
+  constexpr std::size_t spare = 1000;  // A copy of each of these actions would be one allocation.
+  detail::for_each_table(pipeline, [](Table& table) {
+    table.actions.resize(table.actions.size() + spare, table.actions[0]);
+  });
+  REQUIRE(allocations_to_plan() < plain + spare);
+}
+
 TEST_CASE("floats at the ends of 32-bit types get their own keys") {
   const auto ensemble = random_ensemble(4, {.types = {"u32", "i32"}, .depth = 6, .bushy = true});
   std::vector<Row> rows;

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <optional>
+#include <set>
 
 #include <innet/engine/detail/planner.hpp>
-#include <innet/pipeline/graph.hpp>
+#include <innet/pipeline/analysis/validate.hpp>
+#include <innet/pipeline/graph/lifting.hpp>
 #include <innet/pipeline/graph/survivors.hpp>
 #include <innet/schema/detail/domain.hpp>
 
@@ -44,15 +46,32 @@ inline std::optional<KeyPattern> key_pattern(const Schema& schema) {
   return pattern;
 }
 
+/// A plan with banks if the tables are in layers and the vectors fit `memory`, or else one without.
+inline Plan plan_tables(const Pipeline& pipeline, std::size_t memory) {
+  if (std::endian::native != std::endian::little)
+    return plan_steps(lift_pipeline(pipeline), memory);
+  if (auto layers = find_layers(pipeline, pipeline.fields.size())) {
+    // The layers' tables are nearly all of a pipeline's memory, so the planner reads them in place.
+    // Their keys and outputs are written once, and so have the same numbers in the graph.
+    std::set<const Table*> in_place(layers->code_tables.begin(), layers->code_tables.end());
+    for (const auto& tables : layers->feature_tables) in_place.insert(tables.begin(), tables.end());
+    const Graph rest = lift_pipeline(pipeline, in_place);
+    layers->rest = identity_order<std::size_t>(rest.ingress.size() + rest.egress.size());
+    auto planned = Planner(rest, *layers, memory).run();
+    return planned ? *std::move(planned) : plan_steps(lift_pipeline(pipeline), memory);
+  }
+  // Path vectors are in layers only once their searches have become tables.
+  Graph graph = lift_pipeline(pipeline);
+  passes::match_survivors(graph);
+  const auto layers = find_layers(graph, graph.values.size());
+  auto planned = layers ? Planner(graph, *layers, memory).run() : std::nullopt;
+  return planned ? *std::move(planned) : plan_steps(std::move(graph), memory);
+}
+
 /// Any well-formed pipeline gets a plan. Throws Error for any other.
 inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
-  Graph graph = graph_of(pipeline);
-  passes::match_survivors(graph);
-  const auto layers = std::endian::native == std::endian::little
-                          ? find_layers(graph, graph.values.size())
-                          : std::nullopt;
-  auto planned = layers ? Planner(graph, *layers, memory).run() : std::nullopt;
-  Plan plan = planned ? *std::move(planned) : plan_steps(std::move(graph), memory);
+  validate(pipeline);
+  Plan plan = plan_tables(pipeline, memory);
   plan.schema = pipeline.schema;
   for (const Feature& feature : pipeline.schema.features) plan.valid.push_back(key_range(feature));
   plan.pattern = key_pattern(pipeline.schema);

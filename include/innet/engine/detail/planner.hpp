@@ -63,7 +63,7 @@ class Planner {
     }
     plan_.starts = std::move(sums_.starts);
     plan_.layered = true;
-    plan_.program = flat::flatten(sums_.rest, sums_.values, memory_left_);
+    plan_.program = flat::Flattener(sums_.rest, sums_.values, memory_left_).run();
     if (members.size() == 1) look_up_label(members[0]);
     return std::move(plan_);
   }

@@ -16,6 +16,8 @@ namespace innet::detail::flat {
 /// is last read, and gives it up where it is written. What is never read is left out.
 class Flattener {
  public:
+  /// `graph` is expanded. `inputs` are the values that no operation writes, and they take the first
+  /// slots. An index that is larger than its table is made only while `memory` bytes last.
   Flattener(const Graph& graph, const std::vector<ValueId>& inputs, std::size_t memory)
       : graph_(graph), memory_left_(memory), slot_of_(graph.values.size(), none) {
     for (const ValueId input : inputs) slot_of_[input] = out_.slots++;
@@ -159,17 +161,10 @@ constexpr std::size_t threads_for(std::size_t rows, std::size_t slots) {
 
 inline constexpr std::size_t default_memory = std::size_t{1} << 30U;
 
-/// `inputs` are the values that no operation writes, and they take the first slots. An index that
-/// is larger than its table is made only while `memory` bytes last.
-inline Program flatten(Graph graph, const std::vector<ValueId>& inputs, std::size_t memory) {
-  passes::expand_all(graph);
-  return Flattener(graph, inputs, memory).run();
-}
-
 /// The whole graph, from the keys of its features.
 inline Program flatten(Graph graph, std::size_t memory = default_memory) {
-  const auto keys = identity_order(graph.schema.features.size());
-  return flatten(std::move(graph), keys, memory);
+  passes::expand_all(graph);
+  return Flattener(graph, identity_order(graph.schema.features.size()), memory).run();
 }
 
 }  // namespace innet::detail::flat

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -13,10 +14,15 @@ namespace innet::detail {
 /// operation comes back only where the steps are exactly those that `lower` noted for it.
 class Lifter {
  public:
-  Lifter(const Pipeline& pipeline, std::span<const std::shared_ptr<const Origin>> origins)
-      : pipeline_(pipeline), graph_(pipeline.schema), holds_(identity_order(graph_.values.size())) {
+  Lifter(const Pipeline& pipeline, std::span<const std::shared_ptr<const Origin>> origins,
+         std::set<const Table*> left_out = {})
+      : pipeline_(pipeline),
+        left_out_(std::move(left_out)),
+        graph_(pipeline.schema),
+        holds_(identity_order(graph_.values.size())) {
     copy_claims(pipeline, graph_);
     graph_.values.clear();
+    graph_.values.reserve(pipeline.fields.size());
     for (const auto& [name, width] : pipeline.fields) graph_.add_value(name, width);
     holds_.resize(pipeline.fields.size(), unwritten);
     for (const auto& origin : origins) origins_[ids_written(origin->steps[0])[0]] = origin.get();
@@ -89,11 +95,25 @@ class Lifter {
            a->entries == b->entries && a->default_action == b->default_action;
   }
 
+  /// Gives the outputs of a table that is left out their values and ranges.
+  void take_as_inputs(const Table& table) {
+    const auto ranges = largest_outputs(table);
+    for (std::size_t i = 0; i < ranges.size(); ++i) {
+      const ValueId id = write(table.outputs[i]);
+      graph_.values[id].largest = ranges[i];
+    }
+  }
+
   std::vector<Operation> lift(std::span<const Step> steps) {
     while (!steps.empty()) {
       const Origin* origin = origin_of(steps);
       const auto own = steps.first(origin != nullptr ? origin->steps.size() : 1);
       const auto* table = std::get_if<Table>(own.data());
+      steps = steps.subspan(own.size());
+      if (table != nullptr && left_out_.contains(table)) {
+        take_as_inputs(*table);
+        continue;
+      }
       auto operation = origin != nullptr  ? origin->whole
                        : table != nullptr ? Operation(*table)
                                           : Operation(std::get<Alu>(own[0]));
@@ -104,16 +124,23 @@ class Lifter {
         if (const auto field = ids_written(step)[0]; field != result[0]) holds_[field] = temporary;
       }
       graph_.append(std::move(operation));
-      steps = steps.subspan(own.size());
     }
     return std::exchange(graph_.ingress, {});
   }
 
   const Pipeline& pipeline_;
+  std::set<const Table*> left_out_;
   Graph graph_;
   std::vector<ValueId> holds_;                ///< For each field, the value in it now.
   std::map<FieldId, const Origin*> origins_;  ///< By the field that their first step writes.
   bool reads_temporary_ = false;
 };
+
+/// The graph of a well-formed pipeline. The tables in `left_out` are not copied: their outputs are
+/// values that no operation writes. The first value in each field has that field's number.
+inline Graph lift_pipeline(const Pipeline& pipeline, const std::set<const Table*>& left_out = {}) {
+  auto graph = Lifter(pipeline, pipeline.outline.origins, left_out).run();
+  return graph ? *std::move(graph) : Lifter(pipeline, {}, left_out).run().value();
+}
 
 }  // namespace innet::detail

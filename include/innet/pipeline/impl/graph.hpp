@@ -21,8 +21,7 @@ INNET_API Pipeline lower(Graph graph) {
 
 INNET_API Graph graph_of(const Pipeline& pipeline) {
   detail::validate(pipeline);
-  auto graph = detail::Lifter(pipeline, pipeline.outline.origins).run();
-  return graph ? *std::move(graph) : detail::Lifter(pipeline, {}).run().value();
+  return detail::lift_pipeline(pipeline);
 }
 
 }  // namespace innet
