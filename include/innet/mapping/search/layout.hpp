@@ -13,7 +13,7 @@ namespace innet::detail {
 inline Graph lay_out_trees(const Model& model, const Layout& layout, const FitOptions& options) {
   using planter::Decision;
   auto decision = options.decision.value_or(Decision::sum);
-  const Forest forest = as_decided(model, decision);
+  Forest forest = as_decided(model, decision);
   if (!options.decision && layout.combinations > 0 && forest.rule != TreeRule::values &&
       LabelTable(forest, key_trees(forest)).combinations() <=
           static_cast<double>(layout.combinations)) {
@@ -22,9 +22,9 @@ inline Graph lay_out_trees(const Model& model, const Layout& layout, const FitOp
   check_confident(decision, options.confidence);
   planter::EncodeOptions plain{MatchKind::range, decision, options.epsilon};
   plain.confidence = options.confidence;
-  if (layout.levels != 0) return map_trees(forest, plain, add_level_tables);
+  if (layout.levels != 0) return map_trees(std::move(forest), plain, add_level_tables);
   if (decision == Decision::labels || decision == Decision::votes)
-    return map_trees(forest, plain, add_code_tables);
+    return map_trees(std::move(forest), plain, add_code_tables);
 
   Graph graph = pack_trees(forest, layout, options);
   graph.approximate = decision == Decision::certainty;

@@ -136,16 +136,18 @@ inline void add_entries(Table& table, const KeyTree& tree, CodePlan plan,
                         std::uint32_t most = 64) {
   table.actions = std::move(plan.actions);
   table.default_action = *plan.marks[0];
+  Entry entry{};  // Reused, so that each copy of it is allocated once and has no spare room.
   for (auto i = tree.size(); i-- > 1;) {
     if (!plan.marks[i]) continue;
-    Entry entry{{}, *plan.marks[i]};
+    entry.matches.clear();
+    entry.action = *plan.marks[i];
     for (auto node = i; node != 0; node = tree[node].parent) {
       const auto split = tree[node].parent;
       const auto [bit, set_for_left] = plan.places[split];
       match_bit(entry, first_key.at(tree[split].feature) + bit / most, bit % most,
                 set_for_left == (node != tree[split].right));
     }
-    table.entries.push_back(std::move(entry));
+    table.entries.push_back(entry);
   }
 }
 

@@ -71,7 +71,7 @@ inline void check_least_entries(const std::vector<TreeResults>& results, std::si
 using LeafTables = decltype(add_code_tables);
 
 /// `model` is `as_decided` for the options.
-inline Graph map_trees(const Forest& model, const planter::EncodeOptions& options,
+inline Graph map_trees(Forest model, const planter::EncodeOptions& options,
                        const auto& add_leaf_tables) {
   check_confident(options.decision, options.confidence);
   Graph graph = start_graph(model);
@@ -79,6 +79,8 @@ inline Graph map_trees(const Forest& model, const planter::EncodeOptions& option
   const auto trees = key_trees(model);
   const auto add_tree_tables = [&](std::vector<TreeResults> results) {
     if (options.max_entries) check_least_entries(results, *options.max_entries);
+    // The results hold all that is still needed of the nodes, whose memory can go to the tables.
+    for (auto& tree : model.trees) tree = {{}, tree.first_score};
     add_leaf_tables(graph, trees, std::move(results), options.match);
   };
 
