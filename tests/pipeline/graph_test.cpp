@@ -187,6 +187,16 @@ TEST_CASE("A malformed graph is refused") {
   REQUIRE_THROWS_WITH(graph.append(Table{"t", {}, {7}, {{9}}}), says("has no value 7"));
   REQUIRE_THROWS_WITH(graph.sum("s", {x, Operand::constant(~0ULL)}), says("can pass 64 bits"));
 
+  for (const unsigned width : {0U, 1U, 64U, 65U}) {
+    Graph own(graph.schema);
+    own.outputs = {{own.compute("z", width, Alu::Op::add, x)}};
+    if (width == 1 || width == 64) {
+      REQUIRE(lower(own).fields.back().width == width);
+    } else {
+      REQUIRE_THROWS_WITH(lower(own), says(detail::concat("z has ", width, " bits, not 1 to 64")));
+    }
+  }
+
   graph.ingress = {nine};
   detail::compute_over(graph, y, Alu::Op::add, x);
   REQUIRE_THROWS_WITH(lower(graph), says("value 1 is read after its field was reused"));

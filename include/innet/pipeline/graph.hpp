@@ -7,8 +7,9 @@
 namespace innet {
 
 /// The tables and ALU steps with which a switch computes `graph`. Throws Error if the graph is
-/// malformed: if a value is read before it is written, is written twice, or can pass its range.
-/// Entries and names are checked by whatever reads the pipeline, as for one that is built by hand.
+/// malformed: if a value is not of 1 to 64 bits, is read before it is written, is written twice, or
+/// can pass its range. Entries and names are checked by whatever reads the pipeline, as for one
+/// that is built by hand.
 INNET_API Pipeline lower(Graph graph);
 
 /// A graph that computes what `pipeline` does now. It has each whole operation that `lower` was

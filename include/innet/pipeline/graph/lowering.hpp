@@ -44,6 +44,7 @@ inline void check_graph(const Graph& graph) {
     written[id] = true;
   };
   for (const auto& [name, width, largest, home, place] : graph.values) {
+    if (width < 1 || width > 64) fail("value ", name, " has ", width, " bits, not 1 to 64");
     if (largest > low_bits(width) || home >= written.size() || graph.values[home].width != width) {
       fail("value ", name, " does not fit its field");
     }
