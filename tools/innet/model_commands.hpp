@@ -33,6 +33,7 @@ inline void add_predict(CLI::App& app) {
   command.preset("--threads", options.threads, "Threads for the tables")
       ->check(CLI::Range(1, 1024));
   add_kernel_flag(command, options.kernel);
+  command.flag("--scores", options.scores, "Add a column of probabilities for each class");
   command.runs([] {
     const Mapped mapped = flags.for_host();
     HeldOutput out;

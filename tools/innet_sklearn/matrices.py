@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -41,10 +42,33 @@ def _root_mean(squares: Any) -> float:
     return math.sqrt(np.mean(squares)) or 1.0
 
 
+def _probability(model: Any, scores: int) -> Members:
+    """How predict_proba treats the scores. That depends on parameters whose meaning has changed
+    between versions, so this hands the estimator some scores, and sees what it makes of them."""
+    if not hasattr(model, "predict_proba"):
+        return {"probability": "none"}
+    given = np.random.default_rng(0).uniform(-1.5, 1.5, (16, scores))
+    probe = copy.copy(model)
+    probe.decision_function = lambda _: (given if scores > 1 else given[:, 0]).copy()
+    seen = probe.predict_proba(np.zeros((len(given), model.n_features_in_)))
+    for steepness in (1.0, 2.0):
+        x = steepness * given
+        rules = {"softmax": np.exp(x)} if scores > 1 else {}
+        rules["one_vs_rest" if scores > 1 else "sigmoid"] = 1 / (1 + np.exp(-x))
+        rules["huber"] = (np.clip(x, -1, 1) + 1) / 2
+        for rule, weights in rules.items():
+            if scores == 1:
+                weights = np.column_stack([1 - weights, weights])
+            if np.allclose(seen * weights.sum(axis=1, keepdims=True), weights):
+                return {"probability": rule, "steepness": steepness}
+    return {"probability": "unstated"}
+
+
 def _linear_classifier(model: Any) -> Members:
     if hasattr(model, "_label_binarizer") and "multilabel" in model._label_binarizer.y_type_:
         raise ExportError("multi-label classification is not supported; train one model a label")
     out = _linear(model.coef_, model.intercept_, "argmax", classes_of(model))
+    out |= _probability(model, len(out["bias"]))
     return out | {"rule": "above"} if len(out["bias"]) < len(out["classes"]) else out
 
 
@@ -66,7 +90,11 @@ def _support_vectors(model: Any) -> Members:
             "break_ties=True is not supported: the tables count votes only; set it to False"
         )
     sign = -1 if len(classes) == 2 else 1  # scikit-learn turns libsvm's one score round.
-    return _linear(sign * dense(model.coef_), sign * model.intercept_, "pairwise", classes)
+    out = _linear(sign * dense(model.coef_), sign * model.intercept_, "pairwise", classes)
+    if not hasattr(model, "predict_proba") or len(model._probA) == 0:
+        return out | {"probability": "none"}
+    platt = {"platt_slopes": dense(model._probA), "platt_offsets": dense(model._probB)}
+    return out | {"probability": "pairwise", **platt}
 
 
 def _gaussian_bayes(model: Any) -> Members:
@@ -93,7 +121,7 @@ def _discrete_bayes(model: Any) -> Members:
         bias = 0
     if not (np.isfinite(weights).all() and np.isfinite(bias).all()):
         raise ExportError("a probability is 0; train with alpha and every prior above 0")
-    return _linear(weights, bias, "argmax", classes_of(model))
+    return _linear(weights, bias, "argmax", classes_of(model), probability="softmax")
 
 
 def _kmeans(model: Any) -> Members:
@@ -165,6 +193,7 @@ def _fold(stage: Any, members: Members) -> Members:
         scale = min(1.0, float(centres.var(axis=0).sum())) or 1.0
         bias = -(centres**2).sum(axis=1)
         members = _linear(2 * centres, bias, "argmax", members["classes"], scale=scale)
+        members["probability"] = "none"
     weights, bias = members["weights"].copy(), members["bias"]
     if kind_of(stage) in PROJECTIONS:
         inner = _projection(stage)

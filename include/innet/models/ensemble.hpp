@@ -94,6 +94,7 @@ void validate_scores(const TreeEnsemble<Scalar>& model) {
   if (!(model.divisor >= 1 && model.divisor <= 1e9F)) fail("the divisor is ", model.divisor);
 
   model.calibration().validate();
+  if (model.probability == Probability::pairwise) fail("trees have no pairs of classes");
 
   const bool binary = model.rule == TreeRule::above || model.rule == TreeRule::at_least;
   const auto classes = binary ? 2 : model.rule == TreeRule::argmax ? scores : 0;

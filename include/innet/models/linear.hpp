@@ -1,8 +1,12 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <span>
+#include <string>
 #include <vector>
 
+#include <innet/models/detail/coupling.hpp>
 #include <innet/models/detail/eigen.hpp>
 #include <innet/models/detail/forms.hpp>
 
@@ -21,6 +25,9 @@ struct LinearModel : ModelBase {
   double scale = 1;
   Probability probability = Probability::unstated;  ///< A classifier's.
   double steepness = 1;
+  /// For Probability::pairwise: a pair's first class has `1 / (1 + exp(slope * score + offset))`.
+  std::vector<double> platt_slopes{};
+  std::vector<double> platt_offsets{};
 
   detail::Vector scores(std::span<const double> row) const {
     detail::Vector sums = detail::times(weights, finite_inputs(row));
@@ -46,8 +53,7 @@ struct LinearModel : ModelBase {
   }
 
   detail::Calibration calibration() const {
-    return {rule == LinearRule::pairwise ? Probability::none : probability, steepness,
-            rule == LinearRule::above};
+    return {probability, steepness, rule == LinearRule::above};
   }
 
   std::string lack_of_probabilities() const {
@@ -57,12 +63,30 @@ struct LinearModel : ModelBase {
   std::vector<double> probabilities(std::span<const double> row) const {
     const detail::Vector sums = scores(row);
     std::vector<double> own(sums.data(), sums.data() + sums.size());
-    calibration().apply(own);
-    return own;
+    if (probability != Probability::pairwise) {
+      calibration().apply(own);
+      return own;
+    }
+    for (std::size_t k = 0; k < own.size(); ++k)
+      own[k] = 1 / (1 + std::exp(platt_slopes[k] * own[k] + platt_offsets[k]));
+    return detail::couple_pairs(own, classes.size());
   }
 };
 
 namespace detail {
+
+inline void check_pairs(const LinearModel& model) {
+  const bool couples = model.probability == Probability::pairwise;
+  if (model.probability > Probability::none && couples != (model.rule == LinearRule::pairwise))
+    fail("the probability \"pairwise\" goes with the rule \"pairwise\", and with no other");
+  const auto is_tame = [](double x) { return std::abs(x) < 1e100; };
+  for (const auto* own : {&model.platt_slopes, &model.platt_offsets}) {
+    if (own->size() != (couples ? unsigned_index(model.bias.size()) : 0) ||
+        !std::all_of(own->begin(), own->end(), is_tame)) {
+      fail("pairwise probabilities, and no others, have a finite slope and offset for each pair");
+    }
+  }
+}
 
 template <>
 inline void prepare(LinearModel& model) {
@@ -74,6 +98,7 @@ inline void prepare(LinearModel& model) {
   check_parameters("biases", model.bias, scores, 1);
   if (!(model.scale > 1e-100 && model.scale < 1e100)) fail("the scale is ", model.scale);
   model.calibration().validate();
+  check_pairs(model);
 
   const auto classes = model.classes.size();
   const bool fits = model.rule == LinearRule::argmax     ? classes == scores

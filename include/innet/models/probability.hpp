@@ -22,6 +22,7 @@ enum class Probability {
   sigmoid,      ///< Each score's sigmoid. Those of several scores need not add up to 1.
   one_vs_rest,  ///< The sigmoids, divided by their sum.
   huber,        ///< (score + 1) / 2, clipped to 0 and 1, divided by their sum.
+  pairwise,     ///< From a sigmoid for each pair of classes. See LinearModel::platt_slopes.
 };
 
 namespace detail {
@@ -49,7 +50,7 @@ struct Calibration {
   /// What one score gives, before any division by a sum.
   double of_score(double score) const {
     const double x = steepness * score;
-    if (rule == Probability::shares) return x;
+    if (rule == Probability::shares) return std::clamp(x, 0.0, 1.0);
     if (rule == Probability::huber) return (std::clamp(x, -1.0, 1.0) + 1) / 2;
     return apply_link(Link::sigmoid, x);
   }

@@ -70,6 +70,7 @@ inline Model bernoulli_bayes(const Dataset& data, const BernoulliBayesOptions& o
   check_positive("the smoothing", options.smoothing);
   if (!std::isfinite(options.binarize)) fail("the threshold to binarize at is ", options.binarize);
   auto model = start_classifier<LinearModel>(data);
+  model.probability = Probability::softmax;
   fit_scaler(model, data, options.scale);
   for (auto& steps : model.input_steps) steps.push_back({InputStep::Op::above, options.binarize});
 

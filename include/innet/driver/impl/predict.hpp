@@ -6,6 +6,7 @@
 #include <innet/core/output.hpp>
 #include <innet/driver/compile/checks.hpp>
 #include <innet/driver/predict.hpp>
+#include <innet/driver/predict/class_columns.hpp>
 #include <innet/io/captures/packet_rows.hpp>
 #include <innet/io/report/json_parts.hpp>
 #include <innet/io/rows.hpp>
@@ -18,12 +19,13 @@ namespace detail {
 /// Writes a line for each row or packet.
 class AnswerWriter {
  public:
-  AnswerWriter(std::ostream& out, const Mapped& mapped, Predictor& predictor)
-      : out_(out), mapped_(mapped), predictor_(predictor) {
-    for (const auto& name : mapped.model.classes()) lines_.push_back(csv_cell(name) + '\n');
+  AnswerWriter(std::ostream& out, const Mapped& mapped, Predictor& predictor, bool scores)
+      : out_(out), mapped_(mapped), predictor_(predictor), columns_(mapped, scores) {
+    for (const auto& name : mapped.model.classes()) lines_.push_back(csv_cell(name));
     for (std::size_t i = 0; i < outputs_; ++i) {
-      out_ << (lines_.empty() ? concat('y', i, after(i)) : "label\n");
-      blank_ += concat("\"\"", after(i));
+      out_ << (lines_.empty() ? concat('y', i, after(i))
+                              : concat("label", columns_.header(), '\n'));
+      blank_ += concat("\"\"", columns_.blank(), after(i));
     }
   }
 
@@ -31,7 +33,7 @@ class AnswerWriter {
   template <class Reader>
   std::vector<std::string> run(Reader reader) {
     constexpr std::size_t values_at_a_time = std::size_t{1} << 19U;
-    while (reader.read(rows_, values_at_a_time / (width_ + outputs_))) {
+    while (reader.read(rows_, values_at_a_time / (width_ + outputs_ + columns_.size()))) {
       if constexpr (requires { reader.has_row(); }) {
         write_batch("packet ", reader.has_row());
       } else {
@@ -54,7 +56,8 @@ class AnswerWriter {
 
   void write_batch(std::string_view unit, const std::vector<bool>& has_row) {
     try {
-      lines_.empty() ? predictor_.regress(rows_, values_) : predictor_.classify(rows_, labels_);
+      lines_.empty() ? predictor_.regress(rows_, values_)
+                     : columns_.classify(predictor_, rows_, labels_);
     } catch (const Undecided& undecided) {
       for (std::size_t i = 0, rows = 0; rows <= undecided.row(); ++done_)
         rows += has_row[i++] ? 1U : 0U;
@@ -74,7 +77,7 @@ class AnswerWriter {
         out_ << concat(values_[row * outputs_ + i], after(i));
       return;
     }
-    out_ << lines_[labels_[row]];
+    out_ << lines_[labels_[row]] << columns_.cells(row) << '\n';
     if (!mapped_.has_quadtree || compared_.tried == most_compared) return;
     ++compared_.tried;
     const auto values = std::span(rows_).subspan(row * width_, width_);
@@ -84,9 +87,10 @@ class AnswerWriter {
   std::ostream& out_;
   const Mapped& mapped_;
   Predictor& predictor_;
+  ClassColumns columns_;
   std::size_t width_ = predictor_.schema().features.size();
   std::size_t outputs_ = predictor_.outputs();
-  std::vector<std::string> lines_;  ///< The line for each class. A regressor has none.
+  std::vector<std::string> lines_;  ///< The cell for each class. A regressor has none.
   std::string blank_;               ///< The line for a packet that has no answer.
 
   std::vector<double> rows_;
@@ -123,7 +127,7 @@ INNET_API Notes write_predictions(std::ostream& out, const Mapped& mapped, const
                                   const PredictOptions& options) {
   if (input.is_capture()) detail::check_no_fillers(mapped.model, mapped.name);
   Predictor predictor(mapped, input.is_capture() ? Origin::packets : Origin::rows, options);
-  detail::AnswerWriter writer(out, mapped, predictor);
+  detail::AnswerWriter writer(out, mapped, predictor, options.scores);
   Notes notes;
   detail::add_notes(
       notes, input.name(), detail::at_place(input.name(), [&] {

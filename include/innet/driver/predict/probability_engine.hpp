@@ -41,7 +41,6 @@ class ProbabilityEngine {
       for (std::size_t r = 0; r < count; ++r) {
         own.assign(&scores[r * each], &scores[r * each] + each);
         calibration_.apply(own);
-        for (double& x : own) x = std::clamp(x, 0.0, 1.0);  // A share of 0 may be rounded below it.
         put(r, own);
       }
     } else if (const auto* cascade = as_cascade(model_)) {

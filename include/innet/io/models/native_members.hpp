@@ -8,6 +8,7 @@
 
 #include <innet/io/json/json.hpp>
 #include <innet/io/models/draft.hpp>
+#include <innet/io/models/native_probability.hpp>
 #include <innet/models/model.hpp>
 
 /// The members of innet's model file for each kind of model. A reader is given a model that has its
@@ -93,24 +94,6 @@ inline Json steps_json(const InputSteps& steps) {
     json.push_back(step);
   }
   return json;
-}
-
-inline constexpr std::array probability_names{"unstated", "none",        "shares", "softmax",
-                                              "sigmoid",  "one_vs_rest", "huber"};
-
-/// For trees and linear models.
-template <class Form>
-void read_probability(const JsonView& json, Form& model) {
-  if (const auto own = json.find("probability"))
-    read_enum(*own, probability_names, model.probability);
-  if (const auto own = json.find("steepness")) model.steepness = own->template as<double>();
-}
-
-template <class Form>
-void write_probability(Json& json, const Form& model) {
-  if (model.classes.empty()) return;
-  json["probability"] = enum_json(probability_names, model.probability);
-  json["steepness"] = model.steepness;
 }
 
 inline constexpr std::array tree_rule_names{"argmax", "above", "at_least", "values"};
@@ -200,13 +183,17 @@ void write_members(Json& json, const TreeEnsemble<Scalar>& model) {
 inline constexpr std::array linear_rule_names{"argmax", "above", "pairwise", "values"};
 
 inline void read_members(const JsonView& json, LinearModel& model) {
-  allow_members(json, {"rule", "link", "scale", "weights", "bias", "probability", "steepness"});
+  allow_members(json, {"rule", "link", "scale", "weights", "bias", "probability", "steepness",
+                       "platt_slopes", "platt_offsets"});
   read_probability(json, model);
   read_enum(json["rule"], linear_rule_names, model.rule);
   read_enum(json["link"], link_names, model.link);
   if (const auto scale = json.find("scale")) model.scale = scale->as<double>();
   read_matrix(json["weights"], model.input_steps.size(), model.weights);
   read_vector(json["bias"].within(limits::scores), model.bias);
+  if (model.probability != Probability::pairwise) return;
+  model.platt_slopes = json["platt_slopes"].list<double>(json["bias"].size());
+  model.platt_offsets = json["platt_offsets"].list<double>(json["bias"].size());
 }
 
 inline void write_members(Json& json, const LinearModel& model) {
@@ -216,6 +203,9 @@ inline void write_members(Json& json, const LinearModel& model) {
   write_probability(json, model);
   json["weights"] = matrix_json(model.weights);
   json["bias"] = vector_json(model.bias);
+  if (model.probability != Probability::pairwise) return;
+  json["platt_slopes"] = model.platt_slopes;
+  json["platt_offsets"] = model.platt_offsets;
 }
 
 inline void read_members(const JsonView& json, GaussianBayes& model) {

@@ -19,6 +19,8 @@ inline Json report_on(const Pipeline& pipeline, const Verdict& verdict) {
     json["epsilon"] = verdict.epsilon;
     json["source_rounding"] = verdict.source_rounding;
   }
+  if (const auto epsilon = verdict.confidence_epsilon)
+    json["confidence"] = {{"epsilon", *epsilon}, {"source_rounding", verdict.confidence_rounding}};
   for (const auto& [name, share] :
        {std::pair("drawn", verdict.drawn), {"sample", verdict.sample}, {"q3_13", verdict.q3_13}}) {
     if (share) json[name] = {{"different", share->different}, {"tried", share->tried}};

@@ -24,7 +24,11 @@ inline void check_confidence(const Model& model) {
   // Lookup tables hold only the differences between the classes' scores.
   const bool is_known = calibration->is_softmax() || calibration->is_binary ||
                         (calibration->follows_one_score() && is_of_trees(model));
-  if (!is_known) fail("tables give no confidence for a model that is one class against the rest");
+  if (!is_known) {
+    fail("tables give no confidence for a model that sets ",
+         calibration->rule == Probability::pairwise ? "pairs of classes against each other"
+                                                    : "each class against the rest");
+  }
 }
 
 /// What the sums stand for: no score is above `(sum + shift) * unit / divisor`, or more than the

@@ -92,6 +92,7 @@ INNET_API Model isolation_forest(const Dataset& data, const IsolationOptions& op
   auto model = start_model<TreeEnsemble<double>>(data);
   model.classes = {"-1", "1"};
   model.rule = TreeRule::at_least;
+  model.probability = Probability::none;
   model.bias = {0};
   model.trees.resize(options.trees);
   for_each_job(options.trees, run, [&](std::size_t t, const auto&) {

@@ -61,6 +61,7 @@ INNET_API Model linear_svm(const Dataset& data, const SvmOptions& options, const
   check_positive("C", options.c);
   limits::dense_features.check(data.features());
   auto model = start_classifier<LinearModel>(data);
+  model.probability = Probability::none;
   const auto features = signed_index(data.features());
   Matrix rows = Matrix::Ones(signed_index(data.size()), features + 1);
   rows.leftCols(features) = scaled_rows(model, data, options.scale);

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include <innet/train/trees/splitter.hpp>
+#include <innet/train/trees/cart.hpp>
 
 namespace innet::detail::training {
 
@@ -69,6 +69,23 @@ class GrownTree {
   std::vector<std::vector<double>> weights_;  ///< For each node and class.
 };
 
+/// Turns a leaf's rows into shares. Where `label` is not the largest, it is averaged with those
+/// that are larger and put just ahead of them, so the leaf's confidence shows the doubt.
+inline void make_likeliest(std::vector<double>& rows, std::uint32_t label) {
+  if (first_greatest(rows) != label) {
+    std::vector<double*> pooled;
+    double sum = 0;
+    for (double& own : rows) {
+      if (own < rows[label]) continue;
+      pooled.push_back(&own);
+      sum += own;
+    }
+    for (double* own : pooled) *own = sum / static_cast<double>(pooled.size());
+  }
+  rows[label] += rows[label] * 1e-9;  // No rounding in the division may then make a tie.
+  normalise(rows);
+}
+
 /// Gives each leaf the one class that raises the macro F1 of the tree's own rows the most, until
 /// none changes. Classes that look alike then share their leaves, where the largest would take all.
 /// The leaves come with each class's rows times its weight.
@@ -109,10 +126,7 @@ inline void label_for_f1(Tree<double>& tree, const std::vector<double>& class_we
       count(leaf, 1);
     }
   }
-  for (const Leaf& leaf : leaves) {
-    leaf.rows->assign(classes, 0);
-    (*leaf.rows)[leaf.label] = 1;
-  }
+  for (const Leaf& leaf : leaves) make_likeliest(*leaf.rows, leaf.label);
 }
 
 }  // namespace innet::detail::training
