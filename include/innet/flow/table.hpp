@@ -49,11 +49,11 @@ class FlowState {
   }
 
   /// Whether the flow took its slot with this packet. What a program kept there is then stale.
-  bool is_new() const { return values_[0] == 1; }
+  bool is_new() const { return values_[packets_at] == 1; }
 
  private:
   friend class FlowTable;
-  static_assert(detail::state_fields[0].name == "flow.packets");
+  static constexpr auto packets_at = detail::state_field_index("flow.packets");
   static constexpr std::uint32_t no_slot = ~0U;
 
   std::array<std::uint32_t, detail::state_fields.size()> values_{};

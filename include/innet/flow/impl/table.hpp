@@ -63,8 +63,8 @@ class FlowTable::Tables {
     counts.new_flows += flow.is_new ? 1 : 0;
     counts.without_flow_slot += flow.slot == detail::Slots::none ? 1 : 0;
     counts.without_host_slot += host.slot == detail::Slots::none ? 1 : 0;
-    fold(flows_, flow, {packet.headers_, state.values_, flow.gap, keys.flow.direction()});
     fold(hosts_, host, {packet.headers_, state.values_, host.gap, keys.flow.direction()});
+    fold(flows_, flow, {packet.headers_, state.values_, flow.gap, keys.flow.direction()});
   }
 
   Counts counts;
