@@ -26,7 +26,7 @@ void require_every_kernel_gives(const Pipeline& pipeline, const std::vector<Row>
   std::vector<std::uint32_t> labels;
   for (const Row& row : rows) {
     batch.insert(batch.end(), row.begin(), row.end());
-    const auto [label, values] = interpret(pipeline, row);
+    const auto [label, values, confidence] = interpret(pipeline, row);
     labels.push_back(label);
     scores.insert(scores.end(), values.begin(), values.end());
   }

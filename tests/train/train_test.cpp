@@ -44,7 +44,7 @@ Dataset one_column(const char* type, const std::vector<double>& values,
 std::vector<double> outputs_on(const Model& model, const Dataset& data) {
   std::vector<double> outputs;
   for (std::size_t r = 0; r < data.size(); ++r) {
-    const auto [label, values] = model.predict(data.row(r));
+    const auto [label, values, confidence] = model.predict(data.row(r));
     outputs.push_back(label);
     outputs.insert(outputs.end(), values.begin(), values.end());
   }
