@@ -24,7 +24,7 @@ inline std::vector<double> answers(const innet::Model& model) {
       const auto key = feature.type.key(wanted).value_or(last);
       row.push_back(feature.type.value(key < first ? first : key > last ? last : key));
     }
-    const auto [label, values] = model.predict(row);
+    const auto [label, values, confidence] = model.predict(row);
     if (values.empty() ? label >= model.classes().size() : !model.classes().empty()) std::abort();
     all.push_back(label);
     for (const double value : values) all.push_back(std::isnan(value) ? 0 : value);

@@ -29,9 +29,9 @@ namespace detail {
 
 /// The greatest whole percent that `probability` reaches. Rounding 100 * 0.29 down would give 28.
 inline std::uint8_t whole_percent(double probability) {
-  const double nearest = std::round(100 * std::clamp(probability, 0.0, 1.0));
-  const bool is_short = nearest > 0 && probability < nearest / 100;
-  return static_cast<std::uint8_t>(is_short ? nearest - 1 : nearest);
+  if (!(probability > 0)) return 0;  // Scores that overflow give NaN.
+  const double nearest = std::round(100 * std::min(probability, 1.0));
+  return static_cast<std::uint8_t>(probability < nearest / 100 ? nearest - 1 : nearest);
 }
 
 /// Makes `weights` add up to 1. If all are 0, they become equal.
