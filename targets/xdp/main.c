@@ -13,7 +13,7 @@ typedef unsigned long long __attribute__((may_alias)) u64;
 
 // What it needs of the kernel's interface, so that it includes no header.
 struct xdp_md {
-    unsigned data, data_end;
+    unsigned data, data_end, data_meta, ingress_ifindex;
 };
 enum { XDP_ABORTED, XDP_DROP, XDP_PASS, XDP_TX };
 enum { BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_PERCPU_ARRAY = 6 };
@@ -52,6 +52,13 @@ struct scratch {
     struct notes {
         u64 zero;
         u64 ip_at, udp_at;  // Of a request. For any other packet, the second is 0.
+#if INNET_ACTS
+        // The packet in hand, for the state and the policy. Then `ip_at` is any IP header's.
+        u8 source[16], destination[16];  // An IPv4 address is the last four bytes.
+        u64 now, label, flow_slot;
+        u64 slot, gap;  // Of the latest claim.
+        // INNET_NOTED_MEMBERS: fields by their names. `ip_version` is 0 unless the rest are set.
+#endif
     } notes;
     u64 slot[SLOTS];
 };
@@ -69,6 +76,18 @@ const char innet_needs_tags __attribute__((section(".rodata.tags"), used)) = 1;
 #endif
 
 #include "./parser.h"
+#if INNET_ACTS
+
+#include "./runtime.h"
+#endif
+#if INNET_KEEPS_STATE
+
+#include "./state.h"
+#endif
+#if INNET_HAS_POLICY
+
+#include "./policy.h"
+#endif
 
 // These put the features' keys in the first slots, and give 0 if all are in range.
 INLINE u64 read_fields(const struct fields *f, volatile u64 *slot) {
@@ -145,6 +164,10 @@ PART u64 read_packet(struct xdp_md *context, volatile struct notes *notes, volat
     struct parser p = {(u8 *)(long)context->data, (u8 *)(long)context->data_end};
     struct fields f = {.frame_len = p.data_end - p.data};
     notes->udp_at = 0;
+#if INNET_ACTS
+    f.notes = notes;
+    notes->ip_version = 0;
+#endif
     if (READS_HEADERS && parse_plain(&p, &f)) return read_fields(&f, slot);
 
     // The verifier knows nothing of what a map holds. So with offsets that start from there, it
@@ -177,7 +200,13 @@ INLINE int handle(struct xdp_md *context) {
 
     int replied = 0;
     key = CLASSES;
-    const u64 unusable = read_packet(context, notes, slot);
+    u64 unusable = read_packet(context, notes, slot);
+#if INNET_KEEPS_STATE
+    notes->now = tick(context);
+    notes->flow_slot = -1;
+    if (notes->ip_version) track(notes, slot);
+    if (!unusable) unusable = check_state(slot);
+#endif
     if (!unusable) {
         model(slot);
         if (!notes->udp_at || (replied = reply(context, slot, notes->ip_at, notes->udp_at))) {
@@ -188,6 +217,10 @@ INLINE int handle(struct xdp_md *context) {
     const u32 *drop = bpf_map_lookup_elem(&innet_drops, &key);
     if (!count || !drop) return XDP_ABORTED;
     ++*count;
+#if INNET_HAS_POLICY
+    notes->label = key;
+    if (!replied && unusable != NOT_FOR_THE_MODEL) return enforce(context, notes, slot, *drop);
+#endif
     return replied ? XDP_TX : *drop && unusable != NOT_FOR_THE_MODEL ? XDP_DROP : XDP_PASS;
 }
 

@@ -5,6 +5,9 @@ struct fields {
     // Each that the program reads is all ones if the packet has that part, and otherwise 0.
     u64 has_ether_type, has_vlan, has_ethernet, has_ip, has_ipv4, has_ipv6;
     u64 has_ports, has_tcp_ports, has_tcp, has_tcp_end, has_udp_ports, has_udp;
+#if INNET_ACTS
+    volatile struct notes *notes;
+#endif
 };
 
 struct parser {
@@ -28,8 +31,22 @@ INLINE u64 be64(const u8 *p) { return be32(p) << 32 | be32(p + 4); }
 // `present` is all ones if the packet has the part, and otherwise 0.
 // INNET_KEEP_FUNCTIONS: `keep_ipv4` and so on, for each PacketPart that has places.
 
-INLINE void ipv4_fields(struct fields *f, const u8 *h) {
+// Notes where an IP header is, and its two addresses, of which each has `words` words.
+INLINE void note_ip(struct fields *f, u64 at, const u8 *addresses, const int words) {
+#if INNET_ACTS
+    f->notes->ip_at = at;
+#pragma unroll
+    for (int i = 0; i < words; ++i) {
+        ((volatile u32 *)f->notes->source)[4 - words + i] = ((const u32 *)addresses)[i];
+        ((volatile u32 *)f->notes->destination)[4 - words + i] =
+            ((const u32 *)addresses)[words + i];
+    }
+#endif
+}
+
+INLINE void ipv4_fields(struct fields *f, u64 at, const u8 *h) {
     keep_ipv4(f, h, -1);
+    note_ip(f, at, h + 12, 1);
     f->has_ip = -1;
     f->ip_len = be16(h + 2);
     f->ip_proto = h[9];
@@ -113,7 +130,7 @@ INLINE int ipv4(struct parser *p, struct fields *f) {
     const u64 start = p->at;
     const u8 *h = take(p, 20);
     if (!h || h[0] >> 4 != 4) return 0;
-    ipv4_fields(f, h);
+    ipv4_fields(f, start, h);
     // Under segmentation offload, the packet fills its frame.
     if (f->ip_len == 0) f->ip_len = p->end - start;
     end_at(p, start + f->ip_len);
@@ -127,6 +144,7 @@ INLINE int ipv6(struct parser *p, struct fields *f) {
     const u8 *h = take(p, 40);
     if (!h || h[0] >> 4 != 6) return 0;
     keep_ipv6(f, h, -1);
+    note_ip(f, p->at - 40, h + 8, 4);
     f->has_ip = -1;
     p->protocol = h[6];
     // Segmentation offload leaves the length 0, and so does a jumbogram.
@@ -193,7 +211,7 @@ INLINE int parse_plain(const struct parser *p, struct fields *f) {
     const u64 tcp = equal(ip[9], TCP), udp = equal(ip[9], UDP);
     f->eth_type = IPV4, f->has_ether_type = -1;
     keep_ethernet(f, p->data, -1);
-    ipv4_fields(f, ip);
+    ipv4_fields(f, 14, ip);
     port_fields(f, h, tcp, udp);
     keep_tcp(f, h + 4, tcp);
     keep_tcp_end(f, h + 16, tcp);

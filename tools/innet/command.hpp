@@ -45,13 +45,15 @@ void run_sinc_dissector(const SincArguments& arguments);
 
 struct XdpArguments {
   std::string object;
-  std::string interface;
+  std::vector<std::string> interfaces;
+  std::optional<std::string> policy;
+  std::optional<std::string> metrics;
   std::vector<std::string> drop;
   bool drop_unlabelled = false;
   unsigned interval = 1;
 };
 
-/// Keeps the object on the interface until a signal says to stop.
+/// Keeps the object on the interfaces until a signal says to stop.
 void serve_xdp(const XdpArguments& arguments);
 
 }  // namespace innet::cli

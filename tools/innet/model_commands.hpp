@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include <innet/driver/data_plane.hpp>
 #include <innet/driver/update.hpp>
 #include <innet/io/policy.hpp>
 
@@ -34,10 +35,19 @@ inline void add_predict(CLI::App& app) {
       ->check(CLI::Range(1, 1024));
   add_kernel_flag(command, options.kernel);
   command.flag("--scores", options.scores, "Add a column of probabilities for each class");
+  static std::optional<std::string> policy_file;
+  command.option("--policy", policy_file, "Add what this policy does with each packet")
+      ->excludes("--scores");
   command.runs([] {
-    const Mapped mapped = flags.for_host();
+    const Source source = flags.load();
+    const auto policy = policy_file ? std::optional(load_policy(*policy_file)) : std::nullopt;
+    if (policy && source.model && wants_confidence(*source.model, *policy))
+      flags.map.confidence = true;
+    const Mapped mapped = map_for_host(source, std::move(flags.map));
+    const Input input(rows, unpack);
     HeldOutput out;
-    hold(write_predictions(out, mapped, Input(rows, unpack), options));
+    hold(policy ? write_decisions(out, mapped, *policy, input, options)
+                : write_predictions(out, mapped, input, options));
     hold(notes_on(mapped));
     out.release();
   });

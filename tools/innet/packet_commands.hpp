@@ -65,13 +65,22 @@ inline void add_xdp(CLI::App& app) {
   static XdpArguments arguments;
   const Command command(app, "xdp", "Run a compiled model on a network interface");
   command.app().footer(
-      "SIGHUP swaps in what OBJECT then holds. SIGINT and SIGTERM detach.\n\n"
+      "SIGHUP swaps in what OBJECT then holds, and keeps the flows. SIGUSR1 reads --policy again.\n"
+      "SIGINT and SIGTERM detach. With a policy, standard output has only events, as JSON "
+      "lines.\n\n"
       "Examples:\n"
       "  innet compile model.json --schema schema.json --target xdp -o out\n"
       "  clang -O2 -g -target bpf -c out/main.c -o model.o\n"
-      "  innet xdp model.o veth0 --drop attack");
+      "  innet xdp model.o veth0 --drop attack\n"
+      "  innet xdp model.o eth0 eth1 --policy policy.json --metrics innet.prom");
   command.needed("OBJECT", arguments.object, "What clang made of main.c");
-  command.needed("INTERFACE", arguments.interface, "The network interface");
+  command
+      .needed("INTERFACE", arguments.interfaces,
+              "One network interface, or several that share their flows")
+      ->allow_extra_args();
+  command.option("--policy", arguments.policy,
+                 "Takes the place of the one that OBJECT was compiled with");
+  command.option("--metrics", arguments.metrics, "A file to keep the counters in, for Prometheus");
   command.option("--drop", arguments.drop, "A class to drop; may be repeated");
   command.flag("--drop-unlabelled", arguments.drop_unlabelled,
                "Drop the packets that the model cannot take");

@@ -19,7 +19,7 @@ typedef unsigned long long __attribute__((may_alias)) u64;
 
 // What it needs of the kernel's interface, so that it includes no header.
 struct xdp_md {
-    unsigned data, data_end;
+    unsigned data, data_end, data_meta, ingress_ifindex;
 };
 enum { XDP_ABORTED, XDP_DROP, XDP_PASS, XDP_TX };
 enum { BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_PERCPU_ARRAY = 6 };
@@ -58,6 +58,13 @@ struct scratch {
     struct notes {
         u64 zero;
         u64 ip_at, udp_at;  // Of a request. For any other packet, the second is 0.
+#if INNET_ACTS
+        // The packet in hand, for the state and the policy. Then `ip_at` is any IP header's.
+        u8 source[16], destination[16];  // An IPv4 address is the last four bytes.
+        u64 now, label, flow_slot;
+        u64 slot, gap;  // Of the latest claim.
+        // INNET_NOTED_MEMBERS: fields by their names. `ip_version` is 0 unless the rest are set.
+#endif
     } notes;
     u64 slot[SLOTS];
 };
@@ -80,6 +87,9 @@ struct fields {
     // Each that the program reads is all ones if the packet has that part, and otherwise 0.
     u64 has_ether_type, has_vlan, has_ethernet, has_ip, has_ipv4, has_ipv6;
     u64 has_ports, has_tcp_ports, has_tcp, has_tcp_end, has_udp_ports, has_udp;
+#if INNET_ACTS
+    volatile struct notes *notes;
+#endif
 };
 
 struct parser {
@@ -103,8 +113,22 @@ INLINE u64 be64(const u8 *p) { return be32(p) << 32 | be32(p + 4); }
 // `present` is all ones if the packet has the part, and otherwise 0.
 // INNET_KEEP_FUNCTIONS: `keep_ipv4` and so on, for each PacketPart that has places.
 
-INLINE void ipv4_fields(struct fields *f, const u8 *h) {
+// Notes where an IP header is, and its two addresses, of which each has `words` words.
+INLINE void note_ip(struct fields *f, u64 at, const u8 *addresses, const int words) {
+#if INNET_ACTS
+    f->notes->ip_at = at;
+#pragma unroll
+    for (int i = 0; i < words; ++i) {
+        ((volatile u32 *)f->notes->source)[4 - words + i] = ((const u32 *)addresses)[i];
+        ((volatile u32 *)f->notes->destination)[4 - words + i] =
+            ((const u32 *)addresses)[words + i];
+    }
+#endif
+}
+
+INLINE void ipv4_fields(struct fields *f, u64 at, const u8 *h) {
     keep_ipv4(f, h, -1);
+    note_ip(f, at, h + 12, 1);
     f->has_ip = -1;
     f->ip_len = be16(h + 2);
     f->ip_proto = h[9];
@@ -188,7 +212,7 @@ INLINE int ipv4(struct parser *p, struct fields *f) {
     const u64 start = p->at;
     const u8 *h = take(p, 20);
     if (!h || h[0] >> 4 != 4) return 0;
-    ipv4_fields(f, h);
+    ipv4_fields(f, start, h);
     // Under segmentation offload, the packet fills its frame.
     if (f->ip_len == 0) f->ip_len = p->end - start;
     end_at(p, start + f->ip_len);
@@ -202,6 +226,7 @@ INLINE int ipv6(struct parser *p, struct fields *f) {
     const u8 *h = take(p, 40);
     if (!h || h[0] >> 4 != 6) return 0;
     keep_ipv6(f, h, -1);
+    note_ip(f, p->at - 40, h + 8, 4);
     f->has_ip = -1;
     p->protocol = h[6];
     // Segmentation offload leaves the length 0, and so does a jumbogram.
@@ -268,7 +293,7 @@ INLINE int parse_plain(const struct parser *p, struct fields *f) {
     const u64 tcp = equal(ip[9], TCP), udp = equal(ip[9], UDP);
     f->eth_type = IPV4, f->has_ether_type = -1;
     keep_ethernet(f, p->data, -1);
-    ipv4_fields(f, ip);
+    ipv4_fields(f, 14, ip);
     port_fields(f, h, tcp, udp);
     keep_tcp(f, h + 4, tcp);
     keep_tcp_end(f, h + 16, tcp);
@@ -300,6 +325,460 @@ INLINE u64 double_key(u64 bits) {
     const u64 key = bits ^ (1ULL << 63 | -sign);
     return key - below(~1ULL, key);
 }
+#if INNET_ACTS
+
+// What the state and the policy share.
+#define KEEPS_STATE INNET_KEEPS_STATE
+#define HAS_CONFIDENCE INNET_HAS_CONFIDENCE
+#define TICK_SHIFT INNET_TICK_SHIFT
+
+struct bpf_spin_lock {
+    unsigned value;
+};
+enum { BPF_MAP_TYPE_RINGBUF = 27 };
+static unsigned long long (*const bpf_ktime_get_ns)(void) = (void *)5;
+static long (*const bpf_redirect)(unsigned interface, u64 flags) = (void *)23;
+static long (*const bpf_spin_lock)(struct bpf_spin_lock *lock) = (void *)93;
+static long (*const bpf_spin_unlock)(struct bpf_spin_lock *lock) = (void *)94;
+static long (*const bpf_ringbuf_output)(void *ring, void *data, u64 size, u64 flags) = (void *)130;
+static void *(*const bpf_ringbuf_reserve)(void *ring, u64 size, u64 flags) = (void *)131;
+static void (*const bpf_ringbuf_submit)(void *data, u64 flags) = (void *)132;
+
+enum total {
+    // INNET_TOTALS
+    TOTALS
+};
+MAP(innet_totals, BPF_MAP_TYPE_PERCPU_ARRAY, TOTALS, unsigned long long);
+
+INLINE void add_to(const unsigned total) {
+    u64 *own = bpf_map_lookup_elem(&innet_totals, &total);
+    if (own) ++*own;
+}
+
+// Built with -DCLOCK_IN_MAC, it takes the tick from the low 32 bits of the destination address, so
+// that a replay can carry its capture's clock.
+INLINE u64 tick(struct xdp_md *context) {
+#ifdef CLOCK_IN_MAC
+    const u8 *data = (u8 *)(long)context->data;
+    return data + 6 <= (u8 *)(long)context->data_end ? be32(data + 2) : 0;
+#else
+    return (u32)(bpf_ktime_get_ns() >> TICK_SHIFT);
+#endif
+}
+#endif
+#if INNET_KEEPS_STATE
+
+// The state of flows and hosts. It has every field, whichever the model reads, so that a loader can
+// hand it on to any other model.
+#define FLOW_SLOTS INNET_FLOW_SLOTS
+#define HOST_SLOTS INNET_HOST_SLOTS
+#define WAYS INNET_WAYS
+#define IDLE_TICKS INNET_IDLE_TICKS
+#define LOCKS 256
+
+struct flow {
+    // INNET_FLOW_CELLS
+    u32 stuck;  // The policy's generation in the high half, and one more than a label; or 0.
+} __attribute__((aligned(8)));
+
+struct host {
+    // INNET_HOST_CELLS
+} __attribute__((aligned(8)));
+
+struct bucket {
+    struct owner {
+        u32 tag;     // 0 if the slot was never used.
+        u32 latest;  // The tick of its latest packet.
+    } way[WAYS];
+};
+
+struct lock {
+    struct bpf_spin_lock lock;
+    u8 rest_of_cache_line[60];
+};
+
+MAP(innet_flow_tags, BPF_MAP_TYPE_ARRAY, FLOW_SLOTS / WAYS, struct bucket);
+MAP(innet_flows, BPF_MAP_TYPE_ARRAY, FLOW_SLOTS, struct flow);
+MAP(innet_host_tags, BPF_MAP_TYPE_ARRAY, HOST_SLOTS / WAYS, struct bucket);
+MAP(innet_hosts, BPF_MAP_TYPE_ARRAY, HOST_SLOTS, struct host);
+MAP(innet_locks, BPF_MAP_TYPE_ARRAY, LOCKS, struct lock);
+
+// Programs in which this is the same can share those five maps.
+// INNET_STATE_LAYOUT: the string `innet_state`.
+
+// The XOR of each subset of some terms, in the order of the numbers whose bits choose them.
+#define SPAN1(x, a) (x), (x) ^ (a)
+#define SPAN2(x, a, b) SPAN1(x, b), SPAN1((x) ^ (a), b)
+#define SPAN4(x, a, b, c, d) \
+    SPAN2(x, c, d), SPAN2((x) ^ (b), c, d), SPAN2((x) ^ (a), c, d), SPAN2((x) ^ (a) ^ (b), c, d)
+#define SPAN6(x, a, b, ...)                                                              \
+    SPAN4(x, __VA_ARGS__), SPAN4((x) ^ (b), __VA_ARGS__), SPAN4((x) ^ (a), __VA_ARGS__), \
+        SPAN4((x) ^ (a) ^ (b), __VA_ARGS__)
+#define SPAN8(a, b, ...)                                                 \
+    SPAN6(0, __VA_ARGS__), SPAN6(b, __VA_ARGS__), SPAN6(a, __VA_ARGS__), \
+        SPAN6((a) ^ (b), __VA_ARGS__)
+
+// A slot is found by two CRC-32s of the five-tuple, one with its ends swapped. Each row has one
+// byte's part in both: the 16 of a source address, the 2 of its port, and the protocol.
+static const u64 hash_terms[19][256] = {
+    // INNET_HASH_TERMS
+};
+
+// For numbers below 2^63. It has no branch, which the processor could not foresee.
+INLINE u64 greater(u64 a, u64 b) {
+    LET(long long, difference, a - b);
+    LET(u64, is_less, difference >> 63);
+    return a - (difference & is_less);
+}
+
+// The part of `size` bytes of an address, from byte `first` of its 16 on.
+INLINE u64 hash_address(const volatile u8 *address, int first, int size) {
+    LET(const u64 *, terms, hash_terms[first]);
+    u64 sum = 0;
+#pragma unroll
+    for (int i = 0; i < size; ++i) sum ^= terms[256 * i + address[first + i]];
+    return sum;
+}
+
+INLINE u64 hash_port(const volatile u16 *port) {
+    const volatile u8 *bytes = (const volatile u8 *)port;
+    LET(const u64 *, terms, hash_terms[16]);
+    return terms[bytes[1]] ^ terms[256 + bytes[0]];
+}
+
+// Makes a free slot `tag`'s, with cells of 0, unless another processor has just taken it.
+INLINE int take_slot(volatile u64 *owner, u64 seen, u64 wanted, unsigned bucket,
+                     volatile u64 *cells, const int words) {
+    const unsigned key = bucket % LOCKS;
+    struct lock *lock = bpf_map_lookup_elem(&innet_locks, &key);
+    if (!lock) return 0;
+    bpf_spin_lock(&lock->lock);
+    const int is_free = *owner == seen;
+    if (is_free) {
+#pragma unroll
+        for (int i = 0; i < words; ++i) cells[i] = 0;
+        *owner = wanted;
+    }
+    bpf_spin_unlock(&lock->lock);
+    return is_free;
+}
+
+// The cells of the flow or the host with these hashes, or null if every way has another owner. It
+// notes the slot and the gap. A live slot is never taken, and of two slots with one owner the later
+// counts.
+INLINE void *claim(void *tags, void *table, const unsigned buckets, const int words, u64 hashes,
+                   volatile struct notes *notes) {
+    const u64 own = (u32)hashes, swapped = hashes >> 32, now = notes->now;
+    LET(u64, tag, greater(own, swapped));
+    const unsigned index = (own ^ swapped ^ tag) & (buckets - 1);
+    struct bucket *bucket = bpf_map_lookup_elem(tags, &index);
+    if (!bucket) return 0;
+    unsigned slot = -1;
+#pragma unroll
+    for (int way = 0; way < WAYS; ++way) {
+        volatile struct owner *owner = &bucket->way[way];
+        if (slot != -1 && owner->tag != tag) continue;
+        const u64 seen = *(volatile u64 *)owner;
+        // The clock wraps, and may run backwards, so a slot is live within the idle time either
+        // way.
+        const u64 shifted_gap = (u32)(now - (seen >> 32) + IDLE_TICKS);
+        if ((u32)seen != 0 && shifted_gap <= 2 * IDLE_TICKS) {
+            if ((u32)seen != tag) continue;
+            slot = way * buckets + index;
+            notes->gap = 0;
+            if (shifted_gap >= IDLE_TICKS)
+                notes->gap = shifted_gap - IDLE_TICKS, owner->latest = now;
+        } else if (slot == -1) {
+            const unsigned free = way * buckets + index;
+            u64 *cells = bpf_map_lookup_elem(table, &free);
+            if (cells &&
+                take_slot((volatile u64 *)owner, seen, now << 32 | tag, index, cells, words)) {
+                slot = free, notes->gap = 0;
+            }
+        }
+    }
+    const unsigned key = notes->slot = slot;
+    return bpf_map_lookup_elem(table, &key);
+}
+
+// Each of these folds a packet's `x` into a cell, as net/detail/state_descriptor.hpp says, and is
+// then the field's value. `most` is all ones in the field's width.
+#define SATURATED(x, most)             \
+    ({                                 \
+        LET(u64, all_, x);             \
+        all_ > (most) ? (most) : all_; \
+    })
+#define FOLD_SUM(cell, x, most, takes_part)                                  \
+    ({                                                                       \
+        const u64 new_ = SATURATED((cell) + ((takes_part) ? (x) : 0), most); \
+        (cell) = new_;                                                       \
+        new_;                                                                \
+    })
+#define FOLD_GREATEST(cell, x, most, takes_part)                \
+    ({                                                          \
+        const u64 new_ = greater(cell, (takes_part) ? (x) : 0); \
+        (cell) = new_;                                          \
+        new_;                                                   \
+    })
+#define FOLD_LEAST(cell, x, most, takes_part) \
+    (FOLD_GREATEST(cell, (x) ^ (most), most, takes_part) ^ (most))
+#define FOLD_LATEST(cell, x, most, takes_part) \
+    ({                                         \
+        if (takes_part) (cell) = (x);          \
+        (cell);                                \
+    })
+#define FOLD_PREVIOUS(cell, x, most, takes_part) \
+    ({                                           \
+        const u64 old_ = (cell);                 \
+        if (takes_part) (cell) = (x);            \
+        old_;                                    \
+    })
+#define FOLD_DIFFERS(cell, x, most, takes_part) (FOLD_LATEST(cell, x, most, takes_part) ^ (x))
+
+// Adds the packet that `notes` describe to its flow and its host, and puts the keys of the features
+// that come from them in their slots.
+INLINE void track(volatile struct notes *notes, volatile u64 *slot) {
+    u64 start = INNET_IPV4_START;
+    u64 source = hash_address(notes->source, 12, 4);
+    u64 destination = hash_address(notes->destination, 12, 4);
+    if (notes->ip_version == 6) {
+        start = INNET_IPV6_START;
+        source ^= hash_address(notes->source, 0, 12);
+        destination ^= hash_address(notes->destination, 0, 12);
+    }
+    LET(u64, host_hashes, start ^ source);
+    destination ^= hash_port(&notes->l4_dstport);
+    LET(u64, flow_hashes,
+        host_hashes ^ hash_port(&notes->l4_srcport) ^ destination << 32 ^ destination >> 32 ^
+            hash_terms[18][notes->ip_proto]);
+    LET(u64, borrow, (flow_hashes >> 32) - (u32)flow_hashes);
+    const u64 direction = borrow >> 63;
+
+    // INNET_STATE_VALUES: a variable for each field, which is 0 if there is no slot.
+    struct flow *flow = claim(&innet_flow_tags, &innet_flows, FLOW_SLOTS / WAYS,
+                              sizeof(struct flow) / 8, flow_hashes, notes);
+    if (flow) {
+        const u64 gap = notes->gap;
+        notes->flow_slot = notes->slot;
+        // INNET_FOLD_FLOW
+        if (flow_packets == 1) add_to(NEW_FLOWS);
+    } else {
+        add_to(WITHOUT_FLOW_SLOT);
+    }
+    struct host *host = claim(&innet_host_tags, &innet_hosts, HOST_SLOTS / WAYS,
+                              sizeof(struct host) / 8, host_hashes, notes);
+    if (host) {
+        const u64 gap = notes->gap;
+        // INNET_FOLD_HOST
+    } else {
+        add_to(WITHOUT_HOST_SLOT);
+    }
+}
+
+// Not 0 if a feature that comes from the state is outside its range.
+INLINE u64 check_state(volatile u64 *slot) {
+    u64 bad = 0;
+    // INNET_CHECK_STATE
+    return bad;
+}
+#endif
+#if INNET_HAS_POLICY
+
+// The policy. Its outcomes are the labels, and then these two.
+enum { UNLABELLED = CLASSES, UNSURE, OUTCOMES };
+
+struct rule {
+    u32 limit, events;    // In packets a second, or 0 for no limit and no events.
+    u32 forward, mirror;  // An interface's index, or 0.
+    u8 drop, stick, sure_from, sets_dscp, dscp, unused[3];
+    char forward_name[16], mirror_name[16];  // For the loader to turn into indices.
+};
+
+// A loader changes the policy at one stroke: it fills the other bank, and then switches.
+volatile struct {
+    u32 bank;
+    u32 generation;  // A change releases every verdict that has stuck.
+    struct rule rules[2][OUTCOMES];
+} innet_policy __attribute__((section(".data.policy"), used)) = {0,
+                                                                 0,
+                                                                 {{
+                                                                     // INNET_RULES
+                                                                 }}};
+
+struct event {
+    u8 source[16], destination[16];
+    u16 source_port, destination_port;
+    u8 ip_version, protocol, confidence, dropped;
+    u32 outcome, label, interface, unused;
+    u64 time;
+    u64 features[FEATURES];  // All ones for a missing value.
+};
+
+struct copy {
+    u32 interface, length;
+    u8 bytes[4096];
+};
+
+struct token_bucket {
+    struct bpf_spin_lock lock;
+    u32 latest;
+    u64 debt;  // What it lacks of being full, where a packet costs 10^9.
+};
+
+#define RING(name, bytes)                  \
+    struct {                               \
+        int (*type)[BPF_MAP_TYPE_RINGBUF]; \
+        int (*max_entries)[bytes];         \
+    } name __attribute__((section(".maps"), used))
+
+RING(innet_events, 4 << 20);
+RING(innet_copies, 4 << 20);  // XDP cannot clone a packet, so the loader sends these on.
+MAP(innet_copy, BPF_MAP_TYPE_PERCPU_ARRAY, 1, struct copy);
+MAP(innet_buckets, BPF_MAP_TYPE_ARRAY, 2 * OUTCOMES, struct token_bucket);
+
+// Each feature's name, after its length and a colon.
+// INNET_FEATURE_NAMES: the string `innet_features`.
+#if INNET_HAS_CONFIDENCE
+// Its presence tells a loader that a policy may have a threshold.
+const char innet_has_confidence __attribute__((section(".rodata.confidence"), used)) = 1;
+#endif
+
+// A bucket holds a second's worth.
+INLINE int allows(const unsigned key, u64 now, u64 rate) {
+    enum { PACKET = 1000000000, REFILL_TICKS = 1024 };
+    struct token_bucket *bucket = bpf_map_lookup_elem(&innet_buckets, &key);
+    if (!bucket) return 0;
+    const u64 size = rate * PACKET;
+    if (bucket->latest == now && bucket->debt + PACKET > size) return 0;  // A flood takes no lock.
+    bpf_spin_lock(&bucket->lock);
+    u64 debt = bucket->debt < size ? bucket->debt : size;
+    const u32 elapsed = now - bucket->latest;
+    if (elapsed < 0u - REFILL_TICKS) {  // Otherwise time runs backwards.
+        const u64 repaid = (elapsed < REFILL_TICKS ? elapsed : REFILL_TICKS) * (rate << TICK_SHIFT);
+        debt = debt > repaid ? debt - repaid : 0;
+        bucket->latest = now;
+    }
+    const int is_allowed = debt + PACKET <= size;
+    bucket->debt = is_allowed ? debt + PACKET : debt;
+    bpf_spin_unlock(&bucket->lock);
+    return is_allowed;
+}
+
+INLINE void send_event(struct xdp_md *context, volatile struct notes *notes, volatile u64 *slot,
+                       u64 outcome, u64 dropped) {
+    struct event *event = bpf_ringbuf_reserve(&innet_events, sizeof(struct event), 0);
+    if (!event) return add_to(LOST_EVENTS);
+    // The scratch space still holds what a packet lacks of an earlier one, so that is masked.
+    LET(u64, is_ip, notes->ip_version ? -1 : 0);
+    LET(u64, is_ipv6, notes->ip_version == 6 ? -1 : 0);
+    LET(u64, is_labelled, notes->label < CLASSES ? -1 : 0);
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+        const u64 mask = i < 3 ? is_ipv6 : is_ip;
+        ((u32 *)event->source)[i] = ((volatile u32 *)notes->source)[i] & mask;
+        ((u32 *)event->destination)[i] = ((volatile u32 *)notes->destination)[i] & mask;
+    }
+    event->source_port = notes->l4_srcport & is_ip;
+    event->destination_port = notes->l4_dstport & is_ip;
+    event->ip_version = notes->ip_version;
+    event->protocol = notes->ip_proto & is_ip;
+    event->confidence = HAS_CONFIDENCE ? slot[FEATURES + HAS_CONFIDENCE] & is_labelled : 0;
+    event->dropped = dropped;
+    event->outcome = outcome, event->label = notes->label;
+    event->interface = context->ingress_ifindex, event->unused = 0;
+    event->time = bpf_ktime_get_ns();
+    // INNET_EVENT_FEATURES
+    bpf_ringbuf_submit(event, 0);
+    add_to(EVENTS);
+}
+
+// The part of a frame that one bit of its length stands for.
+#define COPY_PART(Word, size)                                                             \
+    if (copy->length & (size)) {                                                          \
+        LET(u64, at, copy->length);                                                       \
+        at &= sizeof copy->bytes - 2 * (size);                                            \
+        const volatile u8 *from = (u8 *)(long)context->data + at;                         \
+        if (from + (size) > (u8 *)(long)context->data_end) return add_to(LOST_COPIES), 0; \
+        _Pragma("unroll") for (int i = 0; i < (size) / sizeof(Word); ++i) {               \
+            ((volatile Word *)(copy->bytes + at))[i] = ((const volatile Word *)from)[i];  \
+        }                                                                                 \
+    }
+
+// The verifier checks a global function once, however many ways lead to it.
+__attribute__((noinline)) int innet_mirror(struct xdp_md *context, unsigned interface) {
+    const unsigned key = 0;
+    volatile struct copy *copy = bpf_map_lookup_elem(&innet_copy, &key);
+    const u64 length = (u8 *)(long)context->data_end - (u8 *)(long)context->data;
+    if (!copy || length >= sizeof copy->bytes) return add_to(LOST_COPIES), 0;
+    copy->interface = interface, copy->length = length;
+    COPY_PART(u64, 2048)
+    COPY_PART(u64, 1024) COPY_PART(u64, 512) COPY_PART(u64, 256) COPY_PART(u64, 128)
+        COPY_PART(u64, 64) COPY_PART(u64, 32) COPY_PART(u64, 16) COPY_PART(u64, 8) COPY_PART(u32, 4)
+            COPY_PART(u16, 2) COPY_PART(u8, 1) LET(u64, bytes, copy->length);
+    bytes = 8 + (bytes & (sizeof copy->bytes - 1));
+    if (bpf_ringbuf_output(&innet_copies, (void *)copy, bytes, 0)) add_to(LOST_COPIES);
+    return 0;
+}
+
+INLINE void set_dscp(struct xdp_md *context, volatile struct notes *notes, u64 dscp) {
+    LET(u64, at, notes->ip_at);
+    LET(u8 *, ip, (u8 *)(long)context->data + (at & 0x7fff));
+    if (!notes->ip_version || ip + 20 > (u8 *)(long)context->data_end) return;
+    const u64 old = be16(ip), shift = notes->ip_version == 4 ? 2 : 6;
+    const u64 new = (old & ~(63 << shift)) | (dscp & 63) << shift;
+    if (new == old) return;
+    *(u16 *)ip = __builtin_bswap16(new);
+    if (notes->ip_version != 4) return;
+    u64 sum = (be16(ip + 10) ^ 0xffff) + (old ^ 0xffff) + new;  // RFC 1624's third equation.
+    sum = (sum & 0xffff) + (sum >> 16);
+    *(u16 *)(ip + 10) = __builtin_bswap16(~(sum + (sum >> 16)));
+}
+
+// `outcome` is within the rules, which the verifier must be shown.
+INLINE volatile struct rule *rule_of(u64 bank, u64 outcome) {
+    LET(u64, index, outcome);
+    if (index >= OUTCOMES) index = UNLABELLED;
+    return &innet_policy.rules[bank][index];
+}
+
+// Follows the policy for the packet that `notes` describe. With `drop`, it is dropped in any case.
+INLINE int enforce(struct xdp_md *context, volatile struct notes *notes, volatile u64 *slot,
+                   u64 drop) {
+    const u64 bank = innet_policy.bank & 1;
+    u64 outcome = notes->label, is_stuck = 0;
+    if (HAS_CONFIDENCE && slot[FEATURES + HAS_CONFIDENCE] < rule_of(bank, outcome)->sure_from) {
+        outcome = UNSURE;
+    }
+#if INNET_KEEPS_STATE
+    const unsigned flow_slot = notes->flow_slot;
+    struct flow *flow = bpf_map_lookup_elem(&innet_flows, &flow_slot);
+    if (flow) {
+        const u32 first = (innet_policy.generation << 16) + 1, held = flow->stuck - first;
+        is_stuck = held < CLASSES && rule_of(bank, held)->stick;
+        if (is_stuck) outcome = held;
+        flow->stuck = rule_of(bank, outcome)->stick ? first + outcome : 0;
+    }
+    if (is_stuck) add_to(STUCK_PACKETS);
+#endif
+    if (outcome == UNSURE) add_to(UNSURE_PACKETS);
+
+    volatile struct rule *rule = rule_of(bank, outcome);
+    if (!KEEPS_STATE && (rule->limit || rule->events)) notes->now = tick(context);
+    drop |= rule->drop;
+    if (rule->limit && !allows(2 * outcome, notes->now, rule->limit)) drop = 1;
+    if (rule->events && !is_stuck) {
+        if (allows(2 * outcome + 1, notes->now, rule->events)) {
+            send_event(context, notes, slot, outcome, drop != 0);
+        } else {
+            add_to(SUPPRESSED_EVENTS);
+        }
+    }
+    if (rule->mirror) innet_mirror(context, rule->mirror);
+    if (drop) return add_to(DROPPED_PACKETS), XDP_DROP;
+    if (rule->sets_dscp) set_dscp(context, notes, rule->dscp);
+    return rule->forward ? bpf_redirect(rule->forward, 0) : XDP_PASS;
+}
+#endif
 
 // These put the features' keys in the first slots, and give 0 if all are in range.
 INLINE u64 read_fields(const struct fields *f, volatile u64 *slot) {
@@ -376,6 +855,10 @@ PART u64 read_packet(struct xdp_md *context, volatile struct notes *notes, volat
     struct parser p = {(u8 *)(long)context->data, (u8 *)(long)context->data_end};
     struct fields f = {.frame_len = p.data_end - p.data};
     notes->udp_at = 0;
+#if INNET_ACTS
+    f.notes = notes;
+    notes->ip_version = 0;
+#endif
     if (READS_HEADERS && parse_plain(&p, &f)) return read_fields(&f, slot);
 
     // The verifier knows nothing of what a map holds. So with offsets that start from there, it
@@ -408,7 +891,13 @@ INLINE int handle(struct xdp_md *context) {
 
     int replied = 0;
     key = CLASSES;
-    const u64 unusable = read_packet(context, notes, slot);
+    u64 unusable = read_packet(context, notes, slot);
+#if INNET_KEEPS_STATE
+    notes->now = tick(context);
+    notes->flow_slot = -1;
+    if (notes->ip_version) track(notes, slot);
+    if (!unusable) unusable = check_state(slot);
+#endif
     if (!unusable) {
         model(slot);
         if (!notes->udp_at || (replied = reply(context, slot, notes->ip_at, notes->udp_at))) {
@@ -419,6 +908,10 @@ INLINE int handle(struct xdp_md *context) {
     const u32 *drop = bpf_map_lookup_elem(&innet_drops, &key);
     if (!count || !drop) return XDP_ABORTED;
     ++*count;
+#if INNET_HAS_POLICY
+    notes->label = key;
+    if (!replied && unusable != NOT_FOR_THE_MODEL) return enforce(context, notes, slot, *drop);
+#endif
     return replied ? XDP_TX : *drop && unusable != NOT_FOR_THE_MODEL ? XDP_DROP : XDP_PASS;
 }
 

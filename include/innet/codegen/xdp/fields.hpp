@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include <innet/codegen/common/header_features.hpp>
 #include <innet/codegen/common/writer.hpp>
@@ -15,16 +16,14 @@ namespace innet::detail::xdp {
 /// byte, such as TCP's flags, share a register or a place on the 512-byte stack.
 class FieldWriter {
  public:
-  explicit FieldWriter(const Schema& schema) {
+  /// `more` are fields that the program needs beside its features.
+  FieldWriter(const Schema& schema, const std::vector<const PacketField*>& more) {
+    for (const PacketField* field : more) keep(*field);
     for (const Feature& feature : schema.features) {
       const PacketField* const field = find_packet_field(feature.field);
       if (field == nullptr) continue;
       if (reads_as_missing(schema, feature)) tested_.insert(field->part);
-      for (const Place& at : {field->place, field->in_ipv6}) {
-        if (at.width == 0) continue;
-        const auto load = concat("be", 8 * at.bytes(), "(h + ", at.first / 8, ")");
-        members_[member(*field)][at.part] = field->part == PacketPart::ip ? cut(load, at) : load;
-      }
+      keep(*field);
     }
   }
 
@@ -47,8 +46,10 @@ class FieldWriter {
     }
   }
 
-  /// A C expression for the field, which is 0 if the packet lacks it.
+  /// A C expression for the field, which is 0 if the packet lacks it. So is a state field, until
+  /// the packet is tracked.
   static std::string value_of(const PacketField& field) {
+    if (field.derived == Derived::state) return "0";
     const auto kept = concat("f->", member(field));
     return has_places(field.part) ? cut(kept, field.place) : kept;
   }
@@ -59,6 +60,14 @@ class FieldWriter {
   }
 
  private:
+  void keep(const PacketField& field) {
+    for (const Place& at : {field.place, field.in_ipv6}) {
+      if (at.width == 0) continue;
+      const auto load = concat("be", 8 * at.bytes(), "(h + ", at.first / 8, ")");
+      members_[member(field)][at.part] = field.part == PacketPart::ip ? cut(load, at) : load;
+    }
+  }
+
   /// A field of both IP versions lies in two places, so it is cut at once and has its own member.
   static std::string member(const PacketField& field) {
     const Place& at = field.place;

@@ -40,7 +40,9 @@ inline void write_cuda_rules(TargetJob& job) {
 }
 
 inline void write_xdp(TargetJob& job) {
-  job.add("main.c", [&](std::ostream& out) { emit_xdp(out, job.pipeline, {job.name}); });
+  const XdpOptions options{job.name, job.policy};
+  job.add("main.c", [&](std::ostream& out) { emit_xdp(out, job.pipeline, options); });
+  job.state = xdp_state_size(job.pipeline, options);
 }
 
 /// The table of targets. The command's `--target`, its help and its messages are made from it.
@@ -71,7 +73,8 @@ inline constexpr std::array target_table{
            .language = "XDP",
            .write = write_xdp,
            .reads_packets = true,
-           .gives_confidence = true},
+           .gives_confidence = true,
+           .takes_policy = true},
 };
 
 }  // namespace detail

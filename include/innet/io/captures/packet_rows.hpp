@@ -16,6 +16,9 @@ namespace innet::detail {
 /// packets that make no row.
 class PacketRows {
  public:
+  /// What became of a packet.
+  enum class Kind { row, not_ip, unusable };
+
   /// With `tracks_flows`, it keeps state even if no feature needs it.
   explicit PacketRows(Schema schema, bool tracks_flows = false)
       : schema_(std::move(schema)), fields_(field_names(schema_), schema_.state, tracks_flows) {}
@@ -23,27 +26,26 @@ class PacketRows {
   /// Forgets every flow and host, as at the start of a capture.
   void restart() { fields_.restart(); }
 
-  /// Tracks the packet. False, with nothing appended, if it gets no label.
+  /// Tracks the packet. False, with nothing appended, if it gets no label. Throws Error for a value
+  /// outside its feature's type or range.
   bool append(const Packet& captured, std::vector<double>& values) {
-    const auto packet = captured.on_ethernet();
-    fields_.track(packet ? *packet : captured);
-    if (packet ? fields_.any_is_cut_off(*packet) : captured.headers_cut_short()) {
-      ++cut_off_;
-      return false;
-    }
-    if (!packet || (only_ip_ && packet->ip_version() == 0)) {
-      ++not_ip_;
-      return false;
-    }
-    for (std::size_t f = 0; f < schema_.features.size(); ++f) {
-      const Feature& feature = schema_.features[f];
-      auto value = fields_.read(*packet, f);
-      if (fields_.is_state(f)) value = std::min(value, saturation_of(feature));
-      const bool missing = is_missing_when_absent(feature) && !fields_.has(*packet, f);
-      values.push_back(missing ? std::numeric_limits<double>::quiet_NaN() : value);
-      checked_key(feature, values.back());
-    }
+    if (append_unchecked(captured, values) != Kind::row) return false;
+    const double* value = &values[values.size() - schema_.features.size()];
+    for (const Feature& feature : schema_.features) checked_key(feature, *value++);
     return true;
+  }
+
+  /// The same, but a packet with such a value gets no label, as in the generated programs.
+  Kind append_if_valid(const Packet& captured, std::vector<double>& values) {
+    const auto start = values.size();
+    const Kind kind = append_unchecked(captured, values);
+    for (auto v = start; v < values.size(); ++v) {
+      if (valid_key(schema_.features[v - start], values[v])) continue;
+      values.resize(start);
+      ++outside_;
+      return Kind::unusable;
+    }
+    return kind;
   }
 
   /// That of the last packet.
@@ -58,10 +60,35 @@ class PacketRows {
       notes.push_back(concat(
           "packets that the snap length cut before a feature, and have no label: ", cut_off_));
     }
+    if (outside_ > 0) {
+      notes.push_back(concat(
+          "packets with a value outside its type or range, which have no label: ", outside_));
+    }
     return notes;
   }
 
  private:
+  Kind append_unchecked(const Packet& captured, std::vector<double>& values) {
+    const auto packet = captured.on_ethernet();
+    fields_.track(packet ? *packet : captured);
+    if (packet ? fields_.any_is_cut_off(*packet) : captured.headers_cut_short()) {
+      ++cut_off_;
+      return Kind::unusable;
+    }
+    if (!packet || (only_ip_ && packet->ip_version() == 0)) {
+      ++not_ip_;
+      return Kind::not_ip;
+    }
+    for (std::size_t f = 0; f < schema_.features.size(); ++f) {
+      const Feature& feature = schema_.features[f];
+      auto value = fields_.read(*packet, f);
+      if (fields_.is_state(f)) value = std::min(value, saturation_of(feature));
+      const bool missing = is_missing_when_absent(feature) && !fields_.has(*packet, f);
+      values.push_back(missing ? std::numeric_limits<double>::quiet_NaN() : value);
+    }
+    return Kind::row;
+  }
+
   static std::vector<std::string_view> field_names(const Schema& schema) {
     std::vector<std::string_view> names;
     for (const Feature& feature : schema.features) {
@@ -79,6 +106,7 @@ class PacketRows {
   FieldReader fields_;
   std::size_t not_ip_ = 0;
   std::size_t cut_off_ = 0;
+  std::size_t outside_ = 0;
 };
 
 /// Streams a row of features for each packet of a capture that gets a label. It is used as

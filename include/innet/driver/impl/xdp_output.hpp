@@ -1,0 +1,114 @@
+#pragma once
+
+#include <arpa/inet.h>
+
+#include <cstring>
+
+#include <innet/driver/xdp_output.hpp>
+#include <innet/io/json/json.hpp>
+#include <innet/io/text/whole_file.hpp>
+
+namespace innet {
+namespace detail {
+
+inline constexpr std::string_view metrics_start = "# HELP innet_packets_total ";
+
+inline std::string address_text(const std::array<std::uint8_t, 16>& address, unsigned version) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  const bool is_ipv4 = version == 4;
+  inet_ntop(is_ipv4 ? AF_INET : AF_INET6, &address[is_ipv4 ? 12 : 0], text.data(), text.size());
+  return text.data();
+}
+
+/// A label's value must be UTF-8. Any other byte becomes the text `\xNN`, so that names stay apart.
+inline std::string prometheus_label(std::string_view name) {
+  std::string out;
+  while (!name.empty()) {
+    const auto size = character_size(name);
+    if (size == 0) {
+      append(out, "\\", quote(name.substr(0, 1)).substr(1, 4));
+    } else if (name[0] == '\n' || name[0] == '"' || name[0] == '\\') {
+      append(out, '\\', name[0] == '\n' ? 'n' : name[0]);
+    } else {
+      out += name.substr(0, size);
+    }
+    name.remove_prefix(std::max<std::size_t>(size, 1));
+  }
+  return out;
+}
+
+}  // namespace detail
+
+INNET_API std::string event_line(std::span<const std::uint8_t> record, const XdpModel& model,
+                                 std::uint64_t boot_time) {
+  using namespace detail;
+  XdpEvent event{};
+  if (record.size() != sizeof event + 8 * model.features.size())
+    fail("an event has ", record.size(), " bytes, and is not of this model");
+  std::memcpy(&event, record.data(), sizeof event);
+  const auto& classes = model.classes;
+  const auto class_of = [&](std::uint32_t label) {
+    return label < classes.size() ? text_json(classes[label]) : Json();
+  };
+  const std::uint64_t microseconds = (boot_time + event.time) / 1'000;
+  Json json{{"time", static_cast<double>(microseconds) / 1e6}, {"interface", event.interface}};
+  if (event.ip_version != 0) {
+    json["src"] = address_text(event.source, event.ip_version);
+    json["dst"] = address_text(event.destination, event.ip_version);
+    json["proto"] = event.protocol;
+    json["srcport"] = event.source_port;
+    json["dstport"] = event.destination_port;
+  }
+  const bool is_labelled = event.label < classes.size();
+  json["outcome"] = event.outcome < classes.size() ? "class"
+                    : is_labelled                  ? "unsure"
+                                                   : "unlabelled";
+  json["class"] = class_of(event.label);
+  json["confidence"] =
+      is_labelled && model.has_confidence ? Json(event.confidence / 100.0) : Json();
+  json["dropped"] = event.dropped != 0;
+  for (std::size_t f = 0; is_labelled && f < model.features.size(); ++f) {
+    std::int64_t value = 0;
+    std::memcpy(&value, &record[sizeof event + 8 * f], sizeof value);
+    json["features"][model.features[f]] = value < 0 ? Json() : Json(value);
+  }
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+INNET_API std::string prometheus_text(const XdpCounts& counts) {
+  using detail::append;
+  std::string text;
+  const auto declare = [&](std::string_view name, std::string_view meaning) {
+    append(text, "# HELP innet_", name, "_total ", meaning, ".\n# TYPE innet_", name,
+           "_total counter\n");
+  };
+  const auto add = [&](std::string_view name, std::string_view meaning, std::uint64_t count) {
+    declare(name, meaning);
+    append(text, "innet_", name, "_total ", count, '\n');
+  };
+  declare("packets", "Packets by the model's label");
+  for (const auto& [name, count] : counts.classes)
+    append(text, "innet_packets_total{class=\"", detail::prometheus_label(name), "\"} ", count,
+           '\n');
+  add("unlabelled_packets", "Packets that got no label", counts.unlabelled);
+  for (std::size_t t = 0; t < xdp_totals.size(); ++t)
+    add(xdp_totals.at(t).name, xdp_totals.at(t).meaning, counts.totals.at(t));
+  return text;
+}
+
+INNET_API void write_metrics(const std::string& path, const XdpCounts& counts) {
+  using namespace detail;
+  at_place(path, [&] {
+    std::string start(metrics_start.size(), ' ');
+    std::error_code absent;
+    if (std::filesystem::is_regular_file(path, absent) &&
+        !std::filesystem::is_empty(path, absent)) {
+      open_input(path).read(start.data(), std::ssize(start));
+      if (start != metrics_start)
+        fail("it holds something other than innet's counters, so it is not replaced");
+    }
+    write_whole_file(path, prometheus_text(counts));
+  });
+}
+
+}  // namespace innet
