@@ -11,7 +11,8 @@ import tempfile
 from ctypes import c_char_p, c_int, c_size_t, c_uint32, c_void_p
 from pathlib import Path
 
-DROP, PASS, TX = 1, 2, 3
+DROP, PASS, TX, REDIRECT = 1, 2, 3, 4
+TakeRecord = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p, c_size_t)
 
 
 class RunOptions(ctypes.Structure):
@@ -38,6 +39,7 @@ def libbpf() -> ctypes.CDLL:
     library.bpf_object__open.restype = c_void_p
     library.bpf_object__prev_program.restype = c_void_p
     library.bpf_object__find_map_by_name.restype = c_void_p
+    library.ring_buffer__new.restype = c_void_p
     return library
 
 
@@ -47,9 +49,9 @@ def checked(result: int | None) -> int:
     return result
 
 
-def build(source: Path) -> Path:
+def build(source: Path, *flags: str) -> Path:
     command = ["clang", "-O2", "-g", "-target", "bpf", "-Wall", "-Werror", "-c", str(source)]
-    subprocess.run([*command, "-o", source.with_suffix(".o")], check=True)
+    subprocess.run([*command, *flags, "-o", source.with_suffix(".o")], check=True)
     return source.with_suffix(".o")
 
 
@@ -61,12 +63,31 @@ class Program:
         checked(libbpf().bpf_object__load(self.object))
         last = c_void_p(checked(libbpf().bpf_object__prev_program(self.object, None)))
         self.descriptor = checked(libbpf().bpf_program__fd(last))
+        self.rings: dict[str, c_void_p] = {}
+        self.taken: list[bytes] = []
+        self.take = TakeRecord(self.keep)
 
     def __enter__(self) -> "Program":
         return self
 
     def __exit__(self, *_: object) -> None:
+        for ring in self.rings.values():
+            libbpf().ring_buffer__free(ring)
         libbpf().bpf_object__close(self.object)
+
+    def keep(self, _: int, data: int, size: int) -> int:
+        self.taken.append(ctypes.string_at(data, size))
+        return 0
+
+    def records(self, name: str) -> list[bytes]:
+        """What a ring buffer has gained since the last call."""
+        if name not in self.rings:
+            descriptor = libbpf().bpf_map__fd(self.find(name))
+            ring = libbpf().ring_buffer__new(descriptor, self.take, None, None)
+            self.rings[name] = c_void_p(checked(ring))
+        self.taken = []
+        checked(libbpf().ring_buffer__consume(self.rings[name]))
+        return self.taken
 
     def run(self, frame: bytes, repeat: int = 1) -> tuple[int, bytes]:
         """The verdict, and the frame as the program left it."""
@@ -93,10 +114,10 @@ class Program:
         checked(libbpf().bpf_map_lookup_elem(descriptor, struct.pack("I", key), out))
         return [list(own) for own in out]
 
-    def counts(self) -> list[int]:
-        """By label, and then of the packets that got none."""
-        labels = libbpf().bpf_map__max_entries(self.find("innet_counts"))
-        return [sum(own[0] for own in self.read("innet_counts", key)) for key in range(labels)]
+    def counts(self, name: str = "innet_counts") -> list[int]:
+        """By default by label, and then of the packets that got none."""
+        keys = libbpf().bpf_map__max_entries(self.find(name))
+        return [sum(own[0] for own in self.read(name, key)) for key in range(keys)]
 
 
 @functools.cache

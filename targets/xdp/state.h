@@ -166,8 +166,8 @@ INLINE void *claim(void *tags, void *table, const unsigned buckets, const int wo
     })
 #define FOLD_DIFFERS(cell, x, most, takes_part) (FOLD_LATEST(cell, x, most, takes_part) ^ (x))
 
-// Adds the packet that `notes` describe to its flow and its host, and puts the keys of the features
-// that come from them in their slots.
+// Adds the packet that `notes` describe to its host and then its flow, and puts the keys of the
+// features that come from them in their slots.
 INLINE void track(volatile struct notes *notes, volatile u64 *slot) {
     u64 start = INNET_IPV4_START;
     u64 source = hash_address(notes->source, 12, 4);
@@ -186,23 +186,21 @@ INLINE void track(volatile struct notes *notes, volatile u64 *slot) {
     const u64 direction = borrow >> 63;
 
     // INNET_STATE_VALUES: a variable for each field, which is 0 if there is no slot.
+    struct host *host = claim(&innet_host_tags, &innet_hosts, HOST_SLOTS / WAYS,
+                              sizeof(struct host) / 8, host_hashes, notes);
+    if (host) {
+        // INNET_FOLD_HOST
+    } else {
+        add_to(WITHOUT_HOST_SLOT);
+    }
     struct flow *flow = claim(&innet_flow_tags, &innet_flows, FLOW_SLOTS / WAYS,
                               sizeof(struct flow) / 8, flow_hashes, notes);
     if (flow) {
-        const u64 gap = notes->gap;
         notes->flow_slot = notes->slot;
         // INNET_FOLD_FLOW
         if (flow_packets == 1) add_to(NEW_FLOWS);
     } else {
         add_to(WITHOUT_FLOW_SLOT);
-    }
-    struct host *host = claim(&innet_host_tags, &innet_hosts, HOST_SLOTS / WAYS,
-                              sizeof(struct host) / 8, host_hashes, notes);
-    if (host) {
-        const u64 gap = notes->gap;
-        // INNET_FOLD_HOST
-    } else {
-        add_to(WITHOUT_HOST_SLOT);
     }
 }
 

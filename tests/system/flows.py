@@ -119,8 +119,10 @@ def gaps_of(history):
     return gaps
 
 
-def flow_fields(history):
+def flow_fields(history, hosts):
+    """`hosts` has the host fields that each packet of the history had."""
     lengths, gaps = [packet.length for packet in history], gaps_of(history)
+    pushed = [packet.length for packet in history if packet.flags & FLAGS["push"]]
     fields = {
         "reverse": int(history[-1].ends != history[0].ends),
         "packets": len(history),
@@ -129,35 +131,40 @@ def flow_fields(history):
         "len.max": max(lengths),
         "len.prev": [0, *lengths][-2],
         "gap": gaps[-1],
-        "gap.min": min(gaps[1:], default=65535),
+        "gap.2": [*gaps, 0][1],
         "gap.max": max(gaps),
         "duration": max(packet.tick for packet in history) - history[0].tick,
+        "push.len": [0, *pushed][-1],
+        "opener.packets": hosts[0]["host.packets"],
+        "opener.len.max": hosts[0]["host.len.max"],
+        "hosts.udp.len.max": max(host["host.udp.len.max"] for host in hosts),
+        "hosts.tcp.syn": max(host["host.tcp.syn"] for host in hosts),
     }
-    fields |= {f"len.{n}": [*lengths, *[0] * n][n - 1] for n in range(1, 5)}
+    fields |= {f"len.{n + 1}": [*lengths, 0, 0, 0][n] for n in range(4)}
+    fields |= {f"push.len.{n + 1}": [*pushed, 0, 0][n] for n in range(2)}
     for name, bit in FLAGS.items():
         fields[f"tcp.{name}"] = sum(packet.flags & bit != 0 for packet in history)
     return fields
 
 
-def host_fields(history, new_flows):
-    blank = Sent(0, b"", b"", length=0)
-    before_last, last, _ = [blank, blank, *history][-3:]
+def host_fields(history):
+    lengths = [packet.length for packet in history]
     return {
         "packets": len(history),
-        "bytes": sum(packet.length for packet in history),
-        "len.prev": last.length,
-        "len.prev2": before_last.length,
-        "srcport.prev": last.source_port,
-        "dstport.prev": last.destination_port,
-        "gap": gaps_of(history)[-1],
-        "flows": new_flows,
-        "udp": sum(packet.protocol == 17 for packet in history),
+        "len.prev": [0, *lengths][-2],
+        "len.max": max(lengths),
+        "udp.len.max": max((p.length for p in history if p.protocol == 17), default=0),
+        "dns.len": [0, *(p.length for p in history if p.destination_port == 53)][-1],
+        "ttl.min": min(packet.ttl for packet in history),
+        "dstport.min": min(packet.destination_port for packet in history),
+        "tcp.syn": sum(packet.flags & FLAGS["syn"] != 0 for packet in history),
     }
 
 
-def saturated(scope, fields):
-    limits = {name: 2**32 - 1 if name.startswith("bytes") else 65535 for name in fields}
-    return {f"{scope}.{name}": min(value, limits[name]) for name, value in fields.items()}
+def named(scope, fields, has_slot):
+    """They saturate, and are 0 with no slot."""
+    most = {name: 2**32 - 1 if name == "bytes" else 65535 for name in fields}
+    return {f"{scope}.{name}": min(value, most[name]) * has_slot for name, value in fields.items()}
 
 
 def hashes_of(source, destination=bytes(16), ports=(0, 0), protocol=0):
@@ -208,15 +215,14 @@ def ideal_fields(packets, idle_seconds=60, slots=None, ways=4):
             return hashed_histories(packets, scope, idle, slots, ways)
         return ideal_histories(packets, scope, idle)
 
-    rows, opens_a_flow = [], []
-    for packet, of_flow, of_host in zip(packets, histories("flow"), histories("host"), strict=True):
-        opens_a_flow.append(len(of_flow) == 1)
-        flow = flow_fields([packets[n] for n in of_flow] or [packet])
-        new_flows = sum(opens_a_flow[n] for n in of_host)
-        host = host_fields([packets[n] for n in of_host] or [packet], new_flows)
-        flow = flow if of_flow else dict.fromkeys(flow, 0)
-        host = host if of_host else dict.fromkeys(host, 0)
-        rows.append(saturated("flow", flow) | saturated("host", host))
+    rows = []
+    pairs = zip(histories("flow"), histories("host"), strict=True)
+    for number, (of_flow, of_host) in enumerate(pairs):
+        host = host_fields([packets[n] for n in of_host or [number]])
+        rows.append(named("host", host, bool(of_host)))
+        own = of_flow or [number]
+        flow = flow_fields([packets[n] for n in own], [rows[n] for n in own])
+        rows[-1] |= named("flow", flow, bool(of_flow))
     return rows
 
 

@@ -113,7 +113,7 @@ def test_a_packet_whose_ports_are_cut_off_gets_no_label(tmp_path):
 def test_xgboost_learns_from_the_fields_and_needs_no_schema(tmp_path):
     packets = traffic(3)
     (tmp_path / "c.pcap").write_bytes(capture_of(packets))
-    rows = pd.DataFrame(ideal_fields(packets))
+    rows = pd.DataFrame(ideal_fields(packets, slots=2**20))
     labels = np.array([packet.length for packet in packets]) // 500 % 3
     model = XGBClassifier(n_estimators=5, max_depth=4).fit(rows, labels)
     model.save_model(tmp_path / "m.json")

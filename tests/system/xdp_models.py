@@ -6,9 +6,9 @@ import xdp_kernel
 from support import innet
 
 
-def compile_xdp(arguments, folder):
+def compile_xdp(arguments, folder, *flags):
     innet("compile", *arguments, "--target", "xdp", "-o", folder)
-    return xdp_kernel.build(folder / "main.c")
+    return xdp_kernel.build(folder / "main.c", *flags)
 
 
 def stump_model(folder, features, classes=("low", "high"), threshold=1000):

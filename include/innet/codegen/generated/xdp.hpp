@@ -535,8 +535,8 @@ INLINE void *claim(void *tags, void *table, const unsigned buckets, const int wo
     })
 #define FOLD_DIFFERS(cell, x, most, takes_part) (FOLD_LATEST(cell, x, most, takes_part) ^ (x))
 
-// Adds the packet that `notes` describe to its flow and its host, and puts the keys of the features
-// that come from them in their slots.
+// Adds the packet that `notes` describe to its host and then its flow, and puts the keys of the
+// features that come from them in their slots.
 INLINE void track(volatile struct notes *notes, volatile u64 *slot) {
     u64 start = INNET_IPV4_START;
     u64 source = hash_address(notes->source, 12, 4);
@@ -555,23 +555,21 @@ INLINE void track(volatile struct notes *notes, volatile u64 *slot) {
     const u64 direction = borrow >> 63;
 
     // INNET_STATE_VALUES: a variable for each field, which is 0 if there is no slot.
+    struct host *host = claim(&innet_host_tags, &innet_hosts, HOST_SLOTS / WAYS,
+                              sizeof(struct host) / 8, host_hashes, notes);
+    if (host) {
+        // INNET_FOLD_HOST
+    } else {
+        add_to(WITHOUT_HOST_SLOT);
+    }
     struct flow *flow = claim(&innet_flow_tags, &innet_flows, FLOW_SLOTS / WAYS,
                               sizeof(struct flow) / 8, flow_hashes, notes);
     if (flow) {
-        const u64 gap = notes->gap;
         notes->flow_slot = notes->slot;
         // INNET_FOLD_FLOW
         if (flow_packets == 1) add_to(NEW_FLOWS);
     } else {
         add_to(WITHOUT_FLOW_SLOT);
-    }
-    struct host *host = claim(&innet_host_tags, &innet_hosts, HOST_SLOTS / WAYS,
-                              sizeof(struct host) / 8, host_hashes, notes);
-    if (host) {
-        const u64 gap = notes->gap;
-        // INNET_FOLD_HOST
-    } else {
-        add_to(WITHOUT_HOST_SLOT);
     }
 }
 
@@ -712,9 +710,11 @@ __attribute__((noinline)) int innet_mirror(struct xdp_md *context, unsigned inte
     if (!copy || length >= sizeof copy->bytes) return add_to(LOST_COPIES), 0;
     copy->interface = interface, copy->length = length;
     COPY_PART(u64, 2048)
-    COPY_PART(u64, 1024) COPY_PART(u64, 512) COPY_PART(u64, 256) COPY_PART(u64, 128)
-        COPY_PART(u64, 64) COPY_PART(u64, 32) COPY_PART(u64, 16) COPY_PART(u64, 8) COPY_PART(u32, 4)
-            COPY_PART(u16, 2) COPY_PART(u8, 1) LET(u64, bytes, copy->length);
+    COPY_PART(u64, 1024)
+    COPY_PART(u64, 512)
+    COPY_PART(u64, 256) COPY_PART(u64, 128) COPY_PART(u64, 64) COPY_PART(u64, 32) COPY_PART(u64, 16)
+        COPY_PART(u64, 8) COPY_PART(u32, 4) COPY_PART(u16, 2) COPY_PART(u8, 1)
+            LET(u64, bytes, copy->length);
     bytes = 8 + (bytes & (sizeof copy->bytes - 1));
     if (bpf_ringbuf_output(&innet_copies, (void *)copy, bytes, 0)) add_to(LOST_COPIES);
     return 0;

@@ -136,7 +136,7 @@ class StateWriter {
   }
 
   static std::string input_of(std::string_view name) {
-    const bool is_noted = header_field_index(name) < packet_fields.size();
+    const bool is_noted = name == input::gap || header_field_index(name) < packet_fields.size();
     return concat(is_noted ? "notes->" : "", identifier_part(name));
   }
 
