@@ -6,6 +6,7 @@
 #include <innet/mapping/fit.hpp>
 #include <innet/mapping/mlnic.hpp>
 #include <innet/models/cascade.hpp>
+#include <innet/train/trees/pruning.hpp>
 #include <innet/verify/describe.hpp>
 #include <innet/verify/verify.hpp>
 
@@ -241,6 +242,16 @@ TEST_CASE("What has no confidence is refused") {
   std::vector<std::uint8_t> confidences(1);
   CHECK_THROWS_WITH(Engine(map({})).classify(Row{0, 0, 0}, labels, confidences),
                     "the pipeline has no confidence; map the model with one");
+}
+
+TEST_CASE("A leaf that is labelled for F1 keeps its doubt") {
+  std::vector<double> clear{6, 3, 1};
+  auto overruled = clear;
+  detail::training::make_likeliest(clear, 0);
+  detail::training::make_likeliest(overruled, 1);
+  CHECK(agree({0, clear}, {0, {0.6, 0.3, 0.1}}, 1e-8));
+  CHECK(agree({0, overruled}, {0, {0.45, 0.45, 0.1}}, 1e-8));
+  CHECK(overruled[1] > overruled[0]);
 }
 
 TEST_CASE("A cascade's probability is its group's times its class's, also once saved") {

@@ -2,11 +2,11 @@
 
 #include <array>
 #include <charconv>
-#include <ostream>
+#include <span>
 #include <string>
 #include <vector>
 
-#include <innet/driver/predict.hpp>
+#include <innet/driver/map.hpp>
 #include <innet/io/text/csv.hpp>
 
 namespace innet::detail {
@@ -31,9 +31,9 @@ class ClassColumns {
   const std::string& header() const { return header_; }
   const std::string& blank() const { return blank_; }  ///< For a packet that has no label.
 
-  /// Gets the labels of a batch, and what these columns have for it.
-  void classify(Predictor& predictor, std::span<const double> rows,
-                std::vector<std::uint32_t>& labels) {
+  /// Gets the labels of a batch, and what these columns have for it, from a Predictor. That
+  /// class's header includes this one.
+  void classify(auto& predictor, std::span<const double> rows, std::vector<std::uint32_t>& labels) {
     has_confidence_ ? predictor.classify(rows, labels, confidences_)
                     : predictor.classify(rows, labels);
     if (scores_ > 0) predictor.probabilities(rows, probabilities_);
