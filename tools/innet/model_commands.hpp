@@ -13,11 +13,17 @@ namespace innet::cli {
 
 inline constexpr int exit_different = 1;
 
-inline Scored score_file(const Mapped& mapped, const std::string& rows, const std::string& label) {
+/// `rows` are CSV, unless they are a folder or have an option that only captures take.
+inline Scored score_file(const Mapped& mapped, LabelledCaptures rows) {
   ProgressLine line;
-  return score(mapped, Input(rows, unpack), label, [&](std::size_t done) {
+  const auto show = [&](std::size_t done) {
     line.show("evaluating, " + std::to_string(done) + " rows");
-  });
+  };
+  rows.unpack = unpack;
+  std::error_code absent;
+  if (rows.devices || rows.join_late || std::filesystem::is_directory(rows.path, absent))
+    return score(mapped, rows, show);
+  return score(mapped, Input(rows.path, unpack), rows.label, show);
 }
 
 inline void add_predict(CLI::App& app) {
@@ -94,7 +100,8 @@ inline void add_compile(CLI::App& app) {
     options.verify = !unchecked;
     if (policy) options.policy = load_policy(*policy);
     if (headroom) options.headroom = parse_headroom(*headroom);
-    if (rows) options.score = [](const Mapped& mapped) { return score_file(mapped, *rows, label); };
+    if (rows)
+      options.score = [](const Mapped& mapped) { return score_file(mapped, {*rows, {}, label}); };
     Source source = flags.load();
     if (source.rules && flags.schema)
       throw Error(source.name + ": rules name their own fields, and take no --schema");
@@ -124,20 +131,27 @@ inline void add_verify(CLI::App& app, int& status) {
 
 inline void add_evaluate(CLI::App& app) {
   static ModelFlags flags;
-  static std::string rows, label = "label";
+  static LabelledCaptures rows;
   static bool json = false;
-  const Command command(app, "evaluate", "Score the mapped tables on labelled rows");
-  command.examples("  innet evaluate model.json test.csv --label device");
+  const Command command(app, "evaluate", "Score the mapped tables on labelled rows or captures");
+  command.examples(
+      "  innet evaluate model.json test.csv --label device\n"
+      "  innet evaluate model.json captures --join-late 1");
   flags.add_to(command);
-  command.needed("ROWS", rows, "CSV with a header, or - for standard input");
-  command.preset("--label", label, "The column of labels");
+  command.needed("ROWS", rows.path,
+                 "CSV with a header, - for standard input, or a folder of captures");
+  command.preset("--label", rows.label, "The column of labels");
+  command.option("--devices", rows.devices, "CSV that labels packets by file or source MAC");
+  command
+      .option("--join-late", rows.join_late, "Join each flow at a random packet, with this seed")
+      ->check(check_decimal);
   command.flag("--json", json, "Print JSON, with every digit");
   command.runs([] {
     const Mapped mapped = flags.for_host();
-    const Scored scored = score_file(mapped, rows, label);
+    const Scored scored = score_file(mapped, rows);
     hold(notes_on(mapped));
     hold(scored.notes);
-    std::cout << (json ? scores_as_json : scores_as_table)(scored.confusion);
+    std::cout << (json ? scores_as_json(scored) : scores_as_table(scored));
   });
 }
 

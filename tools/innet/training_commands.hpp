@@ -32,16 +32,20 @@ inline auto add_kind_flags(const Command& command, TrainOptions& a) {
   count("tree, forest, cascade, best, isolation, svm, kmeans", "--threads", a.run.threads,
         "changes no result (default 1)")
       ->check(CLI::Range(1, 1024));
-  count("forest, cascade, best, isolation", "--trees", a.trees,
-        "how many (default 10, and 100 for isolation), or the most in a search (default 7)");
+  count("forest, boost, cascade, best, isolation", "--trees", a.trees,
+        "how many (default 10, 60 for boost, 100 for isolation), or the most in a search");
   const std::string searched = "tree, forest, cascade, best";
-  count(searched, "--max-depth", a.max_depth, "0 is no limit (default 10, and 0 in a search)");
-  count(searched, "--max-leaves", a.max_leaves,
-        "for each tree (default no limit, and 1024 in a search)");
+  const std::string of_trees = "tree, forest, boost, cascade, best";
+  count(of_trees, "--max-depth", a.max_depth,
+        "0 is no limit (default 10, and 0 for boost and in a search)");
+  count(of_trees, "--max-leaves", a.max_leaves,
+        "for each tree (default no limit, 62 if boosted, and else 1024 in a search)");
   add(searched, "--profile", a.profile,
-      "search for the best that fits tofino1 (the default), tofino2, bmv2, or a profile file");
+      "search for the best that fits tofino1 (the default without --flows), tofino2, bmv2, or a "
+      "profile file");
   add(searched, "--share", a.share, "search within this part of the switch, above 0 and up to 1");
-  count(searched, "--folds", a.folds, "the validation splits of a search (default 4)");
+  count(of_trees, "--folds", a.folds,
+        "the validation splits of a search (default 4), or of --flows (default 3)");
   auto* groups = add("cascade, best", "--groups", a.groups,
                      "CSV with the columns class and group (default: found from the errors)");
   count("cascade, best", "--group-count", a.group_count,
@@ -49,15 +53,17 @@ inline auto add_kind_flags(const Command& command, TrainOptions& a) {
       ->check(CLI::PositiveNumber)
       ->excludes(groups);
   const std::string cart = "tree, forest";
-  count(cart, "--min-leaf", a.min_leaf, "the fewest rows in a leaf (default 1)");
+  const std::string grown = "tree, forest, boost";
+  count(grown, "--min-leaf", a.min_leaf, "the fewest rows in a leaf (default 1, and 4 for boost)");
   count(cart, "--max-features", a.max_features,
         "drawn for each split (default all, and their square root for a forest)");
   only_for(cart, command.choice("--criterion", a.criterion, {{"gini", gini}, {"entropy", entropy}},
                                 "the impurity (default gini)"));
-  add(cart, "--class-weight", a.class_weights, "balanced, or CLASS=WEIGHT; may be repeated");
+  add(grown, "--class-weight", a.class_weights, "balanced, or CLASS=WEIGHT; may be repeated");
   only_for(cart, command.flag("--importance", a.importance,
                               "print each feature's share of the decrease in impurity"))
       ->excludes("--target", "--hold-out");
+  add("boost", "--learning-rate", a.learning_rate, "from 0.001 to 1 (default 0.3)");
   count("isolation", "--samples", a.samples, "the rows for each tree (default 256)");
   add("isolation", "--contamination", a.contamination, "the share of the rows that are outliers");
   add("svm", "--cost", a.cost, "C, of which less regularises more (default 1)");
@@ -78,7 +84,7 @@ inline auto add_kind_flags(const Command& command, TrainOptions& a) {
   count("bnn", "--hidden", a.hidden, "the neurons in each hidden layer, as 64,32 (default 64)")
       ->delimiter(',');
 
-  return [owners, cart, &a] {
+  return [owners, cart, grown, &a] {
     for (const auto& [option, kinds] : owners) {
       if (option->count() == 0 || (" " + kinds + ",").find(" " + a.kind + ",") != std::string::npos)
         continue;
@@ -86,7 +92,7 @@ inline auto add_kind_flags(const Command& command, TrainOptions& a) {
                   kinds);
     }
     for (const auto& [option, kinds] : owners) {
-      if (option->count() == 0 || kinds != cart || !a.searches()) continue;
+      if (option->count() == 0 || (kinds != cart && kinds != grown) || !a.searches()) continue;
       throw Error(option->get_name() +
                   " does not apply to the search that --profile or --share asks for");
     }
@@ -95,29 +101,35 @@ inline auto add_kind_flags(const Command& command, TrainOptions& a) {
 
 inline void add_train(CLI::App& app) {
   static std::string rows;
+  static StateFlags state;
   static TrainOptions a{.kind = "", .unpack = unpack};
   const Command command(app, "train", "Train a model on rows or captures, and write its file");
   command.examples(
       "  innet train rows.csv --model forest --trees 3 -o model.json\n"
       "  innet train rows.csv --model svm --scale standard --label device --ignore id -o svm.json\n"
       "  innet train rows.csv --model best --profile tofino1 --share 0.25 -o model.json\n"
+      "  innet train captures --flows --model best -o model.json\n"
       "  innet train captures --devices devices.csv --model cascade --target p4-tna -o out");
   command.needed("ROWS", rows,
                  "CSV with a header, - for standard input, a capture, or a folder of captures");
   command
       .needed("--model", a.kind,
-              "The kind of model; best is the better of a searched forest and cascade")
+              "The kind of model; best is the better of a searched forest and cascade or, with "
+              "--flows, boosting")
       ->check(CLI::IsMember(std::vector<std::string>(model_kinds.begin(), model_kinds.end())));
   command.needed("-o,--output", a.output.emplace(),
                  "The model file to write or, with --target, the directory");
-  std::vector<std::string> switches;
+  std::vector<std::string> offered;
   for (const Target& target : targets()) {
-    if (target.hardware == Target::Hardware::network_switch) switches.emplace_back(target.name);
+    if (target.reads_packets) offered.emplace_back(target.name);
   }
   command.option("--target", a.target, "Also do what innet compile does")
-      ->check(CLI::IsMember(switches));
-  command.option("--devices", a.devices,
-                 "CSV that labels packets by file or source MAC (default: the files' names)");
+      ->check(CLI::IsMember(offered));
+  command.flag("--flows", a.flows, "Use flow and host fields too, and validate on whole captures");
+  state.add_to(command);
+  command.option(
+      "--devices", a.devices,
+      "CSV that labels packets by file or source MAC (default: the subfolders' or files' names)");
   command.option("--hold-out", a.hold_out,
                  "The last share of each class's rows, to score and not to train on");
   command.option("--label", a.label, "The column of labels (default label)");
@@ -131,6 +143,7 @@ inline void add_train(CLI::App& app) {
   command.preset("--seed", a.run.seed, "The same seed gives the same model")->check(check_decimal);
   command.runs([check_kind = add_kind_flags(command, a)] {
     check_kind();
+    if (state.any()) a.state = state.over(a.schema ? load_schema(*a.schema).state : std::nullopt);
     ProgressLine line;
     a.run.progress = [&](double done) {
       line.show("training, " + std::to_string(static_cast<int>(100 * done)) + '%');

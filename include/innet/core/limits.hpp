@@ -60,6 +60,9 @@ inline constexpr Limit cascade_features{std::size_t{1} << 20U,
 inline constexpr Limit cascade_levels{8, "levels in a cascade"};
 inline constexpr Limit binary_weights{std::size_t{1} << 20U, "weights in a binary neural network"};
 inline constexpr Limit training_rows{std::size_t{1} << 26U, "rows to train on"};
+inline constexpr Limit capture_flows{std::size_t{1} << 22U, "flows in a labelled capture"};
+inline constexpr Limit searched_classes{512, "classes to train on flows"};
+inline constexpr Limit boosted_values{std::size_t{1} << 28U, "rows times classes to boost"};
 inline constexpr Limit dense_features{1'024, "features to train a linear SVM or PCA on"};
 inline constexpr Limit entries{std::size_t{1} << 23U, "table entries"};
 inline constexpr Limit action_values{std::size_t{1} << 27U, "action parameters in all tables"};

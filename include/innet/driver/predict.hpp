@@ -101,11 +101,35 @@ class Predictor {
 INNET_API Notes write_predictions(std::ostream& out, const Mapped& mapped, const Input& input,
                                   const PredictOptions& options = {});
 
-/// A classifier's answers on labelled rows.
+/// A classifier's answers on the flows of labelled captures.
+struct ScoredFlows {
+  /// The packets at some positions in their flows, where a flow's first is at 1.
+  struct Positions {
+    std::uint64_t first;
+    std::optional<std::uint64_t> last;  ///< With none, all from `first` on.
+    train::Confusion confusion;
+  };
+
+  train::Confusion by_flow;            ///< Each flow counts once, as its last labelled packet.
+  std::vector<Positions> by_position;  ///< Only those that some packet has.
+};
+
+/// A classifier's answers on labelled rows or packets.
 struct Scored {
   std::string rows;  ///< What to call them.
   train::Confusion confusion;
   Notes notes{};
+  std::optional<ScoredFlows> flows{};  ///< For captures.
+};
+
+/// Captures that are labelled as for `train_model`.
+struct LabelledCaptures {
+  std::string path;                      ///< Of a folder, or of one capture.
+  std::optional<std::string> devices{};  ///< The path of a list for `read_devices`.
+  std::string label = "label";           ///< Its column of labels.
+  /// A seed. Each flow then loses its packets before one that is drawn evenly from them all.
+  std::optional<std::uint64_t> join_late{};
+  Unpacker unpack = nullptr;
 };
 
 /// Scores CSV, whose column `label` has the classes. `progress` gets the rows that are done.
@@ -115,7 +139,14 @@ INNET_API Scored score(const Mapped& mapped, const Input& input, const std::stri
 /// Scores `data`, which has labels, and the model's features among its own.
 INNET_API Scored score(const Mapped& mapped, const Dataset& data, const std::string& name = "rows");
 
+/// Scores each packet, through state that has the model's options and is empty for each capture.
+INNET_API Scored score(const Mapped& mapped, const LabelledCaptures& captures,
+                       const std::function<void(std::size_t)>& progress = {});
+
 /// What `innet evaluate` prints, without and with `--json`.
+INNET_API std::string scores_as_table(const Scored& scored);
+INNET_API std::string scores_as_json(const Scored& scored);
+/// The same, without the flows.
 INNET_API std::string scores_as_table(const train::Confusion& confusion);
 INNET_API std::string scores_as_json(const train::Confusion& confusion);
 
@@ -124,4 +155,5 @@ INNET_API std::string scores_as_json(const train::Confusion& confusion);
 #ifndef INNET_COMPILED
 #include <innet/driver/impl/predict.hpp>
 #include <innet/driver/impl/predictor.hpp>
+#include <innet/driver/impl/score.hpp>
 #endif

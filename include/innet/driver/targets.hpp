@@ -15,8 +15,8 @@ struct TargetJob;
 struct Target {
   enum class Hardware {
     processor,
-    network_switch,  ///< `innet train --target` offers it.
-    smartnic,        ///< Trees get the mapping `paths` by default, and no profile is taken.
+    network_switch,
+    smartnic,  ///< Trees get the mapping `paths` by default, and no profile is taken.
   };
 
   std::string_view name;      ///< As `--target` has it.
@@ -28,7 +28,8 @@ struct Target {
   void (*write_rules)(detail::TargetJob& job) = nullptr;
   Hardware hardware = Hardware::processor;
   std::string_view profile{};  ///< What the tables must fit if no profile is given.
-  bool reads_packets = false;  ///< Whether it takes features from headers, if all have a field.
+  /// Whether it takes features from headers, if all have a field. If so, `innet train` offers it.
+  bool reads_packets = false;
   bool needs_32_bits = false;  ///< Whether it refuses wider features.
   bool gives_confidence = false;
   bool takes_policy = false;

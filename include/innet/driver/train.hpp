@@ -11,7 +11,7 @@ namespace innet {
 
 inline constexpr auto model_kinds = std::to_array<std::string_view>(
     {"tree", "forest", "cascade", "best", "isolation", "svm", "bayes", "bernoulli", "knn", "kmeans",
-     "pca", "autoencoder", "bnn"});
+     "pca", "autoencoder", "bnn", "boost"});
 
 /// The flags of `innet train`, by their names: see docs/reference/training.md. One that is left out
 /// has the trainer's default, and one that is not for the kind is ignored.
@@ -47,6 +47,10 @@ struct TrainOptions {
   std::optional<double> share{};
   std::optional<std::size_t> folds{}, group_count{};
 
+  std::optional<double> learning_rate{};  ///< For boosting.
+  bool flows = false;                     ///< Trains on captures, with flow and host fields.
+  std::optional<StateOptions> state{};    ///< For those fields. The model's schema keeps it.
+
   bool kind_is(std::initializer_list<std::string_view> kinds) const {
     return std::count(kinds.begin(), kinds.end(), kind) > 0;
   }
@@ -55,15 +59,21 @@ struct TrainOptions {
   bool searches() const { return profile || share || kind_is({"cascade", "best"}); }
 };
 
+struct FlowDataset;
+
 struct Trained : Product {
   Model model;
   std::vector<double> importance{};  ///< Of each feature, for a tree or a forest with no search.
   std::optional<Scored> scored{};    ///< On the rows that were held out.
+  std::optional<train::SightScores> validation{};  ///< For a model of flows.
 };
 
 /// `name` is what to call the rows.
 INNET_API Trained train_model(const Dataset& all, const TrainOptions& options,
                               const std::string& name = "rows");
+/// As with `options.flows`.
+INNET_API Trained train_model(const FlowDataset& all, const TrainOptions& options,
+                              const std::string& name = "captures");
 /// `rows` is CSV, `-`, a capture, or a folder of captures.
 INNET_API Trained train_model(const std::string& rows, const TrainOptions& options);
 

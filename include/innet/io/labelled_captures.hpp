@@ -1,36 +1,26 @@
 #pragma once
 
-#include <filesystem>
-#include <functional>
-#include <istream>
-#include <vector>
-
 #include <innet/core/api.hpp>
-#include <innet/io/devices.hpp>
-#include <innet/models/dataset.hpp>
+#include <innet/io/capture_options.hpp>
+#include <innet/models/flow_dataset.hpp>
 
+/// Rows to train on, from a capture or a folder of them. See docs/reference/training.md.
 namespace innet {
 
-/// Which packets `read_captures` takes, with what labels and features.
-struct CaptureOptions {
-  /// If empty, every packet's label is its file's name, less the extension.
-  std::vector<Device> devices{};
-  /// Every feature needs a packet field. By default, Henna's features, the protocol and the TTL.
-  Schema schema = detail::schema_from_names(
-      {"ip.len", "ip.proto", "ip.ttl", "l4.srcport", "l4.dstport", "tcp.flags.ack", "tcp.flags.syn",
-       "tcp.flags.push", "tcp.flags.ece", "tcp.flags.reset", "tcp.flags.fin"});
-  /// Opens each file. The command gives one that unpacks gzip and xz.
-  std::function<std::unique_ptr<std::istream>(const std::filesystem::path&)> open =
-      [](const std::filesystem::path& path) {
-        return std::make_unique<std::ifstream>(detail::open_input(path));
-      };
-};
-
-/// A labelled row for each IP packet of a capture, or of the captures in a folder, in the order of
-/// their names. The notes say which files and packets were left out.
-/// Throws Error, naming the file, the packet and the cause.
+/// A labelled row for each IP packet, with the captures in the order of their names. The notes say
+/// which files and packets were left out. Throws Error, naming the file, the packet and the cause.
 INNET_API Dataset read_captures(const std::filesystem::path& path,
                                 const CaptureOptions& options = {});
+
+/// Every flow and host field, and the header fields that tell kinds of traffic apart.
+INNET_API Schema flow_schema();
+
+/// The same captures as the state would see them whole, joined late, and with no slot. The state
+/// sees every packet, but only a sample of a large class's become rows. It refuses an address as a
+/// feature, since a model would learn where the captures were made.
+INNET_API FlowDataset read_flows(const std::filesystem::path& path,
+                                 const CaptureOptions& options = {.schema = flow_schema()},
+                                 std::uint64_t seed = 0);
 
 }  // namespace innet
 

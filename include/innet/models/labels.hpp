@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <map>
@@ -25,6 +26,15 @@ inline LabelKey label_key(std::string_view label) {
   // From 2^53 on, different integers are the same double.
   if (number && std::abs(*number) < 0x1p53) return *number;
   return std::string(label);
+}
+
+/// For a note: the first five names, and how many more there are.
+inline std::string first_few_quoted(const std::vector<std::string>& names) {
+  constexpr std::size_t most = 5;
+  std::vector<std::string> shown(std::min(most, names.size()));
+  for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = quote(names[i]);
+  if (names.size() > most) shown.push_back(concat("and ", names.size() - most, " more"));
+  return join(shown, ", ");
 }
 
 /// Classes in scikit-learn's order: by value if all are numbers, and otherwise by text.

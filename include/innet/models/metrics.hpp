@@ -28,6 +28,13 @@ struct Metrics {
   Scores weighted;  ///< The mean with each class weighted by its rows.
 };
 
+/// Macro F1 over the packets of the validation splits of captures, for each Sight.
+struct SightScores {
+  double whole = 0;
+  double joined_late = 0;
+  double without_slot = 0;
+};
+
 /// Counts rows by their true and their predicted class.
 class Confusion {
  public:
@@ -57,6 +64,13 @@ class Confusion {
 
   /// A row for each true class, with a column for each of the model's.
   const std::vector<std::vector<std::size_t>>& counts() const { return counts_; }
+
+  bool is_empty() const {
+    for (std::size_t k = 0; k < counts_.size(); ++k) {
+      if (rows_of(k) > 0) return false;
+    }
+    return true;
+  }
 
   /// Throws Error if there are no rows.
   Metrics metrics() const {

@@ -10,7 +10,7 @@ namespace innet::train {
 /// How a trainer runs. Of these, only the seed changes the model.
 struct Run {
   std::uint64_t seed = 0;
-  unsigned threads = 1;  ///< For forests, the SVM and k-means.
+  unsigned threads = 1;  ///< For forests, searches, the SVM and k-means.
   /// Called now and then, on the caller's thread, with the share of the work that is done.
   /// It may throw, to stop the training.
   std::function<void(double)> progress{};
@@ -43,6 +43,17 @@ struct TreeOptions {
 struct ForestOptions {
   std::size_t trees = 10;
   TreeOptions tree{};
+};
+
+/// For `boost`.
+struct BoostOptions {
+  std::size_t trees = 60;
+  std::size_t max_leaves = 62;  ///< In XDP, a tree of up to 62 is one word for each feature.
+  std::size_t max_depth = 0;    ///< 0 is no limit.
+  std::size_t min_leaf = 4;     ///< The fewest rows in a leaf.
+  double learning_rate = 0.3;   ///< The share of its Newton step that each leaf takes.
+  bool balanced = false;        ///< This and the next are as in TreeOptions.
+  std::map<std::string, double> class_weights{};
 };
 
 }  // namespace innet::train

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <innet/driver/files/unlisted_output.hpp>
+#include <innet/driver/predict/capture_scorer.hpp>
 #include <innet/driver/train.hpp>
 #include <innet/io/dataset.hpp>
 #include <innet/io/groups.hpp>
@@ -10,6 +11,8 @@
 #include <innet/models/cascade.hpp>
 #include <innet/train/autoencoder.hpp>
 #include <innet/train/bayes.hpp>
+#include <innet/train/boost.hpp>
+#include <innet/train/flows.hpp>
 #include <innet/train/groups.hpp>
 #include <innet/train/isolation.hpp>
 #include <innet/train/kmeans.hpp>
@@ -50,14 +53,23 @@ inline train::TreeOptions cart_options(const TrainOptions& a) {
   return options;
 }
 
-inline Model train_kind(const TrainOptions& a, const Dataset& data,
+inline Model train_kind(const TrainOptions& a, const Dataset& data, const train::Run& run,
                         std::vector<double>& importance) {
-  const train::Run& run = a.run;
   if (a.kind == "tree") return train::tree(data, cart_options(a), run, &importance);
   if (a.kind == "forest") {
     train::ForestOptions options{.tree = cart_options(a)};
     set_if_given(options.trees, a.trees);
     return train::forest(data, options, run, &importance);
+  }
+  if (a.kind == "boost") {
+    const auto cart = cart_options(a);
+    train::BoostOptions options{.balanced = cart.balanced, .class_weights = cart.class_weights};
+    set_if_given(options.trees, a.trees);
+    set_if_given(options.max_leaves, a.max_leaves);
+    set_if_given(options.max_depth, a.max_depth);
+    set_if_given(options.min_leaf, a.min_leaf);
+    set_if_given(options.learning_rate, a.learning_rate);
+    return train::boost(data, options, run);
   }
   if (a.kind == "isolation") {
     train::IsolationOptions options;
@@ -111,15 +123,19 @@ inline Model train_kind(const TrainOptions& a, const Dataset& data,
   return train::binary_network(data, options, run);
 }
 
-/// The switch that a search is for.
-inline Profile searched_profile(const TrainOptions& a) {
+/// The switch that a search is for. A model of flows has none unless something asks for one.
+inline std::optional<Profile> searched_profile(const TrainOptions& a) {
+  if (a.flows && !a.profile && !a.share) {
+    const std::string own(a.target ? find_target(*a.target).profile : "");
+    return own.empty() ? std::nullopt : std::optional(find_profile(own));
+  }
   return find_profile(a.profile.value_or("tofino1")).share(a.share.value_or(1));
 }
 
 /// `name` is that of the rows.
 inline train::SearchResult search_kind(const TrainOptions& a, const Dataset& data,
                                        const std::string& name) {
-  train::SearchOptions options{searched_profile(a)};
+  train::SearchOptions options{searched_profile(a).value()};
   if (a.kind == "tree") options.max_trees = 1;
   set_if_given(options.max_trees, a.trees);
   set_if_given(options.max_depth, a.max_depth);
@@ -154,7 +170,15 @@ inline void check_training(const TrainOptions& a) {
   }
   if (a.searches() && !a.kind_is({"tree", "forest", "cascade", "best"}))
     fail("no search fits --model ", a.kind, " to a switch");
-  if (a.folds && !a.searches()) fail("--folds is for a search; give --profile or --share");
+  if (a.folds && !a.searches() && !a.flows)
+    fail("--folds is for a search; give --profile or --share");
+  if (a.state) validate(*a.state);
+  if (a.flows && !a.kind_is({"best", "tree", "forest", "boost"}))
+    fail("--flows is for --model best, tree, forest and boost, and not for ", a.kind);
+  if (a.flows && a.hold_out)
+    fail("--flows validates on whole captures, and takes no --hold-out; use innet evaluate");
+  if (a.flows && (a.groups || a.group_count)) fail("--flows makes no cascade, and takes no groups");
+  if (a.flows && a.importance) fail("--flows takes no --importance");
   if (a.hold_out && !learns_labels(a)) {
     fail("--hold-out scores labels, which --model ", a.kind, " does not learn");
   }
@@ -167,14 +191,14 @@ inline DatasetOptions dataset_options(const TrainOptions& a) {
   options.labelled = a.label || learns_labels(a);
   // A table of products or a grid grows with its key, and so does the room that a threshold takes.
   options.integers =
-      a.searches() || !a.kind_is({"tree", "forest", "isolation", "bernoulli", "bnn"});
+      a.searches() || !a.kind_is({"tree", "forest", "boost", "isolation", "bernoulli", "bnn"});
   if (a.schema) options.schema = load_schema(*a.schema);
   return options;
 }
 
 inline CaptureOptions capture_options(const TrainOptions& a) {
-  CaptureOptions options;
-  options.open = [&a](const auto& path) { return open_unpacked(path.string(), a.unpack); };
+  auto options = options_for_captures(a.devices, a.label.value_or("label"), a.unpack);
+  if (a.flows) options.schema = flow_schema();
   if (a.schema) options.schema = load_schema(*a.schema);
   if (!a.features.empty()) options.schema = schema_from_names(a.features);
   for (const auto& name : a.ignored) {
@@ -182,26 +206,34 @@ inline CaptureOptions capture_options(const TrainOptions& a) {
     if (std::erase_if(options.schema.features, same) > 0) continue;
     fail("--ignore ", quote(name), " is not one of the default packet fields");
   }
-  if (!a.devices) return options;
-  const Input input(*a.devices, a.unpack);
-  options.devices = at_place(
-      input.name(), [&] { return read_devices(input.stream(), a.label.value_or("label")); });
+  // A model of flows states even the default, since the idle time gives its fields their meaning.
+  if (a.flows && !options.schema.state) options.schema.state.emplace();
+  if (a.state) options.schema.state = a.state;
   return options;
 }
 
-inline Dataset read_training_rows(const std::string& path, const TrainOptions& a) {
-  std::error_code absent;
-  if (std::filesystem::is_directory(path, absent)) return read_captures(path, capture_options(a));
-  const Input input(path, a.unpack);
-  if (input.is_capture()) {
-    if (!std::filesystem::is_regular_file(path, absent)) {
-      fail(input.name(), ": a capture to train on must be a file, and not a pipe");
-    }
-    return read_captures(path, capture_options(a));
+inline Trained train_on_captures(const std::string& path, const TrainOptions& a) {
+  const auto options = capture_options(a);
+  if (a.flows) return train_model(read_flows(path, options, a.run.seed), a, path);
+  return train_model(read_captures(path, options), a, path);
+}
+
+inline train::FlowResult train_flows(const TrainOptions& a, const FlowDataset& data) {
+  train::FlowOptions options{.narrows = !a.schema};
+  set_if_given(options.folds, a.folds);
+  if (!a.searches()) {
+    const auto trainer = [&](const Dataset& rows, const train::Run& run) {
+      std::vector<double> importance;
+      return train_kind(a, rows, run, importance);
+    };
+    return train::on_flows(data, trainer, options, a.run);
   }
-  if (a.devices) fail(input.name(), ": --devices labels captures, and this is none");
-  const auto options = dataset_options(a);
-  return at_place(input.name(), [&] { return read_dataset(input.stream(), options); });
+  options.profile = searched_profile(a);
+  options.boosts = a.kind == "best";
+  options.max_trees = a.kind == "tree" ? 1 : a.trees;
+  options.max_leaves = a.max_leaves;
+  set_if_given(options.max_depth, a.max_depth);
+  return train::best_for_flows(data, options, a.run);
 }
 
 /// Shows a column that should not have been a feature, and the types that later rows must fit.
@@ -276,39 +308,48 @@ inline std::vector<std::string> class_names_in(const std::string& list) {
   return names;
 }
 
+/// Writes the model, or all the files of its target. `fit` is that of a search for a switch.
+inline void write_trained(Trained& result, const TrainOptions& a, const Fit* fit,
+                          const Dataset* held_out) {
+  // The tables are those that `compile` would make of the model's file, for the same switch.
+  const auto file = model_file(a);
+  const Model& model = result.model;
+  CompileOptions options{
+      .target = a.target.value_or(""), .with_model = true, .directory = a.output};
+  if (fit != nullptr) options.map.profile = searched_profile(a);
+  if (held_out != nullptr) {
+    options.score = [&](const Mapped& mapped) {
+      return result.scored.emplace(score(mapped, *held_out, "the held-out rows"));
+    };
+  }
+  if (a.target) {
+    static_cast<Product&>(result) = compile({model, file}, std::move(options));
+    return;
+  }
+  if (held_out != nullptr) options.score(map_for_host({model, file}, std::move(options.map)));
+  if (a.output) replace_model(file, model);
+  add_notes(result.notes, file, model.notes());
+  if (fit != nullptr) add_notes(result.notes, file, {describe(*fit)});
+}
+
 }  // namespace detail
 
 INNET_API Trained train_model(const Dataset& all, const TrainOptions& a, const std::string& name) {
   detail::check_training(a);
+  if (a.flows) detail::fail(name, ": --flows needs captures, and these are rows");
   std::optional<train::SplitRows> split;
   if (a.hold_out) split = detail::at_place(name, [&] { return train::hold_out(all, *a.hold_out); });
   const Dataset& data = split ? split->training : all;
   std::optional<train::SearchResult> found;
   if (a.searches()) found = detail::search_kind(a, data, name);
   std::vector<double> importance;
-  const auto train_plainly = [&] { return detail::train_kind(a, data, importance); };
+  const auto train_plainly = [&] { return detail::train_kind(a, data, a.run, importance); };
   const Model model = found ? found->model : detail::at_place(name, train_plainly);
-  Trained result{{}, model, std::move(importance)};
+  Trained result{{}, a.state ? with_state(model, *a.state) : model, std::move(importance)};
+  detail::write_trained(result, a, found ? &found->fit : nullptr,
+                        split ? &split->held_out : nullptr);
 
-  // The tables are those that `compile` would make of the model's file, for the same switch.
   const auto file = detail::model_file(a);
-  CompileOptions options{
-      .target = a.target.value_or(""), .with_model = true, .directory = a.output};
-  if (found) options.map.profile = detail::searched_profile(a);
-  if (split) {
-    options.score = [&](const Mapped& mapped) {
-      return result.scored.emplace(score(mapped, split->held_out, "the held-out rows"));
-    };
-  }
-  if (a.target) {
-    static_cast<Product&>(result) = compile({model, file}, std::move(options));
-  } else {
-    if (split) options.score(map_for_host({model, file}, std::move(options.map)));
-    if (a.output) detail::replace_model(file, model);
-    detail::add_notes(result.notes, file, model.notes());
-    if (found) detail::add_notes(result.notes, file, {describe(found->fit)});
-  }
-
   detail::add_notes(result.notes, name, all.notes());
   detail::add_notes(result.notes, file, {detail::describe_training(data, model)});
   if (found) {
@@ -329,6 +370,21 @@ INNET_API Trained train_model(const Dataset& all, const TrainOptions& a, const s
   return result;
 }
 
+INNET_API Trained train_model(const FlowDataset& all, const TrainOptions& options,
+                              const std::string& name) {
+  TrainOptions a = options;
+  a.flows = true;
+  detail::check_training(a);
+  const auto found = detail::at_place(name, [&] { return detail::train_flows(a, all); });
+  Trained result{{}, found.model, {}, {}, found.validation};
+  detail::write_trained(result, a, found.fit ? &*found.fit : nullptr, nullptr);
+  const auto file = detail::model_file(a);
+  detail::add_notes(result.notes, name, all.rows.notes());
+  detail::add_notes(result.notes, file, {detail::describe_training(all.rows, found.model)});
+  detail::add_notes(result.notes, file, found.notes);
+  return result;
+}
+
 INNET_API Trained train_model(const std::string& rows, const TrainOptions& a) {
   detail::check_training(a);
   const auto check_kept = [&](const std::optional<std::string>& input, std::string_view what) {
@@ -341,7 +397,20 @@ INNET_API Trained train_model(const std::string& rows, const TrainOptions& a) {
   check_kept(a.devices, "devices");
   check_kept(a.groups, "groups");
   check_kept(a.profile, "profile");
-  return train_model(detail::read_training_rows(rows, a), a, rows == "-" ? "standard input" : rows);
+
+  std::error_code absent;
+  if (std::filesystem::is_directory(rows, absent)) return detail::train_on_captures(rows, a);
+  const Input input(rows, a.unpack);
+  if (input.is_capture()) {
+    if (!std::filesystem::is_regular_file(rows, absent))
+      detail::fail(input.name(), ": a capture to train on must be a file, and not a pipe");
+    return detail::train_on_captures(rows, a);
+  }
+  if (a.devices) detail::fail(input.name(), ": --devices labels captures, and this is none");
+  if (a.flows) detail::fail(input.name(), ": --flows needs captures, and this is none");
+  const auto options = detail::dataset_options(a);
+  const auto read = [&] { return read_dataset(input.stream(), options); };
+  return train_model(detail::at_place(input.name(), read), a, input.name());
 }
 
 INNET_API Notes join_cascade(const CascadeFiles& a) {

@@ -51,6 +51,9 @@ class PacketRows {
   /// That of the last packet.
   const FlowState& state() const { return fields_.state(); }
 
+  /// Lets the state see a packet whose row is not wanted.
+  void track(const Packet& captured) { fields_.track(captured.on_ethernet().value_or(captured)); }
+
   /// Counts the packets that made no row, and those that found no slot.
   std::vector<std::string> notes() const {
     auto notes = fields_.notes();

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include <innet/core/order.hpp>
 #include <innet/pipeline/pipeline.hpp>
 
 /// What is asked of a pipeline's Step and a graph's Operation alike. An id is a field's in the one,
@@ -80,14 +81,6 @@ inline std::vector<bool> bridged_fields(const Pipeline& pipeline) {
     for (const FieldId field : ids_read(*step)) live[field] = true;
   }
   return live;
-}
-
-/// The numbers from 0 to before `count`.
-template <class Number = std::uint32_t>
-std::vector<Number> identity_order(std::size_t count) {
-  std::vector<Number> order(count);
-  std::iota(order.begin(), order.end(), Number{0});
-  return order;
 }
 
 /// Keeps the names of fields, or of tables, distinct.

@@ -3,9 +3,11 @@
 #include <atomic>
 #include <cmath>
 #include <future>
+#include <span>
 #include <string_view>
 #include <vector>
 
+#include <innet/core/order.hpp>
 #include <innet/models/dataset.hpp>
 #include <innet/models/model.hpp>
 #include <innet/train/common/portable.hpp>
@@ -92,6 +94,23 @@ inline std::vector<double> class_sizes(const Dataset& data) {
   std::vector<double> sizes(data.classes().size());
   for (const auto label : data.labels()) ++sizes[label];
   return sizes;
+}
+
+/// Some rows and columns of labelled data.
+inline Dataset subset(const Dataset& data, std::span<const std::uint32_t> rows,
+                      std::span<const std::uint32_t> columns) {
+  Schema schema = data.schema();
+  schema.features.clear();
+  for (const auto column : columns) schema.features.push_back(data.schema().features[column]);
+  Matrix values(std::ssize(rows), std::ssize(columns));
+  std::vector<std::string_view> labels;
+  labels.reserve(rows.size());
+  double* value = values.data();
+  for (const auto row : rows) {
+    for (const auto column : columns) *value++ = data.row(row)[column];
+    labels.emplace_back(data.classes()[data.labels()[row]]);
+  }
+  return {std::move(schema), values, labels};
 }
 
 }  // namespace innet::detail::training

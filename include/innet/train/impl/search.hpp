@@ -11,8 +11,7 @@ namespace innet::detail::training {
 inline Folds folds_for(const Dataset& data, const train::SearchOptions& options) {
   start_classifier<TreeEnsemble<double>>(data);
   check_between("the number of classes in a search", data.classes().size(), 2, 512);
-  check_between("the most trees", options.max_trees, 1, 256);
-  check_between("the most leaves", options.max_leaves, 2, (limits::tree_nodes.most + 1) / 2);
+  check_largest(options.max_trees, options.max_leaves);
   check_between("the number of folds", options.folds, 2, 100);
   return {data, options.folds};
 }
@@ -44,9 +43,8 @@ inline train::SearchResult search(const Folds& folds, const ClassGroups* groups,
 }
 
 inline train::SearchResult that_fits(train::SearchResult result) {
-  if (result.fit.fits()) return result;
-  result.fit.shortfall.value().remedy = "allow more of the switch";
-  fail("even with trees of two leaves, ", describe(result.fit));
+  check_fits(result.fit);
+  return result;
 }
 
 }  // namespace innet::detail::training

@@ -6,12 +6,25 @@
 #include <optional>
 #include <vector>
 
+#include <innet/pipeline/fit.hpp>
 #include <innet/train/search/grid.hpp>
 
 namespace innet::detail::training {
 
 /// A shape for each part of a model. The first picks the group, if there are more.
 using Plan = std::vector<Shape>;
+
+inline void check_largest(std::size_t trees, std::size_t leaves) {
+  check_between("the most trees", trees, 1, 256);
+  check_between("the most leaves", leaves, 2, (limits::tree_nodes.most + 1) / 2);
+}
+
+/// For the model that a search ends with, which is the smallest if none fits.
+inline void check_fits(Fit fit) {
+  if (fit.fits()) return;
+  fit.shortfall.value().remedy = "allow more of the switch";
+  fail("even with trees of two leaves, ", describe(fit));
+}
 
 /// Shares a switch between the parts. To learn whether a plan fits, its model must be mapped, which
 /// is slow. So plans are put in chains, from small to accurate, and each chain is bisected.

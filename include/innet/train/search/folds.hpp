@@ -14,10 +14,16 @@ namespace innet::detail::training {
 /// Equal rows are one Sample, whose label is the data's class. Packets repeat a great deal.
 class Folds {
  public:
-  Folds(const Dataset& data, std::size_t count)
-      : data_(data), columns_(rank_columns(data)), sizes_(class_sizes(data)), count_(count) {
+  /// `fold_of` may give each row's fold instead. A row of a fold above `count` is never held out.
+  Folds(const Dataset& data, std::size_t count, std::vector<std::uint32_t> fold_of = {})
+      : data_(data),
+        columns_(rank_columns(data)),
+        sizes_(class_sizes(data)),
+        count_(count),
+        fold_of_(std::move(fold_of)) {
     std::vector<std::size_t> seen(sizes_.size());
-    for (const auto label : data.labels()) {
+    for (auto row = fold_of_.size(); row < data.size(); ++row) {
+      const auto label = data.labels()[row];
       fold_of_.push_back(to_index(seen[label]++ * count / static_cast<std::size_t>(sizes_[label])));
     }
     find_twins();

@@ -127,7 +127,7 @@ class PartTrainer {
     };
     for_each_split([&](const Split& split) { places.emplace(split.feature, 0); });
     const Schema& whole = folds_->data().schema();
-    Schema schema{{}, whole.named};
+    Schema schema{.features = {}, .named = whole.named, .state = whole.state};
     for (auto& [feature, place] : places) {
       place = to_index(schema.features.size());
       schema.features.push_back(whole.features[feature]);
