@@ -16,6 +16,7 @@ add_executable(unit_tests
   classify/update_test.cpp
   codegen/microc_test.cpp
   codegen/p4_test.cpp
+  codegen/p4_policy_test.cpp
   codegen/sources_test.cpp
   codegen/p4_ifs_test.cpp
   codegen/output_test.cpp

@@ -3,7 +3,7 @@
 #include <core.p4>
 #include <v1model.p4>
 
-// INNET_MODEL: its structs, and one control or one for each pipe.
+// INNET_MODEL: its structs, one control or one for each pipe, and any state and policy.
 
 #include "./headers.p4"
 
@@ -43,20 +43,43 @@ control ReturnToSender(inout headers_t hdr, inout standard_metadata_t std) {
     }
 }
 
+#if INNET_HAS_STATE
+#include "./around_state.p4"
+#endif
 control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     INNET_INGRESS_CONTROL() model;
     ReturnToSender() return_to_sender;
+#if INNET_HAS_STATE
+    DescribePacket() describe;
+    INNET_NAME_state() flows_and_hosts;
+#endif
+#if INNET_HAS_POLICY
+    INNET_NAME_policy() policy;
+    SetDscp() set_dscp;
+#endif
 
     apply {
+#if INNET_HAS_POLICY
+        std.egress_spec = std.ingress_port == 1 ? 9w0 : 9w1;  // So the switch can sit in a wire.
+#endif
 #if INNET_ONLY_IP
         // A frame that is not IP goes on as it came, with no label.
         bool is_ip = hdr.ipv4.isValid() || hdr.ipv6.isValid() || meta.ether_type == REQUEST;
         if (!is_ip && std.parser_error != error.StackOutOfBounds) {
+#if !INNET_HAS_POLICY
             std.egress_spec = 1;
+#endif
             exit;
         }
 #endif
+#if INNET_HAS_STATE
+        INNET_NAME_features_t features = { INNET_ZERO_FEATURES };
+        INNET_NAME_slot_t flow = { false, 0 };
+        INNET_NAME_packet_t packet;
+        describe.apply(hdr, meta, std, packet);
+#else
         INNET_NAME_features_t features;
+#endif
 #if !INNET_HAS_EGRESS
         INNET_NAME_result_t result;
 #endif
@@ -67,12 +90,25 @@ control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_m
             // INNET_READ_REQUEST
         } else {
             usable = hdr.ethernet.isValid() && std.parser_error != error.StackOutOfBounds;
+#if INNET_HAS_STATE
+            if (usable) { flows_and_hosts.apply(packet, features, flow); }
+#endif
             bit<32> value;
             // INNET_READ_FIELDS
         }
 #else
         // INNET_READ_REQUEST
 #endif
+#if INNET_HAS_POLICY
+        result = { INNET_ZERO_RESULT };
+        if (usable) { model.apply(features, result); }
+        if (!usable || meta.ether_type != REQUEST) {
+            INNET_NAME_decision_t decision;
+            policy.apply(packet, flow, features, usable, result, std, decision);
+            if (decision.sets_dscp) { set_dscp.apply(hdr, decision.dscp); }
+            exit;
+        }
+#else
         if (!usable) {
             mark_to_drop(std);
             exit;
@@ -86,6 +122,7 @@ control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_m
             std.egress_spec = 1;
             exit;
         }
+#endif
 #endif
         hdr.reply.setValid();
 #if !INNET_HAS_EGRESS

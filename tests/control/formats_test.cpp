@@ -64,7 +64,7 @@ void check_serves(const SwitchTables& tables, const Model& model) {
 }
 
 TEST_CASE("a deployment of version 1 still means what it did, and takes a new model") {
-  auto [program, tables, classes, name] = deployment_in(stored("deployment-v1.json"));
+  auto [program, tables, classes, name, policy] = deployment_in(stored("deployment-v1.json"));
   const Model old = load_model(support::source_path("tests/control/files/old.json"));
   CHECK(classes == old.classes());
   check_serves(tables, old);

@@ -33,11 +33,14 @@ def number(data, width):
 
 class Server:
     def __init__(self, p4info):
-        info = text_format.Parse(p4info.read_text(), P4Info())
+        # That back end cannot read the map in `type_info`, which comes last.
+        info = text_format.Parse(p4info.read_text().partition("\ntype_info {")[0], P4Info())
         self.tables = {table.preamble.id: table for table in info.tables}
         self.actions = {action.preamble.id: action for action in info.actions}
         self.entries = defaultdict(dict)  # By table, and then by priority and keys.
         self.defaults = {}
+        self.digest_names = {digest.preamble.id: digest.preamble.name for digest in info.digests}
+        self.sessions, self.digests = {}, set()
 
     def key(self, field, match):
         """As simple_switch_CLI spells it. `match` is None if the entry leaves the field out."""
@@ -86,13 +89,28 @@ class Server:
             held[identity] = self.action(table, entry.action.action)
         assert len(held) <= table.size
 
+    def insert(self, entity):
+        if entity.HasField("digest_entry"):
+            name = self.digest_names[entity.digest_entry.digest_id]
+            assert name not in self.digests and entity.digest_entry.HasField("config")
+            self.digests.add(name)
+        else:
+            session = entity.packet_replication_engine_entry.clone_session_entry
+            (replica,) = session.replicas
+            assert session.session_id > 0
+            self.sessions[session.session_id] = replica.egress_port
+
     def write(self, folder, stem):
         paths = sorted(folder.glob(f"{stem}-*.txtpb"))
         requests = [text_format.Parse(path.read_text(), WriteRequest()) for path in paths]
         assert requests
         for request in requests:
             for update in reversed(request.updates):  # A server may take them in any order.
-                self.update(update.type, update.entity.table_entry)
+                if update.entity.HasField("table_entry"):
+                    self.update(update.type, update.entity.table_entry)
+                else:
+                    assert update.type == Update.INSERT
+                    self.insert(update.entity)
         return requests
 
     def check_holds(self, commands):

@@ -41,7 +41,7 @@ int run(int argc, char** argv) {
   add_compile(app);
   add_verify(app, status);
   for (const auto add : {add_classify, add_features, add_train, add_cascade, add_evaluate, add_xdp,
-                         add_entries, add_diff, add_sinc})
+                         add_entries, add_diff, add_policy, add_sinc})
     add(app);
 
   try {
@@ -56,7 +56,7 @@ int run(int argc, char** argv) {
   if (!app.get_subcommands().empty()) return status;
   throw Error(
       "give a command: predict, compile, verify, classify, features, train, cascade, evaluate, "
-      "entries, diff, sinc or xdp; --help has examples");
+      "entries, diff, policy, sinc or xdp; --help has examples");
 }
 
 }  // namespace

@@ -172,6 +172,7 @@ inline void add_entries(CLI::App& app) {
   static ModelFlags flags;
   static EntriesOptions options;
   static std::string name = "innet";
+  static std::optional<std::string> policy;
   const Command command(app, "entries", "Write a compiled program's entries for P4Runtime");
   command.examples(
       "  innet entries model.json --schema schema.json --p4info out/main.txtpb -o requests\n"
@@ -183,7 +184,9 @@ inline void add_entries(CLI::App& app) {
   command.needed("-o,--output", options.directory.emplace(), "A new directory to write to");
   add_rule_flags(command, flags.rules);
   command.preset("--name", name, "As for compile");
+  command.option("--policy", policy, "As for compile; with a directory, one in place of its first");
   command.runs([] {
+    if (policy) options.policy = load_policy(*policy);
     if (std::error_code ignored; !std::filesystem::is_directory(flags.model, ignored)) {
       const Source source = flags.load();
       return print(entries(source, std::move(flags.map), name, options));
@@ -196,6 +199,28 @@ inline void add_entries(CLI::App& app) {
                   "flags for them");
     }
     print(entries(deployment, options));
+  });
+}
+
+inline void add_policy(CLI::App& app) {
+  static std::string compiled, policy;
+  static EntriesOptions options;
+  static bool is_first = false;
+  const Command command(app, "policy", "Write the entries that give a P4 switch another policy");
+  command.examples(
+      "  innet policy out strict.json | simple_switch_CLI\n"
+      "  innet policy out strict.json --p4info out/main.txtpb -o requests");
+  command.needed("DIR", compiled, "The directory that compile --policy or the last diff wrote");
+  command.needed("POLICY", policy, "What to do with each class, as JSON");
+  auto* output = command.option("-o,--output", options.directory,
+                                "A new directory to write to, in place of standard output");
+  add_p4runtime_flags(command, options)->needs(output);
+  command.flag("--first", is_first, "Insert the entries, for a switch that has no policy yet");
+  command.runs([] {
+    const Product product =
+        policy_entries(load_policy_program(compiled), load_policy(policy), options, is_first);
+    if (!options.directory) std::cout << product.files.at("policy.txt");
+    print(product);
   });
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <ostream>
-#include <string>
 
 #include <innet/codegen/bmv2_cli.hpp>
+#include <innet/codegen/p4_options.hpp>
 #include <innet/core/api.hpp>
 #include <innet/pipeline/pipeline.hpp>
 
@@ -12,22 +12,19 @@
 /// Like every emitter, it flushes the stream, and throws Error if that has failed.
 namespace innet {
 
-/// For the program and its entries, which must be given the same.
-struct P4Options {
-  /// Begins the name of every type, control and table, so that one program can hold two models.
-  std::string name = "innet";
-};
-
 /// The control `innet_model` and its two structs, to include in a program of your own.
-/// It runs both sections.
+/// It runs both sections. With flow or host fields `innet_state` follows, and with a policy
+/// `innet_policy` too.
 INNET_API void emit_p4_control(std::ostream& out, const Pipeline& pipeline,
                                const P4Options& options = {});
 
 /// A whole program, which runs any egress steps in egress. It answers requests and, if every
-/// feature has a packet field, labels all other packets too.
+/// feature has a packet field, labels all other packets too. With a policy it acts on them in place
+/// of that, and runs every step in ingress.
 INNET_API void emit_p4(std::ostream& out, const Pipeline& pipeline, const P4Options& options = {});
 
-/// One `table_add` line for each entry, for simple_switch_CLI. They suit both forms of the program.
+/// One `table_add` line for each entry, for simple_switch_CLI, and then the lines that install any
+/// policy. They suit both forms of the program.
 INNET_API void emit_bmv2_commands(std::ostream& out, const Pipeline& pipeline,
                                   const P4Options& options = {});
 

@@ -59,14 +59,16 @@ inline ControlWriter control_for(Writer& out, const NestedIfs& ifs, const std::s
 inline void emit_p4_ifs_control(std::ostream& out, const NestedIfs& ifs,
                                 const P4Options& options = {}) {
   detail::Writer writer(out);
+  const detail::p4::AroundModel around(ifs.frame, options);
   detail::p4::control_for(writer, ifs, options.name).run_alone();
+  around.write(writer);
   detail::finish_output(out);
 }
 
 /// As `emit_p4`: the same standalone program, around that control.
 inline void emit_p4_ifs(std::ostream& out, const NestedIfs& ifs, const P4Options& options = {}) {
   detail::Writer writer(out);
-  detail::p4::ProgramWriter(writer, ifs.frame, options.name)
+  detail::p4::ProgramWriter(writer, ifs.frame, options)
       .run(detail::p4::control_for(writer, ifs, options.name));
   detail::finish_output(out);
 }

@@ -63,6 +63,12 @@ inline std::string update_text(const control::Write& write, const control::P4Inf
   return text += "  } }\n}\n";
 }
 
+inline std::string request_head(const P4RuntimeOptions& options) {
+  return concat(
+      "# proto-file: p4/v1/p4runtime.proto\n# proto-message: p4.v1.WriteRequest\n\ndevice_id: ",
+      options.device_id, "\nelection_id { low: ", options.election_id, " }\n");
+}
+
 }  // namespace detail::p4runtime
 
 /// The writes as `p4.v1.WriteRequest` messages in text format. Send each once the one before it
@@ -79,12 +85,38 @@ inline std::vector<std::string> p4runtime_requests(std::span<const control::Writ
     const auto text = detail::p4runtime::update_text(writes[i], info);
     if (i == 0 || writes[i].kind != writes[i - 1].kind || updates == options.batch ||
         requests.back().size() + text.size() > most_bytes) {
-      requests.push_back(detail::concat(
-          "# proto-file: p4/v1/p4runtime.proto\n# proto-message: p4.v1.WriteRequest\n\ndevice_id: ",
-          options.device_id, "\nelection_id { low: ", options.election_id, " }\n"));
+      requests.push_back(detail::p4runtime::request_head(options));
       updates = 0;
     }
     requests.back() += text;
+  }
+  return requests;
+}
+
+/// The same for a policy. Each clone session has a request of its own, which a switch that has the
+/// session already answers with ALREADY_EXISTS. A first policy also turns the digest on.
+inline std::vector<std::string> p4runtime_requests(const control::PolicyWrites& writes,
+                                                   const control::P4Info& info,
+                                                   const P4RuntimeOptions& options = {}) {
+  std::vector<std::string> requests;
+  const auto insert = [&](const auto&... entity) {
+    requests.push_back(detail::concat(detail::p4runtime::request_head(options),
+                                      "updates {\n  type: INSERT\n  entity { ", entity...,
+                                      " }\n}\n"));
+  };
+  for (const auto& [session, port] : writes.sessions) {
+    insert("packet_replication_engine_entry { clone_session_entry {\n    session_id: ", session,
+           "\n    replicas { egress_port: ", port, " instance: 1 }\n  } }");
+  }
+  if (!writes.steps.empty() && writes.steps[0].at(0).kind == control::Write::Kind::insert) {
+    if (!info.events) detail::fail("the P4Info has no digest for the policy's events");
+    // Each event is sent at once, and forgotten after a second without an acknowledgement.
+    insert("digest_entry {\n    digest_id: ", info.events.value(),
+           "\n    config { max_list_size: 1 ack_timeout_ns: 1000000000 }\n  }");
+  }
+  for (const auto& step : writes.steps) {
+    const auto own = p4runtime_requests(step, info, options);
+    requests.insert(requests.end(), own.begin(), own.end());
   }
   return requests;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -54,6 +55,16 @@ struct Write {
   enum class Kind { insert, modify, remove };
   Kind kind;
   TableEntry entry;
+};
+
+/// What puts a policy in a switch. `install_policy` and `change_policy` make it.
+struct PolicyWrites {
+  /// The port of each clone session that a mirror uses, by its id. They come first. An id always
+  /// has the same port, so one that the switch has already needs no write.
+  std::map<std::uint32_t, std::uint32_t> sessions{};
+  /// Each must be done before the next begins. Inserts go in order, so that BMv2 gives each the
+  /// handle that later changes carry.
+  std::vector<std::vector<Write>> steps{};
 };
 
 /// What a controller implements. Each call returns once the switch has made the write, and throws

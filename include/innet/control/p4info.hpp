@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct P4Info {
   };
 
   std::map<std::string, Table> tables;  ///< By their names in the pipeline.
+  /// The id of the digest for events, which a program has if it was compiled with a policy.
+  std::optional<std::uint32_t> events{};
 
   /// Throws Error if there is no such table.
   const Table& at(const std::string& table) const {

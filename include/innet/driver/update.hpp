@@ -1,16 +1,20 @@
 #pragma once
 
+#include <innet/codegen/p4_policy.hpp>
 #include <innet/codegen/p4runtime.hpp>
 #include <innet/driver/compile.hpp>
 #include <innet/io/deployment.hpp>
 
-/// What `innet entries` and `innet diff` do: the writes that put a model in a running switch.
+/// What `innet entries`, `innet diff` and `innet policy` do: the writes that put a model or a
+/// policy in a running switch.
 namespace innet {
 
 struct EntriesOptions {
   std::optional<std::string> p4info{};  ///< The file of p4c's P4Info for the program.
   P4RuntimeOptions p4runtime{};
   std::optional<std::string> directory{};  ///< As in CompileOptions, but it must be new or empty.
+  /// For `entries`: the one that `compile` had. For a deployment, one to install in place of that.
+  std::optional<Policy> policy{};
 };
 
 /// `path` is a deployment.json, or its directory. It waits for a run that is writing there.
@@ -21,6 +25,14 @@ INNET_API Product entries(const Deployment& deployment, const EntriesOptions& op
 /// `map` and `name` are those that `compile` had.
 INNET_API Product entries(const Source& source, MapOptions map, const std::string& name,
                           const EntriesOptions& options);
+
+/// What `compile` or `diff` left in `directory`, for a v1model program that has a policy.
+INNET_API P4PolicyProgram load_policy_program(const std::string& directory);
+
+/// The writes of `change_policy` or, with `is_first`, of `install_policy`. They are the lines of
+/// policy.txt for simple_switch_CLI or, with `p4info`, requests in policy-0001.txtpb and so on.
+INNET_API Product policy_entries(const P4PolicyProgram& program, const Policy& policy,
+                                 const EntriesOptions& options = {}, bool is_first = false);
 
 struct UpdateOptions {
   EntriesOptions entries{};  ///< With `p4info`, the files include requests for P4Runtime.

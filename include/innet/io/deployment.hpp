@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include <innet/control/versioned.hpp>
 #include <innet/core/api.hpp>
 #include <innet/mapping/headroom/tree_program.hpp>
+#include <innet/policy/policy.hpp>
 
 namespace innet {
 
@@ -18,6 +20,7 @@ struct Deployment {
   control::SwitchTables tables;      ///< Of the versioned program.
   std::vector<std::string> classes;  ///< Of the model that serves.
   std::string name = "innet";        ///< As in P4Options.
+  std::optional<Policy> policy{};    ///< The one that the program was compiled with.
 };
 
 /// Writes deployment.json. Handles are left out, since they are one switch's own. Throws Error if

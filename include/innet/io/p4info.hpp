@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include <innet/control/p4info.hpp>
 #include <innet/control/tables.hpp>
@@ -14,6 +16,12 @@ namespace innet {
 INNET_API control::P4Info load_p4info(const std::filesystem::path& path,
                                       const control::SwitchTables& tables,
                                       const std::string& name = "innet");
+
+/// The same for some tables, such as those of `policy_layouts`.
+INNET_API control::P4Info load_p4info(
+    const std::filesystem::path& path,
+    const std::vector<std::shared_ptr<const control::TableLayout>>& layouts,
+    const std::string& name = "innet");
 
 namespace detail::p4info {
 INNET_API control::P4Info read(const std::string& text, const control::SwitchTables& tables,

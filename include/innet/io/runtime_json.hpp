@@ -35,18 +35,28 @@ inline nlohmann::ordered_json runtime_entry(const control::TableEntry& entry,
 }  // namespace detail
 
 /// The entries as the `sN-runtime.json` of the p4lang tutorials, which names p4c's two outputs.
+/// `policy` is from `install_policy`.
 inline void write_runtime_json(std::ostream& out, const control::SwitchTables& tables,
                                const control::P4Info& info, const std::string& p4info_path,
-                               const std::string& bmv2_json_path) {
+                               const std::string& bmv2_json_path,
+                               const control::PolicyWrites& policy = {}) {
   const auto dump = [](const nlohmann::ordered_json& json) {
     return json.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace);
   };
   out << "{\"target\": \"bmv2\", \"p4info\": " << dump(p4info_path)
       << ", \"bmv2_json\": " << dump(bmv2_json_path) << ", \"table_entries\": [";
   const char* before = "\n";
-  for (const auto& [kind, entry] : tables.initial_writes()) {
+  auto writes = tables.initial_writes();
+  for (const auto& step : policy.steps) writes.insert(writes.end(), step.begin(), step.end());
+  for (const auto& [kind, entry] : writes) {
     out << std::exchange(before, ",\n")
         << dump(detail::runtime_entry(entry, info.at(entry.table->name)));
+  }
+  before = "\n], \"clone_session_entries\": [\n";
+  for (const auto& [session, port] : policy.sessions) {
+    out << std::exchange(before, ",\n")
+        << detail::concat(R"({"clone_session_id":)", session, R"(,"replicas":[{"egress_port":)",
+                          port, R"(,"instance":1}]})");
   }
   detail::finish_output(out << "\n]}\n");
 }

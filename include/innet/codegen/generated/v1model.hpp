@@ -10,7 +10,7 @@ inline constexpr std::string_view v1model_main_p4 = R"innet(// INNET_BANNER
 #include <core.p4>
 #include <v1model.p4>
 
-// INNET_MODEL: its structs, and one control or one for each pipe.
+// INNET_MODEL: its structs, one control or one for each pipe, and any state and policy.
 
 header request_t {
     // INNET_REQUEST_MEMBERS
@@ -455,20 +455,86 @@ control ReturnToSender(inout headers_t hdr, inout standard_metadata_t std) {
     }
 }
 
+#if INNET_HAS_STATE
+control DescribePacket(in headers_t hdr, in metadata_t meta, in standard_metadata_t std,
+                       out INNET_NAME_packet_t packet) {
+    apply {
+        packet.ip_version = 0;
+        packet.source = 0;
+        packet.destination = 0;
+        if (hdr.ipv4.isValid()) {
+            packet.ip_version = 4;
+            packet.source = (bit<128>) hdr.ipv4.source;
+            packet.destination = (bit<128>) hdr.ipv4.destination;
+        } else if (hdr.ipv6.isValid()) {
+            packet.ip_version = 6;
+            packet.source = hdr.ipv6.source;
+            packet.destination = hdr.ipv6.destination;
+        }
+        packet.protocol = hdr.ipv4.isValid() ? hdr.ipv4.protocol : meta.protocol;
+        packet.source_port = hdr.ports.isValid() ? hdr.ports.source : 0;
+        packet.destination_port = hdr.ports.isValid() ? hdr.ports.destination : 0;
+#ifdef CLOCK_IN_MAC
+        packet.tick = hdr.ethernet.destination[31:0];  // For a replay, with its capture's clock.
+#else
+        packet.tick = (bit<32>) (((bit<64>) std.ingress_global_timestamp * 1000) >> 20);
+#endif
+        // INNET_READ_INPUTS
+    }
+}
+
+#if INNET_HAS_POLICY
+control SetDscp(inout headers_t hdr, in bit<6> dscp) {
+    apply {
+        if (hdr.ipv4.isValid()) {
+            // RFC 1624's update, which holds whatever options the header has.
+            bit<32> sum = (bit<32>) ~hdr.ipv4.checksum + (bit<32>) ~(bit<16>) hdr.ipv4.dsfield;
+            hdr.ipv4.dsfield[7:2] = dscp;
+            sum = sum + (bit<32>) hdr.ipv4.dsfield;
+            sum = (sum & 0xffff) + (sum >> 16);
+            hdr.ipv4.checksum = ~(sum[15:0] + sum[31:16]);
+        } else if (hdr.ipv6.isValid()) {
+            hdr.ipv6.traffic_class[7:2] = dscp;
+        }
+    }
+}
+
+#endif
+#endif
 control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     INNET_INGRESS_CONTROL() model;
     ReturnToSender() return_to_sender;
+#if INNET_HAS_STATE
+    DescribePacket() describe;
+    INNET_NAME_state() flows_and_hosts;
+#endif
+#if INNET_HAS_POLICY
+    INNET_NAME_policy() policy;
+    SetDscp() set_dscp;
+#endif
 
     apply {
+#if INNET_HAS_POLICY
+        std.egress_spec = std.ingress_port == 1 ? 9w0 : 9w1;  // So the switch can sit in a wire.
+#endif
 #if INNET_ONLY_IP
         // A frame that is not IP goes on as it came, with no label.
         bool is_ip = hdr.ipv4.isValid() || hdr.ipv6.isValid() || meta.ether_type == REQUEST;
         if (!is_ip && std.parser_error != error.StackOutOfBounds) {
+#if !INNET_HAS_POLICY
             std.egress_spec = 1;
+#endif
             exit;
         }
 #endif
+#if INNET_HAS_STATE
+        INNET_NAME_features_t features = { INNET_ZERO_FEATURES };
+        INNET_NAME_slot_t flow = { false, 0 };
+        INNET_NAME_packet_t packet;
+        describe.apply(hdr, meta, std, packet);
+#else
         INNET_NAME_features_t features;
+#endif
 #if !INNET_HAS_EGRESS
         INNET_NAME_result_t result;
 #endif
@@ -479,12 +545,25 @@ control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_m
             // INNET_READ_REQUEST
         } else {
             usable = hdr.ethernet.isValid() && std.parser_error != error.StackOutOfBounds;
+#if INNET_HAS_STATE
+            if (usable) { flows_and_hosts.apply(packet, features, flow); }
+#endif
             bit<32> value;
             // INNET_READ_FIELDS
         }
 #else
         // INNET_READ_REQUEST
 #endif
+#if INNET_HAS_POLICY
+        result = { INNET_ZERO_RESULT };
+        if (usable) { model.apply(features, result); }
+        if (!usable || meta.ether_type != REQUEST) {
+            INNET_NAME_decision_t decision;
+            policy.apply(packet, flow, features, usable, result, std, decision);
+            if (decision.sets_dscp) { set_dscp.apply(hdr, decision.dscp); }
+            exit;
+        }
+#else
         if (!usable) {
             mark_to_drop(std);
             exit;
@@ -498,6 +577,7 @@ control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_m
             std.egress_spec = 1;
             exit;
         }
+#endif
 #endif
         hdr.reply.setValid();
 #if !INNET_HAS_EGRESS
@@ -555,6 +635,323 @@ control PacketDeparser(packet_out packet, in headers_t hdr) {
 
 V1Switch(PacketParser(), VerifyChecksums(), IngressPipe(), EgressPipe(), UpdateChecksums(),
          PacketDeparser()) main;
+)innet";
+
+inline constexpr std::string_view v1model_packet_p4 = R"innet(
+// A packet, as your parser found it.
+struct INNET_NAME_packet_t {
+    bit<8> ip_version;  // 4 or 6. With 0, the packet has no flow and no host.
+    bit<128> source;    // An IPv4 address is the low 32 bits.
+    bit<128> destination;
+    bit<8> protocol;      // For IPv6, the one after the extension headers.
+    bit<16> source_port;  // Both are 0 unless it has a TCP or UDP header.
+    bit<16> destination_port;
+    bit<32> tick;  // The time in nanoseconds, shifted right by 20 bits.
+    // INNET_INPUT_MEMBERS
+}
+
+// Which slot of a table belongs to the packet's flow, or to its host.
+struct INNET_NAME_slot_t {
+    bool is_found;
+    bit<32> index;
+}
+)innet";
+
+inline constexpr std::string_view v1model_policy_p4 = R"innet(
+// What the controller gets, as a digest.
+struct INNET_NAME_event_t {
+    bit<32> number;  // It counts the events, since a switch may leave out a digest that repeats.
+    bit<8> ip_version;
+    bit<128> source;
+    bit<128> destination;
+    bit<8> protocol;
+    bit<16> source_port;
+    bit<16> destination_port;
+    bit<32> tick;
+    bit<32> outcome;
+    bit<32> label;
+    bit<8> confidence;
+    // INNET_EVENT_FEATURES
+}
+
+struct INNET_NAME_action_t {
+    bit<1> drop;
+    bit<9> port;      // 511 leaves it as it is.
+    bit<7> dscp;      // 64 leaves it as it is.
+    bit<32> limit;    // Packets a second, or 0 for no limit.
+    bit<16> session;  // The clone session of the mirror, or 0 for none.
+    bit<32> events;   // Events a second.
+}
+
+struct INNET_NAME_decision_t {
+    bit<32> outcome;  // The label, or INNET_LABELS for the unlabelled, or one more for the unsure.
+    bool drop;
+    bool sets_dscp;
+    bit<6> dscp;
+}
+
+// A token bucket for each outcome, which holds one second's worth and begins full.
+control INNET_NAME_rate_limit(in bit<32> outcome, in bit<32> now, in bit<32> rate, out bool allows) {
+    const bit<64> PACKET = 1000000000;  // A rate of 1 repays one unit a nanosecond.
+    const bit<32> REFILL_TICKS = 1024;  // Over a second, which fills any bucket.
+
+    // The tick of its latest packet, and then what it lacks of being full.
+    register<bit<96>>(INNET_LABELS + 2) buckets;
+
+    action take() {
+        bit<96> bucket;
+        buckets.read(bucket, outcome);
+        bit<64> size = (bit<64>) rate * PACKET;
+        bit<64> debt = bucket[63:0] < size ? bucket[63:0] : size;
+        bit<32> elapsed = now - bucket[95:64];
+        if (elapsed < 0 - REFILL_TICKS) {  // Otherwise time has run backwards.
+            bucket[95:64] = now;
+            if (elapsed > REFILL_TICKS) { elapsed = REFILL_TICKS; }
+            debt = debt |-| ((bit<64>) elapsed * ((bit<64>) rate << 20));
+        }
+        allows = debt + PACKET <= size;
+        bucket[63:0] = allows ? debt + PACKET : debt;
+        buckets.write(outcome, bucket);
+    }
+
+    apply {
+        @atomic { take(); }
+    }
+}
+
+// Drops, forwards, mirrors, counts and reports the packet. Apply it in ingress, after setting the
+// port that a packet which passes is to leave by. It is for the caller to write the DSCP.
+control INNET_NAME_policy(in INNET_NAME_packet_t packet, in INNET_NAME_slot_t flow,
+        in INNET_NAME_features_t features, in bool is_labelled, in INNET_NAME_result_t result,
+        inout standard_metadata_t std, out INNET_NAME_decision_t decision) {
+    const bit<32> UNLABELLED = INNET_LABELS;
+    const bit<32> UNSURE = INNET_LABELS + 1;
+
+    counter(INNET_LABELS + 2, CounterType.packets) INNET_NAME_outcomes;
+    register<bit<32>>(1) INNET_NAME_events_sent;
+    INNET_NAME_rate_limit() packet_limit;
+    INNET_NAME_rate_limit() event_limit;
+    bit<32> outcome;
+    bit<8> confidence;
+    INNET_NAME_action_t chosen;
+    bool sticks;
+
+    // One entry has all that can become of a label. So while the policy changes, a packet meets the
+    // old threshold with the old actions, or the new with the new.
+    action set_INNET_NAME_policy_label(
+            bit<1> drop, bit<9> port, bit<7> dscp, bit<32> limit, bit<16> session, bit<32> events,
+            bit<1> stick, bit<8> sure_from, bit<1> unsure_drop, bit<9> unsure_port,
+            bit<7> unsure_dscp, bit<32> unsure_limit, bit<16> unsure_session, bit<32> unsure_events) {
+        if (confidence >= sure_from) {
+            chosen = { drop, port, dscp, limit, session, events };
+            sticks = stick == 1;
+        } else {
+            outcome = UNSURE;
+            chosen = { unsure_drop, unsure_port, unsure_dscp, unsure_limit, unsure_session,
+                       unsure_events };
+        }
+    }
+    table INNET_NAME_policy_label {
+        key = { outcome: exact @name("label"); }
+        size = INNET_LABELS + 1;
+        actions = { set_INNET_NAME_policy_label; }
+        default_action = set_INNET_NAME_policy_label(0, 511, 64, 0, 0, 0, 0, 0, 0, 511, 64, 0, 0, 0);
+    }
+#if INNET_HAS_FLOWS
+
+    // A flow that is stuck has had its event.
+    bit<32> stuck_label;
+    action set_INNET_NAME_policy_stuck(bit<1> drop, bit<9> port, bit<7> dscp, bit<32> limit,
+                                       bit<16> session, bit<1> stick) {
+        if (stick == 1) {
+            outcome = stuck_label;
+            chosen = { drop, port, dscp, limit, session, 0 };
+            sticks = true;
+        }
+    }
+    table INNET_NAME_policy_stuck {
+        key = { stuck_label: exact @name("label"); }
+        size = INNET_LABELS;
+        actions = { set_INNET_NAME_policy_stuck; }
+        default_action = set_INNET_NAME_policy_stuck(0, 511, 64, 0, 0, 0);
+    }
+#endif
+
+    apply {
+        bit<32> label = is_labelled ? result.label : 0;
+        outcome = is_labelled ? label : UNLABELLED;
+#if INNET_HAS_CONFIDENCE
+        confidence = is_labelled ? result.confidence : 0;
+#else
+        confidence = 0;
+#endif
+        chosen = { 0, 511, 64, 0, 0, 0 };
+        sticks = false;
+#if INNET_HAS_FLOWS
+        @atomic {
+            // These bits of a flow's slot are one more than the label that it is stuck with, or 0.
+            bit<INNET_SLOT_BITS> slot;
+            INNET_NAME_flow_slots.read(slot, flow.index);
+            if (flow.is_found && slot[INNET_STUCK] != 0) {
+                stuck_label = (bit<32>) slot[INNET_STUCK] - 1;
+                INNET_NAME_policy_stuck.apply();
+            }
+            if (!sticks) { INNET_NAME_policy_label.apply(); }
+            if (flow.is_found) {
+                slot[INNET_STUCK] = sticks ? (bit<INNET_STUCK_BITS>) outcome + 1 : 0;
+                INNET_NAME_flow_slots.write(flow.index, slot);
+            }
+        }
+#else
+        INNET_NAME_policy_label.apply();
+#endif
+        INNET_NAME_outcomes.count(outcome);
+
+        bool passes = chosen.drop == 0;
+        if (chosen.limit != 0) { packet_limit.apply(outcome, packet.tick, chosen.limit, passes); }
+        decision = { outcome, !passes, chosen.dscp != 64, chosen.dscp[5:0] };
+        if (chosen.port != 511) { std.egress_spec = chosen.port; }
+        if (!passes) { mark_to_drop(std); }
+        if (chosen.session != 0) { clone(CloneType.I2E, (bit<32>) chosen.session); }
+
+        bool has_event = false;
+        if (chosen.events != 0) { event_limit.apply(outcome, packet.tick, chosen.events, has_event); }
+        if (has_event) {
+            bit<32> number;
+            @atomic {
+                INNET_NAME_events_sent.read(number, 0);
+                INNET_NAME_events_sent.write(0, number + 1);
+            }
+            digest<INNET_NAME_event_t>(1, {
+                number, packet.ip_version, packet.source, packet.destination, packet.protocol,
+                packet.source_port, packet.destination_port, packet.tick, outcome, label, confidence,
+                // INNET_FEATURE_VALUES
+            });
+        }
+    }
+}
+)innet";
+
+inline constexpr std::string_view v1model_state_p4 = R"innet(#if INNET_HAS_TABLES
+
+// The flow and host fields that the features are made from.
+struct INNET_NAME_values_t {
+    // INNET_VALUE_MEMBERS
+}
+// INNET_TABLES
+#endif
+
+// Adds a packet to its flow and its host, and sets the features that come from those. Apply it
+// once to every packet, before any check that might turn the packet away.
+control INNET_NAME_state(in INNET_NAME_packet_t packet, inout INNET_NAME_features_t features,
+        out INNET_NAME_slot_t flow) {
+#if INNET_HAS_FLOWS
+    INNET_NAME_flow_table() flows;
+#endif
+#if INNET_HAS_HOSTS
+    INNET_NAME_host_table() hosts;
+#endif
+#if INNET_HAS_TABLES
+
+    action crc(out bit<32> sum, in bit<128> a, in bit<16> a_port, in bit<128> b, in bit<16> b_port,
+               in bit<8> protocol) {
+        hash(sum, HashAlgorithm.crc32, 32w0,
+             { a, a_port, b_port, b[31:0], b[63:32], b[95:64], b[127:96], protocol,
+               packet.ip_version },
+             64w0x100000000);
+    }
+
+#endif
+    apply {
+        flow = { false, 0 };
+#if INNET_HAS_TABLES
+        INNET_NAME_values_t values = { INNET_ZERO_VALUES };
+        if (packet.ip_version != 0) {
+            // A reply has the same two hashes, the other way round.
+            bit<32> own;
+            bit<32> swapped;
+            crc(own, packet.source, packet.source_port, packet.destination,
+                packet.destination_port, packet.protocol);
+            crc(swapped, packet.destination, packet.destination_port, packet.source,
+                packet.source_port, packet.protocol);
+            bit<1> direction = (bit<1>) (own > swapped);
+#if INNET_HAS_HOSTS
+            // The host comes first, since a flow's field may read its host's.
+            bit<32> host_own;
+            bit<32> host_swapped;
+            crc(host_own, packet.source, 0, 0, 0, 0);
+            crc(host_swapped, 0, 0, packet.source, 0, 0);
+            INNET_NAME_slot_t host;
+            hosts.apply(packet, host_own, host_swapped, direction, values, host);
+#endif
+#if INNET_HAS_FLOWS
+            flows.apply(packet, own, swapped, direction, values, flow);
+#endif
+        }
+        // INNET_SET_FEATURES
+#endif
+    }
+}
+)innet";
+
+inline constexpr std::string_view v1model_table_p4 = R"innet(
+// A slot has its owner's tag in bits 31:0, the tick of that owner's latest packet in 63:32, and
+// then the cells. A tag of 0 means that it was never used.
+register<bit<INNET_SLOT_BITS>>(INNET_SLOTS) INNET_TABLE_slots;
+
+// Finds the packet's slot from its two hashes, and folds the packet into the cells.
+control INNET_TABLE_table(in INNET_NAME_packet_t packet, in bit<32> own, in bit<32> swapped,
+        in bit<1> direction, inout INNET_NAME_values_t values, out INNET_NAME_slot_t claim) {
+    const bit<32> BUCKETS = INNET_BUCKETS;
+    const bit<32> IDLE_TICKS = INNET_IDLE_TICKS;
+
+    counter(1, CounterType.packets) INNET_NAME_without_INNET_SCOPE_slot;
+    bit<32> tag;
+    bit<32> gap;                // Ticks since the owner's latest packet.
+    bit<INNET_SLOT_BITS> slot;  // What the claimed slot is to hold.
+
+    // A live slot is never taken from its owner. A packet takes a free way before it can know that
+    // it owns a later one, which then wins.
+    action look_at(in bit<32> index) {
+        bit<INNET_SLOT_BITS> way;
+        INNET_TABLE_slots.read(way, index);
+        // The clock wraps, and may run backwards, so a slot is live within the idle time either way.
+        bit<32> since = packet.tick - way[63:32];
+        bool is_live = way[31:0] != 0 && since + IDLE_TICKS <= 2 * IDLE_TICKS;
+        if (is_live && way[31:0] == tag) {
+            gap = since <= IDLE_TICKS ? since : 0;
+            way[63:32] = way[63:32] + gap;
+            slot = way;
+            claim = { true, index };
+        } else if (!is_live && !claim.is_found) {
+            way[63:0] = packet.tick ++ tag;
+            slot = (bit<INNET_SLOT_BITS>) way[63:0];
+            claim = { true, index };
+        }
+        INNET_TABLE_slots.write(index, way);
+    }
+
+    action fold() {
+        // INNET_FOLDS
+        INNET_TABLE_slots.write(claim.index, slot);
+    }
+
+    apply {
+        bit<32> bucket = (own < swapped ? own : swapped) & (BUCKETS - 1);
+        tag = own < swapped ? swapped : own;
+        gap = 0;
+        slot = 0;
+        claim = { false, 0 };
+        @atomic {
+            // INNET_WAYS
+            if (claim.is_found) {
+                fold();
+            } else {
+                INNET_NAME_without_INNET_SCOPE_slot.count(0);
+            }
+        }
+    }
+}
 )innet";
 
 }  // namespace innet::detail::generated

@@ -11,20 +11,23 @@ INNET_API void emit_p4_control(std::ostream& out, const Pipeline& pipeline,
                                const P4Options& options) {
   detail::p4::check_emittable(pipeline, options.name);
   detail::Writer writer(out);
+  const detail::p4::AroundModel around(pipeline, options);
   detail::p4::ControlWriter(writer, pipeline, options.name).run_alone();
+  around.write(writer);
   detail::finish_output(out);
 }
 
 INNET_API void emit_p4(std::ostream& out, const Pipeline& pipeline, const P4Options& options) {
   detail::p4::check_emittable(pipeline, options.name);
   detail::Writer writer(out);
-  detail::p4::ProgramWriter(writer, pipeline, options.name).run({writer, pipeline, options.name});
+  detail::p4::ProgramWriter(writer, pipeline, options).run({writer, pipeline, options.name});
   detail::finish_output(out);
 }
 
 INNET_API void emit_bmv2_commands(std::ostream& out, const Pipeline& pipeline,
                                   const P4Options& options) {
   detail::p4::check_emittable(pipeline, options.name);
+  const auto policy = detail::p4::policy_commands(pipeline, options);
   detail::Writer writer(out);
   for (const Table* table : detail::tables_of(pipeline)) {
     const auto name = detail::concat(options.name, "_", table->name);
@@ -41,6 +44,7 @@ INNET_API void emit_bmv2_commands(std::ostream& out, const Pipeline& pipeline,
                   prioritised ? detail::concat(" ", ++priority) : "");
     });
   }
+  writer.raw(policy);
   detail::finish_output(out);
 }
 

@@ -5,6 +5,7 @@
 
 #include <innet/codegen/generated/v1model.hpp>
 #include <innet/codegen/p4/control.hpp>
+#include <innet/codegen/v1model/around_model.hpp>
 #include <innet/codegen/v1model/sources.hpp>
 
 namespace innet::detail::p4 {
@@ -12,21 +13,32 @@ namespace innet::detail::p4 {
 /// Fills in targets/v1model/main.p4, around a control that has a pipeline's features and outputs.
 class ProgramWriter {
  public:
-  ProgramWriter(Writer& out, const Pipeline& pipeline, std::string name)
+  ProgramWriter(Writer& out, const Pipeline& pipeline, const P4Options& options)
       : out_(out),
         pipeline_(pipeline),
         features_(pipeline.schema.features),
-        name_(std::move(name)) {
+        name_(options.name),
+        around_(pipeline, options) {
     check_standalone(pipeline);
   }
 
   void run(ControlWriter control) {
-    const bool has_egress = !pipeline_.egress.empty();
+    // Only ingress can choose a port or send a digest, so a policy needs the label there.
+    const bool has_egress = !pipeline_.egress.empty() && !around_.has_policy();
     const bool from_headers = reads_headers(pipeline_);
+    const auto write_controls = [&] {
+      has_egress ? control.run_in_sections() : control.run();
+      if (from_headers) around_.write(out_);
+    };
     out_.fill(generated::v1model_main_p4,
               {{"BANNER", [&] { out_.line(control.banner()); }},
                {"NAME", name_},
-               {"MODEL", [&] { has_egress ? control.run_in_sections() : control.run(); }},
+               {"MODEL", write_controls},
+               {"HAS_STATE", from_headers && around_.has_state()},
+               {"HAS_POLICY", around_.has_policy()},
+               {"ZERO_FEATURES", zeros(features_.size())},
+               {"ZERO_RESULT", zeros(pipeline_.outputs.size())},
+               {"READ_INPUTS", [&] { read_inputs(); }},
                {"HAS_EGRESS", has_egress},
                {"READS_HEADERS", from_headers},
                {"ONLY_IP", from_headers && labels_only_ip(pipeline_.schema)},
@@ -85,17 +97,31 @@ class ProgramWriter {
     }
   }
 
+  void read_inputs() {
+    const StateWriter state = around_.state_writer(out_);
+    for (const PacketField* field : state.inputs()) {
+      out_.line("packet.", StateWriter::member(*field), " = ",
+                cast(concat("(", value_of(*field), ")"), 32, StateWriter::input_width(*field)),
+                ";");
+    }
+  }
+
   void read_fields() {
     for (std::size_t f = 0; f < features_.size(); ++f) {
       const FeatureType& type = features_[f].type;
       const PacketField& field = *find_packet_field(features_[f].field);
-      out_.line("value = ", value_of(field), ";  // ", field.name);
-      out_.line("features.", member(f), " = ",
-                type.width() > 32 ? cast("value", 32, type.width())
-                                  : concat("value[", type.width() - 1, ":0]"),
-                ";");
+      const auto feature = concat("features.", member(f));
+      if (field.derived == Derived::state) {
+        out_.line("value = ", cast(feature, type.width(), 32), ";  // ", field.name);
+      } else {
+        out_.line("value = ", value_of(field), ";  // ", field.name);
+        out_.line(feature, " = ",
+                  type.width() > 32 ? cast("value", 32, type.width())
+                                    : concat("value[", type.width() - 1, ":0]"),
+                  ";");
+      }
       if (reads_as_missing(pipeline_.schema, features_[f])) {
-        out_.line("if (!(", presence_of(field.part), ")) { features.", member(f), " = ",
+        out_.line("if (!(", presence_of(field.part), ")) { ", feature, " = ",
                   constant(type.width(), type.last_key() - type.key(0).value()),
                   "; }  // Missing.");
       }
@@ -116,6 +142,7 @@ class ProgramWriter {
   const Pipeline& pipeline_;
   const std::vector<Feature>& features_;
   std::string name_;
+  AroundModel around_;
 };
 
 }  // namespace innet::detail::p4

@@ -60,7 +60,7 @@ inline std::string value_of(const PacketField& field) {
     case Derived::protocol:
       return by_version("hdr.ipv4.protocol", "meta.protocol");
     case Derived::state:
-      fail("the v1model program keeps no state, which ", field.name, " needs");
+      fail(field.name, " is in no header");
     case Derived::no:
       break;
   }

@@ -3,6 +3,7 @@
 #include <span>
 
 #include <innet/codegen/bmv2_cli.hpp>
+#include <innet/driver/compile/policy_tables.hpp>
 #include <innet/driver/files/destination.hpp>
 #include <innet/io/bmv2_dump.hpp>
 #include <innet/io/deployment.hpp>
@@ -30,16 +31,23 @@ inline void add_reports(Destination& files, const Model& model, const Pipeline& 
 }
 
 inline void add_commands(Destination& files, const std::string& file,
-                         std::span<const control::Write> writes, const std::string& name) {
+                         std::span<const control::Write> writes, const std::string& name,
+                         const std::string& more = "") {
   files.add(file, [&](std::ostream& out) {
     for (const auto& write : writes) out << bmv2_command(write, name) << '\n';
+    out << more;
   });
 }
 
 /// Returns the tables that the switch then has, which are those to report.
 inline Pipeline add_deployment(Destination& files, const Deployment& deployment) {
   const auto& tables = deployment.tables;
-  add_commands(files, "commands.txt", tables.initial_writes(), deployment.name);
+  std::string policy;
+  if (const auto program = policy_program(deployment)) {
+    add_policy_tables(files, *program);
+    policy = bmv2_commands(install_policy(*program, first_policy(deployment)), deployment.name);
+  }
+  add_commands(files, "commands.txt", tables.initial_writes(), deployment.name, policy);
   files.add("dump.txt",
             [&](std::ostream& out) { out << bmv2_dump_commands(tables, deployment.name); });
   files.add("deployment.json", [&](std::ostream& out) { write_deployment(out, deployment); });

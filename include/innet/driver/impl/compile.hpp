@@ -6,6 +6,7 @@
 #include <innet/driver/compile/job.hpp>
 #include <innet/driver/compile/reports.hpp>
 #include <innet/driver/compile/rules.hpp>
+#include <innet/driver/compile/v1model.hpp>
 #include <innet/io/model.hpp>
 #include <innet/io/rule_report.hpp>
 #include <innet/mapping/common/dispatch.hpp>
@@ -126,6 +127,7 @@ class Compilation {
     if (can_give_confidence ? wants_confidence(model, policy) : policy.needs_confidence())
       options_.map.confidence = true;
     PolicyTable(policy, {model.classes(), true, true});
+    if (is_v1model()) p4::check_ports(policy);
     job_.policy = policy;
   }
 
@@ -160,10 +162,13 @@ class Compilation {
     });
     prove_and_score(mapped);
     const Pipeline pipeline = control::versioned(mapped.pipeline);
-    job_.add("main.p4", [&](std::ostream& out) { emit_p4(out, pipeline, {job_.name}); });
-    job_.add("model.p4", [&](std::ostream& out) { emit_p4_control(out, pipeline, {job_.name}); });
-    job_.pipeline = add_deployment(
-        files_, {program, control::SwitchTables(pipeline), pipeline.classes, job_.name});
+    const Deployment deployment{program, control::SwitchTables(pipeline), pipeline.classes,
+                                job_.name, job_.policy};
+    const P4Options options = p4_options(deployment);
+    job_.add("main.p4", [&](std::ostream& out) { emit_p4(out, pipeline, options); });
+    job_.add("model.p4", [&](std::ostream& out) { emit_p4_control(out, pipeline, options); });
+    job_.pipeline = add_deployment(files_, deployment);
+    note_state(job_, pipeline, options);
     result_.summary = concat(summary_of(pipeline, result_.verdict),
                              "headroom: ", headroom_text(program.room), '\n');
     return mapped;
@@ -179,9 +184,14 @@ class Compilation {
     Mapped mapped = unmapped(source, std::move(options_.map), &target_);
     const NestedIfs ifs = at_place(source.name, [&] { return nested_ifs(mapped.model); });
     add_model(mapped.model);
-    job_.add("main.p4", [&](std::ostream& out) { emit_p4_ifs(out, ifs, {job_.name}); });
-    job_.add("model.p4", [&](std::ostream& out) { emit_p4_ifs_control(out, ifs, {job_.name}); });
-    job_.add("commands.txt", [](std::ostream&) {});  // Every v1model program has one.
+    const P4Options options{job_.name, job_.policy};
+    job_.add("main.p4", [&](std::ostream& out) { emit_p4_ifs(out, ifs, options); });
+    job_.add("model.p4", [&](std::ostream& out) { emit_p4_ifs_control(out, ifs, options); });
+    job_.add("commands.txt",
+             [&](std::ostream& out) { out << p4::policy_commands(ifs.frame, options); });
+    if (const auto program = p4::policy_program(ifs.frame, options))
+      add_policy_tables(files_, *program);
+    note_state(job_, ifs.frame, options);
     auto& verdict = result_.verdict;
     if (options_.verify) {
       mapped.pipeline = as_tables(ifs);

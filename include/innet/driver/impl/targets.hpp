@@ -3,24 +3,16 @@
 #include <array>
 
 #include <innet/codegen/cuda.hpp>
-#include <innet/codegen/p4.hpp>
 #include <innet/codegen/tna.hpp>
 #include <innet/codegen/tna/layout.hpp>
 #include <innet/codegen/xdp.hpp>
 #include <innet/driver/compile/job.hpp>
 #include <innet/driver/compile/microc.hpp>
+#include <innet/driver/compile/v1model.hpp>
 #include <innet/driver/targets.hpp>
 
 namespace innet {
 namespace detail {
-
-inline void write_v1model(TargetJob& job) {
-  const P4Options options{job.name};
-  job.add("main.p4", [&](std::ostream& out) { emit_p4(out, job.pipeline, options); });
-  job.add("model.p4", [&](std::ostream& out) { emit_p4_control(out, job.pipeline, options); });
-  job.add("commands.txt",
-          [&](std::ostream& out) { emit_bmv2_commands(out, job.pipeline, options); });
-}
 
 inline void write_tna(TargetJob& job) {
   const TnaOptions options{job.name, job.profile.value()};
@@ -53,7 +45,8 @@ inline constexpr std::array target_table{
            .write_rules = write_v1model,
            .hardware = Target::Hardware::network_switch,
            .reads_packets = true,
-           .gives_confidence = true},
+           .gives_confidence = true,
+           .takes_policy = true},
     Target{.name = "p4-tna",
            .language = "P4",
            .write = write_tna,

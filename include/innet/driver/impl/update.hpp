@@ -30,6 +30,12 @@ inline std::vector<UpdateStep> undo_steps(const control::SwitchTables& before,
           {"undo-2-remove", updates::remove_version(after, 1 - old)}};
 }
 
+inline bool renumbers(const std::vector<std::string>& before,
+                      const std::vector<std::string>& after) {
+  const auto [old, own] = std::mismatch(before.begin(), before.end(), after.begin(), after.end());
+  return old != before.end() && own != after.end();
+}
+
 /// A switch gives only numbers, so whatever acts on them would act on another class.
 inline void check_labels_stay(const std::vector<std::string>& before, const Model& model) {
   const auto& after = model.classes();
@@ -39,12 +45,38 @@ inline void check_labels_stay(const std::vector<std::string>& before, const Mode
        ", and is now ", quote(*own), "; if all that reads them is ready for that, give --renumber");
 }
 
-/// The program's schema, with what the schema at `path` says of the new model.
-inline Schema schema_for_model(Schema program, const std::optional<std::string>& path) {
-  if (!path) return program;
-  const Schema given = load_schema(*path);
-  at_place(*path, [&] {
+inline std::string describe_options(const StateOptions& state) {
+  return concat(state.flow_slots, " flow slots, ", state.host_slots, " host slots, ", state.ways,
+                " ways and ", state.idle_seconds, " idle seconds");
+}
+
+/// The size of the state and its idle time are in the P4, and no entry changes them.
+inline void check_state_stays(const Schema& program, const std::optional<StateOptions>& wanted,
+                              std::string_view who, std::string_view advice = "") {
+  const auto fixed = program.state.value_or(StateOptions());
+  if (!wanted || wanted == fixed || StatePlan(program).is_empty()) return;
+  fail(who, " asks for ", describe_options(*wanted), ", and the program has ",
+       describe_options(fixed), "; compile a new program", advice);
+}
+
+/// A flow or host field saturates where the program's type says, and no packet is turned away. So a
+/// model that was trained on a wider type would get wrong values in silence.
+inline void check_saturation_stays(const Schema& program, const Schema& model) {
+  for (std::size_t f = 0; model.typed && f < program.features.size(); ++f) {
+    const Feature& fixed = program.features[f];
+    const Feature& own = model.features[f];
+    if (find_state_field(fixed.field) == nullptr || !own.type.is_integer()) continue;
+    if (saturation_of(own) <= saturation_of(fixed)) continue;
+    fail("the model has ", quote(own.name), " as a ", own.type.name(),
+         ", and the program saturates it as a ", fixed.type.name(), "; compile a new program");
+  }
+}
+
+/// The program's schema, with what `given`, from `path`, says of the new model.
+inline Schema schema_for_model(Schema program, const Schema& given, const std::string& path) {
+  at_place(path, [&] {
     check_feature_count(given, program.features.size());
+    check_state_stays(program, given.state, "it");
     for (std::size_t f = 0; f < given.features.size(); ++f) {
       const Feature& own = given.features[f];
       Feature& fixed = program.features[f];
@@ -67,9 +99,7 @@ inline std::optional<Schema> own_schema(const std::string& bytes) try {
 
 /// Adds STEM-0001.txtpb and so on, whose names sort in the order in which they are to be sent.
 inline void add_requests(Destination& files, const std::string& stem,
-                         std::span<const control::Write> writes, const control::P4Info& info,
-                         const P4RuntimeOptions& options) {
-  const auto requests = p4runtime_requests(writes, info, options);
+                         const std::vector<std::string>& requests) {
   const auto digits = std::max<std::size_t>(4, concat(requests.size()).size());
   for (std::size_t i = 0; i < requests.size(); ++i) {
     const auto number = concat(i + 1);
@@ -78,22 +108,41 @@ inline void add_requests(Destination& files, const std::string& stem,
   }
 }
 
+/// `program` and `policy` are given together, for a program that was compiled with a policy.
 inline Product entries_of(const control::SwitchTables& tables, const std::string& name,
-                          const EntriesOptions& options) {
+                          const EntriesOptions& options,
+                          const std::optional<P4PolicyProgram>& program, const Policy& policy) {
   if (!options.p4info) fail("entries for P4Runtime need the program's P4Info");
-  const auto info = load_p4info(*options.p4info, tables, name);
+  const bool has_policy =
+      load_p4info(*options.p4info, std::vector<updates::Layout>(), name).events.has_value();
+  if (has_policy && !program)
+    fail(*options.p4info, ": the program has a policy; give the --policy that compile had");
+  if (!has_policy && (program || options.policy))
+    fail(*options.p4info, ": the program was compiled without a policy");
+  auto layouts = tables.layouts();
+  control::PolicyWrites policy_writes;
+  if (program) {
+    const auto more = policy_layouts(*program);
+    layouts.insert(layouts.end(), more.begin(), more.end());
+    policy_writes = install_policy(*program, policy);
+  }
+  const auto info = load_p4info(*options.p4info, layouts, name);
   const auto writes = tables.initial_writes();
+  auto requests = p4runtime_requests(writes, info, options.p4runtime);
+  const auto more = p4runtime_requests(policy_writes, info, options.p4runtime);
+  requests.insert(requests.end(), more.begin(), more.end());
+
   Product result{.needs_empty_directory = true};
   Destination files(result, options.directory);
-  add_requests(files, "write", writes, info, options.p4runtime);
+  add_requests(files, "write", requests);
   files.add("runtime.json", [&](std::ostream& out) {
-    const auto program = std::filesystem::path(*options.p4info).replace_filename("main.json");
-    write_runtime_json(out, tables, info, *options.p4info, program.string());
+    const auto json = std::filesystem::path(*options.p4info).replace_filename("main.json");
+    write_runtime_json(out, tables, info, *options.p4info, json.string(), policy_writes);
   });
   files.commit();
   if (options.directory) {
-    result.summary = concat("wrote ", writes.size(), " updates to ", *options.directory,
-                            ", as write-*.txtpb and as runtime.json\n");
+    result.summary = concat("wrote ", writes.size(), " updates ", program ? "and the policy " : "",
+                            "to ", *options.directory, ", as write-*.txtpb and as runtime.json\n");
   }
   return result;
 }
@@ -114,7 +163,11 @@ INNET_API Deployment load_installed(const std::string& path) {
 }
 
 INNET_API Product entries(const Deployment& deployment, const EntriesOptions& options) {
-  return detail::entries_of(deployment.tables, deployment.name, options);
+  const auto policy = options.policy      ? *options.policy
+                      : deployment.policy ? detail::first_policy(deployment)
+                                          : Policy();
+  return detail::entries_of(deployment.tables, deployment.name, options,
+                            detail::policy_program(deployment), policy);
 }
 
 INNET_API Product entries(const Source& source, MapOptions map, const std::string& name,
@@ -122,19 +175,61 @@ INNET_API Product entries(const Source& source, MapOptions map, const std::strin
   if (source.rules && map.profile && !map.match) {
     detail::fail("for rules, give the --match that compile chose for the --profile");
   }
+  if (source.rules && options.policy) detail::fail(source.name, ": rules take no policy");
+  if (source.model && options.policy && wants_confidence(*source.model, *options.policy))
+    map.confidence = true;
   const auto map_rules = [&] {
     return detail::map_rule_file(with_tcp_flags(*source.rules), map.match);
   };
   const control::SwitchTables tables(source.rules ? detail::at_place(source.name, map_rules)
                                                   : map_model(source, std::move(map)).pipeline);
-  return detail::entries_of(tables, name, options);
+  return detail::entries_of(tables, name, options,
+                            detail::p4::policy_program(tables.program(), {name, options.policy}),
+                            options.policy.value_or(Policy()));
+}
+
+INNET_API P4PolicyProgram load_policy_program(const std::string& directory) {
+  const auto file = std::filesystem::path(directory) / detail::policy_tables_file;
+  const detail::DirectoryLock lock(file.parent_path() / ".", detail::DirectoryLock::For::reading);
+  detail::at_place(directory, [&] {
+    detail::check_complete(directory);
+    if (std::error_code ignored; std::filesystem::exists(file, ignored)) return;
+    detail::fail("has no ", detail::policy_tables_file,
+                 "; compile the model with --target p4-v1model and a --policy");
+  });
+  return detail::at_place(file.string(),
+                          [&] { return detail::read_policy_tables(detail::read_file(file)); });
+}
+
+INNET_API Product policy_entries(const P4PolicyProgram& program, const Policy& policy,
+                                 const EntriesOptions& options, bool is_first) {
+  const auto writes = is_first ? install_policy(program, policy) : change_policy(program, policy);
+  Product result{.needs_empty_directory = true};
+  std::vector<std::string> requests;
+  if (options.p4info) {
+    const auto info = load_p4info(*options.p4info, policy_layouts(program), program.name);
+    requests = p4runtime_requests(writes, info, options.p4runtime);
+  }
+  detail::Destination files(result, options.directory);
+  detail::add_requests(files, "policy", requests);
+  if (!options.p4info)
+    files.add("policy.txt", [&](std::ostream& out) { out << bmv2_commands(writes, program.name); });
+  files.commit();
+  if (options.directory) {
+    result.summary = detail::concat("wrote ", options.p4info ? "policy-*.txtpb" : "policy.txt",
+                                    " to ", *options.directory, '\n');
+  }
+  return result;
 }
 
 /// The program's schema replaces the model's own, which must not hide that the model was trained on
 /// other packet fields.
 INNET_API Source load_for_program(const TreeProgram& program, const std::string& path,
                                   const std::optional<std::string>& schema_path, Unpacker unpack) {
-  const Schema schema = detail::schema_for_model(program.schema, schema_path);
+  const Schema given = schema_path ? load_schema(*schema_path) : Schema();
+  Schema schema = program.schema;
+  if (schema_path) schema = detail::schema_for_model(schema, given, *schema_path);
+  if (given.state) schema.state = given.state;
   return detail::at_place(path, [&] {
     const auto bytes = detail::read_unpacked(path, unpack);  // Only once, since it may be a pipe.
     Model model = parse_model(bytes, schema);
@@ -146,6 +241,11 @@ INNET_API Source load_for_program(const TreeProgram& program, const std::string&
                    "\"zero\" in --schema");
     }
     const auto own = detail::own_schema(bytes);
+    if (own) detail::check_saturation_stays(schema, *own);
+    if (own && !given.state) {
+      detail::check_state_stays(program.schema, own->state, "the model",
+                                R"(, or give the program's "state" in --schema)");
+    }
     for (std::size_t f = 0; own && f < schema.features.size(); ++f) {
       const Feature& fixed = schema.features[f];
       const std::string& field = own->features[f].field;
@@ -160,7 +260,8 @@ INNET_API Source load_for_program(const TreeProgram& program, const std::string&
 
 INNET_API Update plan_update(Deployment installed, const Source& source,
                              const UpdateOptions& options) {
-  const auto& [p4info, p4runtime, directory] = options.entries;
+  const auto& [p4info, p4runtime, directory, policy] = options.entries;
+  if (policy) detail::fail("an update leaves the policy as it is; policy_entries changes that");
   if (directory && !options.dump && !p4info) {
     detail::fail("-o needs --dump, for simple_switch_CLI, or --p4info, for P4Runtime");
   }
@@ -178,6 +279,7 @@ INNET_API Update plan_update(Deployment installed, const Source& source,
   Mapped mapped = detail::unmapped(source, {}, nullptr);
   detail::at_place(source.name, [&] {
     detail::check_no_fillers(mapped.model, "the new model");
+    detail::check_state_stays(deployment.program.schema, mapped.model.schema().state, "the model");
     if (!options.renumber) detail::check_labels_stay(deployment.classes, mapped.model);
     mapped.pipeline = map_into(deployment.program, mapped.model);
   });
@@ -194,19 +296,28 @@ INNET_API Update plan_update(Deployment installed, const Source& source,
   for (const UpdateStep& step : result.steps) {
     for (const auto& write : step.writes) control::send(write, tables);
   }
+  if (deployment.policy && detail::renumbers(deployment.classes, mapped.model.classes())) {
+    result.notes.push_back(
+        source.name +
+        ": the switch's policy and its stuck flows go by the labels' numbers, which now mean other "
+        "classes; send it the policy again, from innet policy on the new directory");
+  }
   deployment.classes = mapped.model.classes();
 
   if (options.dump || info) {
     detail::Destination files(result, directory);
     for (const auto& [name, writes] : result.steps) {
       if (options.dump) detail::add_commands(files, name + ".txt", writes, deployment.name);
-      if (info) detail::add_requests(files, name, writes, *info, p4runtime);
+      if (info) detail::add_requests(files, name, p4runtime_requests(writes, *info, p4runtime));
     }
     for (const auto& [name, writes] : detail::undo_steps(before, tables)) {
-      if (info) detail::add_requests(files, name, writes, *info, p4runtime);
+      if (info) detail::add_requests(files, name, p4runtime_requests(writes, *info, p4runtime));
     }
+    ReportDetails details{detail::without_folders(source.name)};
+    details.state =
+        detail::p4::AroundModel(tables.program(), detail::p4_options(deployment)).size();
     detail::add_reports(files, mapped.model, detail::add_deployment(files, deployment), verdict,
-                        {detail::without_folders(source.name)});
+                        details);
     files.commit();
   }
   detail::add_notes(result.notes, source.name, mapped.model.notes());

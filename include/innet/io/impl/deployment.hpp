@@ -5,6 +5,7 @@
 #include <innet/core/output.hpp>
 #include <innet/io/deployment.hpp>
 #include <innet/io/json/schema.hpp>
+#include <innet/io/policy.hpp>
 #include <innet/io/text/file.hpp>
 #include <innet/mapping/headroom/padding.hpp>
 
@@ -85,11 +86,37 @@ inline control::TableEntry read_entry(const JsonView& json, const updates::Layou
   return entry;
 }
 
+/// Only ports that go by number get this far.
+inline Json action_json(const Action& action) {
+  auto json = Json::object(
+      {{"drop", action.drop}, {"controller", action.controller}, {"stick", action.stick}});
+  if (action.forward) json["forward"] = action.forward->number;
+  if (action.dscp) json["dscp"] = *action.dscp;
+  if (action.limit) json["limit"] = *action.limit;
+  if (action.mirror) json["mirror"] = action.mirror->number;
+  if (action.unsure_below) json["unsure_below"] = *action.unsure_below;
+  return json;
+}
+
+inline Json policy_json(const Policy& policy) {
+  auto classes = Json::object();
+  for (const auto& [name, action] : policy.classes) {
+    if (!text_json(name).is_string()) fail(policy.name, ": class ", quote(name), " is not UTF-8");
+    classes[name] = action_json(action);
+  }
+  return Json::object({{"classes", std::move(classes)},
+                       {"other", action_json(policy.other)},
+                       {"unsure", action_json(policy.unsure)},
+                       {"unlabelled", action_json(policy.unlabelled)},
+                       {"unsure_below", policy.unsure_below},
+                       {"events_per_second", policy.events_per_second}});
+}
+
 INNET_API Deployment read(std::string_view text) {
   const auto document = parse_json(text);
   const JsonView json(document);
   check_format(json, "innet-deployment", "file", latest_version);
-  json.allow_only({"format", "version", "name", "classes", "program", "tables"});
+  json.allow_only({"format", "version", "name", "classes", "program", "tables", "policy"});
   auto name = json["name"].as<std::string>();
   if (name.empty() || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") < name.size())
     json["name"].refuse("must be of a-z, 0-9 and _");
@@ -121,7 +148,9 @@ INNET_API Deployment read(std::string_view text) {
     for (std::size_t e = 0; e < entries.size(); ++e) tables.insert(read_entry(entries[e], layout));
   }
   validate(tables.pipeline());
-  return {std::move(program), std::move(tables), empty.classes, std::move(name)};
+  std::optional<Policy> policy;
+  if (const auto own = json.find("policy")) policy = read_policy(*own);
+  return {std::move(program), std::move(tables), empty.classes, std::move(name), std::move(policy)};
 }
 
 }  // namespace detail::deployment
@@ -139,12 +168,13 @@ INNET_API void write_deployment(std::ostream& out, const Deployment& deployment)
     tables.push_back(Json::object(
         {{"name", layout->name}, {"default", fallback}, {"entries", std::move(entries)}}));
   }
-  const auto json = Json::object({{"format", "innet-deployment"},
-                                  {"version", detail::deployment::latest_version},
-                                  {"name", deployment.name},
-                                  {"classes", texts_json(deployment.classes)},
-                                  {"program", program_json(deployment.program)},
-                                  {"tables", std::move(tables)}});
+  auto json = Json::object({{"format", "innet-deployment"},
+                            {"version", detail::deployment::latest_version},
+                            {"name", deployment.name},
+                            {"classes", texts_json(deployment.classes)},
+                            {"program", program_json(deployment.program)},
+                            {"tables", std::move(tables)}});
+  if (deployment.policy) json["policy"] = policy_json(deployment.policy.value());
   const auto text = json.dump();
   limits::file_bytes.check(text.size() + 1);
   parse_json(text);  // Refuses what could not be read again.

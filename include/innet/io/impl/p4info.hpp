@@ -112,20 +112,29 @@ inline Json parse(const std::string& text) {
   return Json::parse(text);
 }
 
-INNET_API control::P4Info read(const std::string& text, const control::SwitchTables& tables,
-                               const std::string& name) {
+inline control::P4Info read(const std::string& text, const std::vector<updates::Layout>& layouts,
+                            const std::string& name) {
   const auto document = parse(text);
   const Index all_tables(document, "tables");
   const Index all_actions(document, "actions");
   control::P4Info info;
-  for (const auto& layout : tables.layouts()) {
+  for (const auto& layout : layouts) {
     const auto own = concat(name, "_", layout->name);
     const auto& table = all_tables.at(own);
     const auto& action = all_actions.at(concat("set_", own));
     info.tables[layout->name] =
         at_place(concat("table ", own), [&] { return p4info::bind(*layout, table, action); });
   }
+  for (const Json* digest : all(document, "digests")) {
+    const auto own = name_of(one(*digest, "preamble"));
+    if (own.name == name + "_event_t") info.events = own.id;
+  }
   return info;
+}
+
+INNET_API control::P4Info read(const std::string& text, const control::SwitchTables& tables,
+                               const std::string& name) {
+  return read(text, tables.layouts(), name);
 }
 
 }  // namespace innet::detail::p4info
@@ -135,8 +144,15 @@ namespace innet {
 INNET_API control::P4Info load_p4info(const std::filesystem::path& path,
                                       const control::SwitchTables& tables,
                                       const std::string& name) {
+  return load_p4info(path, tables.layouts(), name);
+}
+
+INNET_API control::P4Info load_p4info(
+    const std::filesystem::path& path,
+    const std::vector<std::shared_ptr<const control::TableLayout>>& layouts,
+    const std::string& name) {
   return detail::at_place(
-      path.string(), [&] { return detail::p4info::read(detail::read_file(path), tables, name); });
+      path.string(), [&] { return detail::p4info::read(detail::read_file(path), layouts, name); });
 }
 
 }  // namespace innet

@@ -36,12 +36,7 @@ inline Action read_action(const JsonView& json) {
   return action;
 }
 
-}  // namespace detail
-
-INNET_API Policy parse_policy(std::string_view text) {
-  using namespace detail;
-  const auto document = parse_json(text);
-  const JsonView json(document);
+INNET_API Policy read_policy(const JsonView& json) {
   json.allow_only({"classes", "other", "unsure", "unlabelled", "unsure_below", "events_per_second",
                    "description"});
   Policy policy;
@@ -57,6 +52,13 @@ INNET_API Policy parse_policy(std::string_view text) {
     policy.events_per_second = own->as<std::uint32_t>();
   validate(policy);
   return policy;
+}
+
+}  // namespace detail
+
+INNET_API Policy parse_policy(std::string_view text) {
+  const auto document = detail::parse_json(text);
+  return detail::read_policy(detail::JsonView(document));
 }
 
 INNET_API Policy load_policy(const std::filesystem::path& path) {

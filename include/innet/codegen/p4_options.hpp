@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include <innet/policy/policy.hpp>
+
+namespace innet {
+
+/// For a v1model program and its entries, which must be given the same.
+struct P4Options {
+  /// Begins the name of every type, control and table, so that one program can hold two models.
+  std::string name = "innet";
+  /// Has the program act on each class, in place of writing the label into the packet.
+  std::optional<Policy> policy{};
+  /// Leaves the policy room for a later model with this many classes.
+  std::size_t most_classes = 0;
+};
+
+}  // namespace innet

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <innet/control/entries.hpp>
+#include <innet/core/api.hpp>
+#include <innet/policy/policy.hpp>
+
+/// A policy as entries of a v1model program. See docs/reference/control.md.
+namespace innet {
+
+/// All that a policy's entries need to know of the program.
+struct P4PolicyProgram {
+  PolicyTable::Program model;
+  /// The labels that it has room for, which are more than the classes only with headroom. The
+  /// unlabelled and the unsure have the two numbers after them.
+  std::size_t labels = 0;
+  std::string name = "innet";  ///< As in P4Options.
+};
+
+/// The writes for a switch that has just started. Throws Error as PolicyTable does, and for a port
+/// that v1model lacks.
+INNET_API control::PolicyWrites install_policy(const P4PolicyProgram& program,
+                                               const Policy& policy);
+
+/// The writes that replace whichever policy a switch has. While they are made, each packet gets the
+/// action that the old policy gives it, or the one that the new does. Throws as above.
+INNET_API control::PolicyWrites change_policy(const P4PolicyProgram& program, const Policy& policy);
+
+/// Whole lines for simple_switch_CLI. `name` is that of P4Options.
+INNET_API std::string bmv2_commands(const control::PolicyWrites& writes,
+                                    std::string_view name = "innet");
+
+/// The policy's tables, for `load_p4info`.
+INNET_API std::vector<std::shared_ptr<const control::TableLayout>> policy_layouts(
+    const P4PolicyProgram& program);
+
+namespace detail::p4 {
+/// Throws Error for a port that has a name, or a number past v1model's.
+INNET_API void check_ports(const Policy& policy);
+}  // namespace detail::p4
+
+}  // namespace innet
+
+#ifndef INNET_COMPILED
+#include <innet/codegen/impl/p4_policy.hpp>
+#endif
