@@ -7,6 +7,9 @@ target_link_libraries(train_bridge PRIVATE innet::compiled)
 add_executable(map_and_verify map_and_verify.cpp)
 target_link_libraries(map_and_verify PRIVATE innet::compiled)
 
+add_executable(flow_state flow_state.cpp)
+target_link_libraries(flow_state PRIVATE innet::innet)
+
 add_executable(update update.cpp)
 target_link_libraries(update PRIVATE innet::compiled)
 

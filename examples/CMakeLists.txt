@@ -39,3 +39,7 @@ foreach(side server client)
     target_compile_options(udp_${side} PRIVATE -O1)
   endif()
 endforeach()
+
+# It reads the events of a running program, so tests/system/test_tutorial.py runs it.
+add_executable(second_opinion second_opinion.cpp)
+target_link_libraries(second_opinion PRIVATE innet::compiled)

@@ -6,7 +6,7 @@ build_packages=(g++ cmake ninja-build ccache libboost-dev nlohmann-json3-dev lib
 xdp_packages=(pkg-config libbpf-dev) # Without these, the command has no `innet xdp`.
 # Catch2 2 and 3 are packaged under different names, and `catch2` brings either.
 test_packages=(catch2 iproute2 libthrust-dev git pkg-config dpkg-dev file clang libbpf-dev
-    strace)
+    strace tcpreplay)
 peer_packages=(libdpdk-dev pkg-config xz-utils)
 python_packages=(python3 python3-venv libgomp1)
 

@@ -32,6 +32,7 @@ add_executable(unit_tests
   engine/device_test.cpp
   engine/engine_test.cpp
   fixedpoint/fixed_test.cpp
+  flow/table_test.cpp
   io/labels_test.cpp
   io/model_file_test.cpp
   io/model_test.cpp
@@ -56,6 +57,7 @@ add_executable(unit_tests
   pipeline/graph_test.cpp
   pipeline/lower_test.cpp
   pipeline/placement_test.cpp
+  policy/policy_test.cpp
   schema/q3_13_test.cpp
   support/allocations.cpp
   train/dataset_test.cpp

@@ -203,7 +203,7 @@ INLINE int handle(struct xdp_md *context) {
     u64 unusable = read_packet(context, notes, slot);
 #if INNET_KEEPS_STATE
     notes->now = tick(context);
-    notes->flow_slot = -1;
+    notes->flow_slot = NO_SLOT;
     if (notes->ip_version) track(notes, slot);
     if (!unusable) unusable = check_state(slot);
 #endif

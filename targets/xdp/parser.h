@@ -36,7 +36,8 @@ INLINE void note_ip(struct fields *f, u64 at, const u8 *addresses, const int wor
 #if INNET_ACTS
     f->notes->ip_at = at;
 #pragma unroll
-    for (int i = 0; i < words; ++i) {
+    for (int i = 0; i < 4; ++i) {
+        if (i >= words) continue;
         ((volatile u32 *)f->notes->source)[4 - words + i] = ((const u32 *)addresses)[i];
         ((volatile u32 *)f->notes->destination)[4 - words + i] =
             ((const u32 *)addresses)[words + i];

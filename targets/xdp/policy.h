@@ -3,6 +3,12 @@
 // The policy. Its outcomes are the labels, and then these two.
 enum { UNLABELLED = CLASSES, UNSURE, OUTCOMES };
 
+enum { BPF_MAP_TYPE_RINGBUF = 27 };
+static long (*const bpf_redirect)(unsigned interface, u64 flags) = (void *)23;
+static long (*const bpf_ringbuf_output)(void *ring, void *data, u64 size, u64 flags) = (void *)130;
+static void *(*const bpf_ringbuf_reserve)(void *ring, u64 size, u64 flags) = (void *)131;
+static void (*const bpf_ringbuf_submit)(void *data, u64 flags) = (void *)132;
+
 struct rule {
     u32 limit, events;    // In packets a second, or 0 for no limit and no events.
     u32 forward, mirror;  // An interface's index, or 0.
@@ -130,9 +136,13 @@ __attribute__((noinline)) int innet_mirror(struct xdp_md *context, unsigned inte
     COPY_PART(u64, 2048)
     COPY_PART(u64, 1024)
     COPY_PART(u64, 512)
-    COPY_PART(u64, 256) COPY_PART(u64, 128) COPY_PART(u64, 64) COPY_PART(u64, 32) COPY_PART(u64, 16)
-        COPY_PART(u64, 8) COPY_PART(u32, 4) COPY_PART(u16, 2) COPY_PART(u8, 1)
-            LET(u64, bytes, copy->length);
+    COPY_PART(u64, 256)
+    COPY_PART(u64, 128)
+    COPY_PART(u64, 64)
+    COPY_PART(u64, 32)
+    COPY_PART(u64, 16)
+    COPY_PART(u64, 8) COPY_PART(u32, 4) COPY_PART(u16, 2) COPY_PART(u8, 1)
+        LET(u64, bytes, copy->length);
     bytes = 8 + (bytes & (sizeof copy->bytes - 1));
     if (bpf_ringbuf_output(&innet_copies, (void *)copy, bytes, 0)) add_to(LOST_COPIES);
     return 0;

@@ -6,14 +6,9 @@
 struct bpf_spin_lock {
     unsigned value;
 };
-enum { BPF_MAP_TYPE_RINGBUF = 27 };
-static unsigned long long (*const bpf_ktime_get_ns)(void) = (void *)5;
-static long (*const bpf_redirect)(unsigned interface, u64 flags) = (void *)23;
+static unsigned long long (*const bpf_ktime_get_ns)(void) __attribute__((unused)) = (void *)5;
 static long (*const bpf_spin_lock)(struct bpf_spin_lock *lock) = (void *)93;
 static long (*const bpf_spin_unlock)(struct bpf_spin_lock *lock) = (void *)94;
-static long (*const bpf_ringbuf_output)(void *ring, void *data, u64 size, u64 flags) = (void *)130;
-static void *(*const bpf_ringbuf_reserve)(void *ring, u64 size, u64 flags) = (void *)131;
-static void (*const bpf_ringbuf_submit)(void *data, u64 flags) = (void *)132;
 
 enum total {
     // INNET_TOTALS

@@ -6,6 +6,8 @@
 #define WAYS INNET_WAYS
 #define IDLE_TICKS INNET_IDLE_TICKS
 #define LOCKS 256
+#define NO_SLOT 0x7fffffff
+#define RARELY(condition) __builtin_expect((condition) != 0, 0)
 
 struct flow {
     // INNET_FLOW_CELLS
@@ -15,6 +17,7 @@ struct flow {
 struct host {
     // INNET_HOST_CELLS
 } __attribute__((aligned(8)));
+_Static_assert(sizeof(struct host) <= sizeof(struct flow), "take_slot clears no more than a flow");
 
 struct bucket {
     struct owner {
@@ -62,13 +65,11 @@ INLINE u64 greater(u64 a, u64 b) {
     return a - (difference & is_less);
 }
 
-// The part of `size` bytes of an address, from byte `first` of its 16 on.
-INLINE u64 hash_address(const volatile u8 *address, int first, int size) {
-    LET(const u64 *, terms, hash_terms[first]);
-    u64 sum = 0;
-#pragma unroll
-    for (int i = 0; i < size; ++i) sum ^= terms[256 * i + address[first + i]];
-    return sum;
+// The part of word `word` of an address.
+INLINE u64 hash_word(const volatile u8 *address, int word) {
+    LET(const u64 *, terms, hash_terms[4 * word]);
+    const volatile u8 *bytes = address + 4 * word;
+    return terms[bytes[0]] ^ terms[256 + bytes[1]] ^ terms[512 + bytes[2]] ^ terms[768 + bytes[3]];
 }
 
 INLINE u64 hash_port(const volatile u16 *port) {
@@ -87,70 +88,84 @@ INLINE int take_slot(volatile u64 *owner, u64 seen, u64 wanted, unsigned bucket,
     const int is_free = *owner == seen;
     if (is_free) {
 #pragma unroll
-        for (int i = 0; i < words; ++i) cells[i] = 0;
+        for (int i = 0; i < sizeof(struct flow) / 8; ++i) {
+            if (i < words) cells[i] = 0;
+        }
         *owner = wanted;
     }
     bpf_spin_unlock(&lock->lock);
     return is_free;
 }
 
-// The cells of the flow or the host with these hashes, or null if every way has another owner. It
-// notes the slot and the gap. A live slot is never taken, and of two slots with one owner the later
-// counts.
-INLINE void *claim(void *tags, void *table, const unsigned buckets, const int words, u64 hashes,
-                   volatile struct notes *notes) {
-    const u64 own = (u32)hashes, swapped = hashes >> 32, now = notes->now;
-    LET(u64, tag, greater(own, swapped));
-    const unsigned index = (own ^ swapped ^ tag) & (buckets - 1);
-    struct bucket *bucket = bpf_map_lookup_elem(tags, &index);
-    if (!bucket) return 0;
-    unsigned slot = -1;
+// Notes the slot of the flow or the host with this tag, and its gap. A live slot is never taken,
+// and of two slots with one owner the later counts.
+INLINE void search(volatile struct bucket *bucket, void *table, const unsigned buckets,
+                   const int words, unsigned index, u64 tag, volatile struct notes *notes) {
+    notes->slot = NO_SLOT;
 #pragma unroll
     for (int way = 0; way < WAYS; ++way) {
         volatile struct owner *owner = &bucket->way[way];
-        if (slot != -1 && owner->tag != tag) continue;
-        const u64 seen = *(volatile u64 *)owner;
+        const u64 seen = *(volatile u64 *)owner, now = notes->now;
         // The clock wraps, and may run backwards, so a slot is live within the idle time either
         // way.
         const u64 shifted_gap = (u32)(now - (seen >> 32) + IDLE_TICKS);
         if ((u32)seen != 0 && shifted_gap <= 2 * IDLE_TICKS) {
             if ((u32)seen != tag) continue;
-            slot = way * buckets + index;
-            notes->gap = 0;
-            if (shifted_gap >= IDLE_TICKS)
-                notes->gap = shifted_gap - IDLE_TICKS, owner->latest = now;
-        } else if (slot == -1) {
+            notes->slot = way * buckets + index;
+            notes->gap = greater(shifted_gap, IDLE_TICKS) - IDLE_TICKS;
+            if (shifted_gap > IDLE_TICKS) owner->latest = now;
+        } else if (notes->slot == NO_SLOT) {
             const unsigned free = way * buckets + index;
             u64 *cells = bpf_map_lookup_elem(table, &free);
             if (cells &&
                 take_slot((volatile u64 *)owner, seen, now << 32 | tag, index, cells, words)) {
-                slot = free, notes->gap = 0;
+                notes->slot = free, notes->gap = 0;
             }
         }
     }
-    const unsigned key = notes->slot = slot;
+}
+
+// The cells of the flow or the host with these hashes, or null if every way has another owner.
+INLINE void *claim(void *tags, void *table, const unsigned buckets, const int words, u64 hashes,
+                   volatile struct notes *notes) {
+    const u64 swapped = hashes >> 32;
+    LET(u64, tag, greater((u32)hashes, swapped));
+    unsigned key = (hashes ^ swapped ^ tag) & (buckets - 1);  // From the lesser hash.
+    volatile struct bucket *bucket = bpf_map_lookup_elem(tags, &key);
+    if (RARELY(!bucket)) return 0;
+
+    // A short cut for most packets, whose slot is the first, and whose time runs forwards.
+    const u64 now = notes->now, gap = now - bucket->way[0].latest;
+    if (RARELY(
+            bucket->way[0].tag != tag || tag == 0 || gap > IDLE_TICKS ||
+            (WAYS > 1 && bucket->way[1 % WAYS].tag == tag) ||
+            (WAYS > 2 && (bucket->way[2 % WAYS].tag == tag || bucket->way[3 % WAYS].tag == tag)))) {
+        search(bucket, table, buckets, words, key, tag, notes);
+        key = notes->slot;
+    } else {
+        bucket->way[0].latest = now;
+        notes->slot = key, notes->gap = gap;
+    }
     return bpf_map_lookup_elem(table, &key);
+}
+
+INLINE u64 saturated(u64 x, u64 most) {
+    if (RARELY(x > most))
+        asm volatile("%0 = %1" : "=r"(x) : "r"(most));  // Kept off the usual path.
+    return x;
 }
 
 // Each of these folds a packet's `x` into a cell, as net/detail/state_descriptor.hpp says, and is
 // then the field's value. `most` is all ones in the field's width.
-#define SATURATED(x, most)             \
-    ({                                 \
-        LET(u64, all_, x);             \
-        all_ > (most) ? (most) : all_; \
+#define STORED(cell, value)     \
+    ({                          \
+        const u64 new_ = value; \
+        (cell) = new_;          \
+        new_;                   \
     })
-#define FOLD_SUM(cell, x, most, takes_part)                                  \
-    ({                                                                       \
-        const u64 new_ = SATURATED((cell) + ((takes_part) ? (x) : 0), most); \
-        (cell) = new_;                                                       \
-        new_;                                                                \
-    })
-#define FOLD_GREATEST(cell, x, most, takes_part)                \
-    ({                                                          \
-        const u64 new_ = greater(cell, (takes_part) ? (x) : 0); \
-        (cell) = new_;                                          \
-        new_;                                                   \
-    })
+#define FOLD_SUM(cell, x, most, takes_part) \
+    STORED(cell, saturated((u64)(cell) + ((takes_part) ? (x) : 0), most))
+#define FOLD_GREATEST(cell, x, most, takes_part) STORED(cell, greater(cell, (takes_part) ? (x) : 0))
 #define FOLD_LEAST(cell, x, most, takes_part) \
     (FOLD_GREATEST(cell, (x) ^ (most), most, takes_part) ^ (most))
 #define FOLD_LATEST(cell, x, most, takes_part) \
@@ -170,12 +185,15 @@ INLINE void *claim(void *tags, void *table, const unsigned buckets, const int wo
 // features that come from them in their slots.
 INLINE void track(volatile struct notes *notes, volatile u64 *slot) {
     u64 start = INNET_IPV4_START;
-    u64 source = hash_address(notes->source, 12, 4);
-    u64 destination = hash_address(notes->destination, 12, 4);
-    if (notes->ip_version == 6) {
+    u64 source = hash_word(notes->source, 3);
+    u64 destination = hash_word(notes->destination, 3);
+    if (RARELY(notes->ip_version == 6)) {
         start = INNET_IPV6_START;
-        source ^= hash_address(notes->source, 0, 12);
-        destination ^= hash_address(notes->destination, 0, 12);
+#pragma unroll
+        for (int word = 0; word < 3; ++word) {
+            source ^= hash_word(notes->source, word);
+            destination ^= hash_word(notes->destination, word);
+        }
     }
     LET(u64, host_hashes, start ^ source);
     destination ^= hash_port(&notes->l4_dstport);

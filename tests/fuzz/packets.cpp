@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include <innet/flow/table.hpp>
 #include <innet/io/capture.hpp>
 #include <innet/io/wire_frames.hpp>
 
@@ -25,6 +26,11 @@ void check_fields(const Packet& packet) {
             may_be_wider);
   }
   const auto version = packet.ip_version();
+  static FlowTable flows({.flow_slots = 4, .host_slots = 4});
+  flows.clear();
+  const bool is_tracked = version != 0 && !packet.is_cut_off(HeaderField("l4.srcport"));
+  require(flows.track(packet).read(FlowField("flow.bytes")) ==
+          (is_tracked ? packet.read(HeaderField("ip.len")) : 0));
   const std::size_t address_size = version == 4 ? 4 : version == 6 ? 16 : 0;
   require(packet.source_address().size() == address_size);
   require(packet.destination_address().size() == address_size);

@@ -1,9 +1,12 @@
-// Any text is refused with an Error, or gives a schema, a profile or groups that can be used.
+// Any text is refused with an Error, or gives a schema, a profile, groups or a policy that can be
+// used.
 #include <set>
 #include <sstream>
 
+#include <innet/codegen/xdp_maps.hpp>
 #include <innet/io/groups.hpp>
 #include <innet/io/json/schema.hpp>
+#include <innet/io/policy.hpp>
 #include <innet/io/profile.hpp>
 #include <innet/io/schema.hpp>
 #include <innet/schema/schema.hpp>
@@ -55,6 +58,19 @@ void try_groups(const std::string& text) {
   });
 }
 
+void try_policy(const std::string& text) {
+  Policy policy;
+  if (!accepts([&] { policy = parse_policy(text); })) return;
+  PolicyTable::Program program{{"unlisted"}, true, true};
+  for (const auto& listed : policy.classes) program.classes.push_back(listed.first);
+  const PolicyTable table(policy, program);
+  accepts([&] {
+    for (const XdpRule& rule : xdp_rules(table)) {
+      require(rule.dscp < 64 && rule.sure_from <= 100 && rule.forward_name.text.back() == 0);
+    }
+  });
+}
+
 }  // namespace settings_fuzzer
 
 const fuzz::Target settings_target("settings", [](const std::uint8_t* data, std::size_t size) {
@@ -62,4 +78,5 @@ const fuzz::Target settings_target("settings", [](const std::uint8_t* data, std:
   settings_fuzzer::try_schema(text);
   settings_fuzzer::try_profile(text);
   settings_fuzzer::try_groups(text);
+  settings_fuzzer::try_policy(text);
 });

@@ -1,7 +1,11 @@
+import shutil
 import socket
+from contextlib import ExitStack
 
 import pytest
 import xdp_kernel
+from support import refusal
+from veth import End, join
 
 
 @pytest.fixture
@@ -16,3 +20,19 @@ def own_socket():
 def kernel():
     if reason := xdp_kernel.why_unavailable():
         pytest.skip(reason)
+
+
+@pytest.fixture
+def loader(kernel, tmp_path):
+    if "without libbpf" in refusal("xdp", tmp_path / "absent.o", "absent"):
+        pytest.skip("innet was built without libbpf")
+
+
+@pytest.fixture
+def ends(loader):
+    if not shutil.which("ip"):
+        pytest.skip("ip is not on PATH")
+    with ExitStack() as stack:
+        near, far = End(stack, "near"), End(stack, "far")
+        join(near, far, "wire")
+        yield near, far

@@ -1,88 +1,18 @@
 """The loader, `innet xdp`, on a veth pair of our own."""
 
-import ctypes
 import os
 import re
 import shutil
 import signal
-import socket
 import struct
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 
 import pytest
 import xdp_kernel
 from packets import NOT_IP, ethernet, ipv4, reply, request, udp
-from support import BUILD, refusal
 from xdp_models import field, stump
-
-
-@pytest.fixture
-def loader(kernel, tmp_path):
-    if "without libbpf" in refusal("xdp", tmp_path / "absent.o", "absent"):
-        pytest.skip("innet was built without libbpf")
-
-
-class End:
-    """A new network namespace, for one end of a veth pair."""
-
-    def __init__(self, stack, side):
-        self.name = f"innet-test-{os.getpid()}-{side}"
-        if subprocess.run(["ip", "netns", "add", self.name], capture_output=True).returncode != 0:
-            pytest.skip("this user lacks the privilege to make a network namespace")
-        stack.callback(subprocess.run, ["ip", "netns", "delete", self.name], check=True)
-        self.command = ["ip", "netns", "exec", self.name, BUILD / "bin" / "innet", "xdp"]
-
-    def ip(self, words):
-        return subprocess.check_output(["ip", "-n", self.name, *words.split()], text=True)
-
-    def has_program(self):
-        return "prog/xdp" in self.ip("link show wire")
-
-    def open_socket(self):
-        def inside():  # A thread that joins the namespace, and ends.
-            with open(f"/run/netns/{self.name}") as namespace:
-                assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
-            raw = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
-            raw.bind(("wire", 3))
-            raw.settimeout(30)
-            return raw
-
-        with ThreadPoolExecutor(1) as pool:
-            return pool.submit(inside).result()
-
-    @contextmanager
-    def attach(self, path, *options):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        with subprocess.Popen([*self.command, path, "wire", *options], **pipes) as process:
-            watchdog = threading.Timer(120, process.kill)
-            watchdog.start()
-            try:
-                assert process.stdout.readline() == "attached model 1 to wire\n"
-                yield process
-            finally:
-                watchdog.cancel()
-                process.kill()
-
-    def refusal(self, *arguments):
-        done = subprocess.run([*self.command, *arguments], capture_output=True, timeout=120)
-        assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (2, b"", 1)
-        return done.stderr.decode()
-
-
-@pytest.fixture
-def ends(loader):
-    if not shutil.which("ip"):
-        pytest.skip("ip is not on PATH")
-    with ExitStack() as stack:
-        near, far = End(stack, "near"), End(stack, "far")
-        near.ip(f"link add wire type veth peer name wire netns {far.name}")
-        for end in (near, far):
-            end.ip("link set wire addrgenmode none")  # So that it sends nothing of its own.
-            end.ip("link set wire up")
-        yield near, far
 
 
 def test_a_model_is_swapped_under_traffic(ends, tmp_path):

@@ -14,8 +14,8 @@ from packets import PCAP_HEADER, pcap_records, reply, request, varied_frames
 from support import EXAMPLE, ROOT, innet, labels_of, table, write_schema
 from test_bmv2 import packet_for, request_for
 from tshark import FIELDS
-from xdp_kernel import PASS, TX
-from xdp_models import compile_xdp
+from xdp_kernel import DROP, PASS, TX
+from xdp_models import compile_xdp, field, stump_model
 from xgboost import XGBClassifier
 
 FOLDER = Path(os.environ.get("INNET_TEST_KERNELS", ROOT / "build" / "kernels"))
@@ -88,6 +88,19 @@ def large_case(folder):
     return path, runs + header_runs(arguments, varied_frames(), folder)
 
 
+def policy_case(folder):
+    """It has state, and a policy with every kind of action."""
+    model = stump_model(folder, [field("flow.packets"), field("host.packets")], threshold=2.5)
+    high = {"drop": True, "stick": True, "controller": True, "mirror": 1}
+    policy = {"classes": {"low": {"limit": 10**9, "dscp": 5}, "high": high}}
+    (folder / "policy.json").write_text(json.dumps(policy))
+    arguments = [model, "--flow-slots", 64, "--host-slots", 64]
+    path = compile_xdp([*arguments, "--policy", folder / "policy.json"], folder)
+    runs = header_runs(arguments, varied_frames(), folder)
+    assert {label for _, (_, label, _) in runs} == {0, 1, 2}
+    return path, [(frame, (DROP if own[1] == 1 else PASS, *own[1:])) for frame, own in runs]
+
+
 def regressor_case(folder):
     folder.mkdir()
     innet("train", ROWS, "--model", "pca", "--schema", SCHEMA, "-o", folder / "model.json")
@@ -111,6 +124,7 @@ def guest(tmp_path_factory):
     cases["boosting"] = classifier_case([EXAMPLE / "model.json", "--schema", SCHEMA], folder / "b")
     cases["floats"] = classifier_case([EXAMPLE / "model.json"], folder / "floats")
     cases["large"] = large_case(folder / "large")
+    cases["policy"] = policy_case(folder / "policy")
     cases["regressor"] = regressor_case(folder / "regressor")
 
     root = folder / "root"

@@ -229,11 +229,11 @@ def test_ports_that_are_no_interfaces_are_refused(tmp_path):
 
 @pytest.mark.parametrize("slots", [2**20, 16])
 def test_the_shared_captures(slots, boosted, tmp_path):
-    """Every packet of their test sets with INNET_TEST_FLOW_MODELS, a folder that has iot.json and
+    """Every packet of their test sets with INNET_FLOW_MODELS, a folder that has iot.json and
     apps.json, and otherwise a sample."""
     if not (SHARED / "flows").is_dir():
         pytest.skip("../shared/flows is absent")
-    models = os.environ.get("INNET_TEST_FLOW_MODELS")
+    models = os.environ.get("INNET_FLOW_MODELS")
     for name in ("iot", "apps")[0 if models else 1 :]:
         paths = sorted(SHARED.glob(f"flows/{name}/test/*/*.pcap.xz"))[:: 1 if models else 6]
         model = [Path(models) / f"{name}.json"] if models else boosted

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <optional>
 #include <span>
@@ -9,8 +9,8 @@
 #include <vector>
 
 #include <innet/core/api.hpp>
+#include <innet/flow/detail/layout.hpp>
 #include <innet/net/packet.hpp>
-#include <innet/net/state_fields.hpp>
 #include <innet/schema/state_options.hpp>
 
 /// Flow and host fields on the host. See docs/reference/flows.md.
@@ -20,10 +20,15 @@ namespace innet {
 class FlowField {
  public:
   /// Throws an Error that lists the known names, if `name` is not among them.
-  explicit FlowField(std::string_view name) : index_(detail::state_field_index(name)) {
-    if (index_ < detail::state_fields.size()) return;
-    detail::fail(detail::quote(name), " is not a flow or host field; use ",
-                 detail::join(names(), ", "));
+  explicit FlowField(std::string_view name) {
+    using namespace detail;
+    const auto index = state_field_index(name);
+    if (index == state_fields.size())
+      fail(quote(name), " is not a flow or host field; use ", join(names(), ", "));
+    const StateField& field = state_fields[index];
+    is_of_flow_ = field.scope == Scope::flow;
+    is_wide_ = host::words_in_value(field) > 1;
+    word_ = host::words_before(field.scope, index);
   }
 
   static std::vector<std::string_view> names() {
@@ -34,14 +39,22 @@ class FlowField {
 
  private:
   friend class FlowState;
-  std::size_t index_;
+  std::size_t word_;
+  bool is_of_flow_;
+  bool is_wide_;
 };
 
 /// What one packet's flow and host have been so far, with that packet.
 class FlowState {
  public:
   /// It is 0 if the flow or the host has no slot, or the packet is not IP.
-  std::uint32_t read(FlowField field) const { return values_[field.index_]; }
+  std::uint32_t read(FlowField field) const {
+    const std::uint16_t* const word =
+        (field.is_of_flow_ ? flow_.data() : host_.data()) + field.word_;
+    std::uint32_t value = *word;
+    if (field.is_wide_) std::memcpy(&value, word, sizeof value);
+    return value;
+  }
 
   /// Below `StateOptions::flow_slots`, so a program can keep more about a flow in an array.
   std::optional<std::uint32_t> slot() const {
@@ -49,14 +62,16 @@ class FlowState {
   }
 
   /// Whether the flow took its slot with this packet. What a program kept there is then stale.
-  bool is_new() const { return values_[packets_at] == 1; }
+  bool is_new() const { return flow_[packets_at] == 1; }
 
  private:
   friend class FlowTable;
-  static constexpr auto packets_at = detail::state_field_index("flow.packets");
+  static constexpr auto packets_at =
+      detail::host::words_before(detail::Scope::flow, detail::state_field_index("flow.packets"));
   static constexpr std::uint32_t no_slot = ~0U;
 
-  std::array<std::uint32_t, detail::state_fields.size()> values_{};
+  detail::host::Record<detail::Scope::flow> flow_{};
+  detail::host::Record<detail::Scope::host> host_{};
   std::uint32_t slot_ = no_slot;
 };
 
@@ -84,6 +99,9 @@ class FlowTable {
   /// The same for each packet in order. It is faster with many flows, since it fetches their slots
   /// from memory together. Throws Error if the sizes differ.
   INNET_API void track(std::span<const Packet> packets, std::span<FlowState> states);
+
+  /// Forgets every flow and host, and keeps the counts.
+  INNET_API void clear();
 
   INNET_API const Counts& counts() const;
 

@@ -90,10 +90,20 @@ class StateWriter {
 
   /// Each feature is stored as soon as it is known, so that few values are held at once.
   void write_folds(Writer& out, Scope scope) const {
+    std::vector<std::string> known;
+    const auto once = [&](const std::string& expression) {
+      const auto position = std::find(known.begin(), known.end(), expression) - known.begin();
+      if (position == std::ssize(known)) {
+        known.push_back(expression);
+        out.line("const u64 x", position, " = ", expression, ";");
+      }
+      return concat("x", position);
+    };
     for (const StateField& field : state_fields) {
       if (field.scope != scope) continue;
       const auto value = identifier_part(field.name);
-      out.line(value, " = ", fold_of(field), ";");
+      const auto x = once(input_of(field));
+      out.line(value, " = ", field.has_cell() ? fold_of(field, x) : x, ";");
       for (std::size_t f = 0; f < schema_.features.size(); ++f) {
         const Feature& feature = schema_.features[f];
         if (feature.field != field.name) continue;
@@ -132,28 +142,29 @@ class StateWriter {
   }
 
   static std::string saturated(const std::string& x, std::uint64_t largest, std::uint64_t most) {
-    return largest <= most ? x : concat("SATURATED(", x, ", ", most, "u)");
+    return largest <= most ? x : concat("saturated(", x, ", ", most, "u)");
   }
 
-  static std::string input_of(std::string_view name) {
+  static std::string operand(std::string_view name) {
     const bool is_noted = name == input::gap || header_field_index(name) < packet_fields.size();
     return concat(is_noted ? "notes->" : "", identifier_part(name));
   }
 
-  static std::string fold_of(const StateField& field) {
-    constexpr std::array folds{"SUM", "GREATEST", "LEAST", "LATEST", "PREVIOUS", "DIFFERS"};
-    const auto most = low_bits(field.width);
+  static std::string input_of(const StateField& field) {
     const PacketField* const source = find_packet_field(field.input);
     const auto largest = source != nullptr           ? largest_value(*source)
                          : field.input == input::gap ? low_bits(32)
                                                      : 1;
-    // A sum saturates anyway.
-    const auto x = saturated(input_of(field.input), field.fold == Fold::sum ? 0 : largest, most);
-    if (!field.has_cell()) return concat(x);
+    return saturated(operand(field.input), largest, low_bits(field.width));
+  }
+
+  static std::string fold_of(const StateField& field, const std::string& x) {
+    constexpr std::array folds{"SUM", "GREATEST", "LEAST", "LATEST", "PREVIOUS", "DIFFERS"};
+    const auto most = low_bits(field.width);
     const auto& [tested, number, equal] = field.condition;
     return concat("FOLD_", folds.at(static_cast<std::size_t>(field.fold)), "(",
-                  name_of(field.scope), "->", cell_of(field), ", (u64)", x, ", ", most, "u, ",
-                  tested.empty() ? "1" : concat(input_of(tested), equal ? " == " : " != ", number),
+                  name_of(field.scope), "->", cell_of(field), ", ", x, ", ", most, "u, ",
+                  tested.empty() ? "1" : concat(operand(tested), equal ? " == " : " != ", number),
                   ")");
   }
 

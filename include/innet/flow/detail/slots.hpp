@@ -25,20 +25,25 @@ class Slots {
         idle_ticks_(options.idle_ticks()),
         owners_(slots) {}
 
-  /// The slot of the first way, which most flows get.
-  std::uint32_t bucket_of(HashPair hashes) const { return hashes.place() & (buckets_ - 1); }
-  void prefetch(HashPair hashes) const { __builtin_prefetch(&owners_[bucket_of(hashes) * ways_]); }
+  void clear() { owners_.clear(); }
+  void prefetch(HashPair hashes) const {
+    __builtin_prefetch(&owners_[std::size_t{bucket_of(hashes)} * ways_]);
+  }
 
   /// Looks at each way of the bucket once, in order, as the stages of a switch must. A live slot is
   /// never taken from its owner.
   ///
   /// So a flow takes a free way before it can know that it owns a later one. The later one then
   /// wins, which keeps the flow's state, and the earlier is wasted until the flow ends.
-  Claim claim(HashPair hashes, std::uint32_t now) {
+  [[gnu::always_inline]] Claim claim(HashPair hashes, std::uint32_t now) {
     const auto bucket = bucket_of(hashes);
+    Owner* const owners = &owners_[std::size_t{bucket} * ways_];
     Claim claim;
-    for (std::uint32_t way = 0; way < ways_; ++way) {
-      Owner& owner = owners_[bucket * ways_ + way];
+#pragma GCC unroll 4
+    for (std::uint32_t way = 0; way < most_ways; ++way) {
+      if (way == ways_) break;
+      Owner& owner = owners[way];
+      if (claim.slot != none && owner.tag != hashes.tag()) continue;
       // The clock wraps, and may run backwards, so a slot is live within the idle time either way.
       const std::uint32_t gap = now - owner.latest;
       const bool is_live = owner.tag != 0 && gap + idle_ticks_ <= 2 * idle_ticks_;
@@ -54,10 +59,14 @@ class Slots {
   }
 
  private:
+  static constexpr std::uint32_t most_ways = 4;
+
   struct Owner {
     std::uint32_t tag;     ///< 0 if the slot was never used.
     std::uint32_t latest;  ///< The tick of its latest packet.
   };
+
+  std::uint32_t bucket_of(HashPair hashes) const { return hashes.place() & (buckets_ - 1); }
 
   std::uint32_t ways_;
   std::uint32_t buckets_;

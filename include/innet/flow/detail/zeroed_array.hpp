@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <cstddef>
+#include <cstring>
 #include <memory>
 #include <new>
 
@@ -17,8 +18,13 @@ class ZeroedArray {
     void* const memory = mmap(nullptr, size * sizeof(Element), PROT_READ | PROT_WRITE,
                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) throw std::bad_alloc();
+#ifdef MADV_HUGEPAGE
+    madvise(memory, size * sizeof(Element), MADV_HUGEPAGE);  // Otherwise most reads miss the TLB.
+#endif
     elements_.reset(static_cast<Element*>(memory));
   }
+
+  void clear() { std::memset(elements_.get(), 0, elements_.get_deleter().bytes); }
 
   Element& operator[](std::size_t index) const { return elements_.get()[index]; }
 

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include <innet/flow/detail/cells.hpp>
+#include <innet/flow/detail/folds.hpp>
 #include <innet/flow/detail/slots.hpp>
 #include <innet/flow/table.hpp>
 
@@ -10,83 +10,114 @@ namespace innet {
 
 class FlowTable::Tables {
  public:
-  struct Keys {
-    detail::HashPair flow{};
-    detail::HashPair host{};
-    bool is_tracked = false;
-  };
-
   explicit Tables(const StateOptions& options)
       : flow_slots_(options.flow_slots, options),
         host_slots_(options.host_slots, options),
         flows_(options.flow_slots),
         hosts_(options.host_slots) {}
 
-  /// It also starts to fetch the slots that `update` will most likely need.
-  [[gnu::always_inline]] Keys keys_of(const Packet& packet) const {
-    const detail::PacketHeaders& headers = packet.headers_;
-    if (detail::host::is_cut_off(headers, detail::PacketPart::ports)) return {};
-    std::uint64_t start = hash_.ipv4_start;
-    std::uint64_t source = 0;
-    std::uint64_t destination = 0;
-    if (!headers.ipv4.empty()) {
-      source = hash_.of_address(headers.ipv4.subspan(12, 4));
-      destination = hash_.of_address(headers.ipv4.subspan(16, 4));
-    } else if (!headers.ipv6.empty()) {
-      start = hash_.ipv6_start;
-      source = hash_.of_address(headers.ipv6.subspan(8, 16));
-      destination = hash_.of_address(headers.ipv6.subspan(24, 16));
-    } else {
-      return {};
+  /// A packet takes three steps, and each starts to fetch the memory of the next. Other packets'
+  /// steps come in between, so the waits overlap with work.
+  void track(std::span<const Packet> packets, std::span<FlowState> states) {
+    const auto count = packets.size();
+    const auto lead = std::min(count, most_lead);
+    const auto pending = [&](std::size_t p) -> Pending& { return pending_[p % pending_.size()]; };
+    for (std::size_t p = 0; p < count + 2 * lead; ++p) {
+      if (const auto q = p - 2 * lead; q < count) update(packets[q], pending(q), states[q]);
+      if (p < count) hash(packets[p], pending(p));
+      if (const auto q = p - lead; q < count) claim(packets[q], pending(q));
     }
-    const detail::HashPair host{start ^ source};
-    if (!headers.ports.empty()) {
-      source ^= hash_.of_port(headers.ports.data());
-      destination ^= hash_.of_port(headers.ports.data() + 2);
-    }
-    const detail::HashPair flow{start ^ source ^ std::rotl(destination, 32) ^
-                                hash_.terms[detail::FlowHash::protocol_row][packet.protocol()]};
-    flow_slots_.prefetch(flow);
-    host_slots_.prefetch(host);
-    __builtin_prefetch(&flows_[flow_slots_.bucket_of(flow)]);
-    __builtin_prefetch(&hosts_[host_slots_.bucket_of(host)]);
-    return {flow, host, true};
   }
 
-  [[gnu::always_inline]] void update(const Packet& packet, const Keys& keys, FlowState& state) {
-    state = {};
-    if (!keys.is_tracked) return;
-    const auto now = static_cast<std::uint32_t>(packet.time() >> tick_shift);
-    const auto flow = flow_slots_.claim(keys.flow, now);
-    const auto host = host_slots_.claim(keys.host, now);
-    state.slot_ = flow.slot;
-    counts.new_flows += flow.is_new ? 1 : 0;
-    counts.without_flow_slot += flow.slot == detail::Slots::none ? 1 : 0;
-    counts.without_host_slot += host.slot == detail::Slots::none ? 1 : 0;
-    fold(hosts_, host, {packet.headers_, state.values_, host.gap, keys.flow.direction()});
-    fold(flows_, flow, {packet.headers_, state.values_, flow.gap, keys.flow.direction()});
+  void clear() {
+    flow_slots_.clear();
+    host_slots_.clear();
   }
 
   Counts counts;
 
  private:
-  static_assert(FlowState::no_slot == detail::Slots::none);
+  using Scope = detail::Scope;
+  static constexpr std::size_t most_lead = 8;
+  static constexpr auto none = detail::Slots::none;
+  static_assert(FlowState::no_slot == none);
 
-  template <class Cells>
-  [[gnu::always_inline]] static void fold(detail::ZeroedArray<Cells>& all,
-                                          const detail::Slots::Claim& claim,
-                                          const detail::host::FoldInputs& inputs) {
-    if (claim.slot == detail::Slots::none) return;
-    Cells& cells = all[claim.slot];
-    if (claim.is_new) cells = {};
-    update_fields(cells, inputs, std::make_index_sequence<detail::state_fields.size()>());
+  struct Pending {
+    bool is_tracked;
+    detail::HashPair flow_hashes;
+    detail::HashPair host_hashes;
+    detail::Slots::Claim flow;
+    detail::Slots::Claim host;
+  };
+
+  [[gnu::always_inline]] void hash(const Packet& packet, Pending& own) const {
+    const detail::PacketHeaders& headers = packet.headers_;
+    own.is_tracked =
+        packet.ip_version() != 0 && !detail::host::is_cut_off(headers, detail::PacketPart::ports);
+    if (!own.is_tracked) return;
+    std::uint64_t source = 0;
+    std::uint64_t destination = 0;
+    if (!headers.ipv4.empty()) {
+      source = hash_.ipv4_start ^ hash_.of_address(headers.ipv4.subspan(12, 4));
+      destination = hash_.of_address(headers.ipv4.subspan(16, 4));
+    } else {
+      source = hash_.ipv6_start ^ hash_.of_address(headers.ipv6.subspan(8, 16));
+      destination = hash_.of_address(headers.ipv6.subspan(24, 16));
+    }
+    own.host_hashes = {source};
+    if (!headers.ports.empty()) {
+      source ^= hash_.of_port(headers.ports.data());
+      destination ^= hash_.of_port(headers.ports.data() + 2);
+    }
+    own.flow_hashes = {source ^ std::rotl(destination, 32) ^
+                       hash_.terms[detail::FlowHash::protocol_row][packet.protocol()]};
+    flow_slots_.prefetch(own.flow_hashes);
+    host_slots_.prefetch(own.host_hashes);
+  }
+
+  [[gnu::always_inline]] void claim(const Packet& packet, Pending& own) {
+    if (!own.is_tracked) {
+      own.flow = own.host = {};
+      return;
+    }
+    const auto now = static_cast<std::uint32_t>(packet.time() >> tick_shift);
+    own.flow = flow_slots_.claim(own.flow_hashes, now);
+    own.host = host_slots_.claim(own.host_hashes, now);
+    if (own.flow.slot == none) ++counts.without_flow_slot;
+    if (own.flow.slot != none) __builtin_prefetch(&flows_[own.flow.slot]);
+    if (own.host.slot == none) ++counts.without_host_slot;
+    if (own.host.slot != none) __builtin_prefetch(&hosts_[own.host.slot]);
+  }
+
+  [[gnu::always_inline]] void update(const Packet& packet, const Pending& own, FlowState& state) {
+    constexpr auto all = std::make_index_sequence<detail::state_fields.size()>();
+    detail::host::Folder folder(packet.headers_, own.flow_hashes.direction(), all);
+    if (own.host.slot == none) {
+      state.host_ = {};
+    } else {
+      auto& record = hosts_[own.host.slot];
+      if (own.host.is_new) record = detail::host::new_record<Scope::host>;
+      folder.fold<Scope::host>(record, state.host_, own.host.gap, all);
+    }
+    state.slot_ = own.flow.slot;
+    if (own.flow.slot == none) {
+      state.flow_ = {};
+    } else {
+      auto& record = flows_[own.flow.slot];
+      if (own.flow.is_new) {
+        record = detail::host::new_record<Scope::flow>;
+        ++counts.new_flows;
+      }
+      folder.fold<Scope::flow>(record, state.flow_, own.flow.gap, all);
+    }
   }
 
   const detail::FlowHash& hash_ = detail::FlowHash::get();
   detail::Slots flow_slots_;
   detail::Slots host_slots_;
-  detail::ZeroedArray<detail::host::Cells<detail::Scope::flow>> flows_;
-  detail::ZeroedArray<detail::host::Cells<detail::Scope::host>> hosts_;
+  detail::ZeroedArray<detail::host::Record<Scope::flow>> flows_;
+  detail::ZeroedArray<detail::host::Record<Scope::host>> hosts_;
+  std::array<Pending, 2 * most_lead> pending_{};
 };
 
 INNET_API FlowTable::FlowTable(const StateOptions& options) {
@@ -100,22 +131,17 @@ INNET_API FlowTable::~FlowTable() = default;
 
 INNET_API FlowState FlowTable::track(const Packet& packet) {
   FlowState state;
-  tables_->update(packet, tables_->keys_of(packet), state);
+  track({&packet, 1}, {&state, 1});
   return state;
 }
 
 INNET_API void FlowTable::track(std::span<const Packet> packets, std::span<FlowState> states) {
   if (packets.size() != states.size())
     detail::fail("there are ", packets.size(), " packets, but room for ", states.size(), " states");
-  // Hashing runs this many packets ahead, so that their slots have come by their turn.
-  constexpr std::size_t ahead = 8;
-  std::array<Tables::Keys, ahead> keys;
-  Tables& tables = *tables_;
-  for (std::size_t p = 0; p < packets.size() + ahead; ++p) {
-    if (p >= ahead) tables.update(packets[p - ahead], keys[p % ahead], states[p - ahead]);
-    if (p < packets.size()) keys[p % ahead] = tables.keys_of(packets[p]);
-  }
+  tables_->track(packets, states);
 }
+
+INNET_API void FlowTable::clear() { tables_->clear(); }
 
 INNET_API const FlowTable::Counts& FlowTable::counts() const { return tables_->counts; }
 

@@ -22,7 +22,7 @@ class FieldReader {
   /// It keeps state if a field needs it, or with `tracks_flows`.
   FieldReader(const std::vector<std::string_view>& names,
               const std::optional<StateOptions>& options, bool tracks_flows = false)
-      : options_(options.value_or(StateOptions())), tracks_flows_(tracks_flows) {
+      : tracks_flows_(tracks_flows) {
     for (const auto name : names) {
       check_field_name(name);
       const StateField* const state = find_state_field(name);
@@ -30,15 +30,12 @@ class FieldReader {
       note_needs(name);
       if (state != nullptr) fields_.back().state.emplace(name);
     }
-    restart();
+    if (tracks_flows_ || tracks_hosts_) table_.emplace(options.value_or(StateOptions()));
   }
 
   /// Forgets every flow and host.
   void restart() {
-    if (!tracks_flows_ && !tracks_hosts_) return;
-    without_flow_slot_ += counts().without_flow_slot;
-    without_host_slot_ += counts().without_host_slot;
-    table_.emplace(options_);
+    if (table_) table_->clear();
   }
 
   /// Call it once for each packet, before any `read`.
@@ -69,8 +66,8 @@ class FieldReader {
       notes.push_back(concat("packets whose ", kind, " found no slot, and had its fields as 0: ",
                              packets, "; more --", kind, "-slots would lessen that"));
     };
-    note(tracks_flows_, without_flow_slot_ + counts().without_flow_slot, "flow");
-    note(tracks_hosts_, without_host_slot_ + counts().without_host_slot, "host");
+    note(tracks_flows_, counts().without_flow_slot, "flow");
+    note(tracks_hosts_, counts().without_host_slot, "host");
     return notes;
   }
 
@@ -93,15 +90,12 @@ class FieldReader {
     }
   }
 
-  StateOptions options_;
   bool tracks_flows_;
   bool tracks_hosts_ = false;
   std::vector<Field> fields_;
   std::vector<HeaderField> needs_;  ///< The header fields that `fields_` are, or are made from.
   std::optional<FlowTable> table_;
   FlowState state_;
-  std::uint64_t without_flow_slot_ = 0;  ///< Before the last restart.
-  std::uint64_t without_host_slot_ = 0;
 };
 
 }  // namespace innet::detail
