@@ -125,7 +125,7 @@ def in_xdp(scratch: Path) -> None:
     policy = scratch / "policy.json"
     policy.write_text(json.dumps({"other": {"stick": True}}))
     with_state = stump(scratch / "flow", "flow.packets")
-    models = {
+    models: dict[str, list[object]] = {
         "parse": [stump(scratch / "header", "ip.len")],
         "state": [with_state],
         "policy": [with_state, "--policy", policy],

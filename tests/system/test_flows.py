@@ -121,6 +121,14 @@ def test_xgboost_learns_from_the_fields_and_needs_no_schema(tmp_path):
     assert got == [str(label) for label in model.predict(rows)]
 
 
+def test_another_tools_flow_duration_is_no_field(tmp_path):
+    rows = "".join(f"{n * 10**6},{n / 8},{n // 5}\n" for n in range(10))
+    (tmp_path / "rows.csv").write_text("Flow.Duration,Flow.Bytes.s,label\n" + rows)
+    innet("train", tmp_path / "rows.csv", "--model", "tree", "-o", tmp_path / "m.json")
+    features = json.loads((tmp_path / "m.json").read_text())["schema"]["features"]
+    assert features[0] == {"name": "Flow.Duration", "type": "f32"}
+
+
 def test_a_schema_sizes_the_state_and_a_flag_overrides_it(tmp_path):
     model = stump_model(tmp_path, [field("flow.packets")], threshold=1.5)
     (tmp_path / "c.pcap").write_bytes(capture_of([Sent(0, A, B), Sent(2 * SECOND, A, B)]))

@@ -172,10 +172,15 @@ inline void validate(const Schema& schema) {
 }
 
 /// The schema that names imply: a packet field's type where one is named, and otherwise f32.
+///
+/// Other tools have columns such as `flow.duration`, in their own units. So the name of a state
+/// field counts only where all of the names are of fields.
 inline Schema schema_from_names(const std::vector<std::string>& names) {
+  const bool all_are_fields = std::all_of(names.begin(), names.end(), find_packet_field);
   Schema schema;
   for (const auto& name : names) {
-    const auto* field = find_packet_field(name);
+    const bool may_be_field = all_are_fields || find_state_field(name) == nullptr;
+    const auto* field = may_be_field ? find_packet_field(name) : nullptr;
     schema.features.push_back(field == nullptr
                                   ? Feature{name}
                                   : Feature{name, FeatureType(concat('u', field->width)), name});

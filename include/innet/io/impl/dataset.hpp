@@ -75,9 +75,12 @@ inline std::vector<std::string> feature_columns(std::istream& in, const DatasetO
 
 /// A column named like a packet field is that field, in any letter case.
 inline Schema schema_of_columns(std::vector<std::string> names) {
+  const bool all_are_fields = std::all_of(names.begin(), names.end(), [](const auto& name) {
+    return find_packet_field(fold_name(name)) != nullptr;
+  });
   for (auto& name : names) {
     const auto field = fold_name(name);
-    if (find_packet_field(field) == nullptr) continue;
+    if (!all_are_fields && header_field_index(field) == packet_fields.size()) continue;
     if (std::find(names.begin(), names.end(), field) == names.end()) name = field;
   }
   return schema_from_names(names);
