@@ -25,6 +25,9 @@ class Slots {
         idle_ticks_(options.idle_ticks()),
         owners_(slots) {}
 
+  /// It is also the slot of the first way, which most flows get.
+  std::uint32_t bucket_of(HashPair hashes) const { return hashes.place() & (buckets_ - 1); }
+
   void clear() { owners_.clear(); }
   void prefetch(HashPair hashes) const {
     __builtin_prefetch(&owners_[std::size_t{bucket_of(hashes)} * ways_]);
@@ -65,8 +68,6 @@ class Slots {
     std::uint32_t tag;     ///< 0 if the slot was never used.
     std::uint32_t latest;  ///< The tick of its latest packet.
   };
-
-  std::uint32_t bucket_of(HashPair hashes) const { return hashes.place() & (buckets_ - 1); }
 
   std::uint32_t ways_;
   std::uint32_t buckets_;

@@ -29,6 +29,18 @@ class FlowTable::Tables {
     }
   }
 
+  /// With no other packet to work on, it fetches the first way's cells together with the buckets.
+  FlowState track(const Packet& packet) {
+    FlowState state;
+    Pending& own = pending_[0];
+    hash(packet, own);
+    __builtin_prefetch(&flows_[flow_slots_.bucket_of(own.flow_hashes)]);
+    __builtin_prefetch(&hosts_[host_slots_.bucket_of(own.host_hashes)]);
+    claim(packet, own);
+    update(packet, own, state);
+    return state;
+  }
+
   void clear() {
     flow_slots_.clear();
     host_slots_.clear();
@@ -38,7 +50,7 @@ class FlowTable::Tables {
 
  private:
   using Scope = detail::Scope;
-  static constexpr std::size_t most_lead = 8;
+  static constexpr std::size_t most_lead = 16;
   static constexpr auto none = detail::Slots::none;
   static_assert(FlowState::no_slot == none);
 
@@ -129,11 +141,7 @@ INNET_API FlowTable::FlowTable(FlowTable&& other) noexcept = default;
 INNET_API FlowTable& FlowTable::operator=(FlowTable&& other) noexcept = default;
 INNET_API FlowTable::~FlowTable() = default;
 
-INNET_API FlowState FlowTable::track(const Packet& packet) {
-  FlowState state;
-  track({&packet, 1}, {&state, 1});
-  return state;
-}
+INNET_API FlowState FlowTable::track(const Packet& packet) { return tables_->track(packet); }
 
 INNET_API void FlowTable::track(std::span<const Packet> packets, std::span<FlowState> states) {
   if (packets.size() != states.size())
