@@ -80,6 +80,9 @@ control INNET_NAME_policy(in INNET_NAME_packet_t packet, in INNET_NAME_slot_t fl
 
     // One entry has all that can become of a label. So while the policy changes, a packet meets the
     // old threshold with the old actions, or the new with the new.
+#if !INNET_HAS_FLOWS
+    @noWarn("unused")  // Nothing sticks.
+#endif
     action set_INNET_NAME_policy_label(
             bit<1> drop, bit<9> port, bit<7> dscp, bit<32> limit, bit<16> session, bit<32> events,
             bit<1> stick, bit<8> sure_from, bit<1> unsure_drop, bit<9> unsure_port,

@@ -29,8 +29,8 @@ control INNET_TABLE_table(in INNET_NAME_packet_t packet, in bit<32> own, in bit<
             slot = way;
             claim = { true, index };
         } else if (!is_live && !claim.is_found) {
-            way[63:0] = packet.tick ++ tag;
-            slot = (bit<INNET_SLOT_BITS>) way[63:0];
+            way = (bit<INNET_SLOT_BITS>) (packet.tick ++ tag);
+            slot = way;
             claim = { true, index };
         }
         INNET_TABLE_slots.write(index, way);

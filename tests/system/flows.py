@@ -110,6 +110,20 @@ def traffic(seed, packets=1500, flows=60, start=1_700_000_000 * SECOND):
     return sent
 
 
+def falling_back(start, slots=2, ways=2, idle_seconds=60):
+    """A flow takes the way of another, though it has a later one. Then time runs back until only
+    the way that it took is live, which must not hold the other's values."""
+    own = Sent(0, bytes([1] * 4), bytes([2] * 4), 1, 1)
+
+    def bucket(p):
+        return hashes_of(p.source, p.destination, (p.source_port, 1), 17)[0] % (slots // ways)
+
+    others = (own._replace(source_port=port, length=999) for port in range(2, 65536))
+    other = next(p for p in others if bucket(p) == bucket(own))
+    steps = [(other, 0.8), (other, 0.8), (own, 0), (own, -0.3), (own, -1.2)]
+    return [p._replace(time=start + int(idle * idle_seconds * SECOND)) for p, idle in steps]
+
+
 def gaps_of(history):
     """A packet that is stamped before the latest counts as coming with it."""
     gaps, latest = [], history[0].tick

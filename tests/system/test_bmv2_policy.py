@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from acting_switch import PORTS, compile_p4, running_switch, why_unavailable
 from cascades import cascade
-from flows import SECOND, STATE_FIELDS, TICK, Sent, capture_of, traffic, with_clock
+from flows import SECOND, STATE_FIELDS, TICK, Sent, capture_of, falling_back, traffic, with_clock
 from packets import ethernet, ipv4, ipv6, odd_frames, reply, request, udp, varied_frames
 from support import SHARED, innet, labels_of, table
 
@@ -214,6 +214,9 @@ def test_every_packet_has_the_hosts_fields_label_and_action(size, tmp_path):
     records = records_of(traffic(narrow, start=start))
     odd = [*varied_frames(), *odd_frames()] * 2
     records += [(records[-1][0] + n * 50 * TICK, frame) for n, frame in enumerate(odd)]
+    if state.get("ways", 1) > 1:
+        sizes = state["flow_slots"], state["ways"], state["idle_seconds"]
+        records += records_of(falling_back(start + 40_000 * SECOND, *sizes))
     assert start != WRAP or records[0][0] < 2**32 * TICK < records[-1][0]
     model = trained(tmp_path, schema, records)
     out, policy = compiled_with(tmp_path, model, every_action("abcd", 0.4))
@@ -271,7 +274,7 @@ def test_a_cascade_keeps_state(has_policy, tmp_path):
     )
     model = write_json(tmp_path / "cascade.json", cascade(first, {"a": "a", "rest": second}))
     if has_policy:
-        out, policy = compiled_with(tmp_path, model, sticky("abcd"))
+        out, policy = compiled_with(tmp_path, model, sticky("abcd"), "--profile", "tofino2")
         with running_switch(out) as switch:
             assert "class:d" in check_replay(switch, model, policy, records)
         return
@@ -283,6 +286,16 @@ def test_a_cascade_keeps_state(has_policy, tmp_path):
     with running_switch(tmp_path / "out") as switch:
         switch.send(frames)
         assert ["abcd"[frame[11]] for frame in switch.left(1, frames)] == labels
+
+
+@pytest.mark.parametrize("field", ["ip.ttl", "host.len.prev"])
+def test_a_policy_needs_no_table_of_flows(field, tmp_path):
+    records = records_of(traffic(12, packets=300))
+    model = trained(tmp_path, {"features": [FEW[0], feature(field, "u16")]}, records)
+    out, policy = compiled_with(tmp_path, model, every_action("abcd"))
+    assert "innet_flow_slots" not in (out / "main.p4").read_text()
+    with running_switch(out) as switch:
+        assert "drop" in check_replay(switch, model, policy, records)
 
 
 def test_nested_ifs_keep_state_and_act(tmp_path):

@@ -7,7 +7,17 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from flows import SECOND, STATE_FIELDS, TICK, Sent, capture_of, ideal_fields, read_capture, traffic
+from flows import (
+    SECOND,
+    STATE_FIELDS,
+    TICK,
+    Sent,
+    capture_of,
+    falling_back,
+    ideal_fields,
+    read_capture,
+    traffic,
+)
 from packets import NOT_IP, PCAP_HEADER, ethernet, ipv4, pcap_records, pcapng, udp
 from support import ROOT, SHARED, innet, labels_of, refusal, table
 from xdp_models import field, stump_model
@@ -75,6 +85,12 @@ def test_a_packet_from_the_past_counts_as_coming_with_the_latest(tmp_path):
     packets = [Sent(tick * TICK, A, B) for tick in (100, 110, 90, 111)]
     assert column(packets, tmp_path, "flow.gap") == [0, 10, 0, 1]
     assert column(packets, tmp_path, "flow.duration") == [0, 10, 10, 11]
+
+
+def test_a_way_that_a_flow_took_in_vain_keeps_nothing_of_its_last_owner(tmp_path):
+    packets, sizes = falling_back(1000 * SECOND), ["--flow-slots", 2, "--ways", 2]
+    assert column(packets, tmp_path, "flow.packets", *sizes) == [1, 2, 1, 2, 1]
+    assert column(packets, tmp_path, "flow.len.max", *sizes) == [999, 999, 100, 100, 100]
 
 
 def test_a_flow_goes_on_where_the_clock_wraps(tmp_path):

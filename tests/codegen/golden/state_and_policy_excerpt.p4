@@ -101,8 +101,8 @@ control innet_flow_table(in innet_packet_t packet, in bit<32> own, in bit<32> sw
             slot = way;
             claim = { true, index };
         } else if (!is_live && !claim.is_found) {
-            way[63:0] = packet.tick ++ tag;
-            slot = (bit<87>) way[63:0];
+            way = (bit<87>) (packet.tick ++ tag);
+            slot = way;
             claim = { true, index };
         }
         innet_flow_slots.write(index, way);
@@ -182,8 +182,8 @@ control innet_host_table(in innet_packet_t packet, in bit<32> own, in bit<32> sw
             slot = way;
             claim = { true, index };
         } else if (!is_live && !claim.is_found) {
-            way[63:0] = packet.tick ++ tag;
-            slot = (bit<74>) way[63:0];
+            way = (bit<74>) (packet.tick ++ tag);
+            slot = way;
             claim = { true, index };
         }
         innet_host_slots.write(index, way);

@@ -738,6 +738,9 @@ control INNET_NAME_policy(in INNET_NAME_packet_t packet, in INNET_NAME_slot_t fl
 
     // One entry has all that can become of a label. So while the policy changes, a packet meets the
     // old threshold with the old actions, or the new with the new.
+#if !INNET_HAS_FLOWS
+    @noWarn("unused")  // Nothing sticks.
+#endif
     action set_INNET_NAME_policy_label(
             bit<1> drop, bit<9> port, bit<7> dscp, bit<32> limit, bit<16> session, bit<32> events,
             bit<1> stick, bit<8> sure_from, bit<1> unsure_drop, bit<9> unsure_port,
@@ -924,8 +927,8 @@ control INNET_TABLE_table(in INNET_NAME_packet_t packet, in bit<32> own, in bit<
             slot = way;
             claim = { true, index };
         } else if (!is_live && !claim.is_found) {
-            way[63:0] = packet.tick ++ tag;
-            slot = (bit<INNET_SLOT_BITS>) way[63:0];
+            way = (bit<INNET_SLOT_BITS>) (packet.tick ++ tag);
+            slot = way;
             claim = { true, index };
         }
         INNET_TABLE_slots.write(index, way);

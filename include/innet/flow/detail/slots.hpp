@@ -16,7 +16,9 @@ class Slots {
   struct Claim {
     std::uint32_t slot = none;
     std::uint32_t gap = 0;  ///< Ticks since its owner's latest packet.
-    bool is_new = false;    ///< Its cells must start again from 0.
+    /// A free slot that the packet took, whose cells must start again. That holds even if a later
+    /// way won, since time that runs backwards can leave this one as the only one live.
+    std::uint32_t taken = none;
   };
 
   Slots(std::size_t slots, const StateOptions& options)
@@ -51,10 +53,10 @@ class Slots {
       const std::uint32_t gap = now - owner.latest;
       const bool is_live = owner.tag != 0 && gap + idle_ticks_ <= 2 * idle_ticks_;
       if (is_live && owner.tag == hashes.tag()) {
-        claim = {way * buckets_ + bucket, gap <= idle_ticks_ ? gap : 0, false};
+        claim = {way * buckets_ + bucket, gap <= idle_ticks_ ? gap : 0, claim.taken};
         owner.latest += claim.gap;
       } else if (!is_live && claim.slot == none) {
-        claim = {way * buckets_ + bucket, 0, true};
+        claim = {way * buckets_ + bucket, 0, way * buckets_ + bucket};
         owner = {hashes.tag(), now};
       }
     }
