@@ -1,4 +1,4 @@
-"""Each trainer's test score beside scikit-learn's, and the time that trees take on one thread."""
+"""Each trainer's test score beside a library's, and the time that trees take on one thread."""
 
 import csv
 import ctypes
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from cases import BUILD, SHARED, require_shared
+from lightgbm import LGBMClassifier
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
@@ -89,6 +90,9 @@ def counterpart(own: Settings, seed: int) -> Any:
     return {
         "tree": DecisionTreeClassifier(**cart, random_state=seed),
         "forest": RandomForestClassifier(own.size, **cart, random_state=seed),
+        "boost": LGBMClassifier(
+            n_estimators=own.size, reg_lambda=1, random_state=seed, n_jobs=1, verbose=-1
+        ),
         "isolation": IsolationForest(n_estimators=own.size, random_state=seed),
         "svm": LinearSVC(),
         "bayes": GaussianNB(),
@@ -150,6 +154,7 @@ def cases(data: Data) -> Iterator[tuple[str, Settings, int]]:
     yield "CART, depth 10, balanced", Settings(b"tree", depth=10, balanced=True), 3 * more
     yield "Forest, 3 of depth 10", Settings(b"forest", 3, depth=10), 30 * more
     yield "Forest, 20, no limit", Settings(b"forest", 20), 2 * more
+    yield "Boosting, 60 rounds", Settings(b"boost", 60), 3
     yield "Linear SVM, scaled", Settings(b"svm", standard=True), 1
     yield "Gaussian Bayes", Settings(b"bayes"), 1
     yield "Bernoulli Bayes, scaled", Settings(b"bernoulli", standard=True), 1
@@ -176,7 +181,7 @@ def compare(data: Data, settings: Settings, seeds: int) -> str:
     if seeds > 1:
         gap += f" ± {np.sqrt(np.var(scores, axis=0, ddof=1).sum() / seeds):.2f}"
     line = f"{seeds} | {own:.2f} | {other:.2f} | {gap}"
-    if settings.kind not in (b"tree", b"forest"):
+    if settings.kind not in (b"tree", b"forest", b"boost"):
         return f"{line} | |"
     own, other = np.median(times, axis=0)
     return f"{line} | {own:.3f} | {other / own:.1f}"
@@ -185,7 +190,7 @@ def compare(data: Data, settings: Settings, seeds: int) -> str:
 def main() -> None:
     """Arguments, if any, are words that a line's data or trainer must hold, one or another."""
     require_shared()
-    print("| Data | Trainer | Seeds | innet | scikit-learn | Difference | innet, s | Speed-up |")
+    print("| Data | Trainer | Seeds | innet | Counterpart | Difference | innet, s | Speed-up |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
 
     def wanted(line: str) -> bool:

@@ -8,10 +8,11 @@ import subprocess
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 from sklearn import datasets, metrics
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
-from sklearn.ensemble import IsolationForest, RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, IsolationForest, RandomForestClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -112,6 +113,38 @@ def test_a_forest_is_as_good_as_scikit_learns(tmp_path):
     assert accuracy == pytest.approx(expected.score(TEST_ROWS, TEST_LABELS), abs=0.03)
     importance = [float(row[1]) for row in table(done.stdout)[1]]
     assert importance == pytest.approx(expected.feature_importances_, abs=0.04)
+
+
+@pytest.mark.parametrize("missing", [False, True])
+def test_boosting_is_as_good_as_scikit_learns(tmp_path, missing):
+    rows = ALL_ROWS.copy()
+    if missing:
+        rows[(ALL_LABELS == 33) & (rows[:, 1] % 3 > 0), 0] = np.nan
+        rows[::50, 2] = np.inf
+    own_rows, test_rows = np.split(rows, [600])
+    train(tmp_path, "boost", own_rows)
+    theirs = HistGradientBoostingClassifier().fit(own_rows, LABELS).score(test_rows, TEST_LABELS)
+    assert np.mean(answers(tmp_path, test_rows) == TEST_LABELS) > theirs - 0.015
+    assert "exact" in innet("verify", tmp_path / "model.json").stdout
+
+
+def test_boosting_takes_friedmans_steps(tmp_path):
+    """Algorithm 6 of "Greedy function approximation", with weights, and 1 added to the curvature.
+    One feature of two values leaves no choice of split."""
+    rows = np.column_stack([ROWS[:, 0] > 2000, np.zeros((len(ROWS), 3))])
+    train(tmp_path, "boost --trees 3 --learning-rate 0.25 --class-weight 33=4", rows)
+    truth, weights = np.unique(LABELS) == LABELS[:, None], np.where(LABELS == 33, 4, 1)
+    weights, sums = weights / weights.mean(), np.zeros(truth.shape)
+    for _ in range(3):
+        chances = softmax(sums, axis=1)
+        for leaf in (rows[:, 0] == 0, rows[:, 0] == 1):
+            own = chances[leaf]
+            step = weights[leaf] @ (truth[leaf] - own) / (weights[leaf] @ (own * (1 - own)) + 1)
+            sums[leaf] += np.round(64 * 0.25 * 2 / 3 * step) / 64
+    _, got = table(
+        innet("predict", tmp_path / "model.json", tmp_path / "train.csv", "--scores").stdout
+    )
+    assert np.array(got, float)[:, 1:] == pytest.approx(softmax(sums, axis=1), abs=1e-5)
 
 
 @pytest.mark.parametrize("contamination", ["auto", 0.3])
