@@ -60,6 +60,7 @@ add_executable(unit_tests
   policy/policy_test.cpp
   schema/q3_13_test.cpp
   support/allocations.cpp
+  train/boost_test.cpp
   train/dataset_test.cpp
   train/search_test.cpp
   train/train_test.cpp

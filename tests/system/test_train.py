@@ -120,12 +120,12 @@ def test_boosting_is_as_good_as_scikit_learns(tmp_path, missing):
     rows = ALL_ROWS.copy()
     if missing:
         rows[(ALL_LABELS == 33) & (rows[:, 1] % 3 > 0), 0] = np.nan
-        rows[::50, 2] = np.inf
+        rows[::50, 2] = np.nan
     own_rows, test_rows = np.split(rows, [600])
     train(tmp_path, "boost", own_rows)
     theirs = HistGradientBoostingClassifier().fit(own_rows, LABELS).score(test_rows, TEST_LABELS)
     assert np.mean(answers(tmp_path, test_rows) == TEST_LABELS) > theirs - 0.015
-    assert "exact" in innet("verify", tmp_path / "model.json").stdout
+    assert "within epsilon 0 on all" in innet("verify", tmp_path / "model.json").stdout
 
 
 def test_boosting_takes_friedmans_steps(tmp_path):

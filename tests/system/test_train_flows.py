@@ -19,7 +19,7 @@ CLIENT, SERVER = bytes([10, 0, 0, 1]), bytes([10, 0, 0, 2])
 OPENINGS = {"chat": 100, "mail": 200, "video": 300}
 
 
-def sessions(rng, opening, flows=20, packets=6, ttl=lambda: 64):
+def sessions(rng, opening, flows=20, packets=6, ttl=lambda: 64, later=(100, 200, 300)):
     """Interleaved flows. Only the length of each one's first packet tells its class."""
     ports = rng.sample(range(30000, 60000), flows) * packets
     rng.shuffle(ports)
@@ -28,7 +28,7 @@ def sessions(rng, opening, flows=20, packets=6, ttl=lambda: 64):
         ends = (CLIENT, SERVER, port, 443)
         if port in seen and rng.random() < 0.5:
             ends = (SERVER, CLIENT, 443, port)
-        length = rng.choice(list(OPENINGS.values())) if port in seen else opening
+        length = rng.choice(later) if port in seen else opening
         sent.append(Sent(n * TICK, *ends, length=length, ttl=ttl()))
         seen.add(port)
     return sent
@@ -94,7 +94,7 @@ def test_state_tells_apart_what_headers_cannot(site, tmp_path):
 def test_it_keeps_few_fields_and_only_the_bits_that_tell(site):
     types = types_of(site / "best.json")
     assert types["flow.len.1"] == "u8"  # 100, 200, and 255 for all that is longer.
-    assert len(types) < 20
+    assert len(types) <= 4
 
 
 def test_a_seed_gives_one_model_on_any_threads(site, tmp_path):
@@ -111,14 +111,15 @@ def test_the_model_is_proved_with_its_confidence(site, tmp_path, target):
 
 
 def test_one_command_goes_from_captures_to_the_kernel(site, tmp_path, kernel):
-    train(site / "train", tmp_path, "boost --trees 8 --target xdp --flow-slots 1024")
+    train(site / "train", tmp_path, "best --trees 8 --target xdp --flow-slots 1024")
     packets = sessions(random.Random(3), OPENINGS["mail"])
     (tmp_path / "mail.pcap").write_bytes(capture_of(packets))
     labels = Counter(labels_of(innet("predict", tmp_path / "model.json", tmp_path / "mail.pcap")))
     with xdp_kernel.Program(xdp_kernel.build(tmp_path / "main.c")) as program:
         for packet in packets:
             program.run(packet.frame())
-        assert program.counts()[1] > 0.9 * len(packets) < labels["mail"]
+        assert program.counts()[:3] == [labels[name] for name in OPENINGS]
+    assert labels["mail"] > 0.9 * len(packets)
 
 
 @pytest.mark.parametrize("kind", ["best --trees 16", "tree --max-leaves 16"])
@@ -131,7 +132,7 @@ def test_headers_serve_where_state_is_missed(tmp_path, kind):
             def ttl(own=own, other=other):
                 return own if rng.random() < 0.9 else other
 
-            captures = [sessions(rng, OPENINGS[name], ttl=ttl) for _ in range(3)]
+            captures = [sessions(rng, OPENINGS[name], ttl=ttl, later=[1500]) for _ in range(3)]
             write_class(tmp_path / part / name, captures)
     model = tmp_path / "model.json"
     train(tmp_path / "train", model, kind + " --features flow.len.1,ip.ttl")

@@ -46,11 +46,12 @@ inline void check_boosting(const train::BoostOptions& options, std::size_t class
 /// fewer trees, and so fewer tables, than with a tree for each class in each round.
 class Booster {
  public:
-  /// It learns from `rows` alone.
-  Booster(const BoostProblem& problem, std::vector<std::uint32_t> rows,
+  /// It learns from the first `learnt` of `rows`. The others are held out, and give the `gains`.
+  Booster(const BoostProblem& problem, std::vector<std::uint32_t> rows, std::size_t learnt,
           std::vector<Splittable> features, const train::BoostOptions& options, Random random)
       : problem_(problem),
         rows_(std::move(rows)),
+        learnt_(learnt),
         features_(std::move(features)),
         options_(options),
         random_(random) {
@@ -75,7 +76,8 @@ class Booster {
     return model;
   }
 
-  /// For each column and each of its edges, the sum over the splits there.
+  /// For each column and each of its edges, how far the splits there lowered the loss on the
+  /// held-out rows. On the others a field such as a client's port gains much, by learning them.
   const std::vector<std::vector<double>>& gains() const { return gains_; }
 
  private:
@@ -104,15 +106,15 @@ class Booster {
   /// A tree's splits are chosen on a sample. A row's chance of being in it follows its error, and
   /// its weight makes up for that chance.
   void draw_rows() {
-    std::vector<double> needs(rows_.size());
-    for (std::size_t r = 0; r < rows_.size(); ++r) {
+    std::vector<double> needs(learnt_);
+    for (std::size_t r = 0; r < learnt_; ++r) {
       const auto label = labels_[rows_[r]];
       needs[r] = problem_.weights[rows_[r]] * (1.02 - chances_[r * quads_ + label / 4][label % 4]);
     }
     const double scale = sampled_rows / std::accumulate(needs.begin(), needs.end(), 0.0);
     gradients_.rows.clear();
     gradients_.quads.clear();
-    for (std::size_t r = 0; r < rows_.size(); ++r) {
+    for (std::size_t r = 0; r < learnt_; ++r) {
       const double chance = std::min(1.0, needs[r] * scale);
       if (random_.uniform() >= chance) continue;
       gradients_.rows.push_back(rows_[r]);
@@ -161,7 +163,6 @@ class Booster {
       best.left = to_index(nodes_.size());
       const Node parent = best;
       const BinCut& cut = parent.cut;
-      gains_[cut.feature][cut.last_left] += cut.gain;
       const auto goes_left = [&](std::uint32_t member) {
         return cut.goes_left(problem_.columns[cut.feature], gradients_.rows[member]);
       };
@@ -183,24 +184,46 @@ class Booster {
   /// Each value is a multiple of a power of two, so the tables' sums are narrow, and exact.
   std::vector<double> leaf_values(const Quad* sums) const {
     const double unit = std::ldexp(1, std::ilogb(options_.learning_rate) - 4);
-    // Friedman's factor allows for all the classes stepping at once.
-    const double rate = options_.learning_rate * share(classes_ - 1, classes_);
     std::vector<double> values(classes_);
     for (std::size_t k = 0; k < classes_; ++k) {
       const double step = newton_step(sums[k / 4 * 2], sums[k / 4 * 2 + 1])[k % 4];
-      values[k] = std::round(rate * step / unit) * unit + 0.0;  // -0 becomes 0.
+      values[k] = std::round(rate_ * step / unit) * unit + 0.0;  // -0 becomes 0.
     }
     return values;
+  }
+
+  /// A split gains what its children's steps do for the held-out rows, beyond their parent's. It
+  /// is given the leaves' sums, and adds those of the other nodes.
+  void credit_splits(std::vector<Quad>& learnt, std::vector<Quad>& held_out) {
+    const auto width = gradients_.width;
+    std::vector<double> falls(nodes_.size());
+    for (auto id = nodes_.size(); id-- > 0;) {
+      const std::size_t left = nodes_[id].left;
+      for (std::size_t q = 0; left != 0 && q < width; ++q) {
+        for (auto* sums : {learnt.data(), held_out.data()})
+          sums[id * width + q] = sums[left * width + q] + sums[(left + 1) * width + q];
+      }
+      for (auto q = id * width; q < (id + 1) * width; q += 2) {
+        const Quad step = static_cast<float>(rate_) * newton_step(learnt[q], learnt[q + 1]);
+        falls[id] += sum_of(step * (held_out[q] - step * held_out[q + 1] / 2));
+      }
+      const BinCut& cut = nodes_[id].cut;
+      if (left != 0)
+        gains_[cut.feature][cut.last_left] += falls[left] + falls[left + 1] - falls[id];
+    }
   }
 
   /// Sets the leaves' values from all the rows, and adds them to each row's scores.
   Tree<double> finish_tree() {
     std::vector<std::uint32_t> leaves(rows_.size());
     std::vector<Quad> sums(nodes_.size() * gradients_.width);
+    auto held_out = sums;
     for (std::size_t r = 0; r < rows_.size(); ++r) {
       leaves[r] = leaf_of(rows_[r]);
-      add_gradients(r, problem_.weights[rows_[r]], &sums[leaves[r] * gradients_.width]);
+      auto& own = r < learnt_ ? sums : held_out;
+      add_gradients(r, problem_.weights[rows_[r]], &own[leaves[r] * gradients_.width]);
     }
+    if (learnt_ < rows_.size()) credit_splits(sums, held_out);
     Tree<double> tree{std::vector<TreeNode<double>>(nodes_.size())};
     std::vector<Quad> factors(nodes_.size() * quads_);
     for (std::size_t id = 0; id < nodes_.size(); ++id) {
@@ -238,8 +261,11 @@ class Booster {
   std::size_t classes_ = problem_.data.classes().size();
   std::size_t quads_ = (classes_ + 3) / 4;
   std::vector<std::uint32_t> rows_;
+  std::size_t learnt_;
   std::vector<Splittable> features_;  ///< Those of the tree in hand come first.
   const train::BoostOptions& options_;
+  /// Friedman's factor allows for all the classes stepping at once.
+  double rate_ = options_.learning_rate * share(classes_ - 1, classes_);
   Random random_;
   std::vector<Quad> chances_;  ///< For each of `rows_`, the probabilities by the trees so far.
   std::vector<std::vector<double>> gains_;

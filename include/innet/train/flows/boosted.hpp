@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <optional>
 #include <vector>
 
 #include <innet/train/boost/booster.hpp>
@@ -15,7 +17,7 @@ struct Validated {
   train::SightScores scores;
 };
 
-/// Searches for a boosted model: first for its fields, and then for its number of trees.
+/// Searches for a boosted model: for its fields, then its leaves, and then its number of trees.
 class BoostedSearch {
  public:
   BoostedSearch(const FlowDataset& data, const CaptureSplits& splits,
@@ -34,24 +36,35 @@ class BoostedSearch {
   void choose_fields(const train::Run& run) {
     constexpr double hopeless = 0.03;  // So far below the best, fewer fields will not recover.
     constexpr double rounds = 8;       // For the progress alone.
-    auto quick = most_;
-    quick.trees = std::min<std::size_t>(quick.trees, 40);
+    const auto done = [](std::size_t round) { return std::min(1.0, share(round, rounds)); };
     std::vector<std::vector<Splittable>> tried;
     std::vector<double> merits;
     for (auto fields = fields_;;) {
-      const auto done = [&](std::size_t round) { return std::min(1.0, share(round, rounds)); };
+      const auto round = tried.size();
       FieldChooser::Gains gains;
-      const auto models =
-          on_folds(fields, quick, portion(run, done(tried.size()), done(tried.size() + 1)), &gains);
-      merits.push_back(merit_of(validate_trees(data_, splits_, models, {quick.trees})[0]));
+      merits.push_back(
+          try_out(fields, most_.max_leaves, portion(run, done(round), done(round + 1)), &gains));
       tried.push_back(fields);
-      if (models.empty() || fields.size() == 1 || merits.back() < best_of(merits) - hopeless) break;
+      if (gains.empty() || fields.size() == 1 || merits.back() < best_of(merits) - hopeless) break;
       const FieldChooser chooser(data_.rows.schema(), problem_.columns, std::move(gains));
-      if (tried.size() == 1) chooser.narrow(fields);
       chooser.thin(fields, fields.size() * 3 / 4);
+      if (round == 0) chooser.narrow(fields);
     }
     while (merits.back() < best_of(merits) - near_equal) merits.pop_back();
     fields_ = tried[merits.size() - 1];
+    merit_ = merits.back();
+  }
+
+  /// Halves the leaves while the model scores about as well as any so far.
+  void choose_leaves(const train::Run& run) {
+    const train::Run quietly{run.seed, run.threads};
+    double best = merit_ ? *merit_ : try_out(fields_, most_.max_leaves, quietly);
+    while (splits_.count() > 0 && most_.max_leaves >= 4) {
+      const double merit = try_out(fields_, most_.max_leaves / 2, quietly);
+      if (merit < best - near_equal) break;
+      best = std::max(best, merit);
+      most_.max_leaves /= 2;
+    }
   }
 
   std::vector<std::uint32_t> columns() const {
@@ -100,10 +113,27 @@ class BoostedSearch {
     return *std::max_element(merits.begin(), merits.end());
   }
 
+  /// The fold `count()` leaves no row out. With `credits`, the fold's own rows give the gains.
   Booster booster(std::size_t fold, const std::vector<Splittable>& fields,
-                  const train::BoostOptions& options, std::uint64_t seed) const {
-    return {problem_, splits_.training(fold, identity_order(data_.rows.size())), fields, options,
-            Random(seed, fold)};
+                  const train::BoostOptions& options, std::uint64_t seed,
+                  bool credits = false) const {
+    auto rows = splits_.training(fold, identity_order(data_.rows.size()));
+    const auto learnt = rows.size();
+    for (std::uint32_t row = 0; credits && row < data_.rows.size(); ++row) {
+      if (splits_.fold_of(row) == fold) rows.push_back(row);
+    }
+    return {problem_, std::move(rows), learnt, fields, options, Random(seed, fold)};
+  }
+
+  /// The merit of a model with only some of the trees, which is enough to compare it with others.
+  double try_out(const std::vector<Splittable>& fields, std::size_t leaves, const train::Run& run,
+                 FieldChooser::Gains* gains = nullptr) const {
+    auto quick = most_;
+    quick.trees = std::min<std::size_t>(quick.trees, 40);
+    quick.max_leaves = leaves;
+    const auto models = on_folds(fields, quick, run, gains);
+    const auto scores = validate_trees(data_, splits_, models, {quick.trees})[0];
+    return merit_of(scores);
   }
 
   FoldModels on_folds(const std::vector<Splittable>& fields, const train::BoostOptions& options,
@@ -111,7 +141,7 @@ class BoostedSearch {
     FoldModels models(splits_.count());
     std::vector<FieldChooser::Gains> gains(models.size());
     for_each_job(models.size(), run, [&](std::size_t fold, const auto& within) {
-      Booster own = booster(fold, fields, options, run.seed);
+      Booster own = booster(fold, fields, options, run.seed, total != nullptr);
       models[fold] = own.run(within);
       gains[fold] = own.gains();
     });
@@ -131,6 +161,7 @@ class BoostedSearch {
   BoostProblem problem_;
   train::BoostOptions most_;
   std::vector<Splittable> fields_;
+  std::optional<double> merit_;  ///< Of those fields, once they are chosen.
 
   std::vector<std::size_t> sizes_;          ///< Numbers of trees.
   std::vector<train::SightScores> scores_;  ///< For each of those.

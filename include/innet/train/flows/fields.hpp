@@ -55,7 +55,7 @@ inline TreeEnsemble<double> trimmed(TreeEnsemble<double> model) {
   return model;
 }
 
-/// Weighs fields by what boosting gained from them.
+/// Weighs fields by what boosting gained from them on held-out rows.
 class FieldChooser {
  public:
   /// For each column and each of its edges.
@@ -70,7 +70,7 @@ class FieldChooser {
     for (Splittable& field : fields) {
       const auto& edges = columns_[field.column].edges;
       if (!may_narrow(schema_.features[field.column]) || edges.empty()) continue;
-      double spare = little * gain_of(field);
+      double spare = little * std::max(gain_of(field), 0.0);
       field.edges = std::min(field.edges, edges.size());
       for (; field.edges > 1; --field.edges) {
         spare -= gains_[field.column][field.edges - 1];

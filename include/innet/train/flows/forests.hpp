@@ -39,8 +39,8 @@ inline Validated search_forests(const FlowDataset& data, const CaptureSplits& sp
   PartTrainer trainer(folds, {own.classes(), identity_order(own.classes().size())}, most.depth,
                       most.leaves, run.seed);
   const auto as_it_is = [](auto /*fold*/, auto /*sample*/, auto label) { return label; };
-  std::vector candidates(1, search_grid(trainer, most, as_it_is, portion(run, 0, scoring)));
-  std::erase_if(candidates[0], [](const Candidate& other) { return other.shape.by_vote; });
+  const std::vector candidates(
+      1, search_grid(trainer, most, as_it_is, portion(run, 0, scoring), false));
 
   const Schema& schema = data.rows.schema();
   BudgetSearch budget(candidates, [&](const Plan& plan) {

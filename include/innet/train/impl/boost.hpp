@@ -17,8 +17,8 @@ INNET_API Model boost(const Dataset& data, const BoostOptions& options, const Ru
   weights.reserve(data.size());
   for (const auto label : data.labels()) weights.push_back(static_cast<float>(by_class[label]));
   const BoostProblem problem(data, std::move(weights));
-  Booster booster(problem, detail::identity_order(data.size()), every_column(data.features()),
-                  options, Random(run.seed));
+  Booster booster(problem, detail::identity_order(data.size()), data.size(),
+                  every_column(data.features()), options, Random(run.seed));
   return Model(booster.run([&](double done) { report(run, done); }));
 }
 

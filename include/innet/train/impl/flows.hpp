@@ -71,6 +71,7 @@ INNET_API FlowResult best_for_flows(const FlowDataset& data, const FlowOptions& 
   std::optional<Validated> chosen;
   bool is_cut_short = true;
   if (options.boosts) {
+    search.choose_leaves(run);
     const auto sizes = search.grow(portion(run, 0.7 * boosting, boosting));
     chosen = boosted_that_fits(search, sizes, fits);
     is_cut_short =

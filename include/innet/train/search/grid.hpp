@@ -35,12 +35,12 @@ inline std::vector<std::size_t> leaf_ladder(std::size_t most) {
 
 /// Every shape within `most`, but for its features. Shapes that differ only in their trees and
 /// their decision are neighbours. No tree of the task can have more leaves than `rows`.
-inline std::vector<Shape> grid_of(const Shape& most, std::size_t rows) {
+inline std::vector<Shape> grid_of(const Shape& most, std::size_t rows, bool with_votes) {
   std::vector<Shape> grid;
   const auto add = [&](std::size_t depth, std::size_t leaves) {
     for (const auto trees : tree_ladder(most.trees)) {
       grid.push_back({0, trees, depth, leaves, false});
-      if (trees > 1) grid.push_back({0, trees, depth, leaves, true});
+      if (trees > 1 && with_votes) grid.push_back({0, trees, depth, leaves, true});
     }
   };
   for (const auto leaves : leaf_ladder(std::clamp<std::size_t>(rows, 2, most.leaves))) {
@@ -110,10 +110,11 @@ class FoldScorer {
 /// Adds the ranked features one at a time, and scores the whole grid with each. It stops once
 /// several in a row have not helped.
 inline std::vector<Candidate> search_grid(const PartTrainer& trainer, const Shape& most,
-                                          const Meaning& meaning, const train::Run& run) {
+                                          const Meaning& meaning, const train::Run& run,
+                                          bool with_votes = true) {
   constexpr std::size_t patience = 3;
   const Folds& folds = trainer.folds();
-  const auto grid = grid_of(most, folds.data().size());
+  const auto grid = grid_of(most, folds.data().size(), with_votes);
   const auto ranked = trainer.ranking().size();
   std::vector<Candidate> candidates;
   double best = -1;
