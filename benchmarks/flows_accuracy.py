@@ -1,4 +1,4 @@
-"""The macro F1 of `innet train --flows` on the shared captures, which it tests on once."""
+"""The macro F1 of `innet train --flows` on the shared captures."""
 
 import json
 import lzma
@@ -13,9 +13,11 @@ from typing import Any
 
 from cases import SHARED, innet, require_shared
 
+HEADERS = "ip.len,ip.proto,ip.ttl,ip.dsfield,ip.flags.df,l4.srcport,l4.dstport,tcp.flags"
+HEADERS += ",tcp.hdr_len,tcp.window_size_value"
 MODELS = {
-    "Headers alone, boosted": "--model boost --class-weight balanced",
     "best": "--flows --model best",
+    "best, on headers alone": f"--flows --model best --features {HEADERS}",
     "best, for tofino1": "--flows --model best --profile tofino1",
     "Forest, 30 of 256 leaves": "--flows --model forest --trees 30 --max-depth 0 --max-leaves 256",
     "Tree of 2,048 leaves": "--flows --model tree --max-depth 0 --max-leaves 2048",

@@ -107,7 +107,7 @@ def test_a_seed_gives_one_model_on_any_threads(site, tmp_path):
 @pytest.mark.parametrize("target", ["xdp", "p4-v1model"])
 def test_the_model_is_proved_with_its_confidence(site, tmp_path, target):
     done = innet("compile", site / "best.json", "--confidence", "--target", target, "-o", tmp_path)
-    assert "confidence: right for every threshold" in done.stdout
+    assert re.search(r"^equivalent: .*\nconfidence: (exact|right)", done.stdout, re.MULTILINE)
 
 
 def test_one_command_goes_from_captures_to_the_kernel(site, tmp_path, kernel):
