@@ -191,11 +191,13 @@ TEST_CASE("fields share storage, and a block shrinks when they cannot") {
   }
 }
 
-TEST_CASE("the planner does not copy tables that are in layers") {
-  auto pipeline = planter::encode_based(Model(random_ensemble(4, {.types = {"u8", "u16"}})));
+TEST_CASE("the planner does not copy tables") {
+  const Model model(random_ensemble(4, {.types = {"u8", "u16"}}));
+  const bool is_layered = GENERATE(true, false);
+  auto pipeline = is_layered ? planter::encode_based(model) : planter::direct(model);
   const auto allocations_to_plan = [&] {
     const auto before = allocations();
-    REQUIRE(plan_of(pipeline).layered);
+    REQUIRE(plan_of(pipeline).layered == is_layered);
     return allocations() - before;
   };
   const auto plain = allocations_to_plan();

@@ -14,11 +14,11 @@
 namespace innet::detail::engine {
 
 /// A plan with no banks, which runs every step.
-inline Plan plan_steps(Graph graph, std::size_t memory) {
+inline Plan plan_steps(Graph graph, std::size_t memory, StubbedTables stubbed = {}) {
   passes::expand_all(graph);
   Plan plan;
   plan.short_words = fits_32_bits(graph, identity_order(graph.schema.features.size()));
-  plan.program = flat::flatten(std::move(graph), memory);
+  plan.program = flat::flatten(std::move(graph), memory, std::move(stubbed));
   constexpr std::size_t cached_words = std::size_t{1} << 17U;
   constexpr std::size_t fewest = chunk_bytes / sizeof(std::uint32_t);  // Keeps columns aligned.
   plan.block = std::bit_floor(std::clamp(cached_words / plan.program.slots, fewest, block_rows));
@@ -60,8 +60,16 @@ inline Plan plan_tables(const Pipeline& pipeline, std::size_t memory) {
     auto planned = Planner(rest, *layers, memory).run();
     return planned ? *std::move(planned) : plan_steps(lift_pipeline(pipeline), memory);
   }
+  StubbedTables stubbed;
+  Graph graph = lift_pipeline(pipeline, {}, &stubbed);
+  const auto steps = steps_of(graph);
+  const bool searches = std::any_of(steps.begin(), steps.end(), [](const Operation* step) {
+    return std::holds_alternative<Graph::Survivor>(*step);
+  });
+  if (!searches && !find_layers(graph, graph.values.size()))
+    return plan_steps(std::move(graph), memory, std::move(stubbed));
   // Path vectors are in layers only once their searches have become tables.
-  Graph graph = lift_pipeline(pipeline);
+  graph = lift_pipeline(pipeline);
   passes::match_survivors(graph);
   const auto layers = find_layers(graph, graph.values.size());
   auto planned = layers ? Planner(graph, *layers, memory).run() : std::nullopt;

@@ -8,6 +8,7 @@
 #include <innet/pipeline/flat/branches.hpp>
 #include <innet/pipeline/graph.hpp>
 #include <innet/pipeline/graph/expand.hpp>
+#include <innet/pipeline/graph/lifting.hpp>
 #include <innet/schema/detail/domain.hpp>
 
 namespace innet::detail::flat {
@@ -18,8 +19,12 @@ class Flattener {
  public:
   /// `graph` is expanded. `inputs` are the values that no operation writes, and they take the first
   /// slots. An index that is larger than its table is made only while `memory` bytes last.
-  Flattener(const Graph& graph, const std::vector<ValueId>& inputs, std::size_t memory)
-      : graph_(graph), memory_left_(memory), slot_of_(graph.values.size(), none) {
+  Flattener(const Graph& graph, const std::vector<ValueId>& inputs, std::size_t memory,
+            StubbedTables stubbed = {})
+      : graph_(graph),
+        stubbed_(std::move(stubbed)),
+        memory_left_(memory),
+        slot_of_(graph.values.size(), none) {
     for (const ValueId input : inputs) slot_of_[input] = out_.slots++;
   }
 
@@ -67,6 +72,7 @@ class Flattener {
     out_.steps.push_back({false, alu.op, target, mask, alu.a, alu.b, alu.c});
   }
 
+  /// `source` may be a stub.
   void add(const innet::Table& source) {
     Table table{};
     table.first_target = to_index(out_.numbers.size());
@@ -80,22 +86,25 @@ class Flattener {
     if (kept.empty()) return;
     table.outputs = to_index(kept.size());
     table.first_value = to_index(out_.words.size());
-    for (const auto& action : source.actions) {
+    const auto stubbed = stubbed_.find(source.outputs[0]);
+    const innet::Table& whole = stubbed == stubbed_.end() ? source : *stubbed->second;
+    for (const auto& action : whole.actions) {
       for (const auto i : kept) out_.words.push_back(action[i]);
     }
-    add_index(source, table);
+    add_index(source.keys, whole, table);
     out_.steps.push_back({true, {}, to_index(out_.tables.size()), 0, {}, {}, {}});
     out_.tables.push_back(table);
   }
 
-  void add_index(const innet::Table& source, Table& table) {
+  /// `keys` are those of `source`, as the graph's values.
+  void add_index(const std::vector<Key>& keys, const innet::Table& source, Table& table) {
     std::vector<std::uint32_t> slots;
-    slots.reserve(source.keys.size());
-    for (const Key& key : source.keys) slots.push_back(read(key.field));
+    slots.reserve(keys.size());
+    for (const Key& key : keys) slots.push_back(read(key.field));
     if (slots.empty()) return add_runs({{0, source.default_action}}, table);
     if (slots.size() == 1) {
       table.slot = slots[0];
-      if (const auto runs = runs_of(source, key_width(graph_, source))) {
+      if (const auto runs = runs_of(source, graph_.values[keys[0].field].width)) {
         return add_runs(*runs, table);
       }
     }
@@ -134,6 +143,7 @@ class Flattener {
   }
 
   const Graph& graph_;
+  StubbedTables stubbed_;
   std::size_t memory_left_;
   std::vector<std::uint32_t> slot_of_;
   std::vector<std::uint32_t> free_;
@@ -162,9 +172,11 @@ constexpr std::size_t threads_for(std::size_t rows, std::size_t slots) {
 inline constexpr std::size_t default_memory = std::size_t{1} << 30U;
 
 /// The whole graph, from the keys of its features.
-inline Program flatten(Graph graph, std::size_t memory = default_memory) {
+inline Program flatten(Graph graph, std::size_t memory = default_memory,
+                       StubbedTables stubbed = {}) {
   passes::expand_all(graph);
-  return Flattener(graph, identity_order(graph.schema.features.size()), memory).run();
+  return Flattener(graph, identity_order(graph.schema.features.size()), memory, std::move(stubbed))
+      .run();
 }
 
 }  // namespace innet::detail::flat

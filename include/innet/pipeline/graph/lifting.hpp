@@ -10,16 +10,21 @@
 
 namespace innet::detail {
 
+/// For each stub in a graph, by its first output, the pipeline's table that has its entries.
+using StubbedTables = std::map<ValueId, const Table*>;
+
 /// Puts a well-formed pipeline into SSA form, step for step. It matches no patterns: a whole
 /// operation comes back only where the steps are exactly those that `lower` noted for it.
 class Lifter {
  public:
   Lifter(const Pipeline& pipeline, std::span<const std::shared_ptr<const Origin>> origins,
-         std::set<const Table*> left_out = {})
+         std::set<const Table*> left_out = {}, StubbedTables* stubbed = nullptr)
       : pipeline_(pipeline),
         left_out_(std::move(left_out)),
+        stubbed_(stubbed),
         graph_(pipeline.schema),
         holds_(identity_order(graph_.values.size())) {
+    if (stubbed != nullptr) stubbed->clear();
     copy_claims(pipeline, graph_);
     graph_.values.clear();
     graph_.values.reserve(pipeline.fields.size());
@@ -114,15 +119,21 @@ class Lifter {
         take_as_inputs(*table);
         continue;
       }
-      auto operation = origin != nullptr  ? origin->whole
-                       : table != nullptr ? Operation(*table)
-                                          : Operation(std::get<Alu>(own[0]));
+      const bool is_stub =
+          stubbed_ != nullptr && table != nullptr && origin == nullptr && !table->outputs.empty();
+      auto operation =
+          origin != nullptr  ? origin->whole
+          : is_stub          ? Operation(Table{
+                          table->name, table->keys, table->outputs, {largest_outputs(*table)}})
+          : table != nullptr ? Operation(*table)
+                             : Operation(std::get<Alu>(own[0]));
       const auto result = ids_written(own.back());
       for_each_id(
           operation, [&](auto& id) { id = read(to_index(id)); }, [&](auto& id) { id = write(id); });
       for (const Step& step : own.first(own.size() - 1)) {
         if (const auto field = ids_written(step)[0]; field != result[0]) holds_[field] = temporary;
       }
+      if (is_stub) stubbed_->emplace(ids_written(operation)[0], table);
       graph_.append(std::move(operation));
     }
     return std::exchange(graph_.ingress, {});
@@ -130,6 +141,7 @@ class Lifter {
 
   const Pipeline& pipeline_;
   std::set<const Table*> left_out_;
+  StubbedTables* stubbed_;
   Graph graph_;
   std::vector<ValueId> holds_;                ///< For each field, the value in it now.
   std::map<FieldId, const Origin*> origins_;  ///< By the field that their first step writes.
@@ -138,9 +150,13 @@ class Lifter {
 
 /// The graph of a well-formed pipeline. The tables in `left_out` are not copied: their outputs are
 /// values that no operation writes. The first value in each field has that field's number.
-inline Graph lift_pipeline(const Pipeline& pipeline, const std::set<const Table*>& left_out = {}) {
-  auto graph = Lifter(pipeline, pipeline.outline.origins, left_out).run();
-  return graph ? *std::move(graph) : Lifter(pipeline, {}, left_out).run().value();
+///
+/// Given `stubbed`, the other tables are not copied either. Each becomes a stub, which has its
+/// keys, its outputs and their ranges, and no entries.
+inline Graph lift_pipeline(const Pipeline& pipeline, const std::set<const Table*>& left_out = {},
+                           StubbedTables* stubbed = nullptr) {
+  auto graph = Lifter(pipeline, pipeline.outline.origins, left_out, stubbed).run();
+  return graph ? *std::move(graph) : Lifter(pipeline, {}, left_out, stubbed).run().value();
 }
 
 }  // namespace innet::detail
