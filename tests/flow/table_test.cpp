@@ -58,16 +58,25 @@ TEST_CASE("a million new flows take no memory, no live flow's slot, and no other
   CHECK(table.track(support::Datagram(1).packet()).is_new());
 }
 
-TEST_CASE("of as many flows as are said to fit, 99 in 100 find a slot") {
+TEST_CASE("with as many flows live as are said to fit, 99 in 100 new ones find a slot") {
   for (const std::size_t ways : {1U, 2U, 4U}) {
-    const innet::StateSize size{
-        {.flow_slots = ways == 1 ? 1U << 20U : 1U << 17U, .ways = ways}, 64, 0};
-    innet::FlowTable table(size.options);
+    // A flow begins at each tick, sends four packets at the idle time's pace, and ends.
+    const innet::StateSize size{{.flow_slots = 1U << 15U, .ways = ways}, 64, 0};
+    const auto pace = size.flows_that_fit() / 4;
+    auto options = size.options;
+    options.idle_seconds = (static_cast<double>(pace) + 0.5) * 0x1p20 / 1e9;
+    innet::FlowTable table(options);
     std::mt19937 random(1);
-    for (std::size_t flow = 0; flow < size.flows_that_fit(); ++flow)
-      table.track(support::Datagram(static_cast<std::uint32_t>(random())).packet());
-    const auto share = 1'000 * table.counts().without_flow_slot / size.flows_that_fit();
-    CHECK((share >= 8 && share < 12));
+    std::vector<std::uint32_t> sources(100'000);
+    std::size_t refused = 0;
+    for (std::size_t tick = 0; tick < sources.size(); ++tick) {
+      sources[tick] = static_cast<std::uint32_t>(random());
+      if (!table.track(support::Datagram(sources[tick], tick).packet()).slot()) ++refused;
+      for (auto age = pace; age <= std::min(3 * pace, tick); age += pace)
+        table.track(support::Datagram(sources[tick - age], tick).packet());
+    }
+    INFO(ways << " ways refused " << refused);
+    CHECK((refused > 800 && refused < 1'200));
   }
 }
 

@@ -44,6 +44,7 @@ TEST_CASE("a policy that is wrong or cannot be meant is refused by its cause") {
       {R"({"classes": {"bad": "drop", "bad": "pass"}})", "given twice"},
       {R"({"classes": {"bad": "deny"}})", "not one of pass, drop, controller"},
       {R"({"classes": {"bad": {"drop": true, "forward": 2}}})", "takes no forward"},
+      {R"({"classes": {"bad": null}})", "give it an action"},
       {R"({"other": {"dscp": 64}})", "from 0 to 63"},
       {R"({"other": {"limit": 0}})", "limit is 0"},
       {R"({"other": {"forward": -1}})", "other.forward must hold whole numbers"},

@@ -4,6 +4,7 @@
 no method with innet. `hashed_histories` adds the manual's hash, with zlib's CRC.
 """
 
+import math
 import random
 import struct
 import zlib
@@ -111,8 +112,8 @@ def traffic(seed, packets=1500, flows=60, start=1_700_000_000 * SECOND):
 
 
 def falling_back(start, slots=2, ways=2, idle_seconds=60):
-    """A flow takes the way of another, though it has a later one. Then time runs back until only
-    the way that it took is live, which must not hold the other's values."""
+    """Time runs back past the idle time of a flow's neighbour in its bucket, and then past its own.
+    It then takes the neighbour's way, which must not hold the neighbour's values."""
     own = Sent(0, bytes([1] * 4), bytes([2] * 4), 1, 1)
 
     def bucket(p):
@@ -208,16 +209,16 @@ def hashed_histories(packets, scope, idle, slots, ways):
     for number, p in enumerate(packets):
         whole = (p.destination, (p.source_port, p.destination_port), p.protocol)
         place, tag = hashes_of(p.source, *(whole if scope == "flow" else ()))
-        bucket, found = buckets[place % (slots // ways)], []
-        for way, (owner, history) in enumerate(bucket):
-            is_live = history and abs(p.tick - max(packets[n].tick for n in history)) <= idle
-            if is_live and owner == tag:
-                history.append(number)
-                found = history
-            elif not is_live and not found:
-                found = [number]
-                bucket[way] = tag, found
-        yield found
+        bucket = buckets[place % (slots // ways)]
+        latest = [max((packets[n].tick for n in own), default=-math.inf) for _, own in bucket]
+        free = [way for way in range(ways) if abs(p.tick - latest[way]) > idle]
+        owned = [way for way in range(ways) if way not in free and bucket[way][0] == tag]
+        if free and not owned:
+            bucket[free[0]] = tag, []
+        history = bucket[(owned or free)[0]][1] if owned or free else None
+        if history is not None:
+            history.append(number)
+        yield history or []
 
 
 def ideal_fields(packets, idle_seconds=60, slots=None, ways=4):

@@ -87,7 +87,7 @@ def test_a_packet_from_the_past_counts_as_coming_with_the_latest(tmp_path):
     assert column(packets, tmp_path, "flow.duration") == [0, 10, 10, 11]
 
 
-def test_a_way_that_a_flow_took_in_vain_keeps_nothing_of_its_last_owner(tmp_path):
+def test_a_way_that_is_taken_as_time_runs_back_keeps_nothing_of_its_last_owner(tmp_path):
     packets, sizes = falling_back(1000 * SECOND), ["--flow-slots", 2, "--ways", 2]
     assert column(packets, tmp_path, "flow.packets", *sizes) == [1, 2, 1, 2, 1]
     assert column(packets, tmp_path, "flow.len.max", *sizes) == [999, 999, 100, 100, 100]
@@ -96,6 +96,11 @@ def test_a_way_that_a_flow_took_in_vain_keeps_nothing_of_its_last_owner(tmp_path
 def test_a_flow_goes_on_where_the_clock_wraps(tmp_path):
     packets = [Sent(WRAP + tick * TICK, A, B) for tick in (-2, 0, 5)]
     assert column(packets, tmp_path, "flow.gap") == [0, 2, 5]
+
+
+def test_a_flow_goes_on_where_the_seconds_pass_31_bits(tmp_path):
+    packets = [Sent(2**31 * SECOND + tick * TICK, A, B) for tick in (-2, 5)]
+    assert column(packets, tmp_path, "flow.gap") == [0, 7]
 
 
 def test_counters_stop_at_their_greatest(tmp_path):

@@ -151,6 +151,51 @@ def test_packets_are_forwarded_and_mirrored_by_the_interfaces_names(ends, tmp_pa
         assert (onward.recv(2000), tap.recv(2000)) == (frame, frame)
 
 
+@pytest.mark.parametrize("reader", ["stalls", "is gone"])
+def test_the_filter_outlasts_the_reader_of_its_events(reader, ends, tmp_path):
+    near, far = ends
+    policy = {"classes": {"high": {"drop": True, "controller": True}}, "events_per_second": 10**6}
+    path, metrics = built(tmp_path, policy), tmp_path / "innet.prom"
+    packet = Sent(0, A, B, 1, 2)
+    with (
+        near.open_socket() as sender,
+        far.open_socket() as receiver,
+        far.attach(path, "--metrics", metrics) as process,
+    ):
+        if reader == "is gone":
+            process.stdout.close()
+        assert [passes(sender, receiver, packet) for _ in range(1000)] == [True] + [False] * 999
+        while "innet_events_total 999" not in metrics.read_text():
+            assert process.poll() is None
+            time.sleep(0.05)
+        assert not passes(sender, receiver, packet)
+        process.terminate()
+        assert process.wait() == 0
+        printed = 0 if reader == "is gone" else sum(line[0] == "{" for line in process.stdout)
+    assert printed < 1000
+    assert f"innet_lost_events_total {1000 - printed}\n" in metrics.read_text()
+
+
+def test_an_interface_that_is_made_again_is_taken_up_again(ends, tmp_path):
+    near, far = ends
+    join(near, far, "other")
+    path = built(tmp_path, {"classes": {"high": {"drop": True, "mirror": "other"}}})
+    with far.attach(path, "--interval", "0", interfaces=("wire", "other")) as process:
+        far.ip("link delete other")
+        assert process.stdout.readline() == "innet: other: there is no such interface\n"
+        join(near, far, "other")
+        assert process.stdout.readline() == "attached model 1 to other again\n"
+        frame = Sent(0, A, B, 1, 2).frame()
+        with near.open_socket() as wire, near.open_socket("other") as other:
+            wire.send(frame)
+            wire.send(frame)
+            assert other.recv(100) == frame
+        built(tmp_path, {})
+        far.ip("link delete other")
+        assert "no such interface" in told(process, signal.SIGHUP)
+        assert "swapped in model 2, with the flows kept\n" in process.stdout
+
+
 def test_the_loader_refuses_what_it_cannot_do(ends, tmp_path):
     end, path = ends[0], built(tmp_path / "with", {}, field("ip.len"))
     policy = tmp_path / "sticky.json"

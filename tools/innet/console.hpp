@@ -21,8 +21,8 @@
 /// Standard output and standard error.
 namespace innet::cli {
 
-/// One line on standard error, whatever a file's name or an argument in it holds.
-inline void print_message(std::string_view message) {
+/// One line for standard error, whatever a file's name or an argument in it holds.
+inline std::string message_line(std::string_view message) {
   constexpr std::string_view hex = "0123456789abcdef";
   std::string line = "innet: ";
   for (const char c : message) {
@@ -30,8 +30,10 @@ inline void print_message(std::string_view message) {
     const bool is_control = byte < 0x20 || byte == 0x7f;
     line += is_control ? std::string{'\\', 'x', hex[byte >> 4U], hex[byte & 15U]} : std::string{c};
   }
-  std::cerr << (line += '\n');
+  return line + '\n';
 }
+
+inline void print_message(std::string_view message) { std::cerr << message_line(message); }
 
 /// The messages that wait until the command has succeeded, so that a failure is one line.
 inline Notes& held_notes() {

@@ -2,6 +2,7 @@
 
 #include <net/if.h>
 
+#include <algorithm>
 #include <cstring>
 #include <string>
 #include <vector>
@@ -35,6 +36,18 @@ class XdpPolicy {
     const XdpModel& model = object_.model();
     const PolicyTable table(policy, {model.classes, model.has_confidence, object_.keeps_state()});
     return about(policy.name, [&] { return xdp_rules(table); });
+  }
+
+  /// Whether an interface that goes by name has been made again since the rules went in.
+  bool has_stale_index() const {
+    const auto is_stale = [](std::uint32_t index, const XdpRule::Name& name) {
+      const auto now = name.text[0] == 0 ? 0 : if_nametoindex(name.text.data());
+      return now != 0 && now != index;
+    };
+    const auto own = rules();
+    return std::any_of(own.begin(), own.end(), [&](const XdpRule& rule) {
+      return is_stale(rule.forward, rule.forward_name) || is_stale(rule.mirror, rule.mirror_name);
+    });
   }
 
   /// Every packet meets all of the old rules, or all of the new. If it throws, the old ones stay.

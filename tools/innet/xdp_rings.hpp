@@ -7,20 +7,20 @@
 #include <chrono>
 #include <cstring>
 #include <exception>
-#include <iostream>
 #include <memory>
 #include <optional>
 #include <span>
 
+#include "line_queue.hpp"
 #include "xdp_object.hpp"
 
 namespace innet::cli {
 
-/// Empties the ring buffers of an object that has a policy: it prints the events, and sends the
+/// Empties the ring buffers of an object that has a policy: it queues the events, and sends the
 /// mirrored packets on.
 class XdpRings {
  public:
-  explicit XdpRings(const XdpObject& object) : model_(object.model()) {
+  XdpRings(const XdpObject& object, LineQueue& events) : model_(object.model()), events_(events) {
     const auto open = [&](const char* name, ring_buffer_sample_fn take) {
       Ring ring(ring_buffer__new(bpf_map__fd(object.needed_map(name)), take, this, nullptr));
       check_bpf(ring != nullptr, "its events cannot be read");
@@ -48,7 +48,6 @@ class XdpRings {
     bool stopped = false;
     for (const Ring& ring : rings_) stopped = ring_buffer__consume(ring.get()) < 0 || stopped;
     if (failure_) std::rethrow_exception(failure_);
-    std::cout.flush();
     return stopped;
   }
 
@@ -80,7 +79,8 @@ class XdpRings {
     using namespace std::chrono;
     const nanoseconds boot =
         system_clock::now().time_since_epoch() - steady_clock::now().time_since_epoch();
-    std::cout << event_line(record, model_, static_cast<std::uint64_t>(boot.count()));
+    events_.push(
+        [&] { return event_line(record, model_, static_cast<std::uint64_t>(boot.count())); });
   }
 
   void send(Record record) {
@@ -97,6 +97,7 @@ class XdpRings {
   }
 
   XdpModel model_;
+  LineQueue& events_;
   std::array<Ring, 2> rings_;
   std::optional<Descriptor> socket_;
   std::exception_ptr failure_;

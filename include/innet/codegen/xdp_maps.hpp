@@ -27,7 +27,7 @@ inline constexpr auto xdp_totals = std::to_array<XdpTotal>({
     {"dropped_packets", "Packets that the policy dropped"},
     {"events", "Events that were sent"},
     {"suppressed_events", "Events past the policy's rate"},
-    {"lost_events", "Events for which the ring buffer had no room"},
+    {"lost_events", "Events for which there was no room, or that could not be written"},
     {"lost_copies", "Packets to mirror that were too long, or for which there was no room"},
 });
 

@@ -18,22 +18,19 @@ struct StateSize {
     return (options.flow_slots * flow_bits + options.host_slots * host_bits + 7) / 8;
   }
 
-  /// How many flows can come within the idle time, if 99 in 100 of them are to find a slot.
+  /// How many flows can be live at once, if 99 in 100 new ones are to find a slot.
   std::size_t flows_that_fit() const { return flow_bits > 0 ? fitting(options.flow_slots) : 0; }
   std::size_t hosts_that_fit() const { return host_bits > 0 ? fitting(options.host_slots) : 0; }
 
  private:
   std::size_t fitting(std::size_t slots) const {
     const auto ways = static_cast<double>(options.ways);
-    // The flows of a bucket have a Poisson distribution, and those past its ways find no slot.
+    // Erlang's loss formula, for the mean number of live flows that fall to one bucket.
     const auto share_without_slot = [&](double mean) {
-      double empty_ways = 0;
-      double chance = std::exp(-mean);
-      for (std::size_t flows = 0; flows < options.ways; ++flows) {
-        empty_ways += (ways - static_cast<double>(flows)) * chance;
-        chance *= mean / static_cast<double>(flows + 1);
-      }
-      return 1 - (ways - empty_ways) / mean;
+      double share = 1;
+      for (std::size_t way = 1; way <= options.ways; ++way)
+        share = mean * share / (static_cast<double>(way) + mean * share);
+      return share;
     };
     double mean = 0;
     for (int bit = 1; bit > -24; --bit) {

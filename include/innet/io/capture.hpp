@@ -68,8 +68,9 @@ class CaptureReader {
       wire_length = origin.wire_length.value_or(wire_length);
     }
     // At the precision that was asked for, `tv_usec` holds nanoseconds.
-    const auto time = static_cast<std::uint64_t>(record->ts.tv_sec) * 1'000'000'000 +
-                      static_cast<std::uint64_t>(record->ts.tv_usec);
+    auto seconds = static_cast<std::uint64_t>(record->ts.tv_sec);
+    if (!source_->is_pcapng()) seconds &= UINT32_MAX;  // libpcap takes those 32 bits as signed.
+    const auto time = seconds * 1'000'000'000 + static_cast<std::uint64_t>(record->ts.tv_usec);
     const Packet packet(link_, {bytes, record->caplen}, wire_length, time);
     ++packets_;
     if (first_cut_ == 0 && packet.headers_cut_short()) first_cut_ = packets_;

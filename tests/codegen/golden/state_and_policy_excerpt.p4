@@ -86,26 +86,26 @@ control innet_flow_table(in innet_packet_t packet, in bit<32> own, in bit<32> sw
     bit<32> tag;
     bit<32> gap;                // Ticks since the owner's latest packet.
     bit<87> slot;  // What the claimed slot is to hold.
+    bool is_own;                // Whether the packet's flow or host had it already.
 
-    // A live slot is never taken from its owner. A packet takes a free way before it can know that
-    // it owns a later one, which then wins.
+    // The packet gets the first live way that has its tag, or else the first that is free. A live
+    // slot is never taken from its owner.
     action look_at(in bit<32> index) {
         bit<87> way;
         innet_flow_slots.read(way, index);
         // The clock wraps, and may run backwards, so a slot is live within the idle time either way.
         bit<32> since = packet.tick - way[63:32];
         bool is_live = way[31:0] != 0 && since + IDLE_TICKS <= 2 * IDLE_TICKS;
-        if (is_live && way[31:0] == tag) {
+        if (is_live && way[31:0] == tag && !is_own) {
             gap = since <= IDLE_TICKS ? since : 0;
             way[63:32] = way[63:32] + gap;
             slot = way;
             claim = { true, index };
+            is_own = true;
         } else if (!is_live && !claim.is_found) {
-            way = (bit<87>) (packet.tick ++ tag);
-            slot = way;
+            slot = (bit<87>) (packet.tick ++ tag);
             claim = { true, index };
         }
-        innet_flow_slots.write(index, way);
     }
 
     action fold() {
@@ -140,6 +140,7 @@ control innet_flow_table(in innet_packet_t packet, in bit<32> own, in bit<32> sw
         tag = own < swapped ? swapped : own;
         gap = 0;
         slot = 0;
+        is_own = false;
         claim = { false, 0 };
         @atomic {
             look_at(0 * BUCKETS + bucket);
@@ -167,26 +168,26 @@ control innet_host_table(in innet_packet_t packet, in bit<32> own, in bit<32> sw
     bit<32> tag;
     bit<32> gap;                // Ticks since the owner's latest packet.
     bit<74> slot;  // What the claimed slot is to hold.
+    bool is_own;                // Whether the packet's flow or host had it already.
 
-    // A live slot is never taken from its owner. A packet takes a free way before it can know that
-    // it owns a later one, which then wins.
+    // The packet gets the first live way that has its tag, or else the first that is free. A live
+    // slot is never taken from its owner.
     action look_at(in bit<32> index) {
         bit<74> way;
         innet_host_slots.read(way, index);
         // The clock wraps, and may run backwards, so a slot is live within the idle time either way.
         bit<32> since = packet.tick - way[63:32];
         bool is_live = way[31:0] != 0 && since + IDLE_TICKS <= 2 * IDLE_TICKS;
-        if (is_live && way[31:0] == tag) {
+        if (is_live && way[31:0] == tag && !is_own) {
             gap = since <= IDLE_TICKS ? since : 0;
             way[63:32] = way[63:32] + gap;
             slot = way;
             claim = { true, index };
+            is_own = true;
         } else if (!is_live && !claim.is_found) {
-            way = (bit<74>) (packet.tick ++ tag);
-            slot = way;
+            slot = (bit<74>) (packet.tick ++ tag);
             claim = { true, index };
         }
-        innet_host_slots.write(index, way);
     }
 
     action fold() {
@@ -206,6 +207,7 @@ control innet_host_table(in innet_packet_t packet, in bit<32> own, in bit<32> sw
         tag = own < swapped ? swapped : own;
         gap = 0;
         slot = 0;
+        is_own = false;
         claim = { false, 0 };
         @atomic {
             look_at(0 * BUCKETS + bucket);

@@ -462,31 +462,38 @@ INLINE int take_slot(volatile u64 *owner, u64 seen, u64 wanted, unsigned bucket,
     return is_free;
 }
 
-// Notes the slot of the flow or the host with this tag, and its gap. A live slot is never taken,
-// and of two slots with one owner the later counts.
+// The ticks since an owner's latest packet, plus IDLE_TICKS. The clock wraps, and may run
+// backwards, so a slot is live within the idle time either way.
+INLINE u64 shifted_gap(u64 owner, u64 now) { return (u32)(now - (owner >> 32) + IDLE_TICKS); }
+INLINE int is_live(u64 owner, u64 now) {
+    return (u32)owner != 0 && shifted_gap(owner, now) <= 2 * IDLE_TICKS;
+}
+
+// Notes the slot and the gap: the first live way that has the tag, or else the first that is free.
+// A live slot is never taken from its owner.
 INLINE void search(volatile struct bucket *bucket, void *table, const unsigned buckets,
                    const int words, unsigned index, u64 tag, volatile struct notes *notes) {
-    notes->slot = NO_SLOT;
+    notes->slot = NO_SLOT, notes->gap = 0;
 #pragma unroll
     for (int way = 0; way < WAYS; ++way) {
-        volatile struct owner *owner = &bucket->way[way];
-        const u64 seen = *(volatile u64 *)owner, now = notes->now;
-        // The clock wraps, and may run backwards, so a slot is live within the idle time either
-        // way.
-        const u64 shifted_gap = (u32)(now - (seen >> 32) + IDLE_TICKS);
-        if ((u32)seen != 0 && shifted_gap <= 2 * IDLE_TICKS) {
-            if ((u32)seen != tag) continue;
-            notes->slot = way * buckets + index;
-            notes->gap = greater(shifted_gap, IDLE_TICKS) - IDLE_TICKS;
-            if (shifted_gap > IDLE_TICKS) owner->latest = now;
-        } else if (notes->slot == NO_SLOT) {
-            const unsigned free = way * buckets + index;
-            u64 *cells = bpf_map_lookup_elem(table, &free);
-            if (cells &&
-                take_slot((volatile u64 *)owner, seen, now << 32 | tag, index, cells, words)) {
-                notes->slot = free, notes->gap = 0;
-            }
-        }
+        const u64 seen = *(volatile u64 *)&bucket->way[way], now = notes->now;
+        if ((u32)seen != tag || !is_live(seen, now)) continue;
+        notes->slot = way * buckets + index;
+        if (shifted_gap(seen, now) <= IDLE_TICKS) return;
+        notes->gap = shifted_gap(seen, now) - IDLE_TICKS;
+        bucket->way[way].latest = now;
+        return;
+    }
+#pragma unroll
+    for (int way = 0; way < WAYS; ++way) {
+        volatile u64 *owner = (volatile u64 *)&bucket->way[way];
+        const u64 seen = *owner, now = notes->now;
+        if (is_live(seen, now)) continue;
+        const unsigned free = way * buckets + index;
+        u64 *cells = bpf_map_lookup_elem(table, &free);
+        if (!cells || !take_slot(owner, seen, now << 32 | tag, index, cells, words)) continue;
+        notes->slot = free;
+        return;
     }
 }
 
@@ -501,10 +508,7 @@ INLINE void *claim(void *tags, void *table, const unsigned buckets, const int wo
 
     // A short cut for most packets, whose slot is the first, and whose time runs forwards.
     const u64 now = notes->now, gap = now - bucket->way[0].latest;
-    if (RARELY(
-            bucket->way[0].tag != tag || tag == 0 || gap > IDLE_TICKS ||
-            (WAYS > 1 && bucket->way[1 % WAYS].tag == tag) ||
-            (WAYS > 2 && (bucket->way[2 % WAYS].tag == tag || bucket->way[3 % WAYS].tag == tag)))) {
+    if (RARELY(bucket->way[0].tag != tag || tag == 0 || gap > IDLE_TICKS)) {
         search(bucket, table, buckets, words, key, tag, notes);
         key = notes->slot;
     } else {

@@ -108,7 +108,7 @@ class FlowTable::Tables {
       state.host_ = {};
     } else {
       auto& record = hosts_[own.host.slot];
-      if (own.host.taken != none) hosts_[own.host.taken] = detail::host::new_record<Scope::host>;
+      if (own.host.is_new) record = detail::host::new_record<Scope::host>;
       folder.fold<Scope::host>(record, state.host_, own.host.gap, all);
     }
     state.slot_ = own.flow.slot;
@@ -116,9 +116,9 @@ class FlowTable::Tables {
       state.flow_ = {};
     } else {
       auto& record = flows_[own.flow.slot];
-      if (own.flow.taken != none) {
-        flows_[own.flow.taken] = detail::host::new_record<Scope::flow>;
-        if (own.flow.taken == own.flow.slot) ++counts.new_flows;
+      if (own.flow.is_new) {
+        record = detail::host::new_record<Scope::flow>;
+        ++counts.new_flows;
       }
       folder.fold<Scope::flow>(record, state.flow_, own.flow.gap, all);
     }

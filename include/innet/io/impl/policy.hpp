@@ -41,8 +41,10 @@ INNET_API Policy read_policy(const JsonView& json) {
                    "description"});
   Policy policy;
   if (const auto classes = json.find("classes")) {
-    for (const auto name : classes->names())
+    for (const auto name : classes->names()) {
+      if (!classes->find(name)) fail("class ", quote(name), " is null; give it an action");
       policy.classes.emplace(name, read_action((*classes)[name]));
+    }
   }
   if (const auto own = json.find("other")) policy.other = read_action(*own);
   if (const auto own = json.find("unsure")) policy.unsure = read_action(*own);
