@@ -85,5 +85,5 @@ void report(std::size_t flows) {
 
 int main() {
   std::puts("| Live flows | Parsing | State, in bursts | State, one by one |\n|--:|--:|--:|--:|");
-  for (const std::size_t flows : {1'000U, 100'000U, 300'000U}) flow_state_benchmark::report(flows);
+  for (const std::size_t flows : {100U, 10'000U, 100'000U}) flow_state_benchmark::report(flows);
 }

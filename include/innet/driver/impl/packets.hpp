@@ -178,17 +178,22 @@ INNET_API Notes write_features(std::ostream& out, const Input& input,
   detail::at_place(input.name(), [&] {
     CaptureReader reader(input.stream());
     constexpr std::size_t most_digits = 10;
-    std::vector<char> line(names.size() * (most_digits + 1));
+    constexpr std::ptrdiff_t block_bytes = 65'536;
+    std::vector<char> block(block_bytes + names.size() * (most_digits + 1));
+    char* end = block.data();
+    const auto write_block = [&] {
+      out.write(block.data(), std::exchange(end, block.data()) - block.data());
+    };
     while (const auto packet = reader.next()) {
       fields.track(*packet);
-      char* end = line.data();
       for (std::size_t f = 0; f < names.size(); ++f) {
         end = std::to_chars(end, end + most_digits, fields.read(*packet, f)).ptr;
         *end++ = ',';
       }
       end[-1] = '\n';
-      out.write(line.data(), end - line.data());
+      if (end - block.data() >= block_bytes) write_block();
     }
+    write_block();
     detail::add_notes(notes, input.name(), reader.notes());
     detail::add_notes(notes, input.name(), fields.notes());
   });

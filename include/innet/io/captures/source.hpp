@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stdio_ext.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstdint>
@@ -82,6 +84,7 @@ class CaptureSource {
     };
     std::FILE* const file = fopencookie(this, "r", functions);
     if (file == nullptr) throw std::bad_alloc();
+    __fsetlocking(file, FSETLOCKING_BYCALLER);  // libpcap reads twice for each packet.
     return file;
   }
 

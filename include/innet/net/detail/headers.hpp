@@ -59,7 +59,8 @@ class HeaderParser {
     found_.wire_length = static_cast<std::uint32_t>(std::min<std::size_t>(wire_length, UINT32_MAX));
   }
 
-  void run() {
+  /// A large source would otherwise leave even the cursor's steps as calls.
+  [[gnu::flatten, gnu::noinline]] void run() {
     if (link_ == LinkType::ppi) link_ = links::link_in_ppi(in_).value_or(LinkType::ppi);
     const auto start = in_.rest();
     if (const auto type = links::pass_over(link_, in_)) {
