@@ -210,7 +210,7 @@ class PipelineTrial {
                    [&](const auto& row) { return innet::interpret(pipeline, row); });
     for (std::size_t i = 0; i < count_; ++i) {
       for (const double value : rows[i % rows.size()]) rows_.push_back(static_cast<float>(value));
-      const auto& [label, values] = answers[i % rows.size()];
+      const auto& [label, values, confidence] = answers[i % rows.size()];
       if (values.empty()) expected_.push_back(label);
       for (const double value : values) expected_.push_back(static_cast<Result>(value));
     }

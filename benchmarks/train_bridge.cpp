@@ -37,7 +37,7 @@ innet::Model train_as_set(const innet::Dataset& data, const TrainSettings& set,
                          .balanced = set.balanced};
   if (kind == "tree") return tree(data, cart, run);
   if (kind == "forest") return forest(data, {set.size, cart}, run);
-  if (kind == "boost") return boost(data, {.trees = set.size}, run);
+  if (kind == "boost") return boosting(data, {.trees = set.size}, run);
   if (kind == "isolation") return isolation_forest(data, {.trees = set.size}, run);
   if (kind == "svm") return linear_svm(data, {.scale = scale}, run);
   if (kind == "bayes") return gaussian_bayes(data, {.scale = scale});

@@ -133,16 +133,19 @@ __attribute__((noinline)) int innet_mirror(struct xdp_md *context, unsigned inte
     const u64 length = (u8 *)(long)context->data_end - (u8 *)(long)context->data;
     if (!copy || length >= sizeof copy->bytes) return add_to(LOST_COPIES), 0;
     copy->interface = interface, copy->length = length;
-    COPY_PART(u64, 2048)
-    COPY_PART(u64, 1024)
-    COPY_PART(u64, 512)
-    COPY_PART(u64, 256)
-    COPY_PART(u64, 128)
-    COPY_PART(u64, 64)
-    COPY_PART(u64, 32)
-    COPY_PART(u64, 16)
-    COPY_PART(u64, 8) COPY_PART(u32, 4) COPY_PART(u16, 2) COPY_PART(u8, 1)
-        LET(u64, bytes, copy->length);
+    COPY_PART(u64, 2048);
+    COPY_PART(u64, 1024);
+    COPY_PART(u64, 512);
+    COPY_PART(u64, 256);
+    COPY_PART(u64, 128);
+    COPY_PART(u64, 64);
+    COPY_PART(u64, 32);
+    COPY_PART(u64, 16);
+    COPY_PART(u64, 8);
+    COPY_PART(u32, 4);
+    COPY_PART(u16, 2);
+    COPY_PART(u8, 1);
+    LET(u64, bytes, copy->length);
     bytes = 8 + (bytes & (sizeof copy->bytes - 1));
     if (bpf_ringbuf_output(&innet_copies, (void *)copy, bytes, 0)) add_to(LOST_COPIES);
     return 0;

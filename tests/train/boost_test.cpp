@@ -46,8 +46,8 @@ TEST_CASE("a common value has a bin of its own, and the bins keep the values' or
 
 TEST_CASE("a smaller boosted model is the first trees of a larger one") {
   const Dataset data = openings(1).rows;
-  const Model small = train::boost(data, {.trees = 2}, {.seed = 5});
-  auto cut = train::boost(data, {.trees = 4}, {.seed = 5}).as<TreeEnsemble<double>>();
+  const Model small = train::boosting(data, {.trees = 2}, {.seed = 5});
+  auto cut = train::boosting(data, {.trees = 4}, {.seed = 5}).as<TreeEnsemble<double>>();
   cut.trees.resize(2);
   for (std::size_t r = 0; r < data.size(); ++r)
     REQUIRE(cut.sums(data.row(r)) == small.as<TreeEnsemble<double>>().sums(data.row(r)));

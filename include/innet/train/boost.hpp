@@ -9,7 +9,8 @@ namespace innet::train {
 
 /// A classifier of gradient-boosted trees, whose leaves each add to every class's score. Values may
 /// be missing or infinite. With one seed, a smaller model is the first trees of a larger one.
-INNET_API Model boost(const Dataset& data, const BoostOptions& options = {}, const Run& run = {});
+INNET_API Model boosting(const Dataset& data, const BoostOptions& options = {},
+                         const Run& run = {});
 
 }  // namespace innet::train
 

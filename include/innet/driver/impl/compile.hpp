@@ -126,7 +126,7 @@ class Compilation {
     const bool can_give_confidence = !options_.nested_ifs && !options_.headroom;
     if (can_give_confidence ? wants_confidence(model, policy) : policy.needs_confidence())
       options_.map.confidence = true;
-    PolicyTable(policy, {model.classes(), true, true});
+    [[maybe_unused]] const PolicyTable checked(policy, {model.classes(), true, true});
     if (is_v1model()) p4::check_ports(policy);
     job_.policy = policy;
   }

@@ -69,7 +69,7 @@ inline Model train_kind(const TrainOptions& a, const Dataset& data, const train:
     set_if_given(options.max_depth, a.max_depth);
     set_if_given(options.min_leaf, a.min_leaf);
     set_if_given(options.learning_rate, a.learning_rate);
-    return train::boost(data, options, run);
+    return train::boosting(data, options, run);
   }
   if (a.kind == "isolation") {
     train::IsolationOptions options;

@@ -18,7 +18,7 @@ class FlowTable::Tables {
 
   /// A packet takes three steps, and each starts to fetch the memory of the next. Other packets'
   /// steps come in between, so the waits overlap with work.
-  void track(std::span<const Packet> packets, std::span<FlowState> states) {
+  [[gnu::flatten]] void track(std::span<const Packet> packets, std::span<FlowState> states) {
     const auto count = packets.size();
     const auto lead = std::min(count, most_lead);
     const auto pending = [&](std::size_t p) -> Pending& { return pending_[p % pending_.size()]; };
@@ -30,7 +30,7 @@ class FlowTable::Tables {
   }
 
   /// With no other packet to work on, it fetches the first way's cells together with the buckets.
-  FlowState track(const Packet& packet) {
+  [[gnu::flatten]] FlowState track(const Packet& packet) {
     FlowState state;
     Pending& own = pending_[0];
     hash(packet, own);
@@ -62,7 +62,7 @@ class FlowTable::Tables {
     detail::Slots::Claim host;
   };
 
-  [[gnu::always_inline]] void hash(const Packet& packet, Pending& own) const {
+  void hash(const Packet& packet, Pending& own) const {
     const detail::PacketHeaders& headers = packet.headers_;
     own.is_tracked =
         packet.ip_version() != 0 && !detail::host::is_cut_off(headers, detail::PacketPart::ports);
@@ -87,7 +87,7 @@ class FlowTable::Tables {
     host_slots_.prefetch(own.host_hashes);
   }
 
-  [[gnu::always_inline]] void claim(const Packet& packet, Pending& own) {
+  void claim(const Packet& packet, Pending& own) {
     if (!own.is_tracked) {
       own.flow = own.host = {};
       return;
@@ -101,7 +101,7 @@ class FlowTable::Tables {
     if (own.host.slot != none) __builtin_prefetch(&hosts_[own.host.slot]);
   }
 
-  [[gnu::always_inline]] void update(const Packet& packet, const Pending& own, FlowState& state) {
+  void update(const Packet& packet, const Pending& own, FlowState& state) {
     constexpr auto all = std::make_index_sequence<detail::state_fields.size()>();
     detail::host::Folder folder(packet.headers_, own.flow_hashes.direction(), all);
     if (own.host.slot == none) {

@@ -6,7 +6,7 @@
 
 namespace innet::train {
 
-INNET_API Model boost(const Dataset& data, const BoostOptions& options, const Run& run) {
+INNET_API Model boosting(const Dataset& data, const BoostOptions& options, const Run& run) {
   using namespace detail::training;
   start_classifier<TreeEnsemble<double>>(data);
   check_boosting(options, data.classes().size());

@@ -10,9 +10,9 @@ namespace detail {
 
 inline std::string describe(const Prediction& prediction, const Pipeline& pipeline) {
   if (pipeline.classes.empty()) return join(prediction.values, ", ");
-  const auto label = prediction.label < pipeline.classes.size()
-                         ? quote(pipeline.classes[prediction.label])
-                         : concat("label ", prediction.label, ", which is no class");
+  auto label = prediction.label < pipeline.classes.size()
+                   ? quote(pipeline.classes[prediction.label])
+                   : concat("label ", prediction.label, ", which is no class");
   if (!has_confidence(pipeline)) return label;
   return concat(label, ", with confidence ", unsigned{prediction.confidence});
 }
