@@ -1,45 +1,18 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include <innet/core/api.hpp>
-#include <innet/models/flow_dataset.hpp>
-#include <innet/models/metrics.hpp>
-#include <innet/models/model.hpp>
-#include <innet/pipeline/fit.hpp>
-#include <innet/train/options.hpp>
+#include <innet/train/flows/options.hpp>
 
 /// Models on header, flow and host fields. docs/reference/training.md has the method.
 namespace innet::train {
-
-struct FlowOptions {
-  std::size_t folds = 3;  ///< Each class's captures are dealt to this many validation splits.
-  bool narrows = true;    ///< If false, no type is narrowed, and boosting uses every feature.
-
-  // The rest are for `best_for_flows`.
-  std::optional<Profile> profile{};  ///< What the model must fit.
-  bool boosts = true;                ///< If false, it is a tree or a forest, and needs a profile.
-  /// By default 96 trees of 62 leaves for boosting, and 7 of 1,024 for a forest.
-  std::optional<std::size_t> max_trees{}, max_leaves{};
-  std::size_t max_depth = 0;  ///< 0 is no limit.
-};
-
-struct FlowResult {
-  Model model;  ///< Trained on all the captures.
-  /// In a search the splits also chose the model, so new captures may score a little less.
-  SightScores validation;
-  std::optional<Fit> fit{};          ///< Given a profile.
-  std::vector<std::string> notes{};  ///< For people: its size, its state, and how it was validated.
-};
 
 /// Chooses the fields, their widths and the trees. Throws Error if nothing fits the profile.
 INNET_API FlowResult best_for_flows(const FlowDataset& data, const FlowOptions& options = {},
                                     const Run& run = {});
 
-/// Such as `tree`, `forest` or `boost`, with their options.
+/// Such as `tree`, `forest` or `boosting`, with their options.
 using TreeTrainer = std::function<Model(const Dataset&, const Run&)>;
 
 /// Validates what `trainer` makes, and keeps of the fields only the bits that its trees read.

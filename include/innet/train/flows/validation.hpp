@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include <innet/train/flows.hpp>
+#include <innet/train/flows/options.hpp>
 #include <innet/train/flows/splits.hpp>
 
 namespace innet::detail::training {
