@@ -63,9 +63,8 @@ inline void write_codes(Writer& p4) {
   // A switch drops for none of the later reasons.
   const auto reasons = static_cast<std::size_t>(Drop::checksum) + 1;
   for (std::size_t reason = 0; reason < reasons; ++reason) {
-    std::string name(drop_names[reason]);
-    for (char& c : name) c = c >= 'a' ? static_cast<char>(c - 'a' + 'A') : c;
-    p4.line("const bit<32> DROP_", name, " = ", reason, ";");
+    p4.line("const bit<32> DROP_", innet::detail::upper_case(drop_names[reason]), " = ", reason,
+            ";");
   }
   p4.line("const bit<32> DROP_REASONS = ", reasons, ";");
 }

@@ -124,6 +124,15 @@ inline std::string quote(std::string_view text) {
   return out + '"';
 }
 
+/// For a message: the first five names, and how many more there are.
+inline std::string first_few_quoted(const std::vector<std::string>& names) {
+  constexpr std::size_t most = 5;
+  std::vector<std::string> shown(std::min(most, names.size()));
+  for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = quote(names[i]);
+  if (names.size() > most) shown.push_back(concat("and ", names.size() - most, " more"));
+  return join(shown, ", ");
+}
+
 inline std::string_view trim(std::string_view text) {
   constexpr std::string_view blank = " \t\r\n";
   const auto first = text.find_first_not_of(blank);

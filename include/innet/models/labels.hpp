@@ -28,15 +28,6 @@ inline LabelKey label_key(std::string_view label) {
   return std::string(label);
 }
 
-/// For a note: the first five names, and how many more there are.
-inline std::string first_few_quoted(const std::vector<std::string>& names) {
-  constexpr std::size_t most = 5;
-  std::vector<std::string> shown(std::min(most, names.size()));
-  for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = quote(names[i]);
-  if (names.size() > most) shown.push_back(concat("and ", names.size() - most, " more"));
-  return join(shown, ", ");
-}
-
 /// Classes in scikit-learn's order: by value if all are numbers, and otherwise by text.
 struct NumberedLabels {
   std::vector<std::string> classes;

@@ -156,6 +156,12 @@ inline std::string identifier_part(std::string_view text) {
   return out;
 }
 
+inline std::string upper_case(std::string_view name) {
+  std::string text(name);
+  for (char& c : text) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return text;
+}
+
 /// Checks what a user wants generated names to begin with.
 inline void check_name_prefix(std::string_view name) {
   if (name.empty() || name != identifier_part(name) || name[0] < 'a') {

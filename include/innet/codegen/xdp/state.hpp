@@ -34,12 +34,6 @@ inline std::string_view type_for(std::uint64_t largest) {
   return largest <= 0xff ? "u8" : largest <= 0xffff ? "u16" : "u32";
 }
 
-inline std::string upper_case(std::string_view name) {
-  std::string text(name);
-  for (char& c : text) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-  return text;
-}
-
 inline std::string hexadecimal(std::uint64_t number) {
   std::array<char, 16> digits{};
   char* const first = digits.data();

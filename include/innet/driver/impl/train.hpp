@@ -3,125 +3,21 @@
 #include <innet/driver/files/unlisted_output.hpp>
 #include <innet/driver/predict/capture_scorer.hpp>
 #include <innet/driver/train.hpp>
+#include <innet/driver/train/cascade_flags.hpp>
+#include <innet/driver/train/kinds.hpp>
 #include <innet/io/dataset.hpp>
 #include <innet/io/groups.hpp>
 #include <innet/io/labelled_captures.hpp>
 #include <innet/io/model.hpp>
 #include <innet/io/text/csv.hpp>
 #include <innet/models/cascade.hpp>
-#include <innet/train/autoencoder.hpp>
-#include <innet/train/bayes.hpp>
-#include <innet/train/boost.hpp>
 #include <innet/train/flows.hpp>
 #include <innet/train/groups.hpp>
-#include <innet/train/isolation.hpp>
-#include <innet/train/kmeans.hpp>
-#include <innet/train/neighbours.hpp>
-#include <innet/train/network.hpp>
-#include <innet/train/pca.hpp>
 #include <innet/train/search.hpp>
 #include <innet/train/split.hpp>
-#include <innet/train/svm.hpp>
-#include <innet/train/trees.hpp>
 
 namespace innet {
 namespace detail {
-
-template <class Value>
-void set_if_given(Value& option, const std::optional<Value>& given) {
-  option = given.value_or(option);
-}
-
-inline train::TreeOptions cart_options(const TrainOptions& a) {
-  train::TreeOptions options;
-  set_if_given(options.max_depth, a.max_depth);
-  set_if_given(options.max_leaves, a.max_leaves);
-  set_if_given(options.min_leaf, a.min_leaf);
-  set_if_given(options.max_features, a.max_features);
-  options.criterion = a.criterion;
-  for (const auto& text : a.class_weights) {
-    const auto sign = text.rfind('=');
-    const auto weight = parse_number<double>(text.substr(sign + 1));
-    if (text == "balanced") {
-      options.balanced = true;
-    } else if (sign == std::string::npos || !weight) {
-      fail("--class-weight ", quote(text), " is neither balanced nor CLASS=WEIGHT");
-    } else if (!options.class_weights.emplace(text.substr(0, sign), *weight).second) {
-      fail("--class-weight names ", quote(text.substr(0, sign)), " twice");
-    }
-  }
-  return options;
-}
-
-inline Model train_kind(const TrainOptions& a, const Dataset& data, const train::Run& run,
-                        std::vector<double>& importance) {
-  if (a.kind == "tree") return train::tree(data, cart_options(a), run, &importance);
-  if (a.kind == "forest") {
-    train::ForestOptions options{.tree = cart_options(a)};
-    set_if_given(options.trees, a.trees);
-    return train::forest(data, options, run, &importance);
-  }
-  if (a.kind == "boost") {
-    const auto cart = cart_options(a);
-    train::BoostOptions options{.balanced = cart.balanced, .class_weights = cart.class_weights};
-    set_if_given(options.trees, a.trees);
-    set_if_given(options.max_leaves, a.max_leaves);
-    set_if_given(options.max_depth, a.max_depth);
-    set_if_given(options.min_leaf, a.min_leaf);
-    set_if_given(options.learning_rate, a.learning_rate);
-    return train::boosting(data, options, run);
-  }
-  if (a.kind == "isolation") {
-    train::IsolationOptions options;
-    set_if_given(options.trees, a.trees);
-    set_if_given(options.samples, a.samples);
-    set_if_given(options.contamination, a.contamination);
-    return train::isolation_forest(data, options, run);
-  }
-  if (a.kind == "svm") {
-    train::SvmOptions options{.scale = a.scale};
-    set_if_given(options.c, a.cost);
-    return train::linear_svm(data, options, run);
-  }
-  if (a.kind == "bayes") {
-    train::GaussianBayesOptions options{.scale = a.scale};
-    set_if_given(options.smoothing, a.smoothing);
-    return train::gaussian_bayes(data, options);
-  }
-  if (a.kind == "bernoulli") {
-    train::BernoulliBayesOptions options{.scale = a.scale};
-    set_if_given(options.smoothing, a.smoothing);
-    set_if_given(options.binarize, a.binarize);
-    return train::bernoulli_bayes(data, options);
-  }
-  if (a.kind == "knn") {
-    train::NeighboursOptions options{.scale = a.scale};
-    set_if_given(options.k, a.neighbours);
-    return train::neighbours(data, options);
-  }
-  if (a.kind == "kmeans") {
-    train::KMeansOptions options{.scale = a.scale};
-    set_if_given(options.clusters, a.clusters);
-    set_if_given(options.restarts, a.restarts);
-    return train::kmeans(data, options, run);
-  }
-  if (a.kind == "pca") {
-    train::PcaOptions options{.scale = a.scale};
-    set_if_given(options.components, a.components);
-    return train::pca(data, options, run);
-  }
-  if (a.kind == "autoencoder") {
-    train::AutoencoderOptions options{.activation = a.activation, .scale = a.scale};
-    set_if_given(options.components, a.components);
-    set_if_given(options.steps, a.steps);
-    return train::autoencoder(data, options, run);
-  }
-  train::NetworkOptions options;
-  set_if_given(options.input_bits, a.input_bits);
-  set_if_given(options.steps, a.steps);
-  if (!a.hidden.empty()) options.hidden = a.hidden;
-  return train::binary_network(data, options, run);
-}
 
 /// The switch that a search is for. A model of flows has none unless something asks for one.
 inline std::optional<Profile> searched_profile(const TrainOptions& a) {
@@ -272,40 +168,6 @@ inline void replace_model(const std::string& path, const Model& model) {
          ": is not an innet model, so it is not replaced; move it away, or give -o another name");
   }
   save_model(path, model);
-}
-
-/// The VALUE for each group that has a GROUP=VALUE. Both may hold `=`, so the longest name counts.
-inline std::map<std::size_t, std::string> values_by_group(const std::vector<std::string>& groups,
-                                                          std::string_view option,
-                                                          const std::vector<std::string>& texts) {
-  std::map<std::size_t, std::string> values;
-  for (const auto& text : texts) {
-    auto group = groups.end();
-    for (auto sign = text.size(); group == groups.end() && sign-- > 0;) {
-      if (text[sign] == '=') group = std::find(groups.begin(), groups.end(), text.substr(0, sign));
-    }
-    if (group == groups.end()) {
-      fail(option, " ", quote(text), " does not begin with a class of the first ",
-           "model and =, such as ", quote(concat(groups[0], '=')));
-    }
-    const auto index = static_cast<std::size_t>(group - groups.begin());
-    if (!values.emplace(index, text.substr(group->size() + 1)).second) {
-      fail(option, " names ", quote(*group), " twice");
-    }
-  }
-  return values;
-}
-
-/// They are one CSV record, so that a name can hold a comma.
-inline std::vector<std::string> class_names_in(const std::string& list) {
-  std::vector<std::string_view> cells;
-  if (split_cells(list, ',', cells) != Record::whole ||
-      std::count(cells.begin(), cells.end(), "") > 0) {
-    fail("--classes: ", quote(list), " is not a list of names such as a,b");
-  }
-  std::vector<std::string> names(cells.size());
-  std::transform(cells.begin(), cells.end(), names.begin(), cell_text);
-  return names;
 }
 
 /// Writes the model, or all the files of its target. `fit` is that of a search for a switch.

@@ -46,21 +46,14 @@ INNET_API void validate(const Policy& policy) {
     fail("it has an action for the unsure, but no unsure_below to say which those are");
 }
 
-inline std::string some_names(const std::vector<std::string>& names) {
-  constexpr std::size_t most = 10;
-  std::vector<std::string> shown(std::min(most, names.size()));
-  for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = quote(names[i]);
-  if (names.size() > most) shown.push_back(concat("and ", names.size() - most, " more"));
-  return join(shown, ", ");
-}
-
 inline void check_policy_suits(const Policy& policy, const PolicyTable::Program& program) {
   validate(policy);
   const auto& classes = program.classes;
   if (classes.empty()) fail("a policy acts on classes, and the model gives values");
   for (const auto& listed : policy.classes) {
     if (std::find(classes.begin(), classes.end(), listed.first) != classes.end()) continue;
-    fail("the model has no class ", quote(listed.first), "; its classes are ", some_names(classes));
+    fail("the model has no class ", quote(listed.first), "; its classes are ",
+         first_few_quoted(classes));
   }
   if (policy.needs_confidence() && !program.has_confidence)
     fail("unsure_below needs a confidence, which the program lacks; compile it with this policy");
