@@ -9,7 +9,8 @@ namespace innet {
 
 /// Estimates where the steps of `pipeline` would lie in a switch, and what they would take.
 /// Throws Error for a malformed pipeline or profile.
-INNET_API Fit estimate_fit(const Pipeline& pipeline, const Profile& profile);
+INNET_API Fit estimate_fit(const Pipeline& pipeline, const Profile& profile,
+                           const FrameOptions& options = {});
 
 }  // namespace innet
 

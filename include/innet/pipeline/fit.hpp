@@ -24,6 +24,11 @@ enum class Resource {
   header_vector,  ///< In bits of whole containers.
 };
 
+/// What the program does besides the model, where that takes room in a switch.
+struct FrameOptions {
+  bool policy = false;
+};
+
 /// An estimate of where a pipeline's steps lie in a switch, and what they take.
 /// Only the vendor's compiler can say for certain.
 struct Fit {

@@ -10,7 +10,7 @@ INNET_API void emit_tna(std::ostream& out, const Pipeline& pipeline, const TnaOp
   const Pipeline lowered = detail::tna::lowered(pipeline, options.name, options.profile);
   detail::p4::check_standalone(pipeline);
   detail::Writer writer(out);
-  const detail::StagePlacer placer(lowered, options.profile);
+  const detail::StagePlacer placer(lowered, options.profile, detail::frame_of(pipeline, {}));
   const bool from_headers = detail::p4::reads_headers(pipeline);
   detail::tna::ProgramWriter(writer, lowered, placer, options.name, from_headers).run();
   detail::finish_output(out);

@@ -62,11 +62,12 @@ inline Fit::Shortfall past_the_last_stage(const Fit& fit, const StageAmounts& wa
 
 }  // namespace detail
 
-INNET_API Fit estimate_fit(const Pipeline& pipeline, const Profile& profile) {
+INNET_API Fit estimate_fit(const Pipeline& pipeline, const Profile& profile,
+                           const FrameOptions& options) {
   detail::validate(pipeline);
   if (profile.stages == 0) detail::fail("the profile has no stages");
   const Pipeline lowered = detail::lower_to_stages(pipeline, profile.range_bits);
-  const detail::StagePlacer placer(lowered, profile);
+  const detail::StagePlacer placer(lowered, profile, detail::frame_of(pipeline, options));
   const auto capacity = detail::stage_capacity(profile);
 
   Fit fit{profile.name};

@@ -5,14 +5,10 @@
 #include <vector>
 
 #include <innet/pipeline/fit.hpp>
+#include <innet/pipeline/stages/frame.hpp>
 #include <innet/pipeline/stages/header_vector.hpp>
 
 namespace innet::detail {
-
-inline constexpr std::size_t stage_resources = static_cast<std::size_t>(Resource::stages);
-
-/// An amount of each resource that a stage has, in the order of Resource.
-using StageAmounts = std::array<std::size_t, stage_resources>;
 
 inline StageAmounts stage_capacity(const Profile& p) {
   return {p.tables,          p.ternary_tables, p.tcam_blocks, p.sram_blocks, p.ternary_key_bytes,
@@ -38,12 +34,12 @@ class StagePlacer {
     bool used = false;
   };
 
-  StagePlacer(const Pipeline& lowered, const Profile& profile)
+  StagePlacer(const Pipeline& lowered, const Profile& profile, const Frame& frame)
       : pipeline_(lowered), capacity_(stage_capacity(profile)), bytes_(arithmetic_bytes(lowered)) {
     lives_.fill(std::vector<Life>(lowered.fields.size()));
-    for (FieldId f = 0; f < lowered.schema.features.size(); ++f) {
-      if (lowered.schema.features[f].type.is_float()) lives_[0][f].written = 1;  // Two operations.
-    }
+    for (FieldId f = 0; f < frame.key_written.size(); ++f)
+      lives_[0][f].written = frame.key_written[f];
+    for (const auto& part : frame.before) place_part(part, false, part.stage);
     for (const Step& step : lowered.ingress) place(step, false);
     for (const Step& step : lowered.egress) place(step, true);
     const bool in_egress = !lowered.egress.empty();
@@ -51,7 +47,8 @@ class StagePlacer {
     for (const Output& output : lowered.outputs) {
       ready = std::max(ready, life(in_egress, output.field).written + 1);
     }
-    const auto stage = place_action("result", in_egress, no_field, ready);
+    auto stage = ready;
+    for (const auto& part : frame.after) stage = place_part(part, in_egress, ready + part.stage);
     for (const Output& output : lowered.outputs) life(in_egress, output.field).last = stage;
   }
 
@@ -74,6 +71,12 @@ class StagePlacer {
     Life& own = lives_[in_egress ? 1 : 0][field];
     own.used = true;
     return own;
+  }
+
+  std::size_t place_part(const Frame::Part& part, bool in_egress, std::size_t ready) {
+    const auto at = take(part.name, ready, [&](const Stage&) { return part.needs; });
+    stages_[at].items.push_back({part.name, false, in_egress});
+    return at;
   }
 
   void place(const Step& step, bool in_egress) {
@@ -195,7 +198,7 @@ class StagePlacer {
   const Pipeline& pipeline_;
   StageAmounts capacity_;
   std::vector<std::size_t> bytes_;
-  std::vector<Stage> stages_{{{{"features"}}, {1}, {}}};
+  std::vector<Stage> stages_;
   std::array<std::vector<Life>, 2> lives_;
   StageAmounts waits_{};
   std::optional<Fit::Shortfall> too_large_;
