@@ -1,69 +1,188 @@
-"""A stand-in for the object `bfrt` of bfrt_python, with the tables of a P4Info.
+"""A stand-in for the object `bfrt` of bfrt_python, with the tables of a bf-rt.json or a P4Info.
 
-Its calls follow bfrtcli.py and bfrtTable.py of the open Tofino SDE. Like them, it reports a bad
-entry only by printing.
+It has what our scripts call, and refuses what the open Tofino SDE does: bfrtcli.py and
+bfrtTable.py for the calls, and the driver for the room in a table and for priorities.
 """
 
+import json
+import keyword
+import re
 from types import SimpleNamespace
 
-SUFFIXES = {"EXACT": [""], "TERNARY": ["", "_mask"], "RANGE": ["_start", "_end"]}
+SUFFIXES = {
+    "EXACT": [""],
+    "TERNARY": ["", "_mask"],
+    "RANGE": ["_start", "_end"],
+    "LPM": ["", "_p_length"],
+}
 PRIORITY = {"name": "$MATCH_PRIORITY", "matchType": "EXACT", "bitwidth": 32}
+# Some of the names that bfrt has a use for, and so does not give to a program.
+TAKEN = {"main", "os", "sys", "re", "json", "copy", "types", "port", "pre", "mirror", "info"}
+
+
+class BfRtTableError(Exception):
+    pass
+
+
+def node_name(program):
+    if program.isidentifier() and not keyword.iskeyword(program) and program not in TAKEN:
+        return program
+    return "p4_" + re.sub(r"\W", "_", program)
+
+
+def tables_in_p4info(p4info):
+    """For each table: its name, size, keys, each action's parameters, and if it is constant."""
+    actions = {action["preamble"]["id"]: action for action in p4info.get("actions", [])}
+    for table in p4info.get("tables", []):
+        keys = table.get("matchFields", [])
+        if any(key["matchType"] in ("TERNARY", "RANGE") for key in keys):
+            keys = [*keys, PRIORITY]
+        own = [actions[x["id"]] for x in table["actionRefs"] if x.get("scope") != "DEFAULT_ONLY"]
+        parameters = {action["preamble"]["name"]: action.get("params", []) for action in own}
+        name = "pipe." + table["preamble"]["name"]
+        yield name, int(table["size"]), keys, parameters, table.get("isConstTable", False)
+
+
+def tables_in_schema(schema):
+    """The same, of the bf-rt.json that the Tofino compiler writes."""
+
+    def field(own):
+        width = own["type"].get("width") or int(own["type"]["type"].removeprefix("uint"))
+        kind = own.get("match_type", "").upper()
+        return {"name": own["name"], "bitwidth": width, "matchType": kind}
+
+    for table in schema["tables"]:
+        if table["table_type"] != "MatchAction_Direct":
+            continue
+        own = [x for x in table["action_specs"] if x["action_scope"] != "DefaultOnly"]
+        parameters = {action["name"]: [*map(field, action["data"])] for action in own}
+        is_constant = "ConstTable" in table["attributes"]
+        yield table["name"], table["size"], [*map(field, table["key"])], parameters, is_constant
 
 
 class Table:
-    def __init__(self, description, action):
-        self.size = int(description["size"])
-        self.keys = description.get("matchFields", [])
-        if any(key["matchType"] != "EXACT" for key in self.keys):
-            self.keys = [*self.keys, PRIORITY]
-        self.action = action["preamble"]["name"].split(".")[-1]
-        self.parameters = action.get("params", [])
+    """A table of which scripts use the first action."""
+
+    def __init__(self, bfrt, name, size, keys, actions):
+        self.bfrt, self.name, self.size, self.keys = bfrt, name, size, keys
+        self.full_action, self.parameters = next(iter(actions.items()))
+        self.action = self.full_action.split(".")[-1]
         self.entries = {}  # The parameters, by a tuple of numbers for each key.
-        takes_dictionaries = 2 * len(self.keys) > 245
-        setattr(self, f"add_with_{self.action}", self._add if takes_dictionaries else self._by_name)
+        self.default = None  # The parameters, if they are not the program's.
+        self.node = SimpleNamespace(info=self.info, clear=self.clear)
+        for method, function, own_keys, parameters in [
+            (f"add_with_{self.action}", self.add, keys, self.parameters),
+            (f"mod_with_{self.action}", self.modify, keys, self.parameters),
+            (f"set_default_with_{self.action}", self.set_default, [], self.parameters),
+            ("delete", self.delete, keys, []),
+        ]:
+            setattr(self.node, method, self._method(function, own_keys, parameters))
 
-    def _by_name(self, **arguments):
-        keys = {}
-        for key in self.keys:
-            name = key["name"].replace("$", "")
-            values = [arguments.pop(name + suffix) for suffix in SUFFIXES[key["matchType"]]]
-            keys[key["name"].encode()] = values[0] if len(values) == 1 else values
-        self._add(keys, {name.encode(): value for name, value in arguments.items()})
+    def _method(self, function, keys, parameters):
+        """bfrt takes a missing argument for 0. No script means that, so here it is an error."""
+        fields = [*keys, *parameters]
+        counts = [len(SUFFIXES[key["matchType"]]) for key in keys] + [1] * len(parameters)
 
-    def _add(self, key_dict, data_dict):
-        assert (len(key_dict), len(data_dict)) == (len(self.keys), len(self.parameters))
-        keys = []
-        for key in self.keys:
-            given = key_dict[key["name"].encode()]
-            keys.append((given,) if key["matchType"] == "EXACT" else tuple(given))
-            assert all(0 <= value < 1 << key["bitwidth"] for value in keys[-1])
-        data = [data_dict[parameter["name"].encode()] for parameter in self.parameters]
-        assert all(0 <= x < 1 << p["bitwidth"] for x, p in zip(data, self.parameters, strict=True))
-        if tuple(keys) in self.entries or len(self.entries) == self.size:
-            print("Error: table_entry_add failed")
-        else:
-            self.entries[tuple(keys)] = data
+        def checked(values):
+            for field, own in zip(fields, values, strict=True):
+                if any(x < 0 or x >> field["bitwidth"] for x in own):
+                    raise BfRtTableError(f"{own} is greater than {field['bitwidth']} bits")
+            function(tuple(values[: len(keys)]), [x for (x,) in values[len(keys) :]])
+            self.bfrt.after_write()
+
+        def by_position(*arguments):
+            assert len(arguments) == sum(counts)
+            numbers = iter(arguments)
+            checked([tuple(next(numbers) for _ in range(count)) for count in counts])
+
+        def in_dictionaries(key_dict, data_dict):
+            assert (len(key_dict), len(data_dict)) == (len(keys), len(parameters))
+            given = [(key_dict | data_dict)[field["name"].encode()] for field in fields]
+            checked([(x,) if n == 1 else tuple(x) for x, n in zip(given, counts, strict=True)])
+
+        return in_dictionaries if 2 * len(self.keys) > 245 else by_position
+
+    def room(self):
+        """The driver may keep two rows of a table's TCAM: for the default, and to modify."""
+        kinds = {key["matchType"] for key in self.keys}
+        if "TERNARY" not in kinds or "RANGE" in kinds:
+            return self.size
+        return min(self.size, -(-self.size // 512) * 512 - 2)
+
+    def add(self, matches, data):
+        for key, own in zip(self.keys, matches, strict=True):
+            assert key["matchType"] != "TERNARY" or own[0] & ~own[1] == 0
+            assert key["matchType"] != "RANGE" or own[0] <= own[1]
+            # The bits above these name a group, and order holds only within one.
+            assert key["name"] != PRIORITY["name"] or own[0] < 1 << 24
+        if matches in self.entries or len(self.entries) >= self.room():
+            cause = "Already exists" if matches in self.entries else "Not enough space"
+            raise BfRtTableError(f"table_entry_add failed on table {self.name}. [{cause}]")
+        self.entries[matches] = data
+
+    def modify(self, matches, data):
+        self.delete(matches, [])
+        self.entries[matches] = data
+
+    def delete(self, matches, _):
+        if self.entries.pop(matches, None) is None:
+            raise BfRtTableError(f"no such entry in table {self.name}. [Object not found]")
+
+    def set_default(self, _, data):
+        self.default = data
 
     def clear(self):
+        self.bfrt.batch_begin()  # So it fails inside a batch.
         self.entries.clear()
+        self.default = None
+        self.bfrt.batch_end()
+        self.bfrt.after_write()
 
-    def info(self, return_info=False, print_info=True):
-        return {"usage": len(self.entries), "capacity": self.size} if return_info else None
+    def info(self, *, return_info, print_info):
+        assert return_info and not print_info
+
+        def described(field):
+            kind = field.get("matchType") or "BYTE_STREAM"
+            return {"name": field["name"], "type": kind, "size": field["bitwidth"]}
+
+        return {
+            "usage": len(self.entries),
+            "key_fields": [*map(described, self.keys)],
+            "data_fields": {self.full_action: [*map(described, self.parameters)]},
+        }
 
 
 class Bfrt:
-    def __init__(self, p4info):
-        actions = {action["preamble"]["id"]: action for action in p4info["actions"]}
-        self.tables = {"Ingress": {}, "Egress": {}}
-        for description in p4info["tables"]:
-            if description.get("isConstTable"):
-                continue
-            control, name = description["preamble"]["name"].split(".")
-            [action] = description["actionRefs"]
-            self.tables[control][name] = Table(description, actions[action["id"]])
-        controls = {name: SimpleNamespace(**own) for name, own in self.tables.items()}
-        self.main = SimpleNamespace(pipe=SimpleNamespace(**controls))
+    """`description` is a parsed bf-rt.json or P4Info, and `program` the name of its P4 file."""
+
+    def __init__(self, description, program="main"):
+        self.tables = {"Ingress": {}, "Egress": {}}  # By the outermost control, and the last name.
         self.in_batch = False
+        self.after_write = lambda: None  # For a test to look at the switch between writes.
+        # What a script sees.
+        self.node = SimpleNamespace(device_list=[0], p4_programs_list=[b"$SHARED"])
+        for call in (self.batch_begin, self.batch_end, self.complete_operations):
+            setattr(self.node, call.__name__, call)
+        for table in self.add_program(description, program):
+            _, control, *_, name = table.name.split(".")
+            self.tables.setdefault(control, {})[name] = table
+
+    @staticmethod
+    def of_file(path, program="main"):
+        return Bfrt(json.loads(path.read_text()), program)
+
+    def add_program(self, description, program):
+        """Returns its tables, less those with constant entries or no action for an entry."""
+        read = tables_in_schema if "schema_version" in description else tables_in_p4info
+        tables = [Table(self, *own) for *own, fixed in read(description) if own[3] and not fixed]
+
+        def info(*, return_info, print_info):
+            assert return_info and not print_info
+            return [{"full_name": table.name, "node": table.node} for table in tables]
+
+        setattr(self.node, node_name(program), SimpleNamespace(info=info))
+        self.node.p4_programs_list.append(node_name(program))
+        return tables
 
     def batch_begin(self):
         assert not self.in_batch
@@ -77,7 +196,7 @@ class Bfrt:
         assert not self.in_batch
 
     def run(self, script):
-        exec(compile(script.read_text(), script, "exec"), {"bfrt": self})
+        exec(compile(script.read_text(), script, "exec"), {"bfrt": self.node})
 
     def entry_count(self):
         return sum(len(table.entries) for own in self.tables.values() for table in own.values())

@@ -57,15 +57,13 @@ def test_the_report_counts_the_entries_of_the_script(tmp_path):
     """With no schema the features are 32 bits wide, so their ranges become prefixes."""
     report = compile_tna([EXAMPLE / "model.json", "--match", "range"], tmp_path)
     script = ast.parse((tmp_path / "entries.py").read_text())
-    loads = [
-        [ast.literal_eval(argument) for argument in line.value.args]
-        for line in script.body
-        if isinstance(line, ast.Expr)
-    ]
-    loaded = {name: len(entries) for _, name, _, _, entries in loads}
+    calls = {"expect": [], "load": []}
+    for call in (line.value for line in script.body if isinstance(line, ast.Expr)):
+        calls[call.func.id].append([ast.literal_eval(argument) for argument in call.args])
+    loaded = {name: len(entries) for name, _, entries in calls["load"]}
     assert loaded == {f"innet_{own['name']}": own["entries"] for own in report["tables"]}
     assert sum(loaded.values()) == report["entries"]
-    assert all("range" not in kinds for _, _, kinds, _, _ in loads)
+    assert all("range" not in kinds for _, kinds, _ in calls["expect"])
 
 
 def test_what_a_tofino_cannot_do_is_refused_and_nothing_is_written(tmp_path):
@@ -140,15 +138,12 @@ def test_rules_type_check_and_load(name, tmp_path):
 
 
 @needs_p4test
-def test_the_script_fills_a_table_of_many_keys_and_notices_a_lost_entry(tmp_path):
+def test_the_script_fills_a_table_of_many_keys(tmp_path):
     emit_by_hand("many_keys", tmp_path)
     bfrt = type_check(tmp_path / "tna")
     bfrt.run(tmp_path / "tna" / "entries.py")
-    trie = bfrt.main.pipe.Ingress.innet_trie
-    assert len(trie.entries) == trie.size >= 20
-    trie.size = 5
-    with pytest.raises(RuntimeError, match="innet_trie holds 5 of its"):
-        bfrt.run(tmp_path / "tna" / "entries.py")
+    trie = bfrt.tables["Ingress"]["innet_trie"]
+    assert len(trie.keys) > 122 and len(trie.entries) >= 20
 
 
 @needs_p4test
