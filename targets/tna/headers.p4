@@ -105,6 +105,7 @@ struct headers_t {
     // INNET_FEATURE_HEADERS
 }
 
+// INNET_STATE_TYPES
 struct ingress_metadata_t {
     bit<8> kind;
     bit<16> vlan;  // The priority, DEI and ID of the first tag that is not 802.1ad's.

@@ -63,6 +63,7 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
     }
 #endif
     // INNET_FEATURE_TABLES: the actions that read fields, and the tables that check their values.
+    // INNET_STATE_TABLES
     // INNET_INGRESS_TABLES
 
     apply {
@@ -80,6 +81,7 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
             // INNET_READ_FIELDS
 #endif
         }
+        // INNET_TRACK: adds the packet to its host and its flow.
         // INNET_INGRESS_STEPS
         // INNET_CHECK_KEYS
 #if !INNET_HAS_EGRESS

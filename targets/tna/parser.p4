@@ -133,6 +133,13 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state ipv4_header {
         packet.extract(hdr.ipv4);
+#if INNET_HAS_STATE
+        meta.ip_version = 4;
+        meta.source_3 = hdr.ipv4.source;
+#endif
+#if INNET_HAS_FLOWS
+        meta.destination_3 = hdr.ipv4.destination;
+#endif
         transition select(hdr.ipv4.total_length, hdr.ipv4.fragment_offset) {
             (0, _): accept;  // Segmentation offload, and ingress is not told the frame's length.
             (_, 0): ipv4_length;
@@ -173,6 +180,19 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state ipv6_header {
         packet.extract(hdr.ipv6);
+#if INNET_HAS_STATE
+        meta.ip_version = 6;
+        meta.source_0 = hdr.ipv6.source[127:96];
+        meta.source_1 = hdr.ipv6.source[95:64];
+        meta.source_2 = hdr.ipv6.source[63:32];
+        meta.source_3 = hdr.ipv6.source[31:0];
+#endif
+#if INNET_HAS_FLOWS
+        meta.destination_0 = hdr.ipv6.destination[127:96];
+        meta.destination_1 = hdr.ipv6.destination[95:64];
+        meta.destination_2 = hdr.ipv6.destination[63:32];
+        meta.destination_3 = hdr.ipv6.destination[31:0];
+#endif
         transition select(hdr.ipv6.payload_length, hdr.ipv6.next_header) {
             (65496 .. 65535, _): accept;  // ip.len would pass 16 bits.
             (_, 59): done;                // No next header.

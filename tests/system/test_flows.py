@@ -176,7 +176,7 @@ def test_bad_sizes_are_refused(options, words, tmp_path):
     assert words in refusal("features", tmp_path / "c.pcap", *options)
 
 
-def test_tofino_refuses_state_by_name(tmp_path):
+def test_tofino_refuses_state_of_the_default_size(tmp_path):
     model = stump_model(tmp_path, [field("flow.packets")])
     message = refusal("compile", model, "--target", "p4-tna", "-o", tmp_path / "out")
-    assert "keeps no state, which flow.packets needs" in message
+    assert message.rstrip().endswith("give --ways 1 --flow-slots 65536")

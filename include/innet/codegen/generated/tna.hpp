@@ -258,6 +258,7 @@ struct headers_t {
     // INNET_FEATURE_HEADERS
 }
 
+// INNET_STATE_TYPES
 struct ingress_metadata_t {
     bit<8> kind;
     bit<16> vlan;  // The priority, DEI and ID of the first tag that is not 802.1ad's.
@@ -401,6 +402,13 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state ipv4_header {
         packet.extract(hdr.ipv4);
+#if INNET_HAS_STATE
+        meta.ip_version = 4;
+        meta.source_3 = hdr.ipv4.source;
+#endif
+#if INNET_HAS_FLOWS
+        meta.destination_3 = hdr.ipv4.destination;
+#endif
         transition select(hdr.ipv4.total_length, hdr.ipv4.fragment_offset) {
             (0, _): accept;  // Segmentation offload, and ingress is not told the frame's length.
             (_, 0): ipv4_length;
@@ -441,6 +449,19 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state ipv6_header {
         packet.extract(hdr.ipv6);
+#if INNET_HAS_STATE
+        meta.ip_version = 6;
+        meta.source_0 = hdr.ipv6.source[127:96];
+        meta.source_1 = hdr.ipv6.source[95:64];
+        meta.source_2 = hdr.ipv6.source[63:32];
+        meta.source_3 = hdr.ipv6.source[31:0];
+#endif
+#if INNET_HAS_FLOWS
+        meta.destination_0 = hdr.ipv6.destination[127:96];
+        meta.destination_1 = hdr.ipv6.destination[95:64];
+        meta.destination_2 = hdr.ipv6.destination[63:32];
+        meta.destination_3 = hdr.ipv6.destination[31:0];
+#endif
         transition select(hdr.ipv6.payload_length, hdr.ipv6.next_header) {
             (65496 .. 65535, _): accept;  // ip.len would pass 16 bits.
             (_, 59): done;                // No next header.
@@ -557,6 +578,7 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
     }
 #endif
     // INNET_FEATURE_TABLES: the actions that read fields, and the tables that check their values.
+    // INNET_STATE_TABLES
     // INNET_INGRESS_TABLES
 
     apply {
@@ -574,6 +596,7 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
             // INNET_READ_FIELDS
 #endif
         }
+        // INNET_TRACK: adds the packet to its host and its flow.
         // INNET_INGRESS_STEPS
         // INNET_CHECK_KEYS
 #if !INNET_HAS_EGRESS
@@ -679,6 +702,148 @@ control EgressDeparser(packet_out packet, inout headers_t hdr, in egress_metadat
 
 Pipeline(IngressParser(), Ingress(), IngressDeparser(), EgressParser(), Egress(), EgressDeparser()) pipe;
 Switch(pipe) main;
+)innet";
+
+inline constexpr std::string_view tna_slots_p4 = R"innet(
+    // The lesser of two hashes is a INNET_SCOPE's place, and the greater is its tag.
+    Hash<bit<32>>(HashAlgorithm_t.CRC32) INNET_SCOPE_own_crc;
+    Hash<bit<32>>(HashAlgorithm_t.CRC32) INNET_SCOPE_swapped_crc;
+    action hash_INNET_SCOPE_own() {
+        meta.INNET_SCOPE_place = INNET_SCOPE_own_crc.get({
+            meta.source_0, meta.source_1, meta.source_2, meta.source_3,
+#if INNET_IS_FLOW
+            meta.l4_srcport, meta.l4_dstport,
+            meta.destination_3, meta.destination_2, meta.destination_1, meta.destination_0,
+            meta.ip_proto, meta.ip_version });
+#else
+            32w0, 32w0, 32w0, 32w0, 32w0, 8w0, meta.ip_version });
+#endif
+    }
+    action hash_INNET_SCOPE_swapped() {
+        meta.INNET_SCOPE_tag = INNET_SCOPE_swapped_crc.get({
+#if INNET_IS_FLOW
+            meta.destination_0, meta.destination_1, meta.destination_2, meta.destination_3,
+            meta.l4_dstport, meta.l4_srcport,
+            meta.source_3, meta.source_2, meta.source_1, meta.source_0,
+            meta.ip_proto, meta.ip_version });
+#else
+            32w0, 32w0, 32w0, 32w0, 32w0,
+            meta.source_3, meta.source_2, meta.source_1, meta.source_0, 8w0, meta.ip_version });
+#endif
+    }
+    action order_INNET_SCOPE_hashes() {
+#if INNET_READS_DIRECTION
+        meta.hash_excess = meta.INNET_SCOPE_place |-| meta.INNET_SCOPE_tag;
+#endif
+        bit<32> own = meta.INNET_SCOPE_place;
+        meta.INNET_SCOPE_place = min(own, meta.INNET_SCOPE_tag);
+        meta.INNET_SCOPE_tag = max(own, meta.INNET_SCOPE_tag);
+    }
+
+    // An ALU has two comparisons, and one is for the tag. The other cannot tell an owner of half
+    // a clock ago from one of a moment ahead. So this first notes, in steps of 4.3 s, when any
+    // packet came to the slot. One that was never used counts as touched a quarter of the way
+    // round the clock, when its owner's time of 0 is long past.
+    Register<int<16>, bit<INNET_INDEX_BITS>>(INNET_SLOTS) INNET_SCOPE_touched;
+    RegisterAction<int<16>, bit<INNET_INDEX_BITS>, bit<16>>(INNET_SCOPE_touched) INNET_SCOPE_toucher = {
+        void apply(inout int<16> cell, out bit<16> result) {
+            if (meta.coarse_now - cell - INNET_LATEST > 0 || meta.coarse_now - cell - INNET_EARLIEST < 0) {
+                result = (bit<16>) STALE;
+            } else {
+                result = (bit<16>) RECENT;
+            }
+            cell = meta.coarse_now - 0x4000;
+        }
+    };
+    action touch_INNET_SCOPE() {
+        meta.INNET_SCOPE_age = (bit<8>) INNET_SCOPE_toucher.execute(INNET_INDEX);
+    }
+
+    // A live slot is never taken from its owner. Time may run a little backwards between ports,
+    // so the owner keeps the later time: the greater as a signed number near the clock's wrap, and
+    // as an unsigned one near its middle.
+    Register<owner_t, bit<INNET_INDEX_BITS>>(INNET_SLOTS) INNET_SCOPE_owners;
+    RegisterAction<owner_t, bit<INNET_INDEX_BITS>, bit<8>>(INNET_SCOPE_owners) INNET_SCOPE_taker = {
+        void apply(inout owner_t cell) {
+            cell.tag = meta.INNET_SCOPE_tag;
+            cell.latest = meta.now;
+        }
+    };
+    RegisterAction<owner_t, bit<INNET_INDEX_BITS>, bit<8>>(INNET_SCOPE_owners) INNET_SCOPE_wrap_claimer = {
+        void apply(inout owner_t cell, out bit<8> result) {
+            result = this.predicate(meta.now - cell.latest - IDLE > 0, cell.tag == meta.INNET_SCOPE_tag);
+            if (meta.now - cell.latest - IDLE > 0 || cell.tag == meta.INNET_SCOPE_tag) {
+                cell.tag = meta.INNET_SCOPE_tag;
+                cell.latest = max(cell.latest, meta.now);
+            }
+        }
+    };
+    RegisterAction<owner_t, bit<INNET_INDEX_BITS>, bit<8>>(INNET_SCOPE_owners) INNET_SCOPE_middle_claimer = {
+        void apply(inout owner_t cell, out bit<8> result) {
+            result = this.predicate(meta.now - cell.latest - IDLE > 0, cell.tag == meta.INNET_SCOPE_tag);
+            if (meta.now - cell.latest - IDLE > 0 || cell.tag == meta.INNET_SCOPE_tag) {
+                cell.tag = meta.INNET_SCOPE_tag;
+                cell.latest = (int<32>) max((bit<32>) cell.latest, (bit<32>) meta.now);
+            }
+        }
+    };
+    action take_INNET_SCOPE() {
+        INNET_SCOPE_taker.execute(INNET_INDEX);
+        meta.INNET_SCOPE_claim = NEW;
+    }
+    action claim_INNET_SCOPE_near_wrap() {
+        meta.INNET_SCOPE_claim = INNET_SCOPE_wrap_claimer.execute(INNET_INDEX);
+    }
+    action claim_INNET_SCOPE_near_middle() {
+        meta.INNET_SCOPE_claim = INNET_SCOPE_middle_claimer.execute(INNET_INDEX);
+    }
+    @stage(INNET_CLAIM_STAGE)
+    table claim_INNET_SCOPE {
+        key = {
+            meta.INNET_SCOPE_age: ternary;
+            meta.now[31:30]: ternary;
+        }
+        size = 4;
+        actions = { take_INNET_SCOPE; claim_INNET_SCOPE_near_wrap; claim_INNET_SCOPE_near_middle; NoAction; }
+        const default_action = NoAction();
+        const entries = {
+            (STALE, _): take_INNET_SCOPE();
+            (RECENT, 0): claim_INNET_SCOPE_near_wrap();
+            (RECENT, 3): claim_INNET_SCOPE_near_wrap();
+            (RECENT, _): claim_INNET_SCOPE_near_middle();
+        }
+    }
+
+    Counter<bit<64>, bit<1>>(1, CounterType_t.PACKETS) INNET_NAME_without_INNET_SCOPE_slot;
+    action count_without_INNET_SCOPE_slot() {
+        INNET_NAME_without_INNET_SCOPE_slot.count(0);
+    }
+)innet";
+
+inline constexpr std::string_view tna_state_p4 = R"innet(
+    // Flow and host fields. A time is in sixteenths of a tick, so that it wraps with the clock.
+    const int<32> IDLE = 16 * INNET_IDLE_TICKS;
+
+    // A slot's age: whether any packet came to it lately. It stays 0 for a packet that has no state.
+    const bit<8> STALE = 1;
+    const bit<8> RECENT = 2;
+
+    // A claim: what a packet found in its slot. These are the ALU's codes for its two comparisons.
+    const bit<8> TAKEN = 1;    // Another's.
+    const bit<8> NEW = 2;      // Free, and now the packet's.
+    const bit<8> OWN = 4;
+    const bit<8> RENEWED = 8;  // Its own, but idle for too long. It begins again.
+
+    action read_clock() {
+        meta.now[31:4] = parsed.global_tstamp[47:20];
+        meta.coarse_now = (int<16>) parsed.global_tstamp[47:32];
+    }
+#if INNET_READS_DIRECTION
+
+    action set_direction() {
+        meta.direction = 1;
+    }
+#endif
 )innet";
 
 }  // namespace innet::detail::generated

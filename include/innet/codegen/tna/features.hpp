@@ -7,6 +7,7 @@
 
 #include <innet/codegen/tna/guards.hpp>
 #include <innet/codegen/tna/sources.hpp>
+#include <innet/codegen/tna/state_cells.hpp>
 
 namespace innet::detail::tna {
 
@@ -14,7 +15,8 @@ namespace innet::detail::tna {
 /// schema does not allow. The parser starts each key as that of 0, and so gives it its bias.
 class FeatureWriter {
  public:
-  FeatureWriter(Writer& out, const Schema& schema, const Layout& layout, bool from_headers)
+  FeatureWriter(Writer& out, const Schema& schema, const Layout& layout, bool from_headers,
+                const std::vector<const PacketField*>& state_inputs)
       : out_(out), schema_(schema), layout_(layout) {
     for (FieldId f = 0; f < schema.features.size(); ++f) {
       const FeatureType& type = schema.features[f].type;
@@ -27,6 +29,10 @@ class FeatureWriter {
       key_guards_.forbid(layout.value(f), std::uint64_t{last} + 1, past_type);
       if (type.is_float()) floats_.push_back(f);
       if (from_headers) add_sources(f);
+    }
+    for (const PacketField* field : state_inputs) {
+      for (const Source& source : sources_of(*field))
+        add_copies(source, {state_member(field->name), field->width});
     }
   }
 
@@ -155,8 +161,8 @@ class FeatureWriter {
     const PacketField& field = *find_packet_field(feature.field);
     const auto sources = sources_of(field);
     if (field.derived == Derived::state) {
-      fail("feature ", quote(feature.name), ": the TNA program keeps no state, which ",
-           feature.field, " needs; use the target p4-v1model or xdp");
+      if (reads_as_missing(schema_, feature)) add_missing(f, ipv4 | ipv6);
+      return;  // The state writes its key.
     }
     if (sources.empty()) {
       fail("feature ", quote(feature.name), ": a Tofino's ingress cannot read ", feature.field,

@@ -4,6 +4,7 @@
 
 #include <innet/codegen/generated/tna.hpp>
 #include <innet/codegen/tna/features.hpp>
+#include <innet/codegen/tna/state.hpp>
 #include <innet/codegen/tna/steps.hpp>
 
 namespace innet::detail::tna {
@@ -19,7 +20,9 @@ class ProgramWriter {
         only_ip_(from_headers && labels_only_ip(lowered.schema)),
         split_(!lowered.egress.empty()),
         layout_(lowered),
-        features_(out, lowered.schema, layout_, from_headers),
+        schedule_(from_headers ? lowered.schema : Schema()),
+        state_(out, schedule_, lowered.schema, layout_, name),
+        features_(out, lowered.schema, layout_, from_headers, schedule_.inputs()),
         ingress_(out, lowered, layout_, lowered.ingress, placer.lives(false), name),
         egress_(out, lowered, layout_, lowered.egress, placer.lives(true), name) {}
 
@@ -33,6 +36,11 @@ class ProgramWriter {
                {"REPLY_BYTES", reply_bytes(pipeline_)},
                {"TCP_BYTES", tcp_bytes(pipeline_.schema)},
                {"READS_TCP_END", reads_part(pipeline_.schema, PacketPart::tcp_end)},
+               {"HAS_STATE", !schedule_.empty()},
+               {"HAS_FLOWS", schedule_.has(Scope::flow)},
+               {"STATE_TYPES", [&] { state_.declare_types(); }},
+               {"STATE_TABLES", [&] { state_.declare(); }},
+               {"TRACK", [&] { state_.apply("meta.kind == A_PACKET"); }},
                {"FEATURE_TYPES", [&] { features_.declare_header_types(); }},
                {"FEATURE_HEADERS", [&] { features_.declare_headers(); }},
                {"REPLY_MEMBERS", [&] { p4::write_result_members(out_, pipeline_); }},
@@ -61,6 +69,7 @@ class ProgramWriter {
 
   void declare_members(Home home) {
     if (home == Home::ingress) features_.declare_uncut_values();
+    if (home == Home::ingress) state_.declare_members();
     for (const FieldId field : layout_.fields_in(home)) {
       const auto width = layout_.whole(field).width;
       if (home == Home::bridge && width % 8 != 0) {
@@ -72,6 +81,7 @@ class ProgramWriter {
 
   void start_members(Home home) {
     if (home == Home::ingress) features_.start_uncut_values();
+    if (home == Home::ingress) state_.start_members();
     for (const FieldId field : layout_.fields_in(home)) {
       out_.line(layout_.value(field).field, " = ", features_.starting_value(field), ";");
     }
@@ -109,6 +119,8 @@ class ProgramWriter {
   bool only_ip_;  ///< Whether a frame that is not IP goes on with no label.
   bool split_;    ///< Whether there are egress steps. If not, packets bypass egress.
   Layout layout_;
+  StateSchedule schedule_;
+  StateWriter state_;
   FeatureWriter features_;
   SectionWriter ingress_;
   SectionWriter egress_;

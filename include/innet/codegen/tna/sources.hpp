@@ -86,7 +86,7 @@ inline std::vector<Source> sources_of(const PacketField& field) {
   switch (field.derived) {
     case Derived::frame_length:
     case Derived::state:
-      return {};  // Ingress is not told a frame's length, and the program keeps no state.
+      return {};  // Ingress is not told a frame's length, and state.hpp makes the others.
     case Derived::ether_type:
       return {{tagged, {"hdr.vlan[0].ether_type", 16}}, {untagged, {"hdr.ether_type.value", 16}}};
     case Derived::ip_length:

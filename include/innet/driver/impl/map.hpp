@@ -15,6 +15,7 @@
 #include <innet/mapping/search/layout.hpp>
 #include <innet/mapping/search/ranking.hpp>
 #include <innet/pipeline/analysis/validate.hpp>
+#include <innet/pipeline/stages/state_schedule.hpp>
 #include <innet/verify/describe.hpp>
 #include <innet/verify/verify.hpp>
 
@@ -192,6 +193,9 @@ INNET_API Mapped unmapped(const Source& source, MapOptions options, const Target
     check_no_fillers(*source.model, source.name);
   if (target && target->needs_32_bits) check_narrow(*source.model, source.name, target->name);
   settle_profile(options, target);
+  if (const auto& profile = options.profile)
+    detail::at_place(source.name,
+                     [&] { detail::check_state_fits(source.model->schema(), *profile); });
   return {*source.model, source.name, std::move(options)};
 }
 

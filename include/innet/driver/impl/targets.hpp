@@ -5,6 +5,7 @@
 #include <innet/codegen/cuda.hpp>
 #include <innet/codegen/tna.hpp>
 #include <innet/codegen/tna/layout.hpp>
+#include <innet/codegen/tna/state.hpp>
 #include <innet/codegen/xdp.hpp>
 #include <innet/driver/compile/job.hpp>
 #include <innet/driver/compile/microc.hpp>
@@ -18,6 +19,7 @@ inline void write_tna(TargetJob& job) {
   const TnaOptions options{job.name, job.profile.value()};
   job.add("main.p4", [&](std::ostream& out) { emit_tna(out, job.pipeline, options); });
   job.add("entries.py", [&](std::ostream& out) { emit_bfrt_entries(out, job.pipeline, options); });
+  job.state = tna::state_size(job.pipeline);
   job.pipeline = tna::lowered(job.pipeline, options.name, options.profile);
 }
 

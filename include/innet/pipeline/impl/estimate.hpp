@@ -66,6 +66,7 @@ INNET_API Fit estimate_fit(const Pipeline& pipeline, const Profile& profile,
                            const FrameOptions& options) {
   detail::validate(pipeline);
   if (profile.stages == 0) detail::fail("the profile has no stages");
+  detail::check_state_fits(pipeline.schema, profile);
   const Pipeline lowered = detail::lower_to_stages(pipeline, profile.range_bits);
   const detail::StagePlacer placer(lowered, profile, detail::frame_of(pipeline, options));
   const auto capacity = detail::stage_capacity(profile);
