@@ -96,8 +96,18 @@ inline void add_compile(CLI::App& app) {
               "intervals=N,code-bits=N,score-bits=N,scores=MIN:MAX")
       ->excludes("--nested-ifs", "--max-combinations", "--max-entries", "--action-bits",
                  "--slice-bits", "--profile", "--share");
+  static bool runs_compiler = false;
+  static CompilerOptions compiler;
+  command.flag("--run-compiler", runs_compiler,
+               "Write only what p4c-barefoot, on PATH, places in a Tofino, and report its figures");
+  command.preset("--compiler-tries", compiler.tries, "The most layouts to give that compiler")
+      ->check(CLI::Range(1, 100))
+      ->needs("--run-compiler");
+  command.preset("--compiler-seconds", compiler.seconds, "The time limit for each")
+      ->needs("--run-compiler");
   command.runs([] {
     options.verify = !unchecked;
+    if (runs_compiler) options.run_compiler = compiler;
     if (policy) options.policy = load_policy(*policy);
     if (headroom) options.headroom = parse_headroom(*headroom);
     if (rows)

@@ -12,6 +12,12 @@
 /// The whole way from a model or rules to a program. See docs/reference/compile.md.
 namespace innet {
 
+/// How to run the target's own compiler. See docs/reference/tna-control.md.
+struct CompilerOptions {
+  double seconds = 900;   ///< For each try. One that takes longer counts as refused.
+  std::size_t tries = 3;  ///< The most layouts to give it, the best first.
+};
+
 struct CompileOptions {
   std::string target;          ///< The name of one of `targets()`.
   std::string name = "innet";  ///< What the names in the program begin with.
@@ -28,6 +34,8 @@ struct CompileOptions {
   std::optional<std::string> directory{};
   /// Has the program act on each class. It turns on the confidence as `wants_confidence` says.
   std::optional<Policy> policy{};
+  /// Writes only a program that the target's compiler places, and adds its figures to the fit.
+  std::optional<CompilerOptions> run_compiler{};
 };
 
 /// The files include report.json and, for a model, report.html.

@@ -37,6 +37,7 @@ struct MapOptions {
   std::function<Pipeline(const Model&)> mapper{};
   /// Whether the tables give a confidence beside the label. See docs/reference/confidence.md.
   bool confidence = false;
+  std::function<bool(const Pipeline&)> accepts{};  ///< As in FitOptions, if there is a search.
 
   /// Whether any member is set that only innet's own mappers of models can follow.
   bool chooses_tables() const {

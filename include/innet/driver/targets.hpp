@@ -7,6 +7,9 @@
 
 namespace innet {
 
+struct Deployment;
+struct Policy;
+
 namespace detail {
 struct TargetJob;
 }
@@ -33,6 +36,12 @@ struct Target {
   bool needs_32_bits = false;  ///< Whether it refuses wider features.
   bool gives_confidence = false;
   bool takes_policy = false;
+  /// Throws Error for a policy that it cannot follow, before the long work of mapping.
+  void (*check_policy)(const Policy& policy) = nullptr;
+  /// Adds the files for a program with headroom. With null, headroom is refused.
+  void (*write_deployed)(detail::TargetJob& job, Deployment& deployment) = nullptr;
+  bool takes_nested_ifs = false;
+  bool has_compiler = false;  ///< Whether `run_compiler` can give its main.p4 to a Tofino's.
 };
 
 INNET_API std::span<const Target> targets();

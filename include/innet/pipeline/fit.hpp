@@ -64,10 +64,19 @@ struct Fit {
     std::string remedy{};               ///< What to change, in words.
   };
 
+  /// What the vendor's compiler gave the whole program.
+  struct Compiled {
+    std::size_t stages = 0;
+    std::size_t tcam_blocks = 0;
+    std::size_t sram_blocks = 0;
+    std::size_t refused = 0;  ///< The layouts that it refused before this one.
+  };
+
   std::string profile;
   std::vector<Stage> stages{};  ///< Those in use. If it does not fit, more than there are, maybe.
   std::vector<Use> totals{};    ///< Over the whole switch, for each Resource in order.
   std::optional<Shortfall> shortfall{};
+  std::optional<Compiled> compiled{};  ///< If `compile` was asked to run the compiler.
 
   bool fits() const { return !shortfall; }
   const Use& total(Resource resource) const { return totals[static_cast<std::size_t>(resource)]; }
@@ -126,6 +135,17 @@ inline std::string describe(const Fit& fit) {
     if (text.name != text.unit) line += detail::concat(" of ", text.name);
   }
   return line;
+}
+
+/// One line: what the compiler gave the program.
+inline std::string describe(const Fit::Compiled& used) {
+  return detail::concat(
+      "the compiler places it in ", used.stages, used.stages == 1 ? " stage" : " stages", ", with ",
+      used.tcam_blocks, used.tcam_blocks == 1 ? " block" : " blocks", " of TCAM and ",
+      used.sram_blocks, " of SRAM",
+      used.refused == 0 ? ""
+                        : detail::concat(", after it refused ", used.refused,
+                                         used.refused == 1 ? " other layout" : " other layouts"));
 }
 
 }  // namespace innet

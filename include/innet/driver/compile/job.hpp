@@ -30,8 +30,9 @@ struct TargetJob {
   std::string summary{};                                             ///< Whole lines.
   std::string written{};  ///< What to call the files, if they are too many to list.
 
-  /// An Error from `write` gets the source's name.
+  /// An Error from `write` gets the source's name, if there is one.
   void add(const std::string& file, const WriteFile& write) {
+    if (source.empty()) return files.add(file, write);
     files.add(file, [&](std::ostream& out) { at_place(source, [&] { write(out); }); });
   }
 };

@@ -3,6 +3,7 @@
 #include <innet/codegen/p4.hpp>
 #include <innet/driver/compile/job.hpp>
 #include <innet/driver/compile/policy_tables.hpp>
+#include <innet/driver/compile/reports.hpp>
 
 namespace innet::detail {
 
@@ -22,6 +23,14 @@ inline void write_v1model(TargetJob& job) {
   if (const auto program = p4::policy_program(job.pipeline, options))
     add_policy_tables(job.files, *program);
   note_state(job, job.pipeline, options);
+}
+
+inline void write_v1model_deployed(TargetJob& job, Deployment& deployment) {
+  const P4Options options = p4_options(deployment);
+  job.add("main.p4", [&](std::ostream& out) { emit_p4(out, job.pipeline, options); });
+  job.add("model.p4", [&](std::ostream& out) { emit_p4_control(out, job.pipeline, options); });
+  note_state(job, job.pipeline, options);
+  job.pipeline = add_deployment(job.files, deployment);
 }
 
 }  // namespace innet::detail

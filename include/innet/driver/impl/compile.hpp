@@ -7,6 +7,7 @@
 #include <innet/driver/compile/reports.hpp>
 #include <innet/driver/compile/rules.hpp>
 #include <innet/driver/compile/v1model.hpp>
+#include <innet/driver/tofino/compiler.hpp>
 #include <innet/io/model.hpp>
 #include <innet/io/rule_report.hpp>
 #include <innet/mapping/common/dispatch.hpp>
@@ -56,11 +57,27 @@ inline std::string headroom_text(const Headroom& room) {
   return concat(text, "code-bits=", join(room.code_bits, ":"));
 }
 
+/// Such as "--target a or b": those for which `member` is set.
+template <class Member>
+std::string targets_with(Member Target::*member) {
+  std::vector<std::string_view> names;
+  for (const Target& target : targets()) {
+    if (target.*member) names.push_back(target.name);
+  }
+  return "--target " + join(names, " or ");
+}
+
 /// One call of `compile`.
 class Compilation {
  public:
   Compilation(Compiled& result, CompileOptions& options)
-      : result_(result), options_(options), files_(result, options.directory) {}
+      : result_(result), options_(options), files_(result, options.directory) {
+    if (!options.run_compiler) return;
+    if (!target_.has_compiler) fail("--run-compiler needs ", targets_with(&Target::has_compiler));
+    settle_profile(options.map, &target_);
+    job_.profile = options.map.profile;
+    compiler_.emplace(*options.run_compiler, job_.profile.value());
+  }
 
   void of_model(const Source& source) {
     if (options_.policy && source.model) take_policy(*source.model, *options_.policy);
@@ -109,6 +126,7 @@ class Compilation {
       return find_shadowed(file.rules);
     });
     job_.rules = &file;
+    ask_compiler(job_.pipeline, fit);
     target_.write_rules(job_);
     std::optional<Pipeline> table;
     if (is_table) table = std::move(job_.pipeline);
@@ -127,14 +145,20 @@ class Compilation {
     if (can_give_confidence ? wants_confidence(model, policy) : policy.needs_confidence())
       options_.map.confidence = true;
     [[maybe_unused]] const PolicyTable checked(policy, {model.classes(), true, true});
-    if (is_v1model()) p4::check_ports(policy);
+    if (target_.check_policy != nullptr) target_.check_policy(policy);
     job_.policy = policy;
   }
 
   // Each `with_` maps, verifies and writes the program, and leaves the tables to report in the job.
 
   Mapped with_tables(const Source& source) {
+    if (compiler_) {
+      options_.map.accepts = [this](const Pipeline& pipeline) {
+        return compiler_.value().places(program_for(pipeline));
+      };
+    }
     Mapped mapped = map_model(source, std::move(options_.map), &target_);
+    ask_compiler(mapped.pipeline, mapped.fit);
     prove_and_score(mapped);
     job_.profile = mapped.options.profile;
     job_.pipeline = std::move(mapped.pipeline);
@@ -146,8 +170,10 @@ class Compilation {
 
   Mapped with_headroom(const Source& source, const Headroom& wanted) {
     const MapOptions& map = options_.map;
-    if (!is_v1model() || map.mapping > Mapping::encode || map.decision > planter::Decision::sum) {
-      fail("--headroom needs --target p4-v1model, the mapping \"encode\" and sums");
+    if (target_.write_deployed == nullptr || map.mapping > Mapping::encode ||
+        map.decision > planter::Decision::sum) {
+      fail("--headroom needs ", targets_with(&Target::write_deployed),
+           ", the mapping \"encode\" and sums");
     }
     if (map.max_combinations || map.max_entries || map.action_bits || map.slice_bits ||
         map.profile) {
@@ -161,21 +187,18 @@ class Compilation {
       mapped.pipeline = map_into(program, mapped.model);
     });
     prove_and_score(mapped);
-    const Pipeline pipeline = control::versioned(mapped.pipeline);
-    const Deployment deployment{program, control::SwitchTables(pipeline), pipeline.classes,
-                                job_.name, job_.policy};
-    const P4Options options = p4_options(deployment);
-    job_.add("main.p4", [&](std::ostream& out) { emit_p4(out, pipeline, options); });
-    job_.add("model.p4", [&](std::ostream& out) { emit_p4_control(out, pipeline, options); });
-    job_.pipeline = add_deployment(files_, deployment);
-    note_state(job_, pipeline, options);
-    result_.summary = concat(summary_of(pipeline, result_.verdict),
+    job_.pipeline = control::versioned(mapped.pipeline);
+    Deployment deployment{program, control::SwitchTables(job_.pipeline), job_.pipeline.classes,
+                          job_.name, job_.policy};
+    target_.write_deployed(job_, deployment);
+    result_.summary = concat(summary_of(job_.pipeline, result_.verdict),
                              "headroom: ", headroom_text(program.room), '\n');
     return mapped;
   }
 
   Mapped with_ifs(const Source& source) {
-    if (!is_v1model()) fail("--nested-ifs needs --target p4-v1model");
+    if (!target_.takes_nested_ifs)
+      fail("--nested-ifs needs ", targets_with(&Target::takes_nested_ifs));
     const MapOptions& map = options_.map;
     if (options_.headroom || options_.score || map.profile || map.mapping || map.match ||
         map.decision || map.max_entries) {
@@ -204,8 +227,22 @@ class Compilation {
     return mapped;
   }
 
-  /// Headroom and nested ifs are other forms of that one target's program.
-  bool is_v1model() const { return target_.name == "p4-v1model"; }
+  /// The main.p4 that the target would write for these tables.
+  std::string program_for(const Pipeline& pipeline) const {
+    Product scratch;
+    Destination files(scratch, std::nullopt);
+    const std::string no_source;  // The caller adds that to a message.
+    TargetJob job{files, no_source, job_.name, job_.profile, pipeline, job_.rules, job_.policy};
+    target_.write(job);
+    return std::move(scratch.files.at("main.p4"));
+  }
+
+  /// If the compiler is to be run: adds its figures to the fit, or throws its refusal.
+  void ask_compiler(const Pipeline& pipeline, std::optional<Fit>& fit) {
+    if (!compiler_) return;
+    fit.value().compiled = at_place(
+        result_.source, [&] { return compiler_.value().figures_for(program_for(pipeline)); });
+  }
 
   void prove_and_score(const Mapped& mapped) {
     if (options_.score) scored_ = options_.score(mapped);
@@ -238,6 +275,7 @@ class Compilation {
   Destination files_;
   TargetJob job_{files_, result_.source, options_.name};
   std::optional<Scored> scored_;
+  std::optional<TofinoCompiler> compiler_;
 };
 
 }  // namespace detail

@@ -135,6 +135,12 @@ inline FittedPipeline fit_model(const Model& model, const MapOptions& options,
     search.match = options.match;
     search.decision = options.decision;
     search.confidence = options.confidence;
+    if (options.accepts) {
+      search.accepts = [&](const Pipeline& pipeline) {
+        const bool is_allowed = entry_count(pipeline) <= options.max_entries.value_or(SIZE_MAX);
+        return !is_allowed || options.accepts(pipeline);  // One with too many is replaced below.
+      };
+    }
     auto found = map_to_fit(model, profile, search);
     if (!options.max_entries || entry_count(found.pipeline) <= *options.max_entries) return found;
   }
@@ -210,6 +216,7 @@ INNET_API std::string summary_of(const Pipeline& pipeline, const std::optional<V
 INNET_API std::string summary_of(const std::optional<Fit>& fit,
                                  const std::vector<std::string>& choices) {
   return concat(fit ? innet::describe(*fit) + '\n' : "",
+                fit && fit->compiled ? innet::describe(*fit->compiled) + '\n' : "",
                 choices.empty() ? "" : concat("layout: ", join(choices, ", "), '\n'));
 }
 

@@ -46,6 +46,11 @@ inline Markup fit_card(const Fit& fit) {
               innet::describe(fit));
 }
 
+inline Markup compiler_card(const Fit::Compiled& used) {
+  return card("Fit, by the compiler", "good", counted(used.stages, "stage", "stages"),
+              innet::describe(used));
+}
+
 inline Markup state_card(const StateSize& size) {
   const auto fitting = size.flow_bits > 0
                            ? counted(size.flows_that_fit(), "flow fits", "flows fit")
@@ -116,6 +121,7 @@ INNET_API void write_html_report(std::ostream& out, const Model& model, const Pi
   const auto& confusion = details.confusion;
   auto cards = html::verdict_card(pipeline, verdict);
   if (fit) cards += html::fit_card(*fit);
+  if (fit && fit->compiled) cards += html::compiler_card(*fit->compiled);
   if (details.state) cards += html::state_card(*details.state);
   if (confusion) cards += html::score_card(*confusion);
 
@@ -135,9 +141,9 @@ INNET_API void write_html_report(std::ostream& out, const Model& model, const Pi
              "<footer>Written by innet.{}</footer>\n</body></html>\n",
              title, html::Markup{std::string(detail::generated::report_style_css)}, title,
              html::sizes(pipeline), cards, sections,
-             fit ? " Stages and resources are an estimate; only the switch's own compiler can say "
-                   "for certain."
-                 : "")
+             fit && !fit->compiled ? " Stages and resources are an estimate; only the switch's "
+                                     "own compiler can say for certain."
+                                   : "")
              .source;
   detail::finish_output(out);
 }

@@ -88,6 +88,12 @@ inline Json report_on(const Fit& fit) {
             {"resources", report_on(fit.totals)},
             {"stages", Json::array()}};
   for (const Fit::Stage& stage : fit.stages) json["stages"].push_back(report_on(stage));
+  if (const auto& used = fit.compiled) {
+    json["compiled"] = {{"stages", used->stages},
+                        {"tcam_blocks", used->tcam_blocks},
+                        {"sram_blocks", used->sram_blocks},
+                        {"refused", used->refused}};
+  }
   if (const auto& lack = fit.shortfall) {
     json["shortfall"] = {{"resource", text_of(lack->resource).key},
                          {"stage", lack->stage},

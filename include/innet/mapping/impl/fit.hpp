@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include <innet/mapping/fit.hpp>
@@ -14,8 +15,12 @@ INNET_API FittedPipeline map_to_fit(const Model& model, const Profile& profile,
   if (options.decision > planter::Decision::sum && !detail::has_trees(model))
     detail::fail("only trees have a choice of decision");
   if (options.confidence) detail::check_confidence(model);
+  std::multimap<decltype(detail::rank({}, {})), detail::Layout> fitting;
   const auto attempt = [&](const detail::Layout& layout) {
-    return detail::fit_as_it_is(model, detail::lay_out(model, profile, layout, options), profile);
+    auto own =
+        detail::fit_as_it_is(model, detail::lay_out(model, profile, layout, options), profile);
+    if (own.fit.fits()) fitting.emplace(detail::rank(own.fit, layout), layout);
+    return own;
   };
   const detail::Layout plain{.key_bytes = profile.ternary_key_bytes,
                              .code_bytes = profile.action_bytes};
@@ -42,6 +47,12 @@ INNET_API FittedPipeline map_to_fit(const Model& model, const Profile& profile,
       }
     }
     if (detail::fullest_share(best.fit) > 3) break;  // Later rounds gain far less than the first.
+  }
+  if (options.accepts) {
+    for (const auto& [rank, layout] : std::exchange(fitting, {})) {
+      best = attempt(chosen = layout);
+      if (options.accepts(best.pipeline)) break;
+    }
   }
   for (const auto& [member, values, before, after] : knobs) {
     if (chosen.*member == plain.*member) continue;

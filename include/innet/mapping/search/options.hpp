@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,9 @@ struct FitOptions {
   /// Nearest neighbours may become a quadtree, and are otherwise refused.
   bool approximate = false;
   bool confidence = false;  ///< Whether the label has a confidence beside it.
+  /// Is asked about the layouts that fit by estimate, the best first, until it accepts one. If it
+  /// accepts none, the result is the last.
+  std::function<bool(const Pipeline&)> accepts{};
 };
 
 /// The layout that `map_to_fit` chose, and its estimate.
