@@ -143,7 +143,7 @@ inline void add_train(CLI::App& app) {
   command.preset("--seed", a.run.seed, "The same seed gives the same model")->check(check_decimal);
   command.runs([check_kind = add_kind_flags(command, a)] {
     check_kind();
-    if (state.any()) a.state = state.over(a.schema ? load_schema(*a.schema).state : std::nullopt);
+    if (state.any()) a.state = state.over(default_state(a));
     ProgressLine line;
     a.run.progress = [&](double done) {
       line.show("training, " + std::to_string(static_cast<int>(100 * done)) + '%');

@@ -13,6 +13,10 @@ struct Trained : Product {
   std::optional<train::SightScores> validation{};  ///< For a model of flows.
 };
 
+/// The state that a model gets if `options.state` is empty: its schema's, or else with `flows` what
+/// the switch that it is for can keep.
+INNET_API StateOptions default_state(const TrainOptions& options);
+
 /// `name` is what to call the rows.
 INNET_API Trained train_model(const Dataset& all, const TrainOptions& options,
                               const std::string& name = "rows");

@@ -89,7 +89,13 @@ inline DatasetOptions dataset_options(const TrainOptions& a) {
   options.integers =
       a.searches() || !a.kind_is({"tree", "forest", "boost", "isolation", "bernoulli", "bnn"});
   if (a.schema) options.schema = load_schema(*a.schema);
+  if (a.state && options.schema) options.schema->state = a.state;
   return options;
+}
+
+inline StateOptions state_for_switch(const TrainOptions& a) {
+  const auto profile = searched_profile(a);
+  return profile && limits_state(*profile) ? tofino_state(*profile) : StateOptions();
 }
 
 inline CaptureOptions capture_options(const TrainOptions& a) {
@@ -103,8 +109,10 @@ inline CaptureOptions capture_options(const TrainOptions& a) {
     fail("--ignore ", quote(name), " is not one of the default packet fields");
   }
   // A model of flows states even the default, since the idle time gives its fields their meaning.
-  if (a.flows && !options.schema.state) options.schema.state.emplace();
+  if (a.flows && !options.schema.state) options.schema.state = state_for_switch(a);
   if (a.state) options.schema.state = a.state;
+  if (const auto profile = a.flows ? searched_profile(a) : std::nullopt)
+    check_state_fits(options.schema, *profile);  // Before the captures are read.
   return options;
 }
 
@@ -195,6 +203,11 @@ inline void write_trained(Trained& result, const TrainOptions& a, const Fit* fit
 }
 
 }  // namespace detail
+
+INNET_API StateOptions default_state(const TrainOptions& a) {
+  const auto stated = a.schema ? load_schema(*a.schema).state : std::nullopt;
+  return stated.value_or(a.flows ? detail::state_for_switch(a) : StateOptions());
+}
 
 INNET_API Trained train_model(const Dataset& all, const TrainOptions& a, const std::string& name) {
   detail::check_training(a);

@@ -234,8 +234,16 @@ class StateSchedule {
 inline constexpr std::size_t most_tofino_slots = 65'536;
 /// The program compares times within a quarter of its clock's 78 hours.
 inline constexpr double most_tofino_idle_seconds = 14'400;
-/// What training for a Tofino gives a model, unless it is told otherwise.
-inline constexpr StateOptions tofino_state{most_tofino_slots, most_tofino_slots / 4, 1};
+
+/// The state to train for, unless the user gives another. On a part of a Tofino it is smaller, so
+/// that the flows' owners leave a third of their stage's memory.
+inline StateOptions tofino_state(const Profile& profile = {}) {
+  auto slots = most_tofino_slots;
+  while (slots > 4 &&
+         3 * register_blocks(slots, StateSchedule::owner_bits) > 2 * profile.sram_blocks)
+    slots /= 2;
+  return {slots, slots / 4, 1};
+}
 
 /// Throws Error, with the flags to give, unless a Tofino can keep state of this size.
 inline void check_tofino_state(const StateSchedule& state) {
@@ -249,9 +257,9 @@ inline void check_tofino_state(const StateSchedule& state) {
   const auto& [flows, hosts, ways, idle] = state.options();
   if (ways > 1) refuse(ways, "ways", "--ways", 1);
   if (state.has(Scope::flow) && flows > most_tofino_slots)
-    refuse(flows, "flow slots", "--flow-slots", tofino_state.flow_slots);
+    refuse(flows, "flow slots", "--flow-slots", tofino_state().flow_slots);
   if (state.has(Scope::host) && hosts > most_tofino_slots)
-    refuse(hosts, "host slots", "--host-slots", tofino_state.host_slots);
+    refuse(hosts, "host slots", "--host-slots", tofino_state().host_slots);
   if (idle > most_tofino_idle_seconds)
     refuse(idle, "idle seconds", "--idle-seconds", most_tofino_idle_seconds);
   if (has.empty()) return;

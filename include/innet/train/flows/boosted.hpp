@@ -33,21 +33,31 @@ class BoostedSearch {
   }
 
   /// Drops a quarter of the fields at a time, and keeps the fewest that score about as well as any.
-  void choose_fields(const train::Run& run) {
+  /// Only fields that have room count.
+  void choose_fields(const StateRoom& room, const train::Run& run) {
     constexpr double hopeless = 0.03;  // So far below the best, fewer fields will not recover.
     constexpr double rounds = 8;       // For the progress alone.
     const auto done = [](std::size_t round) { return std::min(1.0, share(round, rounds)); };
     std::vector<std::vector<Splittable>> tried;
     std::vector<double> merits;
-    for (auto fields = fields_;;) {
-      const auto round = tried.size();
+    const Schema& schema = data_.rows.schema();
+    auto fields = fields_;
+    std::erase_if(fields, [&](const Splittable& field) {
+      return !FieldChooser(schema, problem_.columns, {}, room).has_room({field});
+    });
+    if (fields.empty()) fail("the switch has no room for any of these fields");
+    for (std::size_t round = 0;; ++round) {
       FieldChooser::Gains gains;
-      merits.push_back(
-          try_out(fields, most_.max_leaves, portion(run, done(round), done(round + 1)), &gains));
-      tried.push_back(fields);
-      if (gains.empty() || fields.size() == 1 || merits.back() < best_of(merits) - hopeless) break;
-      const FieldChooser chooser(data_.rows.schema(), problem_.columns, std::move(gains));
-      chooser.thin(fields, fields.size() * 3 / 4);
+      const double merit =
+          try_out(fields, most_.max_leaves, portion(run, done(round), done(round + 1)), &gains);
+      const bool is_last = gains.empty() || fields.size() == 1;
+      const FieldChooser chooser(schema, problem_.columns, std::move(gains), room);
+      if (is_last || chooser.has_room(fields)) {
+        merits.push_back(merit);
+        tried.push_back(fields);
+        if (is_last || merit < best_of(merits) - hopeless) break;
+      }
+      chooser.thin(fields);
       if (round == 0) chooser.narrow(fields);
     }
     while (merits.back() < best_of(merits) - near_equal) merits.pop_back();

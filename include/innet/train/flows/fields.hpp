@@ -1,13 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <vector>
 
-#include <innet/flow/plan.hpp>
 #include <innet/train/boost/bins.hpp>
 #include <innet/train/common/common.hpp>
+#include <innet/train/flows/room.hpp>
 
 /// Which fields a model of flows keeps, and how wide they are.
 namespace innet::detail::training {
@@ -61,8 +62,13 @@ class FieldChooser {
   /// For each column and each of its edges.
   using Gains = std::vector<std::vector<double>>;
 
-  FieldChooser(const Schema& schema, const std::vector<BinnedColumn>& columns, Gains gains)
-      : schema_(schema), columns_(columns), gains_(std::move(gains)) {}
+  FieldChooser(const Schema& schema, const std::vector<BinnedColumn>& columns, Gains gains,
+               const StateRoom& room)
+      : schema_(schema), columns_(columns), gains_(std::move(gains)), room_(room) {}
+
+  bool has_room(const std::vector<Splittable>& fields) const {
+    return room_.holds(schema_of(fields, fields.size()));
+  }
 
   /// Takes from each field the high bits that brought only a little of its gain.
   void narrow(std::vector<Splittable>& fields) const {
@@ -82,18 +88,24 @@ class FieldChooser {
     }
   }
 
-  /// Leaves at most `count` fields. The one that gains least for its bits goes first, and one that
-  /// gains nothing does not stay.
-  void thin(std::vector<Splittable>& fields, std::size_t count) const {
+  /// Drops a quarter of the fields. The one that gains least for its bits goes first, and one that
+  /// gains nothing does not stay. If the switch has no room for their state, it drops no header
+  /// field that gains anything, and no more than it must.
+  void thin(std::vector<Splittable>& fields) const {
+    const auto count = fields.size() * 3 / 4;
+    const bool is_crowded = !has_room(fields);
     // Even a header field, which has no state, costs each packet a lookup.
     constexpr double lookup_bits = 16;
     while (fields.size() > 1) {
       const auto all_bits = state_bits(fields, fields.size());
       std::vector<double> worths(fields.size());
-      for (std::size_t f = 0; f < fields.size(); ++f)
+      for (std::size_t f = 0; f < fields.size(); ++f) {
         worths[f] = gain_of(fields[f]) / (lookup_bits + all_bits - state_bits(fields, f));
+        const bool is_header = find_state_field(feature_of(fields[f]).field) == nullptr;
+        if (is_crowded && is_header && worths[f] > 0) worths[f] = HUGE_VAL;
+      }
       const auto least = std::min_element(worths.begin(), worths.end());
-      if (fields.size() <= count && *least > 0) return;
+      if (*least > 0 && (fields.size() <= count || (is_crowded && has_room(fields)))) return;
       fields.erase(fields.begin() + (least - worths.begin()));
     }
   }
@@ -109,19 +121,25 @@ class FieldChooser {
     return narrowed_above(schema_.features[field.column], usable == 0 ? 0 : edges[usable - 1]);
   }
 
-  /// For one flow and one host. Fields share cells, so each costs only what the others do not need.
-  unsigned state_bits(const std::vector<Splittable>& fields, std::size_t without) const {
+  Schema schema_of(const std::vector<Splittable>& fields, std::size_t without) const {
     Schema schema;
+    schema.state = schema_.state;
     for (std::size_t f = 0; f < fields.size(); ++f) {
       if (f != without) schema.features.push_back(feature_of(fields[f]));
     }
-    const StatePlan plan(schema);
-    return plan.flow_bits() + plan.host_bits();
+    return schema;
+  }
+
+  /// For one flow and one host. Fields share cells, so each costs only what the others do not need.
+  unsigned state_bits(const std::vector<Splittable>& fields, std::size_t without) const {
+    const Schema schema = schema_of(fields, without);
+    return room_.bits(schema, Scope::flow) + room_.bits(schema, Scope::host);
   }
 
   const Schema& schema_;
   const std::vector<BinnedColumn>& columns_;
   Gains gains_;
+  const StateRoom& room_;
 };
 
 }  // namespace innet::detail::training

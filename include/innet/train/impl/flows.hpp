@@ -16,11 +16,13 @@ inline train::FlowResult flow_result(const Validated& chosen, const CaptureSplit
   const auto trees = chosen.model.trees.size();
   std::size_t leaves = 0;
   for (const auto& tree : chosen.model.trees) leaves += (tree.nodes.size() + 1) / 2;
-  const StatePlan plan(result.model.schema());
+  const auto bits = [&](Scope scope) {
+    return StateRoom(options.profile).bits(result.model.schema(), scope);
+  };
   result.notes.push_back(
       concat(trees, chosen.model.probability == Probability::softmax ? " boosted" : "",
              trees == 1 ? " tree, " : " trees, ", leaves, leaves == 1 ? " leaf" : " leaves",
-             "; a switch needs ", plan.flow_bits(), " bits for each flow, and ", plan.host_bits(),
+             "; a switch needs ", bits(Scope::flow), " bits for each flow, and ", bits(Scope::host),
              " for each host"));
   const auto& [whole, late, slotless] = chosen.scores;
   result.notes.push_back(splits.count() == 0
@@ -55,6 +57,7 @@ INNET_API FlowResult best_for_flows(const FlowDataset& data, const FlowOptions& 
   using namespace detail::training;
   const auto& profile = options.profile;
   if (!options.boosts && !profile) detail::fail("a search among forests needs a profile");
+  if (profile) detail::check_state_fits(data.rows.schema(), *profile);
   const CaptureSplits splits(data, options.folds);
   const Shape most{0, options.max_trees.value_or(7), options.max_depth,
                    options.max_leaves.value_or(1024)};
@@ -67,7 +70,7 @@ INNET_API FlowResult best_for_flows(const FlowDataset& data, const FlowOptions& 
   const double boosting = profile ? 0.5 : 1;  // The share of the progress bar before any forest.
   // For a forest, boosting only chooses the fields, and so has its own sizes.
   BoostedSearch search(data, splits, options.boosts ? options : FlowOptions());
-  if (options.narrows) search.choose_fields(portion(run, 0, 0.7 * boosting));
+  if (options.narrows) search.choose_fields(StateRoom(profile), portion(run, 0, 0.7 * boosting));
   std::optional<Validated> chosen;
   bool is_cut_short = true;
   if (options.boosts) {
