@@ -14,8 +14,7 @@
     const bit<8> RENEWED = 8;  // Its own, but idle for too long. It begins again.
 
     action read_clock() {
-        meta.now[31:4] = parsed.global_tstamp[47:20];
-        meta.coarse_now = (int<16>) parsed.global_tstamp[47:32];
+        meta.now = (int<32>) parsed.global_tstamp[47:16] & -16;
     }
 #if INNET_READS_DIRECTION
 

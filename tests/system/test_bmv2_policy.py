@@ -241,7 +241,7 @@ FEW = [
     feature("flow.len.max", "u16"),
     feature("host.len.prev", "u16"),
 ]
-SMALL = {"features": FEW, "state": {"flow_slots": 32, "host_slots": 16}}
+SMALL = {"features": FEW, "state": {"flow_slots": 32, "host_slots": 16, "ways": 1}}
 
 
 def test_without_a_policy_the_label_goes_in_the_mac(tmp_path):

@@ -174,9 +174,3 @@ def test_a_schema_sizes_the_state_and_a_flag_overrides_it(tmp_path):
 def test_bad_sizes_are_refused(options, words, tmp_path):
     (tmp_path / "c.pcap").write_bytes(PCAP_HEADER)
     assert words in refusal("features", tmp_path / "c.pcap", *options)
-
-
-def test_tofino_refuses_state_of_the_default_size(tmp_path):
-    model = stump_model(tmp_path, [field("flow.packets")])
-    message = refusal("compile", model, "--target", "p4-tna", "-o", tmp_path / "out")
-    assert message.rstrip().endswith("give --ways 1 --flow-slots 65536")

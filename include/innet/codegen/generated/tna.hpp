@@ -747,12 +747,13 @@ inline constexpr std::string_view tna_slots_p4 = R"innet(
     Register<int<16>, bit<INNET_INDEX_BITS>>(INNET_SLOTS) INNET_SCOPE_touched;
     RegisterAction<int<16>, bit<INNET_INDEX_BITS>, bit<16>>(INNET_SCOPE_touched) INNET_SCOPE_toucher = {
         void apply(inout int<16> cell, out bit<16> result) {
-            if (meta.coarse_now - cell - INNET_LATEST > 0 || meta.coarse_now - cell - INNET_EARLIEST < 0) {
+            if ((int<16>) meta.now[31:16] - cell > INNET_LATEST ||
+                    (int<16>) meta.now[31:16] - cell < INNET_EARLIEST) {
                 result = (bit<16>) STALE;
             } else {
                 result = (bit<16>) RECENT;
             }
-            cell = meta.coarse_now - 0x4000;
+            cell = (int<16>) meta.now[31:16] - 0x4000;
         }
     };
     action touch_INNET_SCOPE() {
@@ -765,24 +766,26 @@ inline constexpr std::string_view tna_slots_p4 = R"innet(
     Register<owner_t, bit<INNET_INDEX_BITS>>(INNET_SLOTS) INNET_SCOPE_owners;
     RegisterAction<owner_t, bit<INNET_INDEX_BITS>, bit<8>>(INNET_SCOPE_owners) INNET_SCOPE_taker = {
         void apply(inout owner_t cell) {
-            cell.tag = meta.INNET_SCOPE_tag;
+            cell.tag = (int<32>) meta.INNET_SCOPE_tag;
             cell.latest = meta.now;
         }
     };
     RegisterAction<owner_t, bit<INNET_INDEX_BITS>, bit<8>>(INNET_SCOPE_owners) INNET_SCOPE_wrap_claimer = {
         void apply(inout owner_t cell, out bit<8> result) {
-            result = this.predicate(meta.now - cell.latest - IDLE > 0, cell.tag == meta.INNET_SCOPE_tag);
-            if (meta.now - cell.latest - IDLE > 0 || cell.tag == meta.INNET_SCOPE_tag) {
-                cell.tag = meta.INNET_SCOPE_tag;
+            result = this.predicate(meta.now - cell.latest > IDLE,
+                                    cell.tag == (int<32>) meta.INNET_SCOPE_tag);
+            if (meta.now - cell.latest > IDLE || cell.tag == (int<32>) meta.INNET_SCOPE_tag) {
+                cell.tag = (int<32>) meta.INNET_SCOPE_tag;
                 cell.latest = max(cell.latest, meta.now);
             }
         }
     };
     RegisterAction<owner_t, bit<INNET_INDEX_BITS>, bit<8>>(INNET_SCOPE_owners) INNET_SCOPE_middle_claimer = {
         void apply(inout owner_t cell, out bit<8> result) {
-            result = this.predicate(meta.now - cell.latest - IDLE > 0, cell.tag == meta.INNET_SCOPE_tag);
-            if (meta.now - cell.latest - IDLE > 0 || cell.tag == meta.INNET_SCOPE_tag) {
-                cell.tag = meta.INNET_SCOPE_tag;
+            result = this.predicate(meta.now - cell.latest > IDLE,
+                                    cell.tag == (int<32>) meta.INNET_SCOPE_tag);
+            if (meta.now - cell.latest > IDLE || cell.tag == (int<32>) meta.INNET_SCOPE_tag) {
+                cell.tag = (int<32>) meta.INNET_SCOPE_tag;
                 cell.latest = (int<32>) max((bit<32>) cell.latest, (bit<32>) meta.now);
             }
         }
@@ -801,7 +804,7 @@ inline constexpr std::string_view tna_slots_p4 = R"innet(
     table claim_INNET_SCOPE {
         key = {
             meta.INNET_SCOPE_age: ternary;
-            meta.now[31:30]: ternary;
+            meta.now[31:30]: ternary @name("quarter");
         }
         size = 4;
         actions = { take_INNET_SCOPE; claim_INNET_SCOPE_near_wrap; claim_INNET_SCOPE_near_middle; NoAction; }
@@ -835,8 +838,7 @@ inline constexpr std::string_view tna_state_p4 = R"innet(
     const bit<8> RENEWED = 8;  // Its own, but idle for too long. It begins again.
 
     action read_clock() {
-        meta.now[31:4] = parsed.global_tstamp[47:20];
-        meta.coarse_now = (int<16>) parsed.global_tstamp[47:32];
+        meta.now = (int<32>) parsed.global_tstamp[47:16] & -16;
     }
 #if INNET_READS_DIRECTION
 

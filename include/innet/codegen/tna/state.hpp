@@ -36,13 +36,14 @@ class StateWriter {
   void declare_types() const {
     if (state_.empty()) return;
     out_.open("struct owner_t");
-    out_.line("bit<32> tag;");
+    out_.line("int<32> tag;");
     out_.line("int<32> latest;  // The time of its latest packet.");
     out_.close();
     out_.line();
     for (const StateMember& member : members_) {
-      if (member.is_solitary)
-        out_.line("@pa_solitary(\"ingress\", \"meta.", name_of(member), "\")");
+      if (member.container == 0) continue;
+      const auto place = concat("(\"ingress\", \"meta.", name_of(member), "\"");
+      out_.line("@pa_solitary", place, ") @pa_container_size", place, ", ", member.container, ")");
     }
   }
 
@@ -66,8 +67,8 @@ class StateWriter {
     out_.line();
     for (const Call& call : calls()) {
       if (call.action.empty()) continue;
-      out_.line("@stage(", call.stage, ") table ", call.table, " { actions = { ", call.action,
-                "; } const default_action = ", call.action, "(); }");
+      out_.line("@stage(", call.stage, ") table ", call.table, " { size = 1; actions = { ",
+                call.action, "; } const default_action = ", call.action, "(); }");
     }
   }
 

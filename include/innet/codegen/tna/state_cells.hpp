@@ -67,16 +67,15 @@ class CellWriter {
   void write_action(const Case& own) const {
     const auto alu = concat(name_, "_", own.name);
     const Slice result{"result", cell_.cell_bits()};
-    out_.open("RegisterAction<", cell_type(), ", ", index_type(), ", ", p4::bits(result.width),
-              ">(", name_, "_cells) ", alu, " =");
-    out_.open("void apply(inout ", cell_type(), " cell, out ", p4::bits(result.width), " result)");
+    out_.open("RegisterAction<", cell_type(), ", ", index_type(), ", ", cell_type(), ">(", name_,
+              "_cells) ", alu, " =");
+    out_.open("void apply(inout ", cell_type(), " cell, out ", cell_type(), " result)");
     cell_.is_gap() ? write_gap(own) : write_fold(own);
     out_.close();
     out_.close(";");
 
     out_.open("action ", own.name, "_", name_, "()");
-    out_.line(p4::bits(result.width), " result = ", alu, ".execute(",
-              slot_index(field_.scope, slots_), ");");
+    out_.line(cell_type(), " result = ", alu, ".execute(", slot_index(field_.scope, slots_), ");");
     const auto value = result.part(cell_.is_gap() ? 4 : 0, cell_.value_bits());
     if (cell_.is_kept) write_copy(out_, {state_member(field_.name), value.width}, value);
     for (const auto* keys : {&cell_.keys, &cell_.cut_keys}) {
@@ -126,8 +125,8 @@ class CellWriter {
     if (own.is_new) return out_.line("cell = meta.now;");
     const auto most = 16 * low_bits(cell_.width);
     out_.open("if (meta.now - cell > 0)");
-    out_.line("if (meta.now - cell - ", most, " > 0) { result = ", most,
-              "; } else { result = (bit<32>) (meta.now - cell); }");
+    out_.line("if (meta.now - cell > ", most, ") { result = ", most,
+              "; } else { result = meta.now - cell; }");
     out_.line("cell = meta.now;");
     out_.close();
   }

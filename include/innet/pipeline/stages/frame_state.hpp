@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,14 +14,15 @@ namespace innet::detail {
 struct StateMember {
   std::string name;  ///< With an underscore for each dot.
   unsigned width;
-  bool is_solitary = false;  ///< Whether it must share its container with no other field.
+  /// The size of a container that it must have to itself, or 0 if the compiler may choose. Tables
+  /// that write one container cannot share a stage, and an ALU reads 32 bits only from one.
+  unsigned container = 0;
   bool is_signed = false;
 };
 
 inline std::vector<StateMember> members_of(const StateSchedule& state) {
   if (state.empty()) return {};
-  std::vector<StateMember> members{
-      {"now", 32, false, true}, {"coarse_now", 16, true, true}, {"ip_version", 8}};
+  std::vector<StateMember> members{{"now", 32, 32, true}, {"ip_version", 8}};
   for (unsigned word = 0; word < 4; ++word) {
     members.push_back({concat("source_", word), 32});
     if (state.has(Scope::flow)) members.push_back({concat("destination_", word), 32});
@@ -29,14 +31,15 @@ inline std::vector<StateMember> members_of(const StateSchedule& state) {
     members.push_back({std::string(field->name), field->width});
   for (const Scope scope : state.scopes()) {
     for (const auto* name : {"_place", "_tag"})
-      members.push_back({concat(name_of(scope), name), 32});
+      members.push_back({concat(name_of(scope), name), 32, 32});
     for (const auto* name : {"_age", "_claim"})
-      members.push_back({concat(name_of(scope), name), 8, true});
+      members.push_back({concat(name_of(scope), name), 8, 8});
   }
   if (state.reads_direction())
-    members.insert(members.end(), {{"hash_excess", 32}, {"direction", 8, true}});
+    members.insert(members.end(), {{"hash_excess", 32}, {"direction", 8, 8}});
   for (const StateCell& cell : state.cells()) {
-    if (cell.is_kept) members.push_back({std::string(cell.field.name), cell.value_bits(), true});
+    if (cell.is_kept)
+      members.push_back({std::string(cell.field.name), cell.value_bits(), cell.cell_bits()});
   }
   return members;
 }
@@ -67,7 +70,8 @@ inline void add_state(Frame& frame, const StateSchedule& state) {
     const auto own = slot_stages(scope);
     const auto slots = state.slots(scope);
     const auto name = [&](const char* part) { return concat(name_of(scope), " ", part); };
-    add(name("hashes"), own.hash, {{tables, 2}, {exact_key, 96}, {action_data, 8}});
+    add(name("hashes"), own.hash,
+        {{tables, 2}, {exact_key, scope == Scope::flow ? 96 : 48}, {action_data, 8}});
     add(name("place"), own.order());
     add(name("age"), own.touch(),
         {{sram, register_blocks(slots, StateSchedule::touch_bits)},
@@ -87,8 +91,10 @@ inline void add_state(Frame& frame, const StateSchedule& state) {
       frame.key_written.at(f) = cell.stage + 1;
     }
   }
-  for (const StateMember& member : members_of(state))
-    ++frame.ingress_containers.at(member.width > 16 ? 2 : member.width > 8 ? 1 : 0);
+  for (const StateMember& member : members_of(state)) {
+    const auto bits = std::max(member.width, member.container);
+    ++frame.ingress_containers.at(bits > 16 ? 2 : bits > 8 ? 1 : 0);
+  }
 }
 
 }  // namespace innet::detail

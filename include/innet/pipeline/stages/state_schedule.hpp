@@ -146,8 +146,13 @@ class StateSchedule {
 
  private:
   static constexpr std::size_t alus_in_a_stage = 4;
-  /// Of a stage's 80 blocks, 48 have the map RAM that a register or a counter needs.
-  static constexpr std::size_t blocks_in_a_stage = 44;
+
+  /// Each ALU has two rows of six blocks. A larger register takes the rows of the ALUs below it.
+  std::size_t alus_for(Scope scope, unsigned bits) const {
+    constexpr std::size_t blocks = 12;
+    return std::min(alus_in_a_stage,
+                    round_up(register_blocks(slots(scope), bits), blocks) / blocks);
+  }
 
   void choose_cells(const Schema& schema) {
     std::array<unsigned, state_fields.size() + 1> widths{};  // The last is for any other name.
@@ -194,30 +199,16 @@ class StateSchedule {
       return chain(a.field.name) > chain(b.field.name);
     });
 
-    struct Taken {
-      std::size_t alus = 0;
-      std::size_t blocks = 0;
-    };
-    std::vector<Taken> taken(slot_stages(Scope::flow).folds() + 2 * cells_.size() + 1);
-    const auto take = [&](std::size_t stage, std::size_t blocks) {
-      taken[stage] = {taken[stage].alus + 1, taken[stage].blocks + blocks};
-    };
-    for (const Scope scope : scopes()) {
-      take(slot_stages(scope).claim(), register_blocks(slots(scope), owner_bits));
-      taken[slot_stages(scope).folds()].blocks += counter_blocks;
-    }
+    std::vector<std::size_t> taken(slot_stages(Scope::flow).folds() + cells_.size());
+    if (has_flows_) taken[slot_stages(Scope::flow).claim()] = alus_for(Scope::flow, owner_bits);
     for (StateCell& cell : cells_) {
       cell.stage = slot_stages(cell.field.scope).folds();
       for (const auto name : {cell.field.input, cell.field.condition.field}) {
         if (const StateCell* read = find(name)) cell.stage = std::max(cell.stage, read->stage + 1);
       }
-      const auto blocks = register_blocks(slots(cell.field.scope), cell.cell_bits());
-      const auto is_full = [&](const Taken& own) {
-        return own.alus == alus_in_a_stage ||
-               (own.alus > 0 && own.blocks + blocks > blocks_in_a_stage);
-      };
-      while (is_full(taken[cell.stage])) ++cell.stage;
-      take(cell.stage, blocks);
+      const auto alus = alus_for(cell.field.scope, cell.cell_bits());
+      while (taken.at(cell.stage) + alus > alus_in_a_stage) ++cell.stage;
+      taken[cell.stage] += alus;
     }
     std::stable_sort(cells_.begin(), cells_.end(),
                      [](const StateCell& a, const StateCell& b) { return a.stage < b.stage; });
