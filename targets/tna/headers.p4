@@ -6,13 +6,14 @@ const bit<16> IP_GROWTH = UDP_GROWTH + 20;
 #include "../p4/requests.p4"
 const bit<8> UDP = 17;
 
-// What the parser found. A packet is dropped, not misread, if it is left UNREAD.
+// What the parser found. A packet that it might misread is left UNREAD.
 const bit<8> UNREAD = 0;
-const bit<8> A_REQUEST = 1;
+const bit<8> A_REQUEST = 1;  // By its EtherType. If it is whole, `hdr.reply` is valid.
 #if INNET_READS_HEADERS
 const bit<8> A_PACKET = 2;
-/// A_PACKET, if the model labels such frames too.
-const bit<8> NOT_IP = INNET_NOT_IP;
+#if INNET_ONLY_IP
+const bit<8> NOT_IP = 3;
+#endif
 
 const bit<8> TCP = 6;
 const PortId_t OUT_PORT = 1;  // For all but replies.
@@ -68,8 +69,6 @@ header udp_t {
     bit<16> checksum;
 }
 
-// INNET_FEATURE_TYPES: a header for each size of feature in a request.
-
 header reply_t {
     // INNET_REPLY_MEMBERS
 }
@@ -101,15 +100,16 @@ struct headers_t {
     tcp_t tcp;
     udp_t udp;
     reply_t reply;
-    // A request's features. They are never emitted.
-    // INNET_FEATURE_HEADERS
 }
 
 // INNET_STATE_TYPES
+// INNET_KEYS_APART: pragmas.
 struct ingress_metadata_t {
     bit<8> kind;
+#if INNET_READS_VLAN
     bit<16> vlan;  // The priority, DEI and ID of the first tag that is not 802.1ad's.
     bit<1> has_vlan;
+#endif
     // INNET_INGRESS_MEMBERS
 }
 

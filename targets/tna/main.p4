@@ -36,7 +36,6 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
         hdr.udp.destination = hdr.udp.source;
         hdr.udp.source = REQUEST_PORT;
         hdr.udp.checksum = 0;
-        hdr.reply.setValid();
         tm.ucast_egress_port = intrinsic.ingress_port;
 #if INNET_HAS_EGRESS
         hdr.bridge.result_goes = IN_REPLY;
@@ -48,17 +47,18 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
 
     action forward() {
         tm.ucast_egress_port = OUT_PORT;
+        hdr.ethernet.source[INNET_MAC_BITS - 1:0] = 0;  // The result goes here.
 #if !INNET_HAS_EGRESS
         tm.bypass_egress = 1;
 #endif
     }
-#endif
-#if INNET_ONLY_IP
 
     action forward_unlabelled() {
-        forward();
+        meta.kind = UNREAD;
+        tm.ucast_egress_port = OUT_PORT;
+        tm.bypass_egress = 1;
 #if INNET_HAS_EGRESS
-        hdr.bridge.result_goes = 2;  // Nowhere.
+        hdr.bridge.setInvalid();
 #endif
     }
 #endif
@@ -67,23 +67,22 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
     // INNET_INGRESS_TABLES
 
     apply {
-        if (parsed.parser_err != PARSER_ERROR_OK || meta.kind == UNREAD) {
-            drop();
-        } else if (meta.kind == A_REQUEST) {
-            // INNET_ANSWER: checks the request, calls `answer`, and finishes the keys.
-#if INNET_ONLY_IP
-        } else if (meta.kind == NOT_IP) {
+        if (hdr.reply.isValid() && parsed.parser_err == PARSER_ERROR_OK) {
+            answer();
+#if INNET_READS_HEADERS
+        } else if (meta.kind == A_PACKET && parsed.parser_err == PARSER_ERROR_OK) {
+            // INNET_READ_FIELDS
+            forward();
+        } else if (meta.kind != A_REQUEST) {
             forward_unlabelled();
 #endif
-#if INNET_READS_HEADERS
         } else {
-            forward();
-            // INNET_READ_FIELDS
-#endif
+            drop();
         }
         // INNET_TRACK: adds the packet to its host and its flow.
-        // INNET_INGRESS_STEPS
+        // INNET_FLOAT_KEYS
         // INNET_CHECK_KEYS
+        // INNET_INGRESS_STEPS
 #if !INNET_HAS_EGRESS
         // INNET_PUT_RESULT
 #endif

@@ -7,8 +7,10 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         packet.extract(intrinsic);
         packet.advance(PORT_METADATA_SIZE);
         meta.kind = UNREAD;
+#if INNET_READS_VLAN
         meta.vlan = 0;
         meta.has_vlan = 0;
+#endif
         // INNET_START_INGRESS_MEMBERS
 #if INNET_HAS_EGRESS
         hdr.bridge.setValid();
@@ -16,9 +18,7 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         // INNET_START_BRIDGE_MEMBERS
 #endif
         packet.extract(hdr.ethernet);
-        transition tags;
-    }
-    state tags {
+#if INNET_READS_VLAN
         transition select(packet.lookahead<bit<16>>()) {
             0x88a8: service_tag;
             0x8100: first_tag;
@@ -28,27 +28,56 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state service_tag {
         packet.extract(hdr.vlan.next);
-        transition tags;
-    }
-    state first_tag {
-        packet.extract(hdr.vlan.next);
-        meta.vlan = hdr.vlan.last.tag;
-        meta.has_vlan = 1;
-        transition later_tags;
-    }
-    state later_tags {
         transition select(packet.lookahead<bit<16>>()) {
-            0x88a8: later_tag;
-            0x8100: later_tag;
-            0x9100: later_tag;
+            0x88a8: service_tag;
+            0x8100: first_tag;
+            0x9100: first_tag;
             default: network;
         }
     }
-    state later_tag {
+    state first_tag {
+        meta.vlan = packet.lookahead<bit<32>>()[15:0];
+        meta.has_vlan = 1;
+        transition tag;
+    }
+#else
+        transition select(packet.lookahead<bit<16>>()) {
+            0x88a8: tag;
+            0x8100: tag;
+            0x9100: tag;
+            default: network;
+        }
+    }
+#endif
+    state tag {
         packet.extract(hdr.vlan.next);
-        transition later_tags;
+        transition select(packet.lookahead<bit<16>>()) {
+            0x88a8: tag;
+            0x8100: tag;
+            0x9100: tag;
+            default: network;
+        }
+    }
+    state network {
+        packet.extract(hdr.ether_type);
+        transition select(hdr.ether_type.value) {
+            REQUEST: request_ipv4;
+#if INNET_READS_HEADERS
+            0x0800: ipv4;
+            0x86dd: ipv6;
+            0x8847: accept;  // MPLS
+            0x8848: accept;
+            0x8864: pppoe;
+            0x894f: accept;  // NSH
+            0 .. 0x05ff: llc;
+            default: not_ip;
+#else
+            default: accept;
+#endif
+        }
     }
     state request_ipv4 {
+        meta.kind = A_REQUEST;
         packet.extract(hdr.ipv4);
         transition select(hdr.ipv4.ihl, hdr.ipv4.more_fragments, hdr.ipv4.fragment_offset,
                           hdr.ipv4.protocol) {
@@ -59,38 +88,18 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     state request_udp {
         packet.extract(hdr.udp);
         transition select(hdr.udp.destination, hdr.udp.length) {
-            (REQUEST_PORT, 8 + REQUEST_BYTES .. 0xffff): features;
+            (REQUEST_PORT, 8 + REQUEST_BYTES .. 0xffff): features0;
             default: accept;
         }
     }
-    state features {
-        // INNET_EXTRACT_FEATURES
-        meta.kind = A_REQUEST;
+    // A value that its type lacks matches no case, which is an error.
+    // INNET_FEATURE_STATES: they take the features out of the packet, and into their keys.
+    state whole_request {
+        hdr.reply.setValid();
+        // INNET_START_REPLY
         transition accept;
     }
-#if !INNET_READS_HEADERS
-    state network {
-        packet.extract(hdr.ether_type);
-        transition select(hdr.ether_type.value) {
-            REQUEST: request_ipv4;
-            default: accept;
-        }
-    }
-#else
-    state network {
-        packet.extract(hdr.ether_type);
-        transition select(hdr.ether_type.value) {
-            REQUEST: request_ipv4;
-            0x0800: ipv4;
-            0x86dd: ipv6;
-            0x8847: accept;  // MPLS
-            0x8848: accept;
-            0x8864: pppoe;
-            0x894f: accept;  // NSH
-            0 .. 0x05ff: llc;
-            default: not_ip;
-        }
-    }
+#if INNET_READS_HEADERS
     state pppoe {
         transition select(packet.lookahead<bit<64>>()[15:0]) {
             0x21: accept;  // IPv4
@@ -122,31 +131,52 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         }
     }
     state not_ip {
+#if INNET_ONLY_IP
         meta.kind = NOT_IP;
         transition accept;
+#else
+        transition done;
+#endif
     }
     state ipv4 {
         transition select(packet.lookahead<bit<4>>()) {
-            4: ipv4_header;
+            4: ipv4_offset;
             default: not_ip;
+        }
+    }
+    /// A field that a later state selects on holds one of the three match registers until then.
+    /// So these look ahead, and extract the header last.
+    state ipv4_offset {
+#if INNET_HAS_STATE
+        meta.ip_version = 4;
+        meta.source_3 = packet.lookahead<ipv4_t>().source;
+#endif
+#if INNET_HAS_FLOWS
+        meta.destination_3 = packet.lookahead<ipv4_t>().destination;
+#endif
+        transition select(packet.lookahead<ipv4_t>().fragment_offset) {
+            0: ipv4_length;
+            default: ipv4_fragment;
+        }
+    }
+    state ipv4_fragment {
+        packet.extract(hdr.ipv4);
+        transition select(hdr.ipv4.total_length) {
+            0: accept;
+            default: done;
+        }
+    }
+    state ipv4_length {
+        transition select(packet.lookahead<ipv4_t>().ihl, packet.lookahead<ipv4_t>().protocol,
+                          packet.lookahead<ipv4_t>().total_length) {
+            (_, _, 0): accept;  // Segmentation offload, and ingress is not told the frame's length.
+            // If the length ends inside the transport's fields, a trailer would be read as them.
+            // INNET_SHORT_LENGTHS: they go to `accept`.
+            default: ipv4_header;
         }
     }
     state ipv4_header {
         packet.extract(hdr.ipv4);
-#if INNET_HAS_STATE
-        meta.ip_version = 4;
-        meta.source_3 = hdr.ipv4.source;
-#endif
-#if INNET_HAS_FLOWS
-        meta.destination_3 = hdr.ipv4.destination;
-#endif
-        transition select(hdr.ipv4.total_length, hdr.ipv4.fragment_offset) {
-            (0, _): accept;  // Segmentation offload, and ingress is not told the frame's length.
-            (_, 0): ipv4_length;
-            default: done;
-        }
-    }
-    state ipv4_payload {
         transition select(hdr.ipv4.ihl, hdr.ipv4.protocol) {
             (5, TCP): tcp;
             (5, UDP): udp;
@@ -156,7 +186,7 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         }
     }
     state ipv4_options {
-        packet.extract(hdr.ipv4_options, ((bit<32>) hdr.ipv4.ihl - 5) * 32);
+        packet.extract(hdr.ipv4_options, (bit<32>) (hdr.ipv4.ihl - 5) * 32);
         transition select(hdr.ipv4.protocol) {
             TCP: tcp;
             UDP: udp;
@@ -209,20 +239,23 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         }
     }
     state extension {
-        packet.extract(hdr.extension);
-        transition select(hdr.extension.length) {
-            0: after_extension;
+        transition select(packet.lookahead<extension_t>().length) {
+            0: whole_extension;
             default: accept;
         }
     }
     state fragment {
-        packet.extract(hdr.extension);
-        transition select(hdr.extension.fragment_offset) {
-            0: after_extension;
-            default: done;
+        transition select(packet.lookahead<extension_t>().fragment_offset) {
+            0: whole_extension;
+            default: later_fragment;
         }
     }
-    state after_extension {
+    state later_fragment {
+        packet.extract(hdr.extension);
+        transition done;
+    }
+    state whole_extension {
+        packet.extract(hdr.extension);
         transition select(hdr.ipv6.payload_length, hdr.extension.next_header) {
             (0 .. INNET_TCP_BYTES + 7, TCP): accept;
             (0 .. 15, UDP): accept;
@@ -246,14 +279,8 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state done {
         meta.kind = A_PACKET;
+        // INNET_BIASES: the key of a signed feature starts as that of 0.
         transition accept;
-    }
-    // If the length ends inside the transport's fields, a trailer would be read as them.
-    state ipv4_length {
-        transition select(hdr.ipv4.ihl, hdr.ipv4.protocol, hdr.ipv4.total_length) {
-            // INNET_SHORT_LENGTHS: they go to `accept`.
-            default: ipv4_payload;
-        }
     }
 #endif
 }

@@ -110,16 +110,20 @@ TEST_CASE("a TNA range key has at most 20 bits, or as few as the profile says") 
   REQUIRE_FALSE(has_range(17, {.range_bits = 16}));
 }
 
-TEST_CASE("the key of an f32 takes a second stage, in the program and in the estimate") {
-  for (const std::string type : {"u32", "f32"}) {
-    auto pipeline = detail::start_pipeline({{{"x", FeatureType(type)}}});
-    pipeline.outputs = {{detail::add_field(pipeline, "y", 32)}};
-    pipeline.ingress = {Alu{Alu::Op::add, 1, Operand::field(0), Operand::constant(1)}};
-    const bool is_float = type == "f32";
-    REQUIRE(estimate_fit(pipeline, Profile::tofino1()).stages.size() == (is_float ? 4 : 3));
-    REQUIRE_THAT(tna_text(emit_tna, pipeline),
-                 says(is_float ? "answer();\n            finish_keys();" : "answer();\n        }"));
-  }
+TEST_CASE("one stage makes the keys of twenty f32s, and none is made that no step reads") {
+  const auto stages_for = [](FieldId read) {
+    Schema schema;
+    for (int f = 0; f < 30; ++f) schema.features.push_back({detail::concat(f), FeatureType("f32")});
+    auto pipeline = detail::start_pipeline(schema);
+    Table table{"t", {}, {detail::add_field(pipeline, "y", 1)}, {{0}}};
+    for (FieldId f = 0; f < read; ++f) table.keys.push_back({f, MatchKind::exact});
+    pipeline.outputs = {{table.outputs[0]}};
+    pipeline.ingress = {table};
+    REQUIRE_THAT(tna_text(emit_tna, pipeline), !says(detail::concat("key_f", read, " = packet")));
+    return estimate_fit(pipeline, Profile::bmv2()).stages.size();
+  };
+  REQUIRE(stages_for(20) == 3);
+  REQUIRE(stages_for(21) == 4);
 }
 
 TEST_CASE("the TNA program reads every packet field but the frame's length") {
@@ -141,7 +145,7 @@ TEST_CASE("users' text stays inside TNA's comments, and out of the script") {
   pipeline.schema.features[0].name = "x\n#include <no>\r; } \\";
   pipeline.classes[1] = "\"\"\"*/ apply\n";
   const auto text = tna_text(emit_tna, pipeline);
-  REQUIRE_THAT(text, says(R"(f0_x_include_no_;  // u16 "x\x0a#include <no>\x0d; } \x5c")"));
+  REQUIRE_THAT(text, says(R"(packet.advance(16);  // u16 "x\x0a#include <no>\x0d; } \x5c")"));
   REQUIRE_THAT(text, says(R"(// 1: "\x22\x22\x22*/ apply\x0a")"));
   REQUIRE(tna_text(emit_bfrt_entries, pipeline) == tna_text(emit_bfrt_entries, two_sections()));
 }

@@ -11,6 +11,7 @@ from cascades import check_sections, example_cascade, iot_cascade
 from packets import (
     NOT_IP,
     PCAP_HEADER,
+    busy_frames,
     ethernet,
     ipv4,
     ipv6,
@@ -215,17 +216,16 @@ def test_values_outside_the_schema_and_bad_requests_are_dropped(tmp_path):
         request(payload()[:-1]),
         request(payload()[:-1]) + bytes(20),
         request(payload(), options=bytes(4)),
-        request(payload(), tags=(0x8100,) * 5),
         ethernet(0x4D49, ipv4(17, udp(1, 5006, payload()))),
         ethernet(0x4D49, ipv4(17, udp(1, 5005, payload()), fragment=0x2000)),
         *(packet(*row) for row in outside[:3]),
-        packet()[:40],
     ]
     tags = (0x88A8, 0x8100, 0x8100, 0x9100)
     requests = [request(payload(20, -1024, 1) + b"id"), request(payload(1500, 1023), tags)]
     packets = [packet(40, 1023), packet(700, 443)]
     lcp = ethernet(0x8864, struct.pack("!4H", 0x1100, 1, 10, 0xC021) + bytes(8))
     not_ip = [*NOT_IP, lcp, ethernet(36, b"\xaa\xaa\3\0\0\0\x08\x06" + bytes(28))]
+    not_ip += [packet()[:40], request(payload(), tags=(0x8100,) * 5)]  # Nor can it read these.
     sent = dropped + requests + packets + not_ip
     replies, forwarded = run_on_bmv2(tmp_path / "tna", sent, len(sent) - len(dropped))
     assert replies == [reply(struct.pack("!I", 3) + b"id"), reply(struct.pack("!I", 0), tags)]
@@ -233,17 +233,17 @@ def test_values_outside_the_schema_and_bad_requests_are_dropped(tmp_path):
 
 
 @needs_switch
-def test_the_parser_reads_as_the_host_does_or_drops(tmp_path):
+def test_the_parser_reads_as_the_host_does_or_passes_the_packet_unchanged(tmp_path):
     frames, segment = varied_frames(), tcp(1, 2, 3)
     # MPLS, SNAP, PPPoE and NSH, and a chain of IPv6 extensions.
-    dropped = [*frames[12:16], *frames[17:22], frames[25]]
+    unread = [*frames[12:16], *frames[17:22], frames[25]]
     # Segmentation offload, authentication, and lengths that end inside the transport's fields.
     odd = odd_frames()
-    dropped += [*frames[35:41], odd[0], *odd[3:7], *odd[8:10], *odd[11:14]]
+    unread += [*frames[35:41], odd[0], *odd[3:7], *odd[8:10], *odd[11:14]]
     frames += odd
-    kept = [frame for frame in frames if frame not in dropped]
+    kept = [frame for frame in frames if frame not in unread]
     for extensions in ([(0, 16)], [(51, 24)], [(0, 8), (60, 8)]):
-        dropped.append(ethernet(0x86DD, ipv6(6, segment, extensions=extensions)))
+        unread.append(ethernet(0x86DD, ipv6(6, segment, extensions=extensions)))
     for kind in (0, 43, 44, 60):
         packet = ipv6(6, segment, extensions=[(kind, 8)], addresses=bytes(range(kind, kind + 32)))
         kept.append(ethernet(0x86DD, packet))
@@ -260,9 +260,13 @@ def test_the_parser_reads_as_the_host_does_or_drops(tmp_path):
     if "urgent_pointer" in (tmp_path / "main.p4").read_text():  # A field needs all of TCP's header.
         short = [odd[7], odd[14]]
         expected = [row for row, frame in zip(expected, kept, strict=True) if frame not in short]
-        dropped, kept = dropped + short, [frame for frame in kept if frame not in short]
+        unread, kept = unread + short, [frame for frame in kept if frame not in short]
 
-    _, forwarded = run_on_bmv2(tmp_path, dropped + kept, len(kept))
+    unread += [frame[:size] for frame in busy_frames() for size in (13, 17, 33, 40)]
+    unread.append(ethernet(0x0800, ipv4(6, segment), (0x88A8, 0x8100) * 3))
+    _, forwarded = run_on_bmv2(tmp_path, unread + kept, len(unread + kept))
+    assert forwarded[: len(unread)] == unread
+    forwarded = forwarded[len(unread) :]
     assert [p[:6] + p[12:] for p in forwarded] == [p[:6] + p[12:] for p in kept]
     got = [output["offset"] + output["scale"] * int.from_bytes(p[6:12], "big") for p in forwarded]
     assert got == [float(row[0]) for row in expected]

@@ -6,6 +6,8 @@ import re
 import shutil
 import struct
 import subprocess
+import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from bfrt import Bfrt
@@ -51,32 +53,66 @@ def commands_for(tables):
             yield " ".join(words) + "\n"
 
 
-def run_on_bmv2(folder, packets, answers):
-    """As `run_switch`, for main.p4 and entries.py, with tofino_on_v1model.p4 as the architecture.
+@dataclass
+class Fate:
+    """What became of a packet. The first members are those of report_t."""
+
+    port: int
+    is_dropped: int
+    bypasses_egress: int
+    frame: bytes
+
+    @staticmethod
+    def of(reported):
+        return Fate(*struct.unpack_from("!HBB", reported), reported[4:])
+
+
+def deparser_macros(deparser):
+    """v1model's deparser can only emit, so TNA's is taken out and given to it in parts."""
+    text = " ".join(re.sub(r"//.*", "", deparser).replace("hdr.", "hdr.own.").split())
+    text = re.sub(r"\bmeta\.", "all.ingress.", text)
+    sums = re.findall(r"if \(([^{}]*)\) { (\S+) = \w+\.update\(([^)]*)", text)
+    update = "update_checksum({0}, {2}, {1}, HashAlgorithm.csum16);"
+    macros = {
+        "EMITS": re.findall(r"packet.emit.*?;", text),
+        "CHECKSUMS": [update.format(*own) for own in sums],
+    }
+    return "".join(f"#define {name} {' '.join(parts)}\n" for name, parts in macros.items())
+
+
+def fates_on_bmv2(folder, packets, times=None, port=0):
+    """Runs main.p4 and entries.py, with tofino_on_v1model.p4 as the architecture.
 
     One run of the switch is ingress and another is egress, so only bytes pass between them.
+    `times` are in nanoseconds.
     """
     bfrt = type_check(folder)
     bfrt.run(folder / "entries.py")
     text = (folder / "main.p4").read_text()
-    # v1model's deparser can only emit, so the two are taken out and given to it in parts.
     deparser = re.compile(r"^control (\w+)Deparser.*?^}", re.MULTILINE | re.DOTALL)
-    emits = {m[1]: " ".join(re.findall(r"packet.emit.*", m[0])) for m in deparser.finditer(text)}
-    summed = " ".join(re.search(r"checksum.update\(([^)]*)", text)[1].split())
+    macros = {m[1]: deparser_macros(m[0]) for m in deparser.finditer(text)}
     program = deparser.sub("", text).partition("#endif")[2].partition("Pipeline(")[0]
-    bypasses = "bridge_t" not in program
 
     def run(control, packets):
-        own = folder / control
-        own.mkdir()
+        own = Path(tempfile.mkdtemp(prefix=control, dir=folder))
         shutil.copy(Path(__file__).with_name("tofino_on_v1model.p4"), own / "main.p4")
-        parts = f"#define SUMMED {summed}\n#define EMITS {emits[control]}\n"
-        (own / "program.p4").write_text(parts + program)
+        (own / "program.p4").write_text(macros[control] + program)
         (own / "commands.txt").write_text("".join(commands_for(bfrt.tables[control])))
-        options = [f"-D{control.upper()}", f"-DBYPASSES={int(bypasses)}"]
-        return run_switch(own, packets, answers, options, may_warn=True)
+        reported, _ = run_switch(own, packets, len(packets), [f"-D{control.upper()}"], True)
+        assert len(reported) == len(packets)
+        return [*map(Fate.of, reported)]
 
-    ports = run("Ingress", [bytes(16) + packet for packet in packets])
-    if bypasses:
-        return ports
-    return run("Egress", [struct.pack("!H", i) + p for i, own in enumerate(ports) for p in own])
+    timed = zip(times or [0] * len(packets), packets, strict=True)
+    fates = run("Ingress", [struct.pack("!Q8x", port << 48 | t % 2**48) + p for t, p in timed])
+    if queued := [fate for fate in fates if not (fate.is_dropped or fate.bypasses_egress)]:
+        later = run("Egress", [struct.pack("!H", fate.port) + fate.frame for fate in queued])
+        for fate, own in zip(queued, later, strict=True):
+            fate.is_dropped, fate.frame = own.is_dropped, own.frame
+    return fates
+
+
+def run_on_bmv2(folder, packets, answers, times=None):
+    """As `run_switch`: what left ports 0 and 1, which must be `answers` packets."""
+    left = [fate for fate in fates_on_bmv2(folder, packets, times) if not fate.is_dropped]
+    assert len(left) == answers
+    return [[fate.frame for fate in left if fate.port == port] for port in (0, 1)]

@@ -1,5 +1,6 @@
 // Runs the ingress of a TNA program on v1model if INGRESS is defined, and otherwise its egress.
-// Each packet begins with that side's intrinsic metadata. tofino.py prepares program.p4.
+// Each packet begins with that side's intrinsic metadata, and leaves by port 0 behind a report_t.
+// tofino.py prepares program.p4, and is the traffic manager.
 #include <core.p4>
 #include <v1model.p4>
 
@@ -8,8 +9,12 @@ const bit<32> PORT_METADATA_SIZE = 64;
 const bit<16> PARSER_ERROR_OK = 0;
 const PortId_t NO_PORT = 511;
 
-header ingress_intrinsic_metadata_t { bit<7> padding; PortId_t ingress_port; bit<48> time; }
-struct ingress_intrinsic_metadata_from_parser_t { bit<16> parser_err; }
+header ingress_intrinsic_metadata_t {
+    bit<7> padding;
+    PortId_t ingress_port;
+    bit<48> ingress_mac_tstamp;
+}
+struct ingress_intrinsic_metadata_from_parser_t { bit<48> global_tstamp; bit<16> parser_err; }
 struct ingress_intrinsic_metadata_for_deparser_t { bit<3> drop_ctl; }
 struct ingress_intrinsic_metadata_for_tm_t { PortId_t ucast_egress_port; bit<1> bypass_egress; }
 header egress_intrinsic_metadata_t { bit<7> padding; PortId_t egress_port; }
@@ -22,44 +27,57 @@ struct egress_intrinsic_metadata_for_output_port_t { bit<1> unused; }
 #define Egress TnaEgress
 #include "program.p4"
 
+header report_t {
+    bit<16> port;
+    bit<8> drop;
+    bit<8> bypass_egress;
+}
+
+struct all_headers_t {
+    report_t report;
+    headers_t own;
+}
+
 struct all_t {
     ingress_metadata_t ingress;
     egress_metadata_t egress;
     PortId_t port;
+    bit<48> time;
 }
 
-parser Parse(packet_in packet, out headers_t hdr, inout all_t all, inout standard_metadata_t std) {
+parser Parse(packet_in packet, out all_headers_t hdr, inout all_t all, inout standard_metadata_t std) {
 #ifdef INGRESS
     ingress_intrinsic_metadata_t intrinsic;
     IngressParser() own;
     state start {
-        own.apply(packet, hdr, all.ingress, intrinsic);
-        all.port = intrinsic.ingress_port;
+        all.port = packet.lookahead<ingress_intrinsic_metadata_t>().ingress_port;
+        all.time = packet.lookahead<ingress_intrinsic_metadata_t>().ingress_mac_tstamp;
+        own.apply(packet, hdr.own, all.ingress, intrinsic);
         transition accept;
     }
 #else
     egress_intrinsic_metadata_t intrinsic;
     EgressParser() own;
     state start {
-        own.apply(packet, hdr, all.egress, intrinsic);
+        own.apply(packet, hdr.own, all.egress, intrinsic);
         all.port = intrinsic.egress_port;
         transition accept;
     }
 #endif
 }
 
-control Process(inout headers_t hdr, inout all_t all, inout standard_metadata_t std) {
+control Process(inout all_headers_t hdr, inout all_t all, inout standard_metadata_t std) {
 #ifdef INGRESS
     Ingress() own;
     apply {
-        ingress_intrinsic_metadata_t intrinsic = { 0, all.port, 0 };
-        ingress_intrinsic_metadata_from_parser_t parsed = { PARSER_ERROR_OK };
+        ingress_intrinsic_metadata_t intrinsic = { 0, all.port, all.time };
+        ingress_intrinsic_metadata_from_parser_t parsed = { all.time, PARSER_ERROR_OK };
         ingress_intrinsic_metadata_for_deparser_t deparser = { 0 };
         ingress_intrinsic_metadata_for_tm_t tm = { NO_PORT, 0 };
         if (std.parser_error != error.NoError) { parsed.parser_err = 1; }
-        own.apply(hdr, all.ingress, intrinsic, parsed, deparser, tm);
-        std.egress_spec = tm.ucast_egress_port;
-        if (deparser.drop_ctl != 0 || tm.bypass_egress != BYPASSES) { mark_to_drop(std); }
+        own.apply(hdr.own, all.ingress, intrinsic, parsed, deparser, tm);
+        hdr.report = { (bit<16>) tm.ucast_egress_port, (bit<8>) deparser.drop_ctl,
+                       (bit<8>) tm.bypass_egress };
     }
 #else
     Egress() own;
@@ -68,31 +86,31 @@ control Process(inout headers_t hdr, inout all_t all, inout standard_metadata_t 
         egress_intrinsic_metadata_from_parser_t parsed = { PARSER_ERROR_OK };
         egress_intrinsic_metadata_for_deparser_t deparser = { 0 };
         egress_intrinsic_metadata_for_output_port_t output = { 0 };
-        own.apply(hdr, all.egress, intrinsic, parsed, deparser, output);
-        std.egress_spec = all.port;
-        if (std.parser_error != error.NoError) { mark_to_drop(std); }
+        own.apply(hdr.own, all.egress, intrinsic, parsed, deparser, output);
+        hdr.report = { (bit<16>) all.port, std.parser_error == error.NoError ? 8w0 : 8w1, 1 };
     }
 #endif
 }
 
-control Verify(inout headers_t hdr, inout all_t all) {
+control Verify(inout all_headers_t hdr, inout all_t all) {
     apply {}
 }
 
-control Pass(inout headers_t hdr, inout all_t all, inout standard_metadata_t std) {
+control Pass(inout all_headers_t hdr, inout all_t all, inout standard_metadata_t std) {
     apply {}
 }
 
-control Update(inout headers_t hdr, inout all_t all) {
+control Update(inout all_headers_t hdr, inout all_t all) {
     apply {
 #ifdef INGRESS
-        update_checksum(hdr.reply.isValid(), SUMMED, hdr.ipv4.checksum, HashAlgorithm.csum16);
+        CHECKSUMS
 #endif
     }
 }
 
-control Deparse(packet_out packet, in headers_t hdr) {
+control Deparse(packet_out packet, in all_headers_t hdr) {
     apply {
+        packet.emit(hdr.report);
         EMITS
     }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
@@ -130,6 +131,16 @@ inline Pipeline start_pipeline(const Schema& schema) {
 /// The outputs that a reply has: the label without its confidence, or every score.
 inline std::size_t reply_outputs(const Pipeline& pipeline) {
   return has_confidence(pipeline) ? 1 : pipeline.outputs.size();
+}
+
+/// Whether a standalone P4 program can take every feature from headers, and return its result in
+/// one.
+inline bool reads_headers(const Pipeline& pipeline) {
+  const auto& features = pipeline.schema.features;
+  const bool fits_a_mac =
+      reply_outputs(pipeline) == 1 && pipeline.fields[pipeline.outputs[0].field].width <= 48;
+  return fits_a_mac && std::none_of(features.begin(), features.end(),
+                                    [](const Feature& feature) { return feature.field.empty(); });
 }
 
 inline void check_no_confidence(bool is_wanted, std::string_view target) {

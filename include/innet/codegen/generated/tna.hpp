@@ -130,12 +130,14 @@ const bit<16> REPLY = 0x4d4f;
 const bit<16> REQUEST_PORT = 5005;
 const bit<8> UDP = 17;
 
-// What the parser found. A packet is dropped, not misread, if it is left UNREAD.
+// What the parser found. A packet that it might misread is left UNREAD.
 const bit<8> UNREAD = 0;
-const bit<8> A_REQUEST = 1;
+const bit<8> A_REQUEST = 1;  // By its EtherType. If it is whole, `hdr.reply` is valid.
 #if INNET_READS_HEADERS
 const bit<8> A_PACKET = 2;
-const bit<8> NOT_IP = INNET_NOT_IP;
+#if INNET_ONLY_IP
+const bit<8> NOT_IP = 3;
+#endif
 
 const bit<8> TCP = 6;
 const PortId_t OUT_PORT = 1;  // For all but replies.
@@ -221,8 +223,6 @@ header udp_t {
     bit<16> checksum;
 }
 
-// INNET_FEATURE_TYPES: a header for each size of feature in a request.
-
 header reply_t {
     // INNET_REPLY_MEMBERS
 }
@@ -254,15 +254,16 @@ struct headers_t {
     tcp_t tcp;
     udp_t udp;
     reply_t reply;
-    // A request's features. They are never emitted.
-    // INNET_FEATURE_HEADERS
 }
 
 // INNET_STATE_TYPES
+// INNET_KEYS_APART: pragmas.
 struct ingress_metadata_t {
     bit<8> kind;
+#if INNET_READS_VLAN
     bit<16> vlan;  // The priority, DEI and ID of the first tag that is not 802.1ad's.
     bit<1> has_vlan;
+#endif
     // INNET_INGRESS_MEMBERS
 }
 
@@ -276,8 +277,10 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         packet.extract(intrinsic);
         packet.advance(PORT_METADATA_SIZE);
         meta.kind = UNREAD;
+#if INNET_READS_VLAN
         meta.vlan = 0;
         meta.has_vlan = 0;
+#endif
         // INNET_START_INGRESS_MEMBERS
 #if INNET_HAS_EGRESS
         hdr.bridge.setValid();
@@ -285,9 +288,7 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         // INNET_START_BRIDGE_MEMBERS
 #endif
         packet.extract(hdr.ethernet);
-        transition tags;
-    }
-    state tags {
+#if INNET_READS_VLAN
         transition select(packet.lookahead<bit<16>>()) {
             0x88a8: service_tag;
             0x8100: first_tag;
@@ -297,27 +298,56 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state service_tag {
         packet.extract(hdr.vlan.next);
-        transition tags;
-    }
-    state first_tag {
-        packet.extract(hdr.vlan.next);
-        meta.vlan = hdr.vlan.last.tag;
-        meta.has_vlan = 1;
-        transition later_tags;
-    }
-    state later_tags {
         transition select(packet.lookahead<bit<16>>()) {
-            0x88a8: later_tag;
-            0x8100: later_tag;
-            0x9100: later_tag;
+            0x88a8: service_tag;
+            0x8100: first_tag;
+            0x9100: first_tag;
             default: network;
         }
     }
-    state later_tag {
+    state first_tag {
+        meta.vlan = packet.lookahead<bit<32>>()[15:0];
+        meta.has_vlan = 1;
+        transition tag;
+    }
+#else
+        transition select(packet.lookahead<bit<16>>()) {
+            0x88a8: tag;
+            0x8100: tag;
+            0x9100: tag;
+            default: network;
+        }
+    }
+#endif
+    state tag {
         packet.extract(hdr.vlan.next);
-        transition later_tags;
+        transition select(packet.lookahead<bit<16>>()) {
+            0x88a8: tag;
+            0x8100: tag;
+            0x9100: tag;
+            default: network;
+        }
+    }
+    state network {
+        packet.extract(hdr.ether_type);
+        transition select(hdr.ether_type.value) {
+            REQUEST: request_ipv4;
+#if INNET_READS_HEADERS
+            0x0800: ipv4;
+            0x86dd: ipv6;
+            0x8847: accept;  // MPLS
+            0x8848: accept;
+            0x8864: pppoe;
+            0x894f: accept;  // NSH
+            0 .. 0x05ff: llc;
+            default: not_ip;
+#else
+            default: accept;
+#endif
+        }
     }
     state request_ipv4 {
+        meta.kind = A_REQUEST;
         packet.extract(hdr.ipv4);
         transition select(hdr.ipv4.ihl, hdr.ipv4.more_fragments, hdr.ipv4.fragment_offset,
                           hdr.ipv4.protocol) {
@@ -328,38 +358,18 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     state request_udp {
         packet.extract(hdr.udp);
         transition select(hdr.udp.destination, hdr.udp.length) {
-            (REQUEST_PORT, 8 + REQUEST_BYTES .. 0xffff): features;
+            (REQUEST_PORT, 8 + REQUEST_BYTES .. 0xffff): features0;
             default: accept;
         }
     }
-    state features {
-        // INNET_EXTRACT_FEATURES
-        meta.kind = A_REQUEST;
+    // A value that its type lacks matches no case, which is an error.
+    // INNET_FEATURE_STATES: they take the features out of the packet, and into their keys.
+    state whole_request {
+        hdr.reply.setValid();
+        // INNET_START_REPLY
         transition accept;
     }
-#if !INNET_READS_HEADERS
-    state network {
-        packet.extract(hdr.ether_type);
-        transition select(hdr.ether_type.value) {
-            REQUEST: request_ipv4;
-            default: accept;
-        }
-    }
-#else
-    state network {
-        packet.extract(hdr.ether_type);
-        transition select(hdr.ether_type.value) {
-            REQUEST: request_ipv4;
-            0x0800: ipv4;
-            0x86dd: ipv6;
-            0x8847: accept;  // MPLS
-            0x8848: accept;
-            0x8864: pppoe;
-            0x894f: accept;  // NSH
-            0 .. 0x05ff: llc;
-            default: not_ip;
-        }
-    }
+#if INNET_READS_HEADERS
     state pppoe {
         transition select(packet.lookahead<bit<64>>()[15:0]) {
             0x21: accept;  // IPv4
@@ -391,31 +401,50 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         }
     }
     state not_ip {
+#if INNET_ONLY_IP
         meta.kind = NOT_IP;
         transition accept;
+#else
+        transition done;
+#endif
     }
     state ipv4 {
         transition select(packet.lookahead<bit<4>>()) {
-            4: ipv4_header;
+            4: ipv4_offset;
             default: not_ip;
+        }
+    }
+    state ipv4_offset {
+#if INNET_HAS_STATE
+        meta.ip_version = 4;
+        meta.source_3 = packet.lookahead<ipv4_t>().source;
+#endif
+#if INNET_HAS_FLOWS
+        meta.destination_3 = packet.lookahead<ipv4_t>().destination;
+#endif
+        transition select(packet.lookahead<ipv4_t>().fragment_offset) {
+            0: ipv4_length;
+            default: ipv4_fragment;
+        }
+    }
+    state ipv4_fragment {
+        packet.extract(hdr.ipv4);
+        transition select(hdr.ipv4.total_length) {
+            0: accept;
+            default: done;
+        }
+    }
+    state ipv4_length {
+        transition select(packet.lookahead<ipv4_t>().ihl, packet.lookahead<ipv4_t>().protocol,
+                          packet.lookahead<ipv4_t>().total_length) {
+            (_, _, 0): accept;  // Segmentation offload, and ingress is not told the frame's length.
+            // If the length ends inside the transport's fields, a trailer would be read as them.
+            // INNET_SHORT_LENGTHS: they go to `accept`.
+            default: ipv4_header;
         }
     }
     state ipv4_header {
         packet.extract(hdr.ipv4);
-#if INNET_HAS_STATE
-        meta.ip_version = 4;
-        meta.source_3 = hdr.ipv4.source;
-#endif
-#if INNET_HAS_FLOWS
-        meta.destination_3 = hdr.ipv4.destination;
-#endif
-        transition select(hdr.ipv4.total_length, hdr.ipv4.fragment_offset) {
-            (0, _): accept;  // Segmentation offload, and ingress is not told the frame's length.
-            (_, 0): ipv4_length;
-            default: done;
-        }
-    }
-    state ipv4_payload {
         transition select(hdr.ipv4.ihl, hdr.ipv4.protocol) {
             (5, TCP): tcp;
             (5, UDP): udp;
@@ -425,7 +454,7 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         }
     }
     state ipv4_options {
-        packet.extract(hdr.ipv4_options, ((bit<32>) hdr.ipv4.ihl - 5) * 32);
+        packet.extract(hdr.ipv4_options, (bit<32>) (hdr.ipv4.ihl - 5) * 32);
         transition select(hdr.ipv4.protocol) {
             TCP: tcp;
             UDP: udp;
@@ -478,20 +507,23 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         }
     }
     state extension {
-        packet.extract(hdr.extension);
-        transition select(hdr.extension.length) {
-            0: after_extension;
+        transition select(packet.lookahead<extension_t>().length) {
+            0: whole_extension;
             default: accept;
         }
     }
     state fragment {
-        packet.extract(hdr.extension);
-        transition select(hdr.extension.fragment_offset) {
-            0: after_extension;
-            default: done;
+        transition select(packet.lookahead<extension_t>().fragment_offset) {
+            0: whole_extension;
+            default: later_fragment;
         }
     }
-    state after_extension {
+    state later_fragment {
+        packet.extract(hdr.extension);
+        transition done;
+    }
+    state whole_extension {
+        packet.extract(hdr.extension);
         transition select(hdr.ipv6.payload_length, hdr.extension.next_header) {
             (0 .. INNET_TCP_BYTES + 7, TCP): accept;
             (0 .. 15, UDP): accept;
@@ -515,14 +547,8 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state done {
         meta.kind = A_PACKET;
+        // INNET_BIASES: the key of a signed feature starts as that of 0.
         transition accept;
-    }
-    // If the length ends inside the transport's fields, a trailer would be read as them.
-    state ipv4_length {
-        transition select(hdr.ipv4.ihl, hdr.ipv4.protocol, hdr.ipv4.total_length) {
-            // INNET_SHORT_LENGTHS: they go to `accept`.
-            default: ipv4_payload;
-        }
     }
 #endif
 }
@@ -551,7 +577,6 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
         hdr.udp.destination = hdr.udp.source;
         hdr.udp.source = REQUEST_PORT;
         hdr.udp.checksum = 0;
-        hdr.reply.setValid();
         tm.ucast_egress_port = intrinsic.ingress_port;
 #if INNET_HAS_EGRESS
         hdr.bridge.result_goes = IN_REPLY;
@@ -563,17 +588,18 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
 
     action forward() {
         tm.ucast_egress_port = OUT_PORT;
+        hdr.ethernet.source[INNET_MAC_BITS - 1:0] = 0;  // The result goes here.
 #if !INNET_HAS_EGRESS
         tm.bypass_egress = 1;
 #endif
     }
-#endif
-#if INNET_ONLY_IP
 
     action forward_unlabelled() {
-        forward();
+        meta.kind = UNREAD;
+        tm.ucast_egress_port = OUT_PORT;
+        tm.bypass_egress = 1;
 #if INNET_HAS_EGRESS
-        hdr.bridge.result_goes = 2;  // Nowhere.
+        hdr.bridge.setInvalid();
 #endif
     }
 #endif
@@ -582,23 +608,22 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
     // INNET_INGRESS_TABLES
 
     apply {
-        if (parsed.parser_err != PARSER_ERROR_OK || meta.kind == UNREAD) {
-            drop();
-        } else if (meta.kind == A_REQUEST) {
-            // INNET_ANSWER: checks the request, calls `answer`, and finishes the keys.
-#if INNET_ONLY_IP
-        } else if (meta.kind == NOT_IP) {
+        if (hdr.reply.isValid() && parsed.parser_err == PARSER_ERROR_OK) {
+            answer();
+#if INNET_READS_HEADERS
+        } else if (meta.kind == A_PACKET && parsed.parser_err == PARSER_ERROR_OK) {
+            // INNET_READ_FIELDS
+            forward();
+        } else if (meta.kind != A_REQUEST) {
             forward_unlabelled();
 #endif
-#if INNET_READS_HEADERS
         } else {
-            forward();
-            // INNET_READ_FIELDS
-#endif
+            drop();
         }
         // INNET_TRACK: adds the packet to its host and its flow.
-        // INNET_INGRESS_STEPS
+        // INNET_FLOAT_KEYS
         // INNET_CHECK_KEYS
+        // INNET_INGRESS_STEPS
 #if !INNET_HAS_EGRESS
         // INNET_PUT_RESULT
 #endif

@@ -48,14 +48,7 @@ inline void check_emittable(const Pipeline& pipeline, std::string_view name) {
   check_name_prefix(name);
 }
 
-/// Whether a standalone program can take every feature from headers, and return its result in one.
-inline bool reads_headers(const Pipeline& pipeline) {
-  const auto& features = pipeline.schema.features;
-  const bool fits_a_mac =
-      reply_outputs(pipeline) == 1 && pipeline.fields[pipeline.outputs[0].field].width <= 48;
-  return fits_a_mac && std::none_of(features.begin(), features.end(),
-                                    [](const Feature& feature) { return feature.field.empty(); });
-}
+using detail::reads_headers;
 
 /// The low bits of the source MAC that such a program puts the result in.
 inline unsigned mac_bits(const Pipeline& pipeline) {

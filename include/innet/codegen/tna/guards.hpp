@@ -4,68 +4,67 @@
 #include <vector>
 
 #include <innet/codegen/tna/layout.hpp>
+#include <innet/pipeline/stages/frame_keys.hpp>
 
 namespace innet::detail::tna {
 
-/// Tables that drop a packet if some field has a value that it must not. An `if` can compare only
-/// 12 bits with a bound, and each would take a table's place.
-class Guards {
- public:
-  explicit Guards(std::string name) : name_(std::move(name)) {}
+/// The metadata that holds all of a header field which is wider than its feature's type.
+inline Slice uncut_value(const Schema& schema, FieldId f) {
+  return {concat("meta.uncut_", f), uncut_width(schema.features[f])};
+}
 
-  /// Drops values of `value` from `first` to before `end`, which may be none.
-  void forbid(const Slice& value, std::uint64_t first, std::uint64_t end) {
-    if (first >= end) return;
-    if (tables_.empty() || tables_.back().keys.back() != value.text()) {
-      const auto bytes = round_up(value.width, 8) / 8;
-      if (tables_.empty() || tables_.back().bytes + bytes > key_bytes) tables_.emplace_back();
-      tables_.back().keys.push_back(value.text());
-      tables_.back().bytes += bytes;
-    }
-    const Match range{to_index(tables_.back().keys.size() - 1), low_bits(value.width), first,
-                      end - 1};
-    for (const Match& prefix : stages::as_prefixes(range)) tables_.back().entries.push_back(prefix);
-  }
+/// Writes the tables that catch a value which the schema does not allow.
+class GuardWriter {
+ public:
+  GuardWriter(Writer& out, const Schema& schema, const Layout& layout, bool from_headers)
+      : out_(out),
+        schema_(schema),
+        layout_(layout),
+        from_headers_(from_headers),
+        tables_(guard_tables(schema, from_headers)) {}
 
   bool empty() const { return tables_.empty(); }
 
-  void declare(Writer& out) const {
+  void declare() const {
     for (std::size_t i = 0; i < tables_.size(); ++i) {
-      const auto& [keys, bytes, entries] = tables_[i];
-      out.line();
-      out.open("table ", name_, i);
-      out.open("key =");
-      for (const auto& key : keys) out.line(key, ": ternary;");
-      out.close();
-      out.line("size = ", entries.size(), ";");
-      out.line("actions = { drop; NoAction; }");
-      out.line("const default_action = NoAction();");
-      out.open("const entries =");
+      const auto& [keys, entries, bytes] = tables_[i];
+      out_.line();
+      out_.open("table check_keys", i);
+      out_.open("key =");
+      for (const auto& [f, is_uncut, width] : keys)
+        out_.line((is_uncut ? uncut_value(schema_, f) : layout_.value(f)).text(), ": ternary;");
+      out_.close();
+      out_.line("size = ", entries.size(), ";");
+      out_.line("actions = { drop; NoAction; }");
+      out_.line("const default_action = NoAction();");
+      out_.open("const entries =");
       for (const Match& match : entries) {
         std::vector<std::string> values(keys.size(), "_");
         values[match.key] = concat(match.low, " &&& ", match.mask);
-        out.list("(", values, "): drop();");
+        out_.list("(", values, "): drop();");
       }
-      out.close();
-      out.close();
+      out_.close();
+      out_.close();
     }
   }
 
-  void apply(Writer& out) const {
-    for (std::size_t i = 0; i < tables_.size(); ++i) out.line(name_, i, ".apply();");
+  /// Each runs only if those before it miss, so that they can share a stage.
+  void apply() const {
+    if (tables_.empty()) return;
+    if (from_headers_) out_.open("if (meta.kind == A_REQUEST || meta.kind == A_PACKET)");
+    const auto last = tables_.size() - 1;
+    for (std::size_t i = 0; i < last; ++i) out_.open("if (check_keys", i, ".apply().miss)");
+    out_.line("check_keys", last, ".apply();");
+    for (std::size_t i = 0; i < last; ++i) out_.close();
+    if (from_headers_) out_.close();
   }
 
  private:
-  static constexpr std::size_t key_bytes = 66;  ///< A stage's ternary input.
-
-  struct Guard {
-    std::vector<std::string> keys;
-    std::size_t bytes = 0;
-    std::vector<Match> entries;  ///< Each looks at one key.
-  };
-
-  std::string name_;
-  std::vector<Guard> tables_;
+  Writer& out_;
+  const Schema& schema_;
+  const Layout& layout_;
+  bool from_headers_;
+  std::vector<GuardTable> tables_;
 };
 
 }  // namespace innet::detail::tna

@@ -4,6 +4,7 @@
 
 #include <innet/codegen/generated/tna.hpp>
 #include <innet/codegen/tna/features.hpp>
+#include <innet/codegen/tna/requests.hpp>
 #include <innet/codegen/tna/state.hpp>
 #include <innet/codegen/tna/steps.hpp>
 
@@ -22,7 +23,9 @@ class ProgramWriter {
         layout_(lowered),
         schedule_(from_headers ? lowered.schema : Schema()),
         state_(out, schedule_, lowered.schema, layout_, name),
-        features_(out, lowered.schema, layout_, from_headers, schedule_.inputs()),
+        features_(out, lowered, layout_, from_headers, schedule_.inputs()),
+        requests_(out, lowered, layout_),
+        guards_(out, lowered.schema, layout_, from_headers),
         ingress_(out, lowered, layout_, lowered.ingress, placer.lives(false), name),
         egress_(out, lowered, layout_, lowered.egress, placer.lives(true), name) {}
 
@@ -31,7 +34,8 @@ class ProgramWriter {
               {{"HAS_EGRESS", split_},
                {"READS_HEADERS", from_headers_},
                {"ONLY_IP", only_ip_},
-               {"NOT_IP", only_ip_ ? "3" : "A_PACKET"},
+               {"READS_VLAN", from_headers_ && reads_part(pipeline_.schema, PacketPart::vlan)},
+               {"MAC_BITS", p4::mac_bits(pipeline_)},
                {"REQUEST_BYTES", wire_bytes(pipeline_.schema)},
                {"REPLY_BYTES", reply_bytes(pipeline_)},
                {"TCP_BYTES", tcp_bytes(pipeline_.schema)},
@@ -41,8 +45,7 @@ class ProgramWriter {
                {"STATE_TYPES", [&] { state_.declare_types(); }},
                {"STATE_TABLES", [&] { state_.declare(); }},
                {"TRACK", [&] { state_.apply("meta.kind == A_PACKET"); }},
-               {"FEATURE_TYPES", [&] { features_.declare_header_types(); }},
-               {"FEATURE_HEADERS", [&] { features_.declare_headers(); }},
+               {"KEYS_APART", [&] { features_.keep_apart(); }},
                {"REPLY_MEMBERS", [&] { p4::write_result_members(out_, pipeline_); }},
                {"INGRESS_MEMBERS", [&] { declare_members(Home::ingress); }},
                {"BRIDGE_MEMBERS", [&] { declare_members(Home::bridge); }},
@@ -50,13 +53,20 @@ class ProgramWriter {
                {"START_INGRESS_MEMBERS", [&] { start_members(Home::ingress); }},
                {"START_BRIDGE_MEMBERS", [&] { start_members(Home::bridge); }},
                {"START_EGRESS_MEMBERS", [&] { start_members(Home::egress); }},
-               {"EXTRACT_FEATURES", [&] { features_.extract_headers(); }},
+               {"FEATURE_STATES", [&] { requests_.write_states(); }},
+               {"START_REPLY", [&] { start_reply(); }},
+               {"BIASES", [&] { features_.write_biases(); }},
                {"SHORT_LENGTHS", [&] { write_short_lengths(); }},
-               {"REQUEST_KEYS", [&] { features_.write_request_keys(); }},
-               {"FEATURE_TABLES", [&] { features_.declare_actions_and_guards(); }},
-               {"ANSWER", [&] { features_.answer_request(); }},
+               {"REQUEST_KEYS", [&] { requests_.add_biases(); }},
+               {"FEATURE_TABLES",
+                [&] {
+                  features_.declare_actions();
+                  requests_.declare_sign_tables();
+                  guards_.declare();
+                }},
+               {"FLOAT_KEYS", [&] { requests_.apply_sign_tables(); }},
                {"READ_FIELDS", [&] { features_.read_headers(); }},
-               {"CHECK_KEYS", [&] { features_.check_keys(only_ip_); }},
+               {"CHECK_KEYS", [&] { guards_.apply(); }},
                {"INGRESS_TABLES", [&] { ingress_.declare(); }},
                {"INGRESS_STEPS", [&] { ingress_.apply(); }},
                {"EGRESS_TABLES", [&] { egress_.declare(); }},
@@ -83,7 +93,7 @@ class ProgramWriter {
     if (home == Home::ingress) features_.start_uncut_values();
     if (home == Home::ingress) state_.start_members();
     for (const FieldId field : layout_.fields_in(home)) {
-      out_.line(layout_.value(field).field, " = ", features_.starting_value(field), ";");
+      out_.line(layout_.value(field).field, " = 0;");
     }
   }
 
@@ -96,18 +106,22 @@ class ProgramWriter {
     }
   }
 
+  void start_reply() {
+    for (std::size_t i = 0; i < reply_outputs(pipeline_); ++i)
+      out_.line("hdr.reply.", p4::result_member(pipeline_, i), " = 0;");
+  }
+
+  /// The result's place is 0 already, so an action has only one source for a container.
   void write_result() {
     const auto put = [&](const Slice& place, std::size_t output) {
-      const auto value = layout_.value(pipeline_.outputs[output].field).part(0, place.width);
-      out_.line(place.text(), " = ", p4::cast(value.text(), value.width, place.width), ";");
+      write_copy(out_, place, layout_.value(pipeline_.outputs[output].field));
     };
     out_.open("if (hdr.reply.isValid())");
-    for (std::size_t i = 0; i < pipeline_.outputs.size(); ++i) {
+    for (std::size_t i = 0; i < reply_outputs(pipeline_); ++i) {
       put({concat("hdr.reply.", p4::result_member(pipeline_, i)), p4::result_width(pipeline_)}, i);
     }
     if (from_headers_) {
-      out_.reopen(split_ ? "else if (hdr.bridge.result_goes == IN_MAC)"
-                         : "else if (meta.kind == A_PACKET)");
+      out_.reopen(split_ ? "else" : "else if (meta.kind == A_PACKET)");
       put({"hdr.ethernet.source", 48, 0, p4::mac_bits(pipeline_)}, 0);
     }
     out_.close();
@@ -122,6 +136,8 @@ class ProgramWriter {
   StateSchedule schedule_;
   StateWriter state_;
   FeatureWriter features_;
+  RequestWriter requests_;
+  GuardWriter guards_;
   SectionWriter ingress_;
   SectionWriter egress_;
 };

@@ -1,16 +1,107 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <initializer_list>
+#include <set>
+#include <string>
+#include <utility>
+
 #include <innet/pipeline/pipeline.hpp>
+#include <innet/pipeline/stages/frame_keys.hpp>
 #include <innet/pipeline/stages/frame_parts.hpp>
 #include <innet/pipeline/stages/frame_state.hpp>
+#include <innet/schema/detail/packet_schema.hpp>
 
+/// What targets/tna/main.p4 takes of a switch. The figures are from p4c-barefoot's logs.
 namespace innet::detail {
 
+/// It is one table, unless `amounts` says otherwise.
+inline Frame::Part frame_part(std::string name, std::size_t stage,
+                              std::initializer_list<std::pair<Resource, std::size_t>> amounts) {
+  Frame::Part part{std::move(name), stage};
+  for (const auto& [resource, amount] : amounts)
+    part.needs.at(static_cast<std::size_t>(resource)) = amount;
+  return part;
+}
+
+/// Counts the container of a field that shares it with no other, or the pair.
+inline void add_container(ContainerCounts& counts, unsigned width) {
+  counts.at(width > 16 ? 2 : width > 8 ? 1 : 0) += width > 32 ? 2 : 1;
+}
+
+/// Stage 0 copies header fields, with a table for each of `tna::cases` that it needs. Returns how
+/// many that is, and counts the containers of the headers that they read.
+inline std::size_t add_header_reads(Frame& frame, const Schema& schema,
+                                    std::vector<const PacketField*> fields) {
+  const auto chain_of = [](PacketPart part) -> std::size_t {
+    if (part < PacketPart::ip) return part == PacketPart::vlan ? 1 : 0;
+    return part < PacketPart::ports ? 2 : 3;
+  };
+  constexpr std::array<std::size_t, 4> cases{2, 1, 3, 2};  // And one more if a field is missing.
+  std::array<std::size_t, 4> tables{};
+  for (const Feature& feature : schema.features) {
+    const PacketField* const field = find_packet_field(feature.field);
+    if (field == nullptr) continue;
+    if (field->derived != Derived::state) fields.push_back(field);
+    if (const auto width = uncut_width(feature)) add_container(frame.ingress_containers, width);
+    const auto chain = chain_of(field->part);
+    if (feature.absent == Absent::missing && may_lack(schema, feature))
+      tables.at(chain) = cases.at(chain) + 1;
+  }
+  std::set<std::pair<PacketPart, unsigned>> seen;
+  for (const PacketField* field : fields) {
+    const auto chain = chain_of(field->part);
+    tables.at(chain) = std::max(tables.at(chain), cases.at(chain));
+    const auto byte = field->derived == Derived::no ? field->place.first / 8 : 64;
+    if (seen.emplace(field->part, byte).second)
+      add_container(frame.ingress_containers, field->width);
+  }
+  return tables[0] + tables[1] + tables[2] + tables[3];
+}
+
+inline void add_sign_tables(Frame& frame, const Pipeline& pipeline) {
+  using enum Resource;
+  for (const auto& [floats, stage] : sign_tables(pipeline.schema, held_keys(pipeline))) {
+    frame.before.push_back(
+        frame_part("f32 keys", stage, {{sram, 2}, {exact_key, 4}, {action_data, 16}}));
+    for (const FieldId f : floats) frame.key_written[f] = stage;
+  }
+}
+
+/// They all lie in the first stage that has the keys, beside the model's tables.
+inline void add_guards(Frame& frame, const Schema& schema, bool from_headers) {
+  using enum Resource;
+  std::size_t stage = 0;
+  for (const GuardTable& table : guard_tables(schema, from_headers)) {
+    for (const auto& key : table.keys) stage = std::max(stage, frame.key_written[key.feature]);
+    const auto blocks = round_up(2 * table.key_bytes, 11) / 11;
+    frame.before.push_back(frame_part("guard", ++stage,
+                                      {{ternary_tables, 1},
+                                       {tcam, blocks},
+                                       {sram, 1},
+                                       {ternary_key, round_up(11 * blocks, 2) / 2},
+                                       {exact_key, 1}}));
+  }
+}
+
 inline Frame frame_of(const Pipeline& pipeline, const FrameOptions& /*options*/) {
-  Frame frame{{{"features", 0}}, {{"result", 0}}, {}, {16, 16, 0}, {16, 16, 0}};
-  for (const Feature& feature : pipeline.schema.features)
-    frame.key_written.push_back(feature.type.is_float() ? 1 : 0);  // An f32's takes two operations.
-  add_state(frame, StateSchedule(pipeline.schema));
+  using enum Resource;
+  const Schema& schema = pipeline.schema;
+  const bool from_headers = reads_headers(pipeline);
+  const StateSchedule state(from_headers ? schema : Schema());
+  Frame frame{{}, {}, std::vector<std::size_t>(schema.features.size()), {8, 16, 4}, {4, 4, 0}};
+  const auto own = from_headers ? 5 + add_header_reads(frame, schema, state.inputs()) : 2;
+  frame.before.push_back(
+      frame_part("features", 0, {{tables, own}, {exact_key, 8}, {action_data, 16}}));
+  add_sign_tables(frame, pipeline);
+  add_state(frame, state);
+  add_guards(frame, schema, from_headers);
+  frame.after.push_back(frame_part("result", 0, {{tables, from_headers ? 2 : 1}, {exact_key, 2}}));
+  for (std::size_t i = 0; i < reply_outputs(pipeline); ++i) {
+    add_container(pipeline.egress.empty() ? frame.ingress_containers : frame.egress_containers,
+                  pipeline.fields[pipeline.outputs[i].field].width);
+  }
   return frame;
 }
 
