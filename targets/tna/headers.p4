@@ -17,6 +17,9 @@ const bit<8> NOT_IP = 3;
 
 const bit<8> TCP = 6;
 const PortId_t OUT_PORT = 1;  // For all but replies.
+#if INNET_HAS_POLICY
+const PortId_t BACK_PORT = 0;  // For what came in by OUT_PORT, so the switch can sit in a wire.
+#endif
 #endif
 
 header ethernet_t {
@@ -104,14 +107,59 @@ struct headers_t {
 
 // INNET_STATE_TYPES
 // INNET_KEYS_APART: pragmas.
+#if INNET_HAS_POLICY
+@pa_solitary("ingress", "meta.is_unlabelled")
+@pa_solitary("ingress", "meta.has_new_dscp")
+#endif
 struct ingress_metadata_t {
     bit<8> kind;
 #if INNET_READS_VLAN
     bit<16> vlan;  // The priority, DEI and ID of the first tag that is not 802.1ad's.
     bit<1> has_vlan;
 #endif
+#if INNET_HAS_POLICY
+    bit<1> is_unlabelled;
+    bit<8> outcome;
+#if INNET_HAS_CONFIDENCE
+    bit<8> label;
+    bit<8> confidence;
+#endif
+#if INNET_STICKS
+    bit<8> stuck;  // One more than the label that the flow is stuck with, or 0.
+#endif
+    MirrorId_t session;
+    bit<32> time;
+    // With these, the deparser adjusts IPv4's checksum as RFC 1624 does.
+    bit<1> has_new_dscp;
+    bit<16> old_start;
+    bit<16> old_checksum;
+#endif
     // INNET_INGRESS_MEMBERS
 }
+#if INNET_HAS_POLICY
+
+// What the controller gets, as a digest. One holds at most 47 bytes.
+struct INNET_NAME_event_t {
+    bit<8> ip_version;
+    bit<32> source_0;
+    bit<32> source_1;
+    bit<32> source_2;
+    bit<32> source_3;
+    bit<32> destination_0;
+    bit<32> destination_1;
+    bit<32> destination_2;
+    bit<32> destination_3;
+    bit<8> protocol;
+    bit<16> source_port;
+    bit<16> destination_port;
+    bit<32> time;  // In nanoseconds, shifted right by 16 bits.
+    bit<8> outcome;
+#if INNET_HAS_CONFIDENCE
+    bit<8> label;
+    bit<8> confidence;
+#endif
+}
+#endif
 
 struct egress_metadata_t {
     // INNET_EGRESS_MEMBERS

@@ -47,7 +47,9 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
 
     action forward() {
         tm.ucast_egress_port = OUT_PORT;
+#if !INNET_HAS_POLICY
         hdr.ethernet.source[INNET_MAC_BITS - 1:0] = 0;  // The result goes here.
+#endif
 #if !INNET_HAS_EGRESS
         tm.bypass_egress = 1;
 #endif
@@ -55,6 +57,9 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
 
     action forward_unlabelled() {
         meta.kind = UNREAD;
+#if INNET_HAS_POLICY
+        meta.is_unlabelled = 1;
+#endif
         tm.ucast_egress_port = OUT_PORT;
         tm.bypass_egress = 1;
 #if INNET_HAS_EGRESS
@@ -62,9 +67,20 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
 #endif
     }
 #endif
+#if INNET_HAS_GUARDS
+
+    // For a value that the schema does not allow.
+    action refuse() {
+        drop();
+#if INNET_HAS_POLICY
+        meta.is_unlabelled = 1;  // For all but a request, the policy has the last word.
+#endif
+    }
+#endif
     // INNET_FEATURE_TABLES: the actions that read fields, and the tables that check their values.
     // INNET_STATE_TABLES
     // INNET_INGRESS_TABLES
+// INNET_POLICY_TABLES
 
     apply {
         if (hdr.reply.isValid() && parsed.parser_err == PARSER_ERROR_OK) {
@@ -73,12 +89,23 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
         } else if (meta.kind == A_PACKET && parsed.parser_err == PARSER_ERROR_OK) {
             // INNET_READ_FIELDS
             forward();
+#if INNET_HAS_POLICY
+#if INNET_ONLY_IP
+        } else if (meta.kind == NOT_IP) {
+            forward();
+#endif
+#endif
         } else if (meta.kind != A_REQUEST) {
             forward_unlabelled();
 #endif
         } else {
             drop();
         }
+#if INNET_HAS_POLICY
+        if (intrinsic.ingress_port == OUT_PORT && meta.kind != A_REQUEST) {
+            tm.ucast_egress_port = BACK_PORT;
+        }
+#endif
         // INNET_TRACK: adds the packet to its host and its flow.
         // INNET_FLOAT_KEYS
         // INNET_CHECK_KEYS
@@ -86,14 +113,49 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
 #if !INNET_HAS_EGRESS
         // INNET_PUT_RESULT
 #endif
+#if INNET_HAS_POLICY
+#if INNET_HAS_CONFIDENCE
+        if (meta.is_unlabelled == 0) { INNET_NAME_policy_label.apply(); }
+#endif
+#if INNET_STICKS
+        if (meta.flow_claim > TAKEN) { INNET_NAME_policy_stuck.apply(); }
+#endif
+        if (meta.kind == A_PACKET || meta.kind == UNREAD) {
+            INNET_NAME_policy_action.apply();
+            INNET_NAME_policy_dscp.apply();
+            INNET_NAME_policy_event.apply();
+        }
+#endif
     }
 }
 
 control IngressDeparser(packet_out packet, inout headers_t hdr, in ingress_metadata_t meta,
                         in ingress_intrinsic_metadata_for_deparser_t deparser) {
     Checksum() checksum;
+#if INNET_HAS_POLICY
+    Checksum() adjusted;
+    Mirror(1) mirror;
+    Digest<INNET_NAME_event_t>(1) INNET_NAME_events;
+#endif
 
     apply {
+#if INNET_HAS_POLICY
+        if (deparser.mirror_type == 1) { mirror.emit(meta.session); }
+        if (deparser.digest_type == 1) {
+            INNET_NAME_events.pack({
+                meta.ip_version, meta.source_0, meta.source_1, meta.source_2, meta.source_3,
+                meta.destination_0, meta.destination_1, meta.destination_2, meta.destination_3,
+                meta.ip_proto, meta.l4_srcport, meta.l4_dstport, meta.time, meta.outcome
+#if INNET_HAS_CONFIDENCE
+                , meta.label, meta.confidence
+#endif
+            });
+        }
+        if (meta.has_new_dscp == 1) {
+            hdr.ipv4.checksum = adjusted.update({
+                hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dsfield, meta.old_start, meta.old_checksum });
+        }
+#endif
         if (hdr.reply.isValid()) {
             hdr.ipv4.checksum = checksum.update({
                 hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dsfield, hdr.ipv4.total_length,

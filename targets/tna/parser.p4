@@ -11,6 +11,22 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         meta.vlan = 0;
         meta.has_vlan = 0;
 #endif
+#if INNET_HAS_POLICY
+        meta.is_unlabelled = 0;
+        meta.outcome = 0;
+#if INNET_HAS_CONFIDENCE
+        meta.label = 0;
+        meta.confidence = 0;
+#endif
+#if INNET_STICKS
+        meta.stuck = 0;
+#endif
+        meta.session = 0;
+        meta.time = 0;
+        meta.has_new_dscp = 0;
+        meta.old_start = 0;
+        meta.old_checksum = 0;
+#endif
         // INNET_START_INGRESS_MEMBERS
 #if INNET_HAS_EGRESS
         hdr.bridge.setValid();
@@ -147,12 +163,16 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     /// A field that a later state selects on holds one of the three match registers until then.
     /// So these look ahead, and extract the header last.
     state ipv4_offset {
-#if INNET_HAS_STATE
+#if INNET_KEEPS_SOURCE
         meta.ip_version = 4;
         meta.source_3 = packet.lookahead<ipv4_t>().source;
 #endif
-#if INNET_HAS_FLOWS
+#if INNET_KEEPS_DESTINATION
         meta.destination_3 = packet.lookahead<ipv4_t>().destination;
+#endif
+#if INNET_HAS_POLICY
+        meta.old_start = packet.lookahead<bit<16>>();
+        meta.old_checksum = packet.lookahead<ipv4_t>().checksum;
 #endif
         transition select(packet.lookahead<ipv4_t>().fragment_offset) {
             0: ipv4_length;
@@ -210,14 +230,14 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state ipv6_header {
         packet.extract(hdr.ipv6);
-#if INNET_HAS_STATE
+#if INNET_KEEPS_SOURCE
         meta.ip_version = 6;
         meta.source_0 = hdr.ipv6.source[127:96];
         meta.source_1 = hdr.ipv6.source[95:64];
         meta.source_2 = hdr.ipv6.source[63:32];
         meta.source_3 = hdr.ipv6.source[31:0];
 #endif
-#if INNET_HAS_FLOWS
+#if INNET_KEEPS_DESTINATION
         meta.destination_0 = hdr.ipv6.destination[127:96];
         meta.destination_1 = hdr.ipv6.destination[95:64];
         meta.destination_2 = hdr.ipv6.destination[63:32];

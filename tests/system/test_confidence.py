@@ -280,7 +280,6 @@ def test_a_packet_with_no_label_gets_empty_cells(tmp_path):
 @pytest.mark.parametrize(
     "options",
     [
-        ["p4-tna"],
         ["cuda"],
         ["microc"],
         ["p4-v1model", "--nested-ifs"],

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from bfrt import Bfrt
 from switch import run_switch
+from tofino_policy import PolicyExterns, event_layout
 
 
 def find_includes():
@@ -49,22 +50,39 @@ def commands_for(tables):
                 for key, xs in zip(table.keys, matches, strict=True)
             ]
             priority = [words.pop()] if table.keys[-1]["name"] == "$MATCH_PRIORITY" else []
-            words = ["table_add", name, table.action, *words, "=>", *map(str, data), *priority]
+            words = [
+                "table_add",
+                name,
+                table.chosen[matches],
+                *words,
+                "=>",
+                *map(str, data),
+                *priority,
+            ]
             yield " ".join(words) + "\n"
 
 
 @dataclass
 class Fate:
-    """What became of a packet. The first members are those of report_t."""
+    """What became of a packet."""
 
     port: int
     is_dropped: int
     bypasses_egress: int
     frame: bytes
+    outcome: int | None  # What the policy counted it as.
+    mirror: int | None  # The port that got a copy.
+    event: dict
 
     @staticmethod
-    def of(reported):
-        return Fate(*struct.unpack_from("!HBB", reported), reported[4:])
+    def of(reported, sessions, layout):
+        report = struct.Struct("!HBBBHB47s")  # report_t
+        *start, counted, session, has_event, digest = report.unpack_from(reported)
+        event, digest = {}, digest[len(digest) - sum(size for _, size in layout) :]
+        for name, size in layout if has_event else []:
+            event[name], digest = int.from_bytes(digest[:size], "big"), digest[size:]
+        outcome, mirror = counted - 1 if counted else None, sessions[session] if session else None
+        return Fate(*start, reported[report.size :], outcome, mirror, event)
 
 
 def deparser_macros(deparser):
@@ -73,25 +91,37 @@ def deparser_macros(deparser):
     text = re.sub(r"\bmeta\.", "all.ingress.", text)
     sums = re.findall(r"if \(([^{}]*)\) { (\S+) = \w+\.update\(([^)]*)", text)
     update = "update_checksum({0}, {2}, {1}, HashAlgorithm.csum16);"
+    notifies = [
+        f"if ({condition}) {{ hdr.report.session = (bit<16>) {session}; }}"
+        for condition, session in re.findall(r"if \(([^{}]*)\) { \w+\.emit\(([^)]*)", text)
+    ] + [
+        f"if ({condition}) {{ hdr.report.has_event = 1; "
+        f"hdr.report.event = (bit<376>) ({members.replace(',', ' ++')}); }}"
+        for condition, members in re.findall(r"if \(([^{}]*)\) { \w+\.pack\({([^}]*)", text)
+    ]
     macros = {
+        "NOTIFIES": notifies,
         "EMITS": re.findall(r"packet.emit.*?;", text),
         "CHECKSUMS": [update.format(*own) for own in sums],
     }
     return "".join(f"#define {name} {' '.join(parts)}\n" for name, parts in macros.items())
 
 
-def fates_on_bmv2(folder, packets, times=None, port=0):
+def fates_on_bmv2(folder, packets, times=None, port=0, scripts=()):
     """Runs main.p4 and entries.py, with tofino_on_v1model.p4 as the architecture.
 
     One run of the switch is ingress and another is egress, so only bytes pass between them.
-    `times` are in nanoseconds.
+    `times` are in nanoseconds, and `scripts` run after entries.py.
     """
     bfrt = type_check(folder)
-    bfrt.run(folder / "entries.py")
     text = (folder / "main.p4").read_text()
+    externs = PolicyExterns(bfrt, text)
+    for script in (folder / "entries.py", *scripts):
+        bfrt.run(script)
     deparser = re.compile(r"^control (\w+)Deparser.*?^}", re.MULTILINE | re.DOTALL)
     macros = {m[1]: deparser_macros(m[0]) for m in deparser.finditer(text)}
     program = deparser.sub("", text).partition("#endif")[2].partition("Pipeline(")[0]
+    program = externs.in_v1model(program)
 
     def run(control, packets):
         own = Path(tempfile.mkdtemp(prefix=control, dir=folder))
@@ -100,7 +130,7 @@ def fates_on_bmv2(folder, packets, times=None, port=0):
         (own / "commands.txt").write_text("".join(commands_for(bfrt.tables[control])))
         reported, _ = run_switch(own, packets, len(packets), [f"-D{control.upper()}"], True)
         assert len(reported) == len(packets)
-        return [*map(Fate.of, reported)]
+        return [Fate.of(own, externs.sessions, event_layout(text)) for own in reported]
 
     timed = zip(times or [0] * len(packets), packets, strict=True)
     fates = run("Ingress", [struct.pack("!Q8x", port << 48 | t % 2**48) + p for t, p in timed])

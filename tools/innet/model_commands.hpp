@@ -229,7 +229,7 @@ inline void add_policy(CLI::App& app) {
   command.runs([] {
     const Product product =
         policy_entries(load_policy_program(compiled), load_policy(policy), options, is_first);
-    if (!options.directory) std::cout << product.files.at("policy.txt");
+    if (!options.directory) std::cout << product.files.begin()->second;
     print(product);
   });
 }

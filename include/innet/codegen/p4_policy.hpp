@@ -7,6 +7,7 @@
 
 #include <innet/control/entries.hpp>
 #include <innet/core/api.hpp>
+#include <innet/pipeline/pipeline.hpp>
 #include <innet/policy/policy.hpp>
 
 /// A policy as entries of a v1model program. See docs/reference/control.md.
@@ -14,11 +15,15 @@ namespace innet {
 
 /// All that a policy's entries need to know of the program.
 struct P4PolicyProgram {
+  enum class Architecture { v1model, tna };
+
   PolicyTable::Program model;
   /// The labels that it has room for, which are more than the classes only with headroom. The
   /// unlabelled and the unsure have the two numbers after them.
   std::size_t labels = 0;
   std::string name = "innet";  ///< As in P4Options.
+  /// The functions below are for v1model, and `emit_bfrt_policy` is for TNA.
+  Architecture architecture = Architecture::v1model;
 };
 
 /// The writes for a switch that has just started. Throws Error as PolicyTable does, and for a port
@@ -41,6 +46,10 @@ INNET_API std::vector<std::shared_ptr<const control::TableLayout>> policy_layout
 namespace detail::p4 {
 /// Throws Error for a port that has a name, or a number past v1model's.
 INNET_API void check_ports(const Policy& policy);
+/// The same, for another switch with those ports.
+INNET_API void check_ports_of(const Policy& policy, std::string_view device);
+/// Throws Error for a table that has a name like those of the policy's.
+INNET_API void check_no_policy_tables(const Pipeline& pipeline);
 }  // namespace detail::p4
 
 }  // namespace innet

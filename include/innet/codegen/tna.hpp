@@ -1,11 +1,14 @@
 #pragma once
 
+#include <optional>
 #include <ostream>
 #include <string>
 
+#include <innet/codegen/p4_policy.hpp>
 #include <innet/core/api.hpp>
 #include <innet/pipeline/pipeline.hpp>
 #include <innet/pipeline/profile.hpp>
+#include <innet/policy/policy.hpp>
 
 /// P4 for the Tofino Native Architecture, and its entries for BF Runtime. See
 /// docs/reference/tna.md. Each function throws Error, before it writes anything, for a pipeline
@@ -17,6 +20,10 @@ struct TnaOptions {
   std::string name = "innet";  ///< Begins the name of each of the pipeline's tables.
   /// The program groups its steps by the stages that `estimate_fit` gives them in this switch.
   Profile profile = Profile::tofino1();
+  /// Has the program act on each class, in place of writing the label into the packet.
+  std::optional<Policy> policy{};
+  /// Leaves the policy room for a later model with this many classes.
+  std::size_t most_classes = 0;
 };
 
 /// A whole program for Tofino 1 and 2. It answers requests and, if every feature has a packet
@@ -27,6 +34,10 @@ INNET_API void emit_tna(std::ostream& out, const Pipeline& pipeline,
 /// A script for bfrt_python that fills the tables of that program, given the same options.
 INNET_API void emit_bfrt_entries(std::ostream& out, const Pipeline& pipeline,
                                  const TnaOptions& options = {});
+
+/// A script for bfrt_python that replaces the policy of a running program, or gives it its first.
+INNET_API void emit_bfrt_policy(std::ostream& out, const P4PolicyProgram& program,
+                                const Policy& policy);
 
 }  // namespace innet
 

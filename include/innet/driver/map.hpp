@@ -38,6 +38,7 @@ struct MapOptions {
   /// Whether the tables give a confidence beside the label. See docs/reference/confidence.md.
   bool confidence = false;
   std::function<bool(const Pipeline&)> accepts{};  ///< As in FitOptions, if there is a search.
+  FrameOptions frame{};                            ///< What else the profile must have room for.
 
   /// Whether any member is set that only innet's own mappers of models can follow.
   bool chooses_tables() const {

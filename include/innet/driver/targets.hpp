@@ -36,6 +36,8 @@ struct Target {
   bool needs_32_bits = false;  ///< Whether it refuses wider features.
   bool gives_confidence = false;
   bool takes_policy = false;
+  /// Whether a policy takes room in the profile, beside the model's tables.
+  bool fits_policy = false;
   /// Throws Error for a policy that it cannot follow, before the long work of mapping.
   void (*check_policy)(const Policy& policy) = nullptr;
   /// Adds the files for a program with headroom. With null, headroom is refused.

@@ -26,11 +26,12 @@ INNET_API Product entries(const Deployment& deployment, const EntriesOptions& op
 INNET_API Product entries(const Source& source, MapOptions map, const std::string& name,
                           const EntriesOptions& options);
 
-/// What `compile` or `diff` left in `directory`, for a v1model program that has a policy.
+/// What `compile` or `diff` left in `directory`, for a P4 program that has a policy.
 INNET_API P4PolicyProgram load_policy_program(const std::string& directory);
 
 /// The writes of `change_policy` or, with `is_first`, of `install_policy`. They are the lines of
 /// policy.txt for simple_switch_CLI or, with `p4info`, requests in policy-0001.txtpb and so on.
+/// For TNA they are policy.py, from `emit_bfrt_policy`.
 INNET_API Product policy_entries(const P4PolicyProgram& program, const Policy& policy,
                                  const EntriesOptions& options = {}, bool is_first = false);
 

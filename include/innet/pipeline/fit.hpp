@@ -27,6 +27,7 @@ enum class Resource {
 /// What the program does besides the model, where that takes room in a switch.
 struct FrameOptions {
   bool policy = false;
+  bool sticks = false;  ///< Whether the policy has a verdict that sticks to its flow.
 };
 
 /// An estimate of where a pipeline's steps lie in a switch, and what they take.

@@ -144,7 +144,7 @@ inline bool reads_headers(const Pipeline& pipeline) {
 }
 
 inline void check_no_confidence(bool is_wanted, std::string_view target) {
-  if (is_wanted) fail(target, " gives no confidence; p4-v1model, xdp and the host's engine do");
+  if (is_wanted) fail(target, " gives no confidence; the P4 targets, xdp and the host's engine do");
 }
 
 /// What answers a request: a label of 4 bytes, or 8 for each score.

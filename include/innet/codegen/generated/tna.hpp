@@ -141,6 +141,9 @@ const bit<8> NOT_IP = 3;
 
 const bit<8> TCP = 6;
 const PortId_t OUT_PORT = 1;  // For all but replies.
+#if INNET_HAS_POLICY
+const PortId_t BACK_PORT = 0;  // For what came in by OUT_PORT, so the switch can sit in a wire.
+#endif
 #endif
 
 header ethernet_t {
@@ -258,14 +261,59 @@ struct headers_t {
 
 // INNET_STATE_TYPES
 // INNET_KEYS_APART: pragmas.
+#if INNET_HAS_POLICY
+@pa_solitary("ingress", "meta.is_unlabelled")
+@pa_solitary("ingress", "meta.has_new_dscp")
+#endif
 struct ingress_metadata_t {
     bit<8> kind;
 #if INNET_READS_VLAN
     bit<16> vlan;  // The priority, DEI and ID of the first tag that is not 802.1ad's.
     bit<1> has_vlan;
 #endif
+#if INNET_HAS_POLICY
+    bit<1> is_unlabelled;
+    bit<8> outcome;
+#if INNET_HAS_CONFIDENCE
+    bit<8> label;
+    bit<8> confidence;
+#endif
+#if INNET_STICKS
+    bit<8> stuck;  // One more than the label that the flow is stuck with, or 0.
+#endif
+    MirrorId_t session;
+    bit<32> time;
+    // With these, the deparser adjusts IPv4's checksum as RFC 1624 does.
+    bit<1> has_new_dscp;
+    bit<16> old_start;
+    bit<16> old_checksum;
+#endif
     // INNET_INGRESS_MEMBERS
 }
+#if INNET_HAS_POLICY
+
+// What the controller gets, as a digest. One holds at most 47 bytes.
+struct INNET_NAME_event_t {
+    bit<8> ip_version;
+    bit<32> source_0;
+    bit<32> source_1;
+    bit<32> source_2;
+    bit<32> source_3;
+    bit<32> destination_0;
+    bit<32> destination_1;
+    bit<32> destination_2;
+    bit<32> destination_3;
+    bit<8> protocol;
+    bit<16> source_port;
+    bit<16> destination_port;
+    bit<32> time;  // In nanoseconds, shifted right by 16 bits.
+    bit<8> outcome;
+#if INNET_HAS_CONFIDENCE
+    bit<8> label;
+    bit<8> confidence;
+#endif
+}
+#endif
 
 struct egress_metadata_t {
     // INNET_EGRESS_MEMBERS
@@ -280,6 +328,22 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
 #if INNET_READS_VLAN
         meta.vlan = 0;
         meta.has_vlan = 0;
+#endif
+#if INNET_HAS_POLICY
+        meta.is_unlabelled = 0;
+        meta.outcome = 0;
+#if INNET_HAS_CONFIDENCE
+        meta.label = 0;
+        meta.confidence = 0;
+#endif
+#if INNET_STICKS
+        meta.stuck = 0;
+#endif
+        meta.session = 0;
+        meta.time = 0;
+        meta.has_new_dscp = 0;
+        meta.old_start = 0;
+        meta.old_checksum = 0;
 #endif
         // INNET_START_INGRESS_MEMBERS
 #if INNET_HAS_EGRESS
@@ -415,12 +479,16 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         }
     }
     state ipv4_offset {
-#if INNET_HAS_STATE
+#if INNET_KEEPS_SOURCE
         meta.ip_version = 4;
         meta.source_3 = packet.lookahead<ipv4_t>().source;
 #endif
-#if INNET_HAS_FLOWS
+#if INNET_KEEPS_DESTINATION
         meta.destination_3 = packet.lookahead<ipv4_t>().destination;
+#endif
+#if INNET_HAS_POLICY
+        meta.old_start = packet.lookahead<bit<16>>();
+        meta.old_checksum = packet.lookahead<ipv4_t>().checksum;
 #endif
         transition select(packet.lookahead<ipv4_t>().fragment_offset) {
             0: ipv4_length;
@@ -478,14 +546,14 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state ipv6_header {
         packet.extract(hdr.ipv6);
-#if INNET_HAS_STATE
+#if INNET_KEEPS_SOURCE
         meta.ip_version = 6;
         meta.source_0 = hdr.ipv6.source[127:96];
         meta.source_1 = hdr.ipv6.source[95:64];
         meta.source_2 = hdr.ipv6.source[63:32];
         meta.source_3 = hdr.ipv6.source[31:0];
 #endif
-#if INNET_HAS_FLOWS
+#if INNET_KEEPS_DESTINATION
         meta.destination_0 = hdr.ipv6.destination[127:96];
         meta.destination_1 = hdr.ipv6.destination[95:64];
         meta.destination_2 = hdr.ipv6.destination[63:32];
@@ -588,7 +656,9 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
 
     action forward() {
         tm.ucast_egress_port = OUT_PORT;
+#if !INNET_HAS_POLICY
         hdr.ethernet.source[INNET_MAC_BITS - 1:0] = 0;  // The result goes here.
+#endif
 #if !INNET_HAS_EGRESS
         tm.bypass_egress = 1;
 #endif
@@ -596,6 +666,9 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
 
     action forward_unlabelled() {
         meta.kind = UNREAD;
+#if INNET_HAS_POLICY
+        meta.is_unlabelled = 1;
+#endif
         tm.ucast_egress_port = OUT_PORT;
         tm.bypass_egress = 1;
 #if INNET_HAS_EGRESS
@@ -603,9 +676,20 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
 #endif
     }
 #endif
+#if INNET_HAS_GUARDS
+
+    // For a value that the schema does not allow.
+    action refuse() {
+        drop();
+#if INNET_HAS_POLICY
+        meta.is_unlabelled = 1;  // For all but a request, the policy has the last word.
+#endif
+    }
+#endif
     // INNET_FEATURE_TABLES: the actions that read fields, and the tables that check their values.
     // INNET_STATE_TABLES
     // INNET_INGRESS_TABLES
+// INNET_POLICY_TABLES
 
     apply {
         if (hdr.reply.isValid() && parsed.parser_err == PARSER_ERROR_OK) {
@@ -614,12 +698,23 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
         } else if (meta.kind == A_PACKET && parsed.parser_err == PARSER_ERROR_OK) {
             // INNET_READ_FIELDS
             forward();
+#if INNET_HAS_POLICY
+#if INNET_ONLY_IP
+        } else if (meta.kind == NOT_IP) {
+            forward();
+#endif
+#endif
         } else if (meta.kind != A_REQUEST) {
             forward_unlabelled();
 #endif
         } else {
             drop();
         }
+#if INNET_HAS_POLICY
+        if (intrinsic.ingress_port == OUT_PORT && meta.kind != A_REQUEST) {
+            tm.ucast_egress_port = BACK_PORT;
+        }
+#endif
         // INNET_TRACK: adds the packet to its host and its flow.
         // INNET_FLOAT_KEYS
         // INNET_CHECK_KEYS
@@ -627,14 +722,49 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
 #if !INNET_HAS_EGRESS
         // INNET_PUT_RESULT
 #endif
+#if INNET_HAS_POLICY
+#if INNET_HAS_CONFIDENCE
+        if (meta.is_unlabelled == 0) { INNET_NAME_policy_label.apply(); }
+#endif
+#if INNET_STICKS
+        if (meta.flow_claim > TAKEN) { INNET_NAME_policy_stuck.apply(); }
+#endif
+        if (meta.kind == A_PACKET || meta.kind == UNREAD) {
+            INNET_NAME_policy_action.apply();
+            INNET_NAME_policy_dscp.apply();
+            INNET_NAME_policy_event.apply();
+        }
+#endif
     }
 }
 
 control IngressDeparser(packet_out packet, inout headers_t hdr, in ingress_metadata_t meta,
                         in ingress_intrinsic_metadata_for_deparser_t deparser) {
     Checksum() checksum;
+#if INNET_HAS_POLICY
+    Checksum() adjusted;
+    Mirror(1) mirror;
+    Digest<INNET_NAME_event_t>(1) INNET_NAME_events;
+#endif
 
     apply {
+#if INNET_HAS_POLICY
+        if (deparser.mirror_type == 1) { mirror.emit(meta.session); }
+        if (deparser.digest_type == 1) {
+            INNET_NAME_events.pack({
+                meta.ip_version, meta.source_0, meta.source_1, meta.source_2, meta.source_3,
+                meta.destination_0, meta.destination_1, meta.destination_2, meta.destination_3,
+                meta.ip_proto, meta.l4_srcport, meta.l4_dstport, meta.time, meta.outcome
+#if INNET_HAS_CONFIDENCE
+                , meta.label, meta.confidence
+#endif
+            });
+        }
+        if (meta.has_new_dscp == 1) {
+            hdr.ipv4.checksum = adjusted.update({
+                hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dsfield, meta.old_start, meta.old_checksum });
+        }
+#endif
         if (hdr.reply.isValid()) {
             hdr.ipv4.checksum = checksum.update({
                 hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dsfield, hdr.ipv4.total_length,
@@ -727,6 +857,239 @@ control EgressDeparser(packet_out packet, inout headers_t hdr, in egress_metadat
 
 Pipeline(IngressParser(), Ingress(), IngressDeparser(), EgressParser(), Egress(), EgressDeparser()) pipe;
 Switch(pipe) main;
+)innet";
+
+inline constexpr std::string_view tna_policy_p4 = R"innet(
+    // The policy. An outcome is a label, or INNET_LABELS for the unlabelled, or one more for the unsure.
+    const bit<32> OUTCOMES = INNET_LABELS + 2;
+    Counter<bit<64>, bit<8>>(OUTCOMES, CounterType_t.PACKETS) INNET_NAME_outcomes;
+    // The last three numbers are what red, yellow and green read as: a drop_ctl, and a digest_type.
+    Meter<bit<8>>(OUTCOMES, MeterType_t.PACKETS, 1, 1, 0) INNET_NAME_limits;
+    Meter<bit<8>>(OUTCOMES, MeterType_t.PACKETS, 0, 0, 1) INNET_NAME_event_limits;
+#if INNET_HAS_CONFIDENCE
+
+    action set_INNET_NAME_policy_label(bit<8> outcome, bit<8> label, bit<8> confidence) {
+        meta.outcome = outcome;
+        meta.label = label;
+        meta.confidence = confidence;
+    }
+    table INNET_NAME_policy_label {
+        key = {
+            INNET_LABEL: exact @name("label");
+            INNET_CONFIDENCE: exact @name("confidence");
+        }
+        size = INNET_ANSWERS;
+        actions = { set_INNET_NAME_policy_label; }
+    }
+#endif
+#if INNET_STICKS
+
+    // For each slot: one more than the label that its flow is stuck with, or 0.
+    Register<bit<8>, bit<INNET_INDEX_BITS>>(INNET_SLOTS) INNET_NAME_verdicts;
+    RegisterAction<bit<8>, bit<INNET_INDEX_BITS>, bit<8>>(INNET_NAME_verdicts) sticker = {
+        void apply(inout bit<8> cell, out bit<8> result) {
+            result = 0;
+            if (meta.flow_claim == OWN) { result = cell; }
+            if (meta.flow_claim != OWN || cell == 0) { cell = (bit<8>) INNET_LABEL + 1; }
+        }
+    };
+    RegisterAction<bit<8>, bit<INNET_INDEX_BITS>, bit<8>>(INNET_NAME_verdicts) recaller = {
+        void apply(inout bit<8> cell, out bit<8> result) {
+            result = 0;
+            if (meta.flow_claim == OWN) { result = cell; } else { cell = 0; }
+        }
+    };
+    action policy_stick() {
+        meta.stuck = sticker.execute(INNET_INDEX);
+    }
+    action policy_recall() {
+        meta.stuck = recaller.execute(INNET_INDEX);
+    }
+    table INNET_NAME_policy_stuck {
+        key = {
+            meta.is_unlabelled: exact @name("is_unlabelled");
+            INNET_LABEL: exact @name("label");
+#if INNET_HAS_CONFIDENCE
+            INNET_CONFIDENCE: exact @name("confidence");
+#endif
+        }
+        size = 2 * INNET_ANSWERS;
+        actions = { policy_stick; policy_recall; }
+    }
+#endif
+
+    action policy_note(bit<8> outcome, MirrorType_t mirror_type, MirrorId_t session) {
+        INNET_NAME_outcomes.count(outcome);
+        deparser.mirror_type = mirror_type;
+        meta.session = session;
+    }
+    action policy_pass(bit<8> outcome, MirrorType_t mirror_type, MirrorId_t session, bit<3> drop_ctl) {
+        policy_note(outcome, mirror_type, session);
+        deparser.drop_ctl = drop_ctl;
+    }
+    action policy_limit(bit<8> outcome, MirrorType_t mirror_type, MirrorId_t session) {
+        policy_note(outcome, mirror_type, session);
+        deparser.drop_ctl = (bit<3>) INNET_NAME_limits.execute(outcome);
+    }
+    action policy_forward(bit<8> outcome, MirrorType_t mirror_type, MirrorId_t session, PortId_t port) {
+        policy_pass(outcome, mirror_type, session, 0);
+        tm.ucast_egress_port = port;
+    }
+    action policy_limit_forward(bit<8> outcome, MirrorType_t mirror_type, MirrorId_t session,
+                                PortId_t port) {
+        policy_limit(outcome, mirror_type, session);
+        tm.ucast_egress_port = port;
+    }
+    table INNET_NAME_policy_action {
+        key = {
+            // INNET_OUTCOME_KEYS
+        }
+        size = INNET_ROWS;
+        actions = { policy_pass; policy_limit; policy_forward; policy_limit_forward; }
+    }
+
+    action policy_ipv4_dscp(bit<6> dscp) {
+        hdr.ipv4.dsfield[7:2] = dscp;
+        meta.has_new_dscp = 1;
+        meta.old_start = ~meta.old_start;
+        meta.old_checksum = ~meta.old_checksum;
+    }
+    action policy_ipv6_dscp(bit<6> dscp) {
+        hdr.ipv6.traffic_class[7:2] = dscp;
+    }
+    table INNET_NAME_policy_dscp {
+        key = {
+            // INNET_OUTCOME_KEYS
+            hdr.ipv4.isValid(): ternary @name("is_ipv4");
+            hdr.ipv6.isValid(): ternary @name("is_ipv6");
+        }
+        size = 2 * INNET_ROWS;
+        actions = { policy_ipv4_dscp; policy_ipv6_dscp; NoAction; }
+    }
+
+    action policy_event(bit<8> outcome) {
+        deparser.digest_type = (DigestType_t) INNET_NAME_event_limits.execute(outcome);
+        meta.outcome = outcome;
+        meta.time = intrinsic.ingress_mac_tstamp[47:16];
+    }
+    table INNET_NAME_policy_event {
+        key = {
+            // INNET_OUTCOME_KEYS
+        }
+        size = INNET_ROWS;
+        actions = { policy_event; NoAction; }
+    }
+)innet";
+
+inline constexpr std::string_view tna_policy_py = R"innet(
+
+class Outcome:
+    """What becomes of a packet with this outcome. None stands for no port, DSCP or rate."""
+
+    def __init__(self, **members: object) -> None:
+        self.drop = self.stick = False
+        self.forward = self.mirror = self.dscp = self.limit = self.events = None
+        self.sure_from = 0
+        self.__dict__.update(members)
+
+
+def put(table: Table, rows: list) -> None:
+    """A row is an action's name, its keys and its parameters. Every policy has the same keys, so
+    an entry changes in place, and no packet finds it missing."""
+    is_loaded = table.info()["usage"] == len(rows)
+    if not is_loaded:
+        table.node.clear()
+    calls = []
+    for priority, (action, keys, parameters) in enumerate(rows):
+        method = getattr(table.node, ("mod_with_" if is_loaded else "add_with_") + action)
+        arguments = keys + [priority] * table.has_priority + parameters
+        calls.append(lambda method=method, arguments=arguments: method(*arguments))
+    table.write(calls, 0 if is_loaded else 1)
+
+
+def set_mirror(sessions: object, session: int, port: int) -> None:
+    is_new = sessions.get(sid=session, print_ents=False) == -1
+    (sessions.add_with_normal if is_new else sessions.mod_with_normal)(
+        sid=session,
+        session_enable=True,
+        direction="INGRESS",
+        ucast_egress_port=port,
+        ucast_egress_port_valid=True,
+        max_pkt_len=0xFFFF,  # The driver lowers it to the chip's greatest.
+    )
+
+
+def action_of(number: int, own: Outcome) -> tuple:
+    parameters = [number, 0, 0] if own.mirror is None else [number, 1, number + 1]
+    if own.forward is not None:
+        action = "policy_limit_forward" if own.limit else "policy_forward"
+        return action, parameters + [own.forward]
+    if own.limit:
+        return "policy_limit", parameters
+    return "policy_pass", parameters + [int(own.drop)]
+
+
+def set_policy(name: str, has_confidence: bool, sticks: bool, outcomes: list) -> None:
+    """`outcomes` are those of each label, of the unlabelled, and of the unsure."""
+    actions, dscps, events = (Table(name + "_policy_" + x) for x in ("action", "dscp", "event"))
+    unlabelled, unsure = len(outcomes) - 2, len(outcomes) - 1
+    labels = range(unlabelled)
+    percents = range(101) if has_confidence else [0]
+    kinds = (["stuck"] if sticks else []) + ["is_unlabelled", "outcome", "$MATCH_PRIORITY"]
+    if [key for key, _ in actions.keys] != kinds:
+        raise RuntimeError("the switch's policy is not that of this script's program")
+    by_label = Table(name + "_policy_label") if has_confidence else None
+
+    for number, own in enumerate(outcomes):
+        for meter, rate in (("_limits", own.limit), ("_event_limits", own.events)):
+            if rate:  # Both of a meter's buckets hold one second's worth.
+                find(name + meter)[1].mod(number, rate, rate, rate, rate)
+        if own.mirror is not None:
+            set_mirror(actions.device.mirror.cfg, number + 1, own.mirror)
+
+    # For each entry: the values and masks of its keys, its outcome, and whether it is stuck.
+    mask = (1 << actions.info()["key_fields"][-2]["size"]) - 1
+    free = [0, 0] * sticks
+    cases = [([x + 1, 0xFF, 0, 0, 0, 0], x, True) for x in labels if sticks]
+    cases += [(free + [1, 1, 0, 0], unlabelled, False)]
+    cases += [(free + [0, 0, x, mask], x, False) for x in list(labels) + [unsure] * has_confidence]
+    action_rows, dscp_rows, event_rows = [], [], []
+    for keys, number, is_stuck in cases:
+        own = outcomes[number]
+        action, parameters = action_of(number, own)
+        action_rows.append((action, keys, parameters))
+        for action, valid in (
+            ("policy_ipv4_dscp", [1, 1, 0, 0]),
+            ("policy_ipv6_dscp", [0, 0, 1, 1]),
+        ):
+            has_dscp = own.dscp is not None
+            dscp_rows.append(
+                (action if has_dscp else "NoAction", keys + valid, [own.dscp] * has_dscp)
+            )
+        has_event = bool(own.events) and not is_stuck  # A flow that is stuck has had its event.
+        event_rows.append(("policy_event" if has_event else "NoAction", keys, [number] * has_event))
+    put(actions, action_rows)
+    put(dscps, dscp_rows)
+    put(events, event_rows)
+
+    answers = [
+        (x, p, x if p >= outcomes[x].sure_from else unsure) for x in labels for p in percents
+    ]
+    if has_confidence:
+        action = "set_" + by_label.name
+        put(by_label, [(action, [x, p], [outcome, x, p]) for x, p, outcome in answers])
+    if sticks:
+        rows = [
+            (
+                "policy_stick" if outcomes[outcome].stick and not lacks else "policy_recall",
+                [lacks, x] + [p] * has_confidence,
+                [],
+            )
+            for lacks in (0, 1)
+            for x, p, outcome in answers
+        ]
+        put(Table(name + "_policy_stuck"), rows)
+        find(name + "_verdicts")[1].clear()
 )innet";
 
 inline constexpr std::string_view tna_slots_p4 = R"innet(

@@ -14,12 +14,21 @@ inline constexpr std::uint32_t no_dscp = 64;
 /// A port's clone session is this plus the port, which leaves the low numbers to the user.
 inline constexpr std::uint32_t first_session = 1'000;
 
-INNET_API void check_ports(const Policy& policy) {
+INNET_API void check_no_policy_tables(const Pipeline& pipeline) {
+  for (const Table* table : tables_of(pipeline)) {
+    if (table->name.starts_with("policy_"))
+      fail("table ", table->name, ": names that begin with policy_ are the policy's");
+  }
+}
+
+INNET_API void check_ports(const Policy& policy) { check_ports_of(policy, "v1model"); }
+
+INNET_API void check_ports_of(const Policy& policy, std::string_view device) {
   const auto check = [&](const std::string& whose, const Action& action) {
     for (const auto& port : {action.forward, action.mirror}) {
       if (!port || (port->name.empty() && port->number < no_port)) continue;
-      fail(policy.name, ": ", whose, ": v1model's ports are the numbers from 0 to ", no_port - 1,
-           ", not ", port->name.empty() ? concat(port->number) : quote(port->name));
+      fail(policy.name, ": ", whose, ": ", device, "'s ports are the numbers from 0 to ",
+           no_port - 1, ", not ", port->name.empty() ? concat(port->number) : quote(port->name));
     }
   };
   for (const auto& [name, action] : policy.classes) check(concat("class ", quote(name)), action);
@@ -46,6 +55,8 @@ inline std::vector<std::uint64_t> parameters_of(const Action& action, const Poli
 /// policy's label to no flow that this would keep stuck.
 inline control::PolicyWrites policy_writes(const P4PolicyProgram& program, const Policy& policy,
                                            control::Write::Kind kind) {
+  if (program.architecture != P4PolicyProgram::Architecture::v1model)
+    fail("the program is for TNA, whose policy is a script for bfrt_python");
   // A label that only a later model may give is as a class that the policy does not list.
   const PolicyTable table(policy, program.model);
   const PolicyTable unlisted({.other = policy.other, .unsure_below = policy.unsure_below},

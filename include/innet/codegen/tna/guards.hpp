@@ -35,13 +35,13 @@ class GuardWriter {
         out_.line((is_uncut ? uncut_value(schema_, f) : layout_.value(f)).text(), ": ternary;");
       out_.close();
       out_.line("size = ", entries.size(), ";");
-      out_.line("actions = { drop; NoAction; }");
+      out_.line("actions = { refuse; NoAction; }");
       out_.line("const default_action = NoAction();");
       out_.open("const entries =");
       for (const Match& match : entries) {
         std::vector<std::string> values(keys.size(), "_");
         values[match.key] = concat(match.low, " &&& ", match.mask);
-        out_.list("(", values, "): drop();");
+        out_.list("(", values, "): refuse();");
       }
       out_.close();
       out_.close();

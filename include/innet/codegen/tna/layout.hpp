@@ -16,7 +16,6 @@ using p4::Slice;
 inline Pipeline lowered(const Pipeline& pipeline, const std::string& name, const Profile& profile) {
   constexpr std::size_t range_bits = 20;  // The widest field that either Tofino matches by range.
   p4::check_emittable(pipeline, name);
-  check_no_confidence(has_confidence(pipeline), "p4-tna");
   check_narrow_features(pipeline.schema, "p4-tna");
   return lower_to_stages(pipeline, std::min(profile.range_bits, range_bits));
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include <innet/codegen/generated/tna.hpp>
 #include <innet/codegen/tna/features.hpp>
+#include <innet/codegen/tna/policy.hpp>
 #include <innet/codegen/tna/requests.hpp>
 #include <innet/codegen/tna/state.hpp>
 #include <innet/codegen/tna/steps.hpp>
@@ -14,16 +16,18 @@ namespace innet::detail::tna {
 class ProgramWriter {
  public:
   ProgramWriter(Writer& out, const Pipeline& lowered, const StagePlacer& placer,
-                const std::string& name, bool from_headers)
+                const std::string& name, bool from_headers, std::optional<P4PolicyProgram> policy)
       : out_(out),
         pipeline_(lowered),
         from_headers_(from_headers),
         only_ip_(from_headers && labels_only_ip(lowered.schema)),
         split_(!lowered.egress.empty()),
+        policy_(std::move(policy)),
         layout_(lowered),
-        schedule_(from_headers ? lowered.schema : Schema()),
+        schedule_(from_headers ? lowered.schema : Schema(), sticks()),
         state_(out, schedule_, lowered.schema, layout_, name),
-        features_(out, lowered, layout_, from_headers, schedule_.inputs()),
+        features_(out, lowered, layout_, from_headers,
+                  metadata_fields(schedule_, policy_.has_value())),
         requests_(out, lowered, layout_),
         guards_(out, lowered.schema, layout_, from_headers),
         ingress_(out, lowered, layout_, lowered.ingress, placer.lives(false), name),
@@ -40,8 +44,14 @@ class ProgramWriter {
                {"REPLY_BYTES", reply_bytes(pipeline_)},
                {"TCP_BYTES", tcp_bytes(pipeline_.schema)},
                {"READS_TCP_END", reads_part(pipeline_.schema, PacketPart::tcp_end)},
-               {"HAS_STATE", !schedule_.empty()},
-               {"HAS_FLOWS", schedule_.has(Scope::flow)},
+               {"HAS_GUARDS", !guards_.empty()},
+               {"HAS_POLICY", policy_.has_value()},
+               {"HAS_CONFIDENCE", has_confidence(pipeline_)},
+               {"STICKS", sticks()},
+               {"NAME", policy_ ? policy_->name : ""},
+               {"POLICY_TABLES", [&] { declare_policy_tables(); }},
+               {"KEEPS_SOURCE", policy_ || !schedule_.empty()},
+               {"KEEPS_DESTINATION", policy_ || schedule_.has(Scope::flow)},
                {"STATE_TYPES", [&] { state_.declare_types(); }},
                {"STATE_TABLES", [&] { state_.declare(); }},
                {"TRACK", [&] { state_.apply("meta.kind == A_PACKET"); }},
@@ -77,7 +87,19 @@ class ProgramWriter {
  private:
   using Home = Layout::Home;
 
+  bool sticks() const { return policy_ && policy_->model.keeps_flows; }
+
+  std::vector<StateMember> members_for_events(Home home) const {
+    return policy_ && home == Home::ingress ? event_members(schedule_) : std::vector<StateMember>();
+  }
+
+  void declare_policy_tables() {
+    if (policy_) declare_policy(out_, *policy_, pipeline_, layout_, schedule_.slots(Scope::flow));
+  }
+
   void declare_members(Home home) {
+    for (const StateMember& member : members_for_events(home))
+      out_.line(p4::bits(member.width), " ", identifier_part(member.name), ";");
     if (home == Home::ingress) features_.declare_uncut_values();
     if (home == Home::ingress) state_.declare_members();
     for (const FieldId field : layout_.fields_in(home)) {
@@ -90,6 +112,8 @@ class ProgramWriter {
   }
 
   void start_members(Home home) {
+    for (const StateMember& member : members_for_events(home))
+      out_.line(state_member(member.name), " = 0;");
     if (home == Home::ingress) features_.start_uncut_values();
     if (home == Home::ingress) state_.start_members();
     for (const FieldId field : layout_.fields_in(home)) {
@@ -120,7 +144,7 @@ class ProgramWriter {
     for (std::size_t i = 0; i < reply_outputs(pipeline_); ++i) {
       put({concat("hdr.reply.", p4::result_member(pipeline_, i)), p4::result_width(pipeline_)}, i);
     }
-    if (from_headers_) {
+    if (from_headers_ && !policy_) {
       out_.reopen(split_ ? "else" : "else if (meta.kind == A_PACKET)");
       put({"hdr.ethernet.source", 48, 0, p4::mac_bits(pipeline_)}, 0);
     }
@@ -132,6 +156,7 @@ class ProgramWriter {
   bool from_headers_;
   bool only_ip_;  ///< Whether a frame that is not IP goes on with no label.
   bool split_;    ///< Whether there are egress steps. If not, packets bypass egress.
+  std::optional<P4PolicyProgram> policy_;
   Layout layout_;
   StateSchedule schedule_;
   StateWriter state_;

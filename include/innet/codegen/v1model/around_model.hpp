@@ -35,10 +35,7 @@ class AroundModel {
     if (!policy_) return;
     install_policy(policy_.value(), options.policy.value());
     check_integer_features(pipeline.schema, "P4");
-    for (const Table* table : tables_of(pipeline)) {
-      if (table->name.starts_with("policy_"))
-        fail("table ", table->name, ": names that begin with policy_ are the policy's");
-    }
+    check_no_policy_tables(pipeline);
     if (policy_.value().model.keeps_flows) stuck_bits_ = width_for(policy_.value().labels);
   }
 

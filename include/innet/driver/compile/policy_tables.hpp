@@ -9,7 +9,7 @@
 #include <innet/io/deployment.hpp>
 #include <innet/io/json/json.hpp>
 
-/// The file from which `innet policy` knows a v1model program. docs/reference/control.md defines
+/// The file from which `innet policy` knows a P4 program. docs/reference/control.md defines
 /// it.
 namespace innet::detail {
 
@@ -17,13 +17,14 @@ inline constexpr const char* policy_tables_file = "policy-tables.json";
 inline constexpr std::string_view policy_tables_format = "innet-policy-tables";
 
 inline void add_policy_tables(Destination& files, const P4PolicyProgram& program) {
-  const auto json = Json::object({{"format", policy_tables_format},
-                                  {"version", 1},
-                                  {"name", program.name},
-                                  {"classes", texts_json(program.model.classes)},
-                                  {"labels", program.labels},
-                                  {"has_confidence", program.model.has_confidence},
-                                  {"keeps_flows", program.model.keeps_flows}});
+  auto json = Json::object({{"format", policy_tables_format},
+                            {"version", 1},
+                            {"name", program.name},
+                            {"classes", texts_json(program.model.classes)},
+                            {"labels", program.labels},
+                            {"has_confidence", program.model.has_confidence},
+                            {"keeps_flows", program.model.keeps_flows}});
+  if (program.architecture == P4PolicyProgram::Architecture::tna) json["architecture"] = "tna";
   files.add(policy_tables_file, [&](std::ostream& out) { finish_output(out << json << '\n'); });
 }
 
@@ -32,11 +33,15 @@ inline P4PolicyProgram read_policy_tables(std::string_view text) {
   const auto document = parse_json(text);
   const JsonView json(document);
   check_format(json, policy_tables_format, "file", 1);
-  json.allow_only(
-      {"format", "version", "name", "classes", "labels", "has_confidence", "keeps_flows"});
+  json.allow_only({"format", "version", "name", "classes", "labels", "has_confidence",
+                   "keeps_flows", "architecture"});
   P4PolicyProgram program{{{}, json["has_confidence"].as<bool>(), json["keeps_flows"].as<bool>()},
                           json["labels"].as<std::uint32_t>(),
                           json["name"].as<std::string>()};
+  if (const auto architecture = json.find("architecture")) {
+    if (architecture->as<std::string>() != "tna") architecture->refuse("is not \"tna\"");
+    program.architecture = P4PolicyProgram::Architecture::tna;
+  }
   check_name_prefix(program.name);
   most_labels.check(program.labels);
   const auto classes = json["classes"];

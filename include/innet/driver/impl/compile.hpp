@@ -141,8 +141,11 @@ class Compilation {
   /// Refuses a policy that does not suit the model, before the long work of mapping.
   void take_policy(const Model& model, const Policy& policy) {
     if (!target_.takes_policy) fail("the target ", target_.name, " takes no policy");
-    const bool can_give_confidence = !options_.nested_ifs && !options_.headroom;
-    if (can_give_confidence ? wants_confidence(model, policy) : policy.needs_confidence())
+    if (target_.fits_policy) options_.map.frame = {true, policy.sticks()};
+    // Events get a confidence unasked, unless that takes a switch's stages.
+    const bool offers_confidence =
+        !options_.nested_ifs && !options_.headroom && !target_.fits_policy;
+    if (offers_confidence ? wants_confidence(model, policy) : policy.needs_confidence())
       options_.map.confidence = true;
     [[maybe_unused]] const PolicyTable checked(policy, {model.classes(), true, true});
     if (target_.check_policy != nullptr) target_.check_policy(policy);

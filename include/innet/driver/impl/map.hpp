@@ -135,6 +135,7 @@ inline FittedPipeline fit_model(const Model& model, const MapOptions& options,
     search.match = options.match;
     search.decision = options.decision;
     search.confidence = options.confidence;
+    search.frame = options.frame;
     if (options.accepts) {
       search.accepts = [&](const Pipeline& pipeline) {
         const bool is_allowed = entry_count(pipeline) <= options.max_entries.value_or(SIZE_MAX);
@@ -144,7 +145,8 @@ inline FittedPipeline fit_model(const Model& model, const MapOptions& options,
     auto found = map_to_fit(model, profile, search);
     if (!options.max_entries || entry_count(found.pipeline) <= *options.max_entries) return found;
   }
-  auto placed = fit_as_it_is(model, map_plainly(model, options, Mapping::encode, sample), profile);
+  auto placed = fit_as_it_is(model, map_plainly(model, options, Mapping::encode, sample), profile,
+                             options.frame);
   if (auto& lack = placed.fit.shortfall)
     lack->remedy += "; or leave out the mapping's options, so that other layouts are tried";
   return placed;

@@ -16,11 +16,13 @@ namespace innet {
 namespace detail {
 
 inline void write_tna(TargetJob& job) {
-  const TnaOptions options{job.name, job.profile.value()};
+  const TnaOptions options{job.name, job.profile.value(), job.policy};
   job.add("main.p4", [&](std::ostream& out) { emit_tna(out, job.pipeline, options); });
   job.add("entries.py", [&](std::ostream& out) { emit_bfrt_entries(out, job.pipeline, options); });
-  job.state = tna::state_size(job.pipeline);
-  job.pipeline = tna::lowered(job.pipeline, options.name, options.profile);
+  if (const auto program = tna::policy_program(job.pipeline, options))
+    add_policy_tables(job.files, *program);
+  job.state = tna::state_size(job.pipeline, job.policy && job.policy->sticks());
+  job.pipeline = tna::lowered(job.pipeline, options);
 }
 
 inline void write_cuda(TargetJob& job) {
@@ -60,6 +62,10 @@ inline constexpr std::array target_table{
            .profile = "tofino1",
            .reads_packets = true,
            .needs_32_bits = true,
+           .gives_confidence = true,
+           .takes_policy = true,
+           .fits_policy = true,
+           .check_policy = tna::check_ports,
            .has_compiler = true},
     Target{.name = "microc",
            .language = "Micro-C",

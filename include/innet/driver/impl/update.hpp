@@ -195,7 +195,7 @@ INNET_API P4PolicyProgram load_policy_program(const std::string& directory) {
     detail::check_complete(directory);
     if (std::error_code ignored; std::filesystem::exists(file, ignored)) return;
     detail::fail("has no ", detail::policy_tables_file,
-                 "; compile the model with --target p4-v1model and a --policy");
+                 "; compile the model with a --policy, for p4-v1model or p4-tna");
   });
   return detail::at_place(file.string(),
                           [&] { return detail::read_policy_tables(detail::read_file(file)); });
@@ -203,8 +203,18 @@ INNET_API P4PolicyProgram load_policy_program(const std::string& directory) {
 
 INNET_API Product policy_entries(const P4PolicyProgram& program, const Policy& policy,
                                  const EntriesOptions& options, bool is_first) {
-  const auto writes = is_first ? install_policy(program, policy) : change_policy(program, policy);
   Product result{.needs_empty_directory = true};
+  if (program.architecture == P4PolicyProgram::Architecture::tna) {
+    if (options.p4info)
+      detail::fail("the policy of a TNA program is a script, and takes no --p4info");
+    detail::Destination files(result, options.directory);
+    files.add("policy.py", [&](std::ostream& out) { emit_bfrt_policy(out, program, policy); });
+    files.commit();
+    if (options.directory)
+      result.summary = detail::concat("wrote policy.py to ", *options.directory, '\n');
+    return result;
+  }
+  const auto writes = is_first ? install_policy(program, policy) : change_policy(program, policy);
   std::vector<std::string> requests;
   if (options.p4info) {
     const auto info = load_p4info(*options.p4info, policy_layouts(program), program.name);

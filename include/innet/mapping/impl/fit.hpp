@@ -17,8 +17,8 @@ INNET_API FittedPipeline map_to_fit(const Model& model, const Profile& profile,
   if (options.confidence) detail::check_confidence(model);
   std::multimap<decltype(detail::rank({}, {})), detail::Layout> fitting;
   const auto attempt = [&](const detail::Layout& layout) {
-    auto own =
-        detail::fit_as_it_is(model, detail::lay_out(model, profile, layout, options), profile);
+    auto own = detail::fit_as_it_is(model, detail::lay_out(model, profile, layout, options),
+                                    profile, options.frame);
     if (own.fit.fits()) fitting.emplace(detail::rank(own.fit, layout), layout);
     return own;
   };

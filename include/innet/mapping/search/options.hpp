@@ -25,6 +25,7 @@ struct FitOptions {
   /// Is asked about the layouts that fit by estimate, the best first, until it accepts one. If it
   /// accepts none, the result is the last.
   std::function<bool(const Pipeline&)> accepts{};
+  FrameOptions frame{};  ///< What else the switch must have room for.
 };
 
 /// The layout that `map_to_fit` chose, and its estimate.

@@ -91,8 +91,9 @@ inline bool has_no_limits(const Fit& fit) {
 }
 
 /// As `estimate_fit`, with a remedy that suits the model.
-inline FittedPipeline fit_as_it_is(const Model& model, Pipeline pipeline, const Profile& profile) {
-  auto fit = estimate_fit(pipeline, profile);
+inline FittedPipeline fit_as_it_is(const Model& model, Pipeline pipeline, const Profile& profile,
+                                   const FrameOptions& frame) {
+  auto fit = estimate_fit(pipeline, profile, frame);
   if (fit.shortfall && !has_trees(model)) {
     const bool network = any_part(model, [](const Model& one) { return one.is<BinaryNetwork>(); });
     fit.shortfall->remedy =

@@ -64,6 +64,8 @@ inline Fit::Shortfall past_the_last_stage(const Fit& fit, const StageAmounts& wa
 
 INNET_API Fit estimate_fit(const Pipeline& pipeline, const Profile& profile,
                            const FrameOptions& options) {
+  if (options.policy && !pipeline.egress.empty())
+    return estimate_fit(detail::all_in_ingress(pipeline), profile, options);
   detail::validate(pipeline);
   if (profile.stages == 0) detail::fail("the profile has no stages");
   detail::check_state_fits(pipeline.schema, profile);

@@ -2,33 +2,20 @@
 
 #include <algorithm>
 #include <array>
-#include <initializer_list>
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <innet/pipeline/pipeline.hpp>
 #include <innet/pipeline/stages/frame_keys.hpp>
 #include <innet/pipeline/stages/frame_parts.hpp>
+#include <innet/pipeline/stages/frame_policy.hpp>
 #include <innet/pipeline/stages/frame_state.hpp>
 #include <innet/schema/detail/packet_schema.hpp>
 
 /// What targets/tna/main.p4 takes of a switch. The figures are from p4c-barefoot's logs.
 namespace innet::detail {
-
-/// It is one table, unless `amounts` says otherwise.
-inline Frame::Part frame_part(std::string name, std::size_t stage,
-                              std::initializer_list<std::pair<Resource, std::size_t>> amounts) {
-  Frame::Part part{std::move(name), stage};
-  for (const auto& [resource, amount] : amounts)
-    part.needs.at(static_cast<std::size_t>(resource)) = amount;
-  return part;
-}
-
-/// Counts the container of a field that shares it with no other, or the pair.
-inline void add_container(ContainerCounts& counts, unsigned width) {
-  counts.at(width > 16 ? 2 : width > 8 ? 1 : 0) += width > 32 ? 2 : 1;
-}
 
 /// Stage 0 copies header fields, with a table for each of `tna::cases` that it needs. Returns how
 /// many that is, and counts the containers of the headers that they read.
@@ -85,13 +72,16 @@ inline void add_guards(Frame& frame, const Schema& schema, bool from_headers) {
   }
 }
 
-inline Frame frame_of(const Pipeline& pipeline, const FrameOptions& /*options*/) {
+inline Frame frame_of(const Pipeline& pipeline, const FrameOptions& options) {
   using enum Resource;
   const Schema& schema = pipeline.schema;
   const bool from_headers = reads_headers(pipeline);
-  const StateSchedule state(from_headers ? schema : Schema());
+  const StateSchedule state(from_headers ? schema : Schema(), options.sticks);
   Frame frame{{}, {}, std::vector<std::size_t>(schema.features.size()), {8, 16, 4}, {4, 4, 0}};
-  const auto own = from_headers ? 5 + add_header_reads(frame, schema, state.inputs()) : 2;
+  std::size_t own = 2;
+  if (from_headers)
+    own = (options.policy ? 6 : 5) +
+          add_header_reads(frame, schema, metadata_fields(state, options.policy));
   frame.before.push_back(
       frame_part("features", 0, {{tables, own}, {exact_key, 8}, {action_data, 16}}));
   add_sign_tables(frame, pipeline);
@@ -99,9 +89,11 @@ inline Frame frame_of(const Pipeline& pipeline, const FrameOptions& /*options*/)
   add_guards(frame, schema, from_headers);
   frame.after.push_back(frame_part("result", 0, {{tables, from_headers ? 2 : 1}, {exact_key, 2}}));
   for (std::size_t i = 0; i < reply_outputs(pipeline); ++i) {
-    add_container(pipeline.egress.empty() ? frame.ingress_containers : frame.egress_containers,
+    add_container(pipeline.egress.empty() || options.policy ? frame.ingress_containers
+                                                            : frame.egress_containers,
                   pipeline.fields[pipeline.outputs[i].field].width);
   }
+  if (options.policy) add_policy(frame, pipeline, state, options.sticks);
   return frame;
 }
 

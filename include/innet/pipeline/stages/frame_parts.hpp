@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <initializer_list>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <innet/pipeline/fit.hpp>
@@ -36,5 +38,19 @@ struct Frame {
   ContainerCounts ingress_containers{};
   ContainerCounts egress_containers{};  ///< If there are egress steps.
 };
+
+/// It is one table, unless `amounts` says otherwise.
+inline Frame::Part frame_part(std::string name, std::size_t stage,
+                              std::initializer_list<std::pair<Resource, std::size_t>> amounts) {
+  Frame::Part part{std::move(name), stage};
+  for (const auto& [resource, amount] : amounts)
+    part.needs.at(static_cast<std::size_t>(resource)) = amount;
+  return part;
+}
+
+/// Counts the container of a field that shares it with no other, or the pair.
+inline void add_container(ContainerCounts& counts, unsigned width) {
+  counts.at(width > 16 ? 2 : width > 8 ? 1 : 0) += width > 32 ? 2 : 1;
+}
 
 }  // namespace innet::detail
