@@ -72,8 +72,28 @@ header udp_t {
     bit<16> checksum;
 }
 
+// A reply's IPv4 and UDP headers. The parser makes them of the request's.
+header envelope_t {
+    bit<16> start;
+    bit<16> total_length;
+    bit<32> id_and_flags;
+    bit<16> ttl_and_protocol;
+    bit<16> checksum;
+    bit<32> source;
+    bit<32> destination;
+    bit<16> source_port;
+    bit<16> destination_port;
+    bit<16> udp_length;
+    bit<16> udp_checksum;
+}
+
 header reply_t {
     // INNET_REPLY_MEMBERS
+}
+
+// A Tofino 1's egress must parse 65 bytes, of which its metadata is 27.
+header filler_t {
+    bit<208> bytes;
 }
 
 #if INNET_HAS_EGRESS
@@ -95,6 +115,7 @@ struct headers_t {
     ethernet_t ethernet;
     vlan_t[4] vlan;
     ether_type_t ether_type;
+#if INNET_READS_HEADERS
     llc_t llc;
     ipv4_t ipv4;
     ipv4_options_t ipv4_options;
@@ -102,14 +123,16 @@ struct headers_t {
     extension_t extension;
     tcp_t tcp;
     udp_t udp;
+#endif
+    envelope_t envelope;
     reply_t reply;
+    filler_t filler;
 }
 
 // INNET_STATE_TYPES
 // INNET_KEYS_APART: pragmas.
 #if INNET_HAS_POLICY
 @pa_solitary("ingress", "meta.is_unlabelled")
-@pa_solitary("ingress", "meta.has_new_dscp")
 #endif
 struct ingress_metadata_t {
     bit<8> kind;
@@ -129,8 +152,7 @@ struct ingress_metadata_t {
 #endif
     MirrorId_t session;
     bit<32> time;
-    // With these, the deparser adjusts IPv4's checksum as RFC 1624 does.
-    bit<1> has_new_dscp;
+    // With their complements, the deparser adjusts IPv4's checksum to any new DSCP (RFC 1624).
     bit<16> old_start;
     bit<16> old_checksum;
 #endif

@@ -28,14 +28,8 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
         hdr.ethernet.source = hdr.ethernet.destination;
         hdr.ethernet.destination = mac;
         hdr.ether_type.value = REPLY;
-        bit<32> address = hdr.ipv4.source;
-        hdr.ipv4.source = hdr.ipv4.destination;
-        hdr.ipv4.destination = address;
-        hdr.ipv4.total_length = hdr.udp.length + IP_GROWTH;
-        hdr.udp.length = hdr.udp.length + UDP_GROWTH;
-        hdr.udp.destination = hdr.udp.source;
-        hdr.udp.source = REQUEST_PORT;
-        hdr.udp.checksum = 0;
+        hdr.envelope.total_length = hdr.envelope.total_length + IP_GROWTH;
+        hdr.envelope.udp_length = hdr.envelope.udp_length + UDP_GROWTH;
         tm.ucast_egress_port = intrinsic.ingress_port;
 #if INNET_HAS_EGRESS
         hdr.bridge.result_goes = IN_REPLY;
@@ -105,6 +99,7 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
         if (intrinsic.ingress_port == OUT_PORT && meta.kind != A_REQUEST) {
             tm.ucast_egress_port = BACK_PORT;
         }
+        complement_old_words();
 #endif
         // INNET_TRACK: adds the packet to its host and its flow.
         // INNET_FLOAT_KEYS
@@ -134,7 +129,7 @@ control IngressDeparser(packet_out packet, inout headers_t hdr, in ingress_metad
     Checksum() checksum;
 #if INNET_HAS_POLICY
     Checksum() adjusted;
-    Mirror(1) mirror;
+    @noWarn("deprecated") Mirror() mirror;  // p4c takes no other form beside its own.
     Digest<INNET_NAME_event_t>(1) INNET_NAME_events;
 #endif
 
@@ -151,24 +146,20 @@ control IngressDeparser(packet_out packet, inout headers_t hdr, in ingress_metad
 #endif
             });
         }
-        if (meta.has_new_dscp == 1) {
-            hdr.ipv4.checksum = adjusted.update({
-                hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dsfield, meta.old_start, meta.old_checksum });
-        }
+        hdr.ipv4.checksum = adjusted.update({
+            hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dsfield, meta.old_start, meta.old_checksum });
 #endif
-        if (hdr.reply.isValid()) {
-            hdr.ipv4.checksum = checksum.update({
-                hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dsfield, hdr.ipv4.total_length,
-                hdr.ipv4.id, hdr.ipv4.reserved, hdr.ipv4.dont_fragment, hdr.ipv4.more_fragments,
-                hdr.ipv4.fragment_offset, hdr.ipv4.ttl, hdr.ipv4.protocol, hdr.ipv4.source,
-                hdr.ipv4.destination });
-        }
+        /// A condition would cost a table after all the others, and perhaps a stage.
+        hdr.envelope.checksum = checksum.update({
+            hdr.envelope.start, hdr.envelope.total_length, hdr.envelope.id_and_flags,
+            hdr.envelope.ttl_and_protocol, hdr.envelope.source, hdr.envelope.destination });
 #if INNET_HAS_EGRESS
         packet.emit(hdr.bridge);
 #endif
         packet.emit(hdr.ethernet);
         packet.emit(hdr.vlan);
         packet.emit(hdr.ether_type);
+#if INNET_READS_HEADERS
         packet.emit(hdr.llc);
         packet.emit(hdr.ipv4);
         packet.emit(hdr.ipv4_options);
@@ -176,6 +167,8 @@ control IngressDeparser(packet_out packet, inout headers_t hdr, in ingress_metad
         packet.emit(hdr.extension);
         packet.emit(hdr.tcp);
         packet.emit(hdr.udp);
+#endif
+        packet.emit(hdr.envelope);
         packet.emit(hdr.reply);
     }
 }
@@ -186,6 +179,8 @@ parser EgressParser(packet_in packet, out headers_t hdr, out egress_metadata_t m
     state start {
         packet.extract(intrinsic);
 #if !INNET_HAS_EGRESS
+        packet.extract(hdr.ethernet);
+        packet.extract(hdr.filler);
         transition accept;
     }
 #else
@@ -197,8 +192,12 @@ parser EgressParser(packet_in packet, out headers_t hdr, out egress_metadata_t m
         packet.extract(hdr.ethernet);
         transition select(hdr.bridge.result_goes) {
             IN_REPLY: tags;
-            default: accept;
+            default: filler;
         }
+    }
+    state filler {
+        packet.extract(hdr.filler);
+        transition accept;
     }
     state tags {
         transition select(packet.lookahead<bit<16>>()) {
@@ -212,8 +211,7 @@ parser EgressParser(packet_in packet, out headers_t hdr, out egress_metadata_t m
     }
     state reply {
         packet.extract(hdr.ether_type);
-        packet.extract(hdr.ipv4);
-        packet.extract(hdr.udp);
+        packet.extract(hdr.envelope);
         packet.extract(hdr.reply);
         transition accept;
     }
@@ -239,11 +237,13 @@ control EgressDeparser(packet_out packet, inout headers_t hdr, in egress_metadat
                        in egress_intrinsic_metadata_for_deparser_t deparser) {
     apply {
         packet.emit(hdr.ethernet);
+        packet.emit(hdr.filler);
+#if INNET_HAS_EGRESS
         packet.emit(hdr.vlan);
         packet.emit(hdr.ether_type);
-        packet.emit(hdr.ipv4);
-        packet.emit(hdr.udp);
+        packet.emit(hdr.envelope);
         packet.emit(hdr.reply);
+#endif
     }
 }
 

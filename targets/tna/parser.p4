@@ -23,7 +23,6 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
 #endif
         meta.session = 0;
         meta.time = 0;
-        meta.has_new_dscp = 0;
         meta.old_start = 0;
         meta.old_checksum = 0;
 #endif
@@ -94,19 +93,35 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state request_ipv4 {
         meta.kind = A_REQUEST;
-        packet.extract(hdr.ipv4);
-        transition select(hdr.ipv4.ihl, hdr.ipv4.more_fragments, hdr.ipv4.fragment_offset,
-                          hdr.ipv4.protocol) {
+        transition select(packet.lookahead<ipv4_t>().ihl, packet.lookahead<ipv4_t>().more_fragments,
+                          packet.lookahead<ipv4_t>().fragment_offset,
+                          packet.lookahead<ipv4_t>().protocol) {
             (5, 0, 0, UDP): request_udp;
             default: accept;
         }
     }
     state request_udp {
-        packet.extract(hdr.udp);
-        transition select(hdr.udp.destination, hdr.udp.length) {
-            (REQUEST_PORT, 8 + REQUEST_BYTES .. 0xffff): features0;
+        transition select(packet.lookahead<envelope_t>().destination_port,
+                          packet.lookahead<envelope_t>().udp_length) {
+            (REQUEST_PORT, 8 + REQUEST_BYTES .. 0xffff): envelope;
             default: accept;
         }
+    }
+    state envelope {
+        hdr.envelope.setValid();
+        hdr.envelope.start = packet.lookahead<envelope_t>().start;
+        hdr.envelope.total_length = packet.lookahead<envelope_t>().udp_length;
+        hdr.envelope.id_and_flags = packet.lookahead<envelope_t>().id_and_flags;
+        hdr.envelope.ttl_and_protocol = packet.lookahead<envelope_t>().ttl_and_protocol;
+        hdr.envelope.checksum = 0;
+        hdr.envelope.source = packet.lookahead<envelope_t>().destination;
+        hdr.envelope.destination = packet.lookahead<envelope_t>().source;
+        hdr.envelope.source_port = packet.lookahead<envelope_t>().destination_port;
+        hdr.envelope.destination_port = packet.lookahead<envelope_t>().source_port;
+        hdr.envelope.udp_length = packet.lookahead<envelope_t>().udp_length;
+        hdr.envelope.udp_checksum = 0;
+        packet.advance(224);
+        transition features0;
     }
     // A value that its type lacks matches no case, which is an error.
     // INNET_FEATURE_STATES: they take the features out of the packet, and into their keys.

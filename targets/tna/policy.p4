@@ -89,11 +89,12 @@
         actions = { policy_pass; policy_limit; policy_forward; policy_limit_forward; }
     }
 
-    action policy_ipv4_dscp(bit<6> dscp) {
-        hdr.ipv4.dsfield[7:2] = dscp;
-        meta.has_new_dscp = 1;
+    action complement_old_words() {
         meta.old_start = ~meta.old_start;
         meta.old_checksum = ~meta.old_checksum;
+    }
+    action policy_ipv4_dscp(bit<6> dscp) {
+        hdr.ipv4.dsfield[7:2] = dscp;
     }
     action policy_ipv6_dscp(bit<6> dscp) {
         hdr.ipv6.traffic_class[7:2] = dscp;

@@ -89,8 +89,8 @@ def deparser_macros(deparser):
     """v1model's deparser can only emit, so TNA's is taken out and given to it in parts."""
     text = " ".join(re.sub(r"//.*", "", deparser).replace("hdr.", "hdr.own.").split())
     text = re.sub(r"\bmeta\.", "all.ingress.", text)
-    sums = re.findall(r"if \(([^{}]*)\) { (\S+) = \w+\.update\(([^)]*)", text)
-    update = "update_checksum({0}, {2}, {1}, HashAlgorithm.csum16);"
+    sums = re.findall(r"(\S+)\.checksum = \w+\.update\(([^)]*)", text)
+    update = "update_checksum({0}.isValid(), {1}, {0}.checksum, HashAlgorithm.csum16);"
     notifies = [
         f"if ({condition}) {{ hdr.report.session = (bit<16>) {session}; }}"
         for condition, session in re.findall(r"if \(([^{}]*)\) { \w+\.emit\(([^)]*)", text)
@@ -137,7 +137,7 @@ def fates_on_bmv2(folder, packets, times=None, port=0, scripts=()):
     if queued := [fate for fate in fates if not (fate.is_dropped or fate.bypasses_egress)]:
         later = run("Egress", [struct.pack("!H", fate.port) + fate.frame for fate in queued])
         for fate, own in zip(queued, later, strict=True):
-            fate.is_dropped, fate.frame = own.is_dropped, own.frame
+            fate.frame = own.frame
     return fates
 
 

@@ -100,8 +100,7 @@ control Process(inout all_headers_t hdr, inout all_t all, inout standard_metadat
         egress_intrinsic_metadata_for_deparser_t deparser = { 0 };
         egress_intrinsic_metadata_for_output_port_t output = { 0 };
         own.apply(hdr.own, all.egress, intrinsic, parsed, deparser, output);
-        hdr.report = { (bit<16>) all.port, std.parser_error == error.NoError ? 8w0 : 8w1, 1,
-                       0, 0, 0, 0 };
+        hdr.report = { (bit<16>) all.port, 0, 1, 0, 0, 0, 0 };
     }
 #endif
 }

@@ -226,8 +226,28 @@ header udp_t {
     bit<16> checksum;
 }
 
+// A reply's IPv4 and UDP headers. The parser makes them of the request's.
+header envelope_t {
+    bit<16> start;
+    bit<16> total_length;
+    bit<32> id_and_flags;
+    bit<16> ttl_and_protocol;
+    bit<16> checksum;
+    bit<32> source;
+    bit<32> destination;
+    bit<16> source_port;
+    bit<16> destination_port;
+    bit<16> udp_length;
+    bit<16> udp_checksum;
+}
+
 header reply_t {
     // INNET_REPLY_MEMBERS
+}
+
+// A Tofino 1's egress must parse 65 bytes, of which its metadata is 27.
+header filler_t {
+    bit<208> bytes;
 }
 
 #if INNET_HAS_EGRESS
@@ -249,6 +269,7 @@ struct headers_t {
     ethernet_t ethernet;
     vlan_t[4] vlan;
     ether_type_t ether_type;
+#if INNET_READS_HEADERS
     llc_t llc;
     ipv4_t ipv4;
     ipv4_options_t ipv4_options;
@@ -256,14 +277,16 @@ struct headers_t {
     extension_t extension;
     tcp_t tcp;
     udp_t udp;
+#endif
+    envelope_t envelope;
     reply_t reply;
+    filler_t filler;
 }
 
 // INNET_STATE_TYPES
 // INNET_KEYS_APART: pragmas.
 #if INNET_HAS_POLICY
 @pa_solitary("ingress", "meta.is_unlabelled")
-@pa_solitary("ingress", "meta.has_new_dscp")
 #endif
 struct ingress_metadata_t {
     bit<8> kind;
@@ -283,8 +306,7 @@ struct ingress_metadata_t {
 #endif
     MirrorId_t session;
     bit<32> time;
-    // With these, the deparser adjusts IPv4's checksum as RFC 1624 does.
-    bit<1> has_new_dscp;
+    // With their complements, the deparser adjusts IPv4's checksum to any new DSCP (RFC 1624).
     bit<16> old_start;
     bit<16> old_checksum;
 #endif
@@ -341,7 +363,6 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
 #endif
         meta.session = 0;
         meta.time = 0;
-        meta.has_new_dscp = 0;
         meta.old_start = 0;
         meta.old_checksum = 0;
 #endif
@@ -412,19 +433,35 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state request_ipv4 {
         meta.kind = A_REQUEST;
-        packet.extract(hdr.ipv4);
-        transition select(hdr.ipv4.ihl, hdr.ipv4.more_fragments, hdr.ipv4.fragment_offset,
-                          hdr.ipv4.protocol) {
+        transition select(packet.lookahead<ipv4_t>().ihl, packet.lookahead<ipv4_t>().more_fragments,
+                          packet.lookahead<ipv4_t>().fragment_offset,
+                          packet.lookahead<ipv4_t>().protocol) {
             (5, 0, 0, UDP): request_udp;
             default: accept;
         }
     }
     state request_udp {
-        packet.extract(hdr.udp);
-        transition select(hdr.udp.destination, hdr.udp.length) {
-            (REQUEST_PORT, 8 + REQUEST_BYTES .. 0xffff): features0;
+        transition select(packet.lookahead<envelope_t>().destination_port,
+                          packet.lookahead<envelope_t>().udp_length) {
+            (REQUEST_PORT, 8 + REQUEST_BYTES .. 0xffff): envelope;
             default: accept;
         }
+    }
+    state envelope {
+        hdr.envelope.setValid();
+        hdr.envelope.start = packet.lookahead<envelope_t>().start;
+        hdr.envelope.total_length = packet.lookahead<envelope_t>().udp_length;
+        hdr.envelope.id_and_flags = packet.lookahead<envelope_t>().id_and_flags;
+        hdr.envelope.ttl_and_protocol = packet.lookahead<envelope_t>().ttl_and_protocol;
+        hdr.envelope.checksum = 0;
+        hdr.envelope.source = packet.lookahead<envelope_t>().destination;
+        hdr.envelope.destination = packet.lookahead<envelope_t>().source;
+        hdr.envelope.source_port = packet.lookahead<envelope_t>().destination_port;
+        hdr.envelope.destination_port = packet.lookahead<envelope_t>().source_port;
+        hdr.envelope.udp_length = packet.lookahead<envelope_t>().udp_length;
+        hdr.envelope.udp_checksum = 0;
+        packet.advance(224);
+        transition features0;
     }
     // A value that its type lacks matches no case, which is an error.
     // INNET_FEATURE_STATES: they take the features out of the packet, and into their keys.
@@ -637,14 +674,8 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
         hdr.ethernet.source = hdr.ethernet.destination;
         hdr.ethernet.destination = mac;
         hdr.ether_type.value = REPLY;
-        bit<32> address = hdr.ipv4.source;
-        hdr.ipv4.source = hdr.ipv4.destination;
-        hdr.ipv4.destination = address;
-        hdr.ipv4.total_length = hdr.udp.length + IP_GROWTH;
-        hdr.udp.length = hdr.udp.length + UDP_GROWTH;
-        hdr.udp.destination = hdr.udp.source;
-        hdr.udp.source = REQUEST_PORT;
-        hdr.udp.checksum = 0;
+        hdr.envelope.total_length = hdr.envelope.total_length + IP_GROWTH;
+        hdr.envelope.udp_length = hdr.envelope.udp_length + UDP_GROWTH;
         tm.ucast_egress_port = intrinsic.ingress_port;
 #if INNET_HAS_EGRESS
         hdr.bridge.result_goes = IN_REPLY;
@@ -714,6 +745,7 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
         if (intrinsic.ingress_port == OUT_PORT && meta.kind != A_REQUEST) {
             tm.ucast_egress_port = BACK_PORT;
         }
+        complement_old_words();
 #endif
         // INNET_TRACK: adds the packet to its host and its flow.
         // INNET_FLOAT_KEYS
@@ -743,7 +775,7 @@ control IngressDeparser(packet_out packet, inout headers_t hdr, in ingress_metad
     Checksum() checksum;
 #if INNET_HAS_POLICY
     Checksum() adjusted;
-    Mirror(1) mirror;
+    @noWarn("deprecated") Mirror() mirror;  // p4c takes no other form beside its own.
     Digest<INNET_NAME_event_t>(1) INNET_NAME_events;
 #endif
 
@@ -760,24 +792,19 @@ control IngressDeparser(packet_out packet, inout headers_t hdr, in ingress_metad
 #endif
             });
         }
-        if (meta.has_new_dscp == 1) {
-            hdr.ipv4.checksum = adjusted.update({
-                hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dsfield, meta.old_start, meta.old_checksum });
-        }
+        hdr.ipv4.checksum = adjusted.update({
+            hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dsfield, meta.old_start, meta.old_checksum });
 #endif
-        if (hdr.reply.isValid()) {
-            hdr.ipv4.checksum = checksum.update({
-                hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dsfield, hdr.ipv4.total_length,
-                hdr.ipv4.id, hdr.ipv4.reserved, hdr.ipv4.dont_fragment, hdr.ipv4.more_fragments,
-                hdr.ipv4.fragment_offset, hdr.ipv4.ttl, hdr.ipv4.protocol, hdr.ipv4.source,
-                hdr.ipv4.destination });
-        }
+        hdr.envelope.checksum = checksum.update({
+            hdr.envelope.start, hdr.envelope.total_length, hdr.envelope.id_and_flags,
+            hdr.envelope.ttl_and_protocol, hdr.envelope.source, hdr.envelope.destination });
 #if INNET_HAS_EGRESS
         packet.emit(hdr.bridge);
 #endif
         packet.emit(hdr.ethernet);
         packet.emit(hdr.vlan);
         packet.emit(hdr.ether_type);
+#if INNET_READS_HEADERS
         packet.emit(hdr.llc);
         packet.emit(hdr.ipv4);
         packet.emit(hdr.ipv4_options);
@@ -785,6 +812,8 @@ control IngressDeparser(packet_out packet, inout headers_t hdr, in ingress_metad
         packet.emit(hdr.extension);
         packet.emit(hdr.tcp);
         packet.emit(hdr.udp);
+#endif
+        packet.emit(hdr.envelope);
         packet.emit(hdr.reply);
     }
 }
@@ -794,6 +823,8 @@ parser EgressParser(packet_in packet, out headers_t hdr, out egress_metadata_t m
     state start {
         packet.extract(intrinsic);
 #if !INNET_HAS_EGRESS
+        packet.extract(hdr.ethernet);
+        packet.extract(hdr.filler);
         transition accept;
     }
 #else
@@ -805,8 +836,12 @@ parser EgressParser(packet_in packet, out headers_t hdr, out egress_metadata_t m
         packet.extract(hdr.ethernet);
         transition select(hdr.bridge.result_goes) {
             IN_REPLY: tags;
-            default: accept;
+            default: filler;
         }
+    }
+    state filler {
+        packet.extract(hdr.filler);
+        transition accept;
     }
     state tags {
         transition select(packet.lookahead<bit<16>>()) {
@@ -820,8 +855,7 @@ parser EgressParser(packet_in packet, out headers_t hdr, out egress_metadata_t m
     }
     state reply {
         packet.extract(hdr.ether_type);
-        packet.extract(hdr.ipv4);
-        packet.extract(hdr.udp);
+        packet.extract(hdr.envelope);
         packet.extract(hdr.reply);
         transition accept;
     }
@@ -847,11 +881,13 @@ control EgressDeparser(packet_out packet, inout headers_t hdr, in egress_metadat
                        in egress_intrinsic_metadata_for_deparser_t deparser) {
     apply {
         packet.emit(hdr.ethernet);
+        packet.emit(hdr.filler);
+#if INNET_HAS_EGRESS
         packet.emit(hdr.vlan);
         packet.emit(hdr.ether_type);
-        packet.emit(hdr.ipv4);
-        packet.emit(hdr.udp);
+        packet.emit(hdr.envelope);
         packet.emit(hdr.reply);
+#endif
     }
 }
 
@@ -948,11 +984,12 @@ inline constexpr std::string_view tna_policy_p4 = R"innet(
         actions = { policy_pass; policy_limit; policy_forward; policy_limit_forward; }
     }
 
-    action policy_ipv4_dscp(bit<6> dscp) {
-        hdr.ipv4.dsfield[7:2] = dscp;
-        meta.has_new_dscp = 1;
+    action complement_old_words() {
         meta.old_start = ~meta.old_start;
         meta.old_checksum = ~meta.old_checksum;
+    }
+    action policy_ipv4_dscp(bit<6> dscp) {
+        hdr.ipv4.dsfield[7:2] = dscp;
     }
     action policy_ipv6_dscp(bit<6> dscp) {
         hdr.ipv6.traffic_class[7:2] = dscp;

@@ -33,7 +33,7 @@ class RequestWriter {
       const auto width = p4::request_width(features_[f]);
       if (held_[f]) {
         const Slice sent{concat("packet.lookahead<", p4::bits(width), ">()"), width};
-        write_copy(out_, layout_.whole(f), sent);
+        write_copy(out_, layout_.value(f), sent);
       }
       out_.line("packet.advance(", width, ");", p4::comment_on(features_[f]));
     }
@@ -44,8 +44,8 @@ class RequestWriter {
   void add_biases() const {
     for (FieldId f = 0; f < features_.size(); ++f) {
       if (!held_[f] || !features_[f].type.is_signed()) continue;
-      const auto key = layout_.whole(f).part(0, p4::request_width(features_[f]));
-      write_copy(out_, key, key, features_[f].type.key(0).value());
+      const auto key = layout_.value(f).text();
+      out_.line(key, " = ", key, " ^ ", features_[f].type.key(0).value(), ";");
     }
   }
 
