@@ -25,6 +25,17 @@ def all_tables() -> list:
 ALL_TABLES = all_tables()
 
 
+def find(name: str) -> tuple:
+    """The device and the node of the table, meter or register with this last name."""
+    found = [x for x in ALL_TABLES if x[0].startswith(WHERE) and x[0].endswith("." + name)]
+    if not found:
+        raise RuntimeError("no program on this switch has a table %s*.%s" % (WHERE, name))
+    if len(found) > 1:
+        paths = ", ".join(sorted(path for path, _, _ in found))
+        raise RuntimeError("set WHERE, at the top of this script, to choose among " + paths)
+    return found[0][1:]
+
+
 class Table:
     """The table with this last name, in whichever program, pipe and control it is.
 
@@ -32,14 +43,8 @@ class Table:
     """
 
     def __init__(self, name: str) -> None:
-        found = [x for x in ALL_TABLES if x[0].startswith(WHERE) and x[0].endswith("." + name)]
-        if not found:
-            raise RuntimeError("no program on this switch has a table %s*.%s" % (WHERE, name))
-        if len(found) > 1:
-            paths = ", ".join(sorted(path for path, _, _ in found))
-            raise RuntimeError("set WHERE, at the top of this script, to choose among " + paths)
         self.name = name
-        _, self.device, self.node = found[0]
+        self.device, self.node = find(name)
         info = self.info()
         self.keys = [(key["name"], key["type"].lower()) for key in info["key_fields"]]
         self.has_priority = ("$MATCH_PRIORITY", "exact") in self.keys

@@ -17,12 +17,12 @@ def put(table: Table, rows: list) -> None:
     is_loaded = table.info()["usage"] == len(rows)
     if not is_loaded:
         table.node.clear()
-    calls = []
     for priority, (action, keys, parameters) in enumerate(rows):
         method = getattr(table.node, ("mod_with_" if is_loaded else "add_with_") + action)
-        arguments = keys + [priority] * table.has_priority + parameters
-        calls.append(lambda method=method, arguments=arguments: method(*arguments))
-    table.write(calls, 0 if is_loaded else 1)
+        method(*(keys + [priority] * table.has_priority + parameters))
+    table.device.complete_operations()
+    if table.info()["usage"] != len(rows):  # bfrt reports some failures only by printing.
+        raise RuntimeError("%s lacks some of its %d entries" % (table.name, len(rows)))
 
 
 def set_mirror(sessions: object, session: int, port: int) -> None:

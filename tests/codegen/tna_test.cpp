@@ -110,7 +110,7 @@ TEST_CASE("a TNA range key has at most 20 bits, or as few as the profile says") 
   REQUIRE_FALSE(has_range(17, {.range_bits = 16}));
 }
 
-TEST_CASE("one stage makes the keys of twenty f32s, and none is made that no step reads") {
+TEST_CASE("one stage makes the keys of 24 f32s, and none is made that no step reads") {
   const auto stages_for = [](FieldId read) {
     Schema schema;
     for (int f = 0; f < 30; ++f) schema.features.push_back({detail::concat(f), FeatureType("f32")});
@@ -122,8 +122,8 @@ TEST_CASE("one stage makes the keys of twenty f32s, and none is made that no ste
     REQUIRE_THAT(tna_text(emit_tna, pipeline), !says(detail::concat("key_f", read, " = packet")));
     return estimate_fit(pipeline, Profile::bmv2()).stages.size();
   };
-  REQUIRE(stages_for(20) == 3);
-  REQUIRE(stages_for(21) == 4);
+  REQUIRE(stages_for(24) == 3);
+  REQUIRE(stages_for(25) == 4);
 }
 
 TEST_CASE("the TNA program reads every packet field but the frame's length") {

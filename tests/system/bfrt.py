@@ -7,6 +7,7 @@ bfrtTable.py for the calls, and the driver for the room in a table and for prior
 import json
 import keyword
 import re
+from functools import partial
 from types import SimpleNamespace
 
 SUFFIXES = {
@@ -61,18 +62,22 @@ def tables_in_schema(schema):
 
 
 class Table:
-    """A table of which scripts use the first action."""
+    """A model's table has one action, which is the first. The policy's have more."""
 
     def __init__(self, bfrt, name, size, keys, actions):
         self.bfrt, self.name, self.size, self.keys = bfrt, name, size, keys
         self.full_action, self.parameters = next(iter(actions.items()))
         self.action = self.full_action.split(".")[-1]
         self.entries = {}  # The parameters, by a tuple of numbers for each key.
+        self.chosen = {}  # The name of each entry's action.
         self.default = None  # The parameters, if they are not the program's.
         self.node = SimpleNamespace(info=self.info, clear=self.clear)
         for method, function, own_keys, parameters in [
-            (f"add_with_{self.action}", self.add, keys, self.parameters),
-            (f"mod_with_{self.action}", self.modify, keys, self.parameters),
+            *(
+                (f"{verb}_with_{action}", partial(self.write, function, action), keys, parameters)
+                for action, parameters in ((x.split(".")[-1], y) for x, y in actions.items())
+                for verb, function in (("add", self.add), ("mod", self.modify))
+            ),
             (f"set_default_with_{self.action}", self.set_default, [], self.parameters),
             ("delete", self.delete, keys, []),
         ]:
@@ -108,6 +113,10 @@ class Table:
         if "TERNARY" not in kinds or "RANGE" in kinds:
             return self.size
         return min(self.size, -(-self.size // 512) * 512 - 2)
+
+    def write(self, function, action, matches, data):
+        function(matches, data)
+        self.chosen[matches] = action
 
     def add(self, matches, data):
         for key, own in zip(self.keys, matches, strict=True):

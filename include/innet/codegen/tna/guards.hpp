@@ -16,25 +16,28 @@ inline Slice uncut_value(const Schema& schema, FieldId f) {
 /// Writes the tables that catch a value which the schema does not allow.
 class GuardWriter {
  public:
-  GuardWriter(Writer& out, const Schema& schema, const Layout& layout, bool from_headers)
+  GuardWriter(Writer& out, const Schema& schema, const Layout& layout, bool from_headers,
+              const std::vector<std::size_t>& key_written)
       : out_(out),
         schema_(schema),
         layout_(layout),
         from_headers_(from_headers),
-        tables_(guard_tables(schema, from_headers)) {}
+        tables_(guard_tables(schema, from_headers, key_written)) {}
 
   bool empty() const { return tables_.empty(); }
 
   void declare() const {
     for (std::size_t i = 0; i < tables_.size(); ++i) {
-      const auto& [keys, entries, bytes] = tables_[i];
+      const auto& [keys, entries, bytes, stage] = tables_[i];
       out_.line();
-      out_.open("table check_keys", i);
+      out_.open("@stage(", stage, ") table check_keys", i);
       out_.open("key =");
-      for (const auto& [f, is_uncut, width] : keys)
-        out_.line((is_uncut ? uncut_value(schema_, f) : layout_.value(f)).text(), ": ternary;");
+      for (const auto& [f, is_uncut, width] : keys) {
+        const Slice key = is_uncut ? uncut_value(schema_, f) : layout_.value(f);
+        out_.line(key.text(), ": ternary @name(\"", is_uncut ? "uncut" : "key", f, "\");");
+      }
       out_.close();
-      out_.line("size = ", entries.size(), ";");
+      out_.line("size = ", entries.size() + 2, ";");
       out_.line("actions = { refuse; NoAction; }");
       out_.line("const default_action = NoAction();");
       out_.open("const entries =");
@@ -48,15 +51,18 @@ class GuardWriter {
     }
   }
 
-  /// Each runs only if those before it miss, so that they can share a stage.
+  /// The second of a stage runs only if the first misses, since both write the same containers.
   void apply() const {
-    if (tables_.empty()) return;
-    if (from_headers_) out_.open("if (meta.kind == A_REQUEST || meta.kind == A_PACKET)");
-    const auto last = tables_.size() - 1;
-    for (std::size_t i = 0; i < last; ++i) out_.open("if (check_keys", i, ".apply().miss)");
-    out_.line("check_keys", last, ".apply();");
-    for (std::size_t i = 0; i < last; ++i) out_.close();
-    if (from_headers_) out_.close();
+    for (std::size_t i = 0; i < tables_.size(); ++i) {
+      if (from_headers_) out_.open("if (meta.kind == A_REQUEST || meta.kind == A_PACKET)");
+      if (i + 1 < tables_.size() && tables_[i + 1].stage == tables_[i].stage) {
+        out_.line("if (check_keys", i, ".apply().miss) { check_keys", i + 1, ".apply(); }");
+        ++i;
+      } else {
+        out_.line("check_keys", i, ".apply();");
+      }
+      if (from_headers_) out_.close();
+    }
   }
 
  private:

@@ -29,7 +29,7 @@ class ProgramWriter {
         features_(out, lowered, layout_, from_headers,
                   metadata_fields(schedule_, policy_.has_value())),
         requests_(out, lowered, layout_),
-        guards_(out, lowered.schema, layout_, from_headers),
+        guards_(out, lowered.schema, layout_, from_headers, frame_of(lowered, {}).key_written),
         ingress_(out, lowered, layout_, lowered.ingress, placer.lives(false), name),
         egress_(out, lowered, layout_, lowered.egress, placer.lives(true), name) {}
 

@@ -64,7 +64,8 @@ class RequestWriter {
       out_.close();
       out_.open("table float_keys", t);
       out_.open("key =");
-      for (const FieldId f : floats) out_.line(layout_.value(f).part(31, 1).text(), ": exact;");
+      for (const FieldId f : floats)
+        out_.line(layout_.value(f).part(31, 1).text(), ": exact @name(\"sign", f, "\");");
       out_.close();
       out_.line("size = ", 1U << floats.size(), ";");
       out_.line("actions = { flip", t, "; }");

@@ -202,8 +202,9 @@ INNET_API Mapped unmapped(const Source& source, MapOptions options, const Target
   if (target && target->needs_32_bits) check_narrow(*source.model, source.name, target->name);
   settle_profile(options, target);
   if (const auto& profile = options.profile)
-    detail::at_place(source.name,
-                     [&] { detail::check_state_fits(source.model->schema(), *profile); });
+    detail::at_place(source.name, [&] {
+      detail::check_state_fits(source.model->schema(), *profile, options.frame.sticks);
+    });
   return {*source.model, source.name, std::move(options)};
 }
 

@@ -68,7 +68,7 @@ INNET_API Fit estimate_fit(const Pipeline& pipeline, const Profile& profile,
     return estimate_fit(detail::all_in_ingress(pipeline), profile, options);
   detail::validate(pipeline);
   if (profile.stages == 0) detail::fail("the profile has no stages");
-  detail::check_state_fits(pipeline.schema, profile);
+  detail::check_state_fits(pipeline.schema, profile, options.sticks);
   const Pipeline lowered = detail::lower_to_stages(pipeline, profile.range_bits);
   const detail::StagePlacer placer(lowered, profile, detail::frame_of(pipeline, options));
   const auto capacity = detail::stage_capacity(profile);

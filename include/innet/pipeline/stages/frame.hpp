@@ -56,14 +56,11 @@ inline void add_sign_tables(Frame& frame, const Pipeline& pipeline) {
   }
 }
 
-/// They all lie in the first stage that has the keys, beside the model's tables.
 inline void add_guards(Frame& frame, const Schema& schema, bool from_headers) {
   using enum Resource;
-  std::size_t stage = 0;
-  for (const GuardTable& table : guard_tables(schema, from_headers)) {
-    for (const auto& key : table.keys) stage = std::max(stage, frame.key_written[key.feature]);
+  for (const GuardTable& table : guard_tables(schema, from_headers, frame.key_written)) {
     const auto blocks = round_up(2 * table.key_bytes, 11) / 11;
-    frame.before.push_back(frame_part("guard", ++stage,
+    frame.before.push_back(frame_part("guard", table.stage,
                                       {{ternary_tables, 1},
                                        {tcam, blocks},
                                        {sram, 1},

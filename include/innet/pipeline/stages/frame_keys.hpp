@@ -33,7 +33,7 @@ struct SignTable {
 
 inline std::vector<SignTable> sign_tables(const Schema& schema, const std::vector<bool>& held) {
   constexpr std::size_t in_a_table = 4;  // Their masks fill a row of action data.
-  constexpr std::size_t in_a_stage = 5;
+  constexpr std::size_t in_a_stage = 6;
   std::vector<SignTable> tables;
   for (FieldId f = 0; f < held.size(); ++f) {
     if (!held[f] || !schema.features[f].type.is_float()) continue;
@@ -69,9 +69,12 @@ struct GuardTable {
   std::vector<Key> keys;
   std::vector<Match> entries;  ///< Each looks at one key.
   std::size_t key_bytes = 0;
+  std::size_t stage = 0;
 };
 
-inline std::vector<GuardTable> guard_tables(const Schema& schema, bool from_headers) {
+/// They lie beside the model's tables, two in a stage, from the first that has their keys.
+inline std::vector<GuardTable> guard_tables(const Schema& schema, bool from_headers,
+                                            const std::vector<std::size_t>& key_written) {
   constexpr std::size_t most_bytes = 22;  // Four TCAM blocks.
   constexpr std::size_t most_entries = 500;
   std::vector<GuardTable> tables;
@@ -93,6 +96,7 @@ inline std::vector<GuardTable> guard_tables(const Schema& schema, bool from_head
     table.entries.insert(table.entries.end(), outside.begin(), outside.end());
     table.keys.push_back(key);
     table.key_bytes += bytes;
+    table.stage = std::max(table.stage, key_written[key.feature] + 1);
   };
   for (FieldId f = 0; f < schema.features.size(); ++f) {
     const Feature& feature = schema.features[f];
@@ -100,6 +104,9 @@ inline std::vector<GuardTable> guard_tables(const Schema& schema, bool from_head
     if (const auto width = from_headers ? uncut_width(feature) : 0; width > 0)
       allow({f, true, width}, {0, low_bits(room_for_field(feature))}, low_bits(width));
   }
+  for (std::size_t t = 1; t < tables.size(); ++t)
+    tables[t].stage =
+        std::max({tables[t].stage, tables[t - 1].stage, t < 2 ? 0 : tables[t - 2].stage + 1});
   return tables;
 }
 

@@ -55,7 +55,7 @@ inline void add_policy(Frame& frame, const Pipeline& pipeline, const StateSchedu
   const bool is_sure = !has_confidence(pipeline);
   const PolicySizes sizes(pipeline.classes.size(), !is_sure, sticks);
   const auto exact_blocks = [](std::size_t entries) { return 4 + entries / 2'048; };
-  frame.before.push_back(frame_part("way back", 1, {{exact_key, 3}}));
+  frame.before.push_back(frame_part("before the policy", 1, {{tables, 2}, {exact_key, 3}}));
   if (!is_sure) {
     frame.after.push_back(
         frame_part("policy label", 0,

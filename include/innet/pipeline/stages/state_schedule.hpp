@@ -264,8 +264,9 @@ inline bool limits_state(const Profile& profile) {
   return profile.sram_blocks < Profile::unlimited;
 }
 
-inline void check_state_fits(const Schema& schema, const Profile& profile) {
-  if (limits_state(profile)) check_tofino_state(StateSchedule(schema));
+inline void check_state_fits(const Schema& schema, const Profile& profile,
+                             bool keeps_flows = false) {
+  if (limits_state(profile)) check_tofino_state(StateSchedule(schema, keeps_flows));
 }
 
 }  // namespace innet::detail
