@@ -55,9 +55,10 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
         meta.is_unlabelled = 1;
 #endif
         tm.ucast_egress_port = OUT_PORT;
-        tm.bypass_egress = 1;
 #if INNET_HAS_EGRESS
-        hdr.bridge.setInvalid();
+        hdr.bridge.result_goes = 2;  // Nowhere.
+#else
+        tm.bypass_egress = 1;
 #endif
     }
 #endif

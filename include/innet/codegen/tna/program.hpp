@@ -145,7 +145,8 @@ class ProgramWriter {
       put({concat("hdr.reply.", p4::result_member(pipeline_, i)), p4::result_width(pipeline_)}, i);
     }
     if (from_headers_ && !policy_) {
-      out_.reopen(split_ ? "else" : "else if (meta.kind == A_PACKET)");
+      out_.reopen(split_ ? "else if (hdr.bridge.result_goes == IN_MAC)"
+                         : "else if (meta.kind == A_PACKET)");
       put({"hdr.ethernet.source", 48, 0, p4::mac_bits(pipeline_)}, 0);
     }
     out_.close();
