@@ -218,7 +218,8 @@ def test_values_outside_the_schema_and_bad_requests_are_dropped(tmp_path):
         request(payload(), options=bytes(4)),
         ethernet(0x4D49, ipv4(17, udp(1, 5006, payload()))),
         ethernet(0x4D49, ipv4(17, udp(1, 5005, payload()), fragment=0x2000)),
-        *(packet(*row) for row in outside[:3]),
+        *(packet(*row) for row in outside[1:3]),
+        ethernet(0x0800, ipv4(1, bytes(8), length=19)),
     ]
     tags = (0x88A8, 0x8100, 0x8100, 0x9100)
     requests = [request(payload(20, -1024, 1) + b"id"), request(payload(1500, 1023), tags)]

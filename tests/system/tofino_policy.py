@@ -13,7 +13,7 @@ BUCKET = """
     action run_{name}(in bit<8> index, out bit<8> colour) {{
         bit<96> bucket;
         {name}.read(bucket, (bit<32>) index);
-        bit<64> rate = {rates} 64w1 << 32;
+        bit<64> rate = {rates};
         bit<32> now = (bit<32>) parsed.global_tstamp[47:20];
         bit<32> ticks = now - bucket[95:64] > 1024 ? 1024 : now - bucket[95:64];
         bit<64> debt = bucket[63:0] |-| ((bit<64>) ticks * (rate << 20));
@@ -66,7 +66,9 @@ class PolicyExterns:
 
         def bucket(meter):
             size, red, green, name = meter.groups()
-            rates = "".join(f"index == {i} ? 64w{n} : " for i, n in self.rates[name].items())
+            rates = "64w0xffffffff"  # As a meter starts.
+            for index, rate in self.rates[name].items():
+                rates = f"(index == {index} ? 64w{rate} : {rates})"
             return BUCKET.format(size=size, red=red, green=green, name=name, rates=rates)
 
         for pattern, replacement in {

@@ -39,7 +39,12 @@ class FeatureWriter {
   void keep_apart() const {
     std::set<std::string> written;
     for (std::size_t c = 0; c < cases.size(); ++c) {
-      for (const Copy& copy : copies_[c]) written.insert(copy.to.field);
+      for (const Copy& copy : copies_[c]) {
+        // A member of the bridge header can be alone only if it fills its container.
+        const auto& [field, width, first, bits] = copy.to;
+        if (field.starts_with("meta.") || (width >= 8 && std::has_single_bit(width)))
+          written.insert(field);
+      }
     }
     for (const auto& field : written) out_.line("@pa_solitary(\"ingress\", \"", field, "\")");
   }
