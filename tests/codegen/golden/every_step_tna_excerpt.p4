@@ -78,18 +78,18 @@ control Egress(inout headers_t hdr, inout egress_metadata_t meta,
         compute2();
         compute3();
         if (hdr.reply.isValid()) {
-            hdr.reply.y0 = (bit<64>) hdr.bridge.v_exact;
-            hdr.reply.y1 = (bit<64>) hdr.bridge.v_prefix;
-            hdr.reply.y2 = (bit<64>) hdr.bridge.v_mixed;
-            hdr.reply.y3 = (bit<64>) meta.v_add;
-            hdr.reply.y4 = (bit<64>) meta.v_less[12:12];
-            hdr.reply.y5 = (bit<64>) meta.v_select;
-            hdr.reply.y6 = (bit<64>) meta.v_bit_and;
-            hdr.reply.y7 = (bit<64>) meta.v_xnor;
-            hdr.reply.y8 = (bit<64>) meta.v_popcount;
-            hdr.reply.y9 = (bit<64>) meta.v_first_set;
-            hdr.reply.y10 = (bit<64>) meta.v_shift_left;
-            hdr.reply.y11 = (bit<64>) meta.v_shift_right;
+            hdr.reply.y0[1:0] = hdr.bridge.v_exact;
+            hdr.reply.y1[1:0] = hdr.bridge.v_prefix;
+            hdr.reply.y2[1:0] = hdr.bridge.v_mixed;
+            hdr.reply.y3[9:0] = meta.v_add;
+            hdr.reply.y4[0:0] = meta.v_less[12:12];
+            hdr.reply.y5[31:0] = meta.v_select;
+            hdr.reply.y6[11:0] = meta.v_bit_and;
+            hdr.reply.y7[13:0] = meta.v_xnor;
+            hdr.reply.y8[3:0] = meta.v_popcount;
+            hdr.reply.y9[3:0] = meta.v_first_set;
+            hdr.reply.y10[12:0] = meta.v_shift_left;
+            hdr.reply.y11[4:0] = meta.v_shift_right;
         }
     }
 }

@@ -15,9 +15,9 @@ const bit<16> REPLY = 0x4d4f;
 const bit<16> REQUEST_PORT = 5005;
 const bit<8> UDP = 17;
 
-// What the parser found. A packet is dropped, not misread, if it is left UNREAD.
+// What the parser found. A packet that it might misread is left UNREAD.
 const bit<8> UNREAD = 0;
-const bit<8> A_REQUEST = 1;
+const bit<8> A_REQUEST = 1;  // By its EtherType. If it is whole, `hdr.reply` is valid.
 const bit<8> A_PACKET = 2;
 const bit<8> NOT_IP = 3;
 
@@ -100,8 +100,20 @@ header udp_t {
     bit<16> checksum;
 }
 
-header feature_8_t { bit<8> value; }
-header feature_16_t { bit<16> value; }
+// A reply's IPv4 and UDP headers. The parser makes them of the request's.
+header envelope_t {
+    bit<16> start;
+    bit<16> total_length;
+    bit<32> id_and_flags;
+    bit<16> ttl_and_protocol;
+    bit<16> checksum;
+    bit<32> source;
+    bit<32> destination;
+    bit<16> source_port;
+    bit<16> destination_port;
+    bit<16> udp_length;
+    bit<16> udp_checksum;
+}
 
 header reply_t {
     // 0: "a"
@@ -109,6 +121,11 @@ header reply_t {
     // 2: "c"
     // 3: "d"
     bit<32> label;
+}
+
+// A Tofino 1's egress must parse 65 bytes, of which its metadata is 27.
+header filler_t {
+    bit<208> bytes;
 }
 
 // Where egress puts the result.
@@ -140,17 +157,15 @@ struct headers_t {
     extension_t extension;
     tcp_t tcp;
     udp_t udp;
+    envelope_t envelope;
     reply_t reply;
-    // A request's features. They are never emitted.
-    feature_16_t f0_length;  // u16 "length"
-    feature_16_t f1_port;  // i11 "port"
-    feature_8_t f2_syn;  // u1 "syn"
+    filler_t filler;
 }
 
+@pa_solitary("ingress", "meta.uncut_1")
+@pa_solitary("ingress", "meta.v_key_f0")
 struct ingress_metadata_t {
     bit<8> kind;
-    bit<16> vlan;  // The priority, DEI and ID of the first tag that is not 802.1ad's.
-    bit<1> has_vlan;
     bit<16> uncut_1;
     bit<16> v_key_f0;
     bit<2> v_code;
@@ -170,71 +185,31 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         packet.extract(intrinsic);
         packet.advance(PORT_METADATA_SIZE);
         meta.kind = UNREAD;
-        meta.vlan = 0;
-        meta.has_vlan = 0;
         meta.uncut_1 = 0;
         meta.v_key_f0 = 0;
         meta.v_code = 0;
         hdr.bridge.setValid();
         hdr.bridge.result_goes = IN_MAC;
-        hdr.bridge.v_key_f1 = 1024;
+        hdr.bridge.v_key_f1 = 0;
         hdr.bridge.v_key_f2 = 0;
         hdr.bridge.v_first = 0;
         hdr.bridge.v_group = 0;
         packet.extract(hdr.ethernet);
-        transition tags;
-    }
-    state tags {
         transition select(packet.lookahead<bit<16>>()) {
-            0x88a8: service_tag;
-            0x8100: first_tag;
-            0x9100: first_tag;
+            0x88a8: tag;
+            0x8100: tag;
+            0x9100: tag;
             default: network;
         }
     }
-    state service_tag {
+    state tag {
         packet.extract(hdr.vlan.next);
-        transition tags;
-    }
-    state first_tag {
-        packet.extract(hdr.vlan.next);
-        meta.vlan = hdr.vlan.last.tag;
-        meta.has_vlan = 1;
-        transition later_tags;
-    }
-    state later_tags {
         transition select(packet.lookahead<bit<16>>()) {
-            0x88a8: later_tag;
-            0x8100: later_tag;
-            0x9100: later_tag;
+            0x88a8: tag;
+            0x8100: tag;
+            0x9100: tag;
             default: network;
         }
-    }
-    state later_tag {
-        packet.extract(hdr.vlan.next);
-        transition later_tags;
-    }
-    state request_ipv4 {
-        packet.extract(hdr.ipv4);
-        transition select(hdr.ipv4.ihl, hdr.ipv4.more_fragments, hdr.ipv4.fragment_offset,
-                          hdr.ipv4.protocol) {
-            (5, 0, 0, UDP): request_udp;
-            default: accept;
-        }
-    }
-    state request_udp {
-        packet.extract(hdr.udp);
-        transition select(hdr.udp.destination, hdr.udp.length) {
-            (REQUEST_PORT, 8 + REQUEST_BYTES .. 0xffff): features;
-            default: accept;
-        }
-    }
-    state features {
-        packet.extract(hdr.f0_length);
-        packet.extract(hdr.f1_port);
-        packet.extract(hdr.f2_syn);
-        meta.kind = A_REQUEST;
-        transition accept;
     }
     state network {
         packet.extract(hdr.ether_type);
@@ -249,6 +224,64 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
             0 .. 0x05ff: llc;
             default: not_ip;
         }
+    }
+    state request_ipv4 {
+        meta.kind = A_REQUEST;
+        transition select(packet.lookahead<ipv4_t>().ihl, packet.lookahead<ipv4_t>().more_fragments,
+                          packet.lookahead<ipv4_t>().fragment_offset,
+                          packet.lookahead<ipv4_t>().protocol) {
+            (5, 0, 0, UDP): request_udp;
+            default: accept;
+        }
+    }
+    state request_udp {
+        transition select(packet.lookahead<envelope_t>().destination_port,
+                          packet.lookahead<envelope_t>().udp_length) {
+            (REQUEST_PORT, 8 + REQUEST_BYTES .. 0xffff): envelope;
+            default: accept;
+        }
+    }
+    state envelope {
+        hdr.envelope.setValid();
+        hdr.envelope.start = packet.lookahead<envelope_t>().start;
+        hdr.envelope.total_length = packet.lookahead<envelope_t>().udp_length;
+        hdr.envelope.id_and_flags = packet.lookahead<envelope_t>().id_and_flags;
+        hdr.envelope.ttl_and_protocol = packet.lookahead<envelope_t>().ttl_and_protocol;
+        hdr.envelope.checksum = 0;
+        hdr.envelope.source = packet.lookahead<envelope_t>().destination;
+        hdr.envelope.destination = packet.lookahead<envelope_t>().source;
+        hdr.envelope.source_port = packet.lookahead<envelope_t>().destination_port;
+        hdr.envelope.destination_port = packet.lookahead<envelope_t>().source_port;
+        hdr.envelope.udp_length = packet.lookahead<envelope_t>().udp_length;
+        hdr.envelope.udp_checksum = 0;
+        packet.advance(224);
+        transition features0;
+    }
+    // A value that its type lacks matches no case, which is an error.
+    state features0 {
+        meta.v_key_f0 = packet.lookahead<bit<16>>();
+        packet.advance(16);  // u16 "length"
+        transition select(packet.lookahead<bit<6>>()) {
+            0: features1;
+            63: features1;
+        }
+    }
+    state features1 {
+        hdr.bridge.v_key_f1 = packet.lookahead<bit<16>>()[10:0];
+        packet.advance(16);  // i11 "port"
+        transition select(packet.lookahead<bit<7>>()) {
+            0 &&& 127: features2;
+        }
+    }
+    state features2 {
+        hdr.bridge.v_key_f2 = packet.lookahead<bit<8>>()[0:0];
+        packet.advance(8);  // u1 "syn"
+        transition whole_request;
+    }
+    state whole_request {
+        hdr.reply.setValid();
+        hdr.reply.label = 0;
+        transition accept;
     }
     state pppoe {
         transition select(packet.lookahead<bit<64>>()[15:0]) {
@@ -286,19 +319,55 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state ipv4 {
         transition select(packet.lookahead<bit<4>>()) {
-            4: ipv4_header;
+            4: ipv4_offset;
             default: not_ip;
+        }
+    }
+    state ipv4_offset {
+        transition select(packet.lookahead<ipv4_t>().fragment_offset) {
+            0: ipv4_length;
+            default: ipv4_fragment;
+        }
+    }
+    state ipv4_fragment {
+        packet.extract(hdr.ipv4);
+        transition select(hdr.ipv4.total_length) {
+            0: accept;
+            default: done;
+        }
+    }
+    state ipv4_length {
+        transition select(packet.lookahead<ipv4_t>().ihl, packet.lookahead<ipv4_t>().protocol,
+                          packet.lookahead<ipv4_t>().total_length) {
+            (_, _, 0): accept;  // Segmentation offload, and ingress is not told the frame's length.
+            // If the length ends inside the transport's fields, a trailer would be read as them.
+            (5, TCP, 0 .. 35): accept;
+            (5, UDP, 0 .. 27): accept;
+            (6, TCP, 0 .. 39): accept;
+            (6, UDP, 0 .. 31): accept;
+            (7, TCP, 0 .. 43): accept;
+            (7, UDP, 0 .. 35): accept;
+            (8, TCP, 0 .. 47): accept;
+            (8, UDP, 0 .. 39): accept;
+            (9, TCP, 0 .. 51): accept;
+            (9, UDP, 0 .. 43): accept;
+            (10, TCP, 0 .. 55): accept;
+            (10, UDP, 0 .. 47): accept;
+            (11, TCP, 0 .. 59): accept;
+            (11, UDP, 0 .. 51): accept;
+            (12, TCP, 0 .. 63): accept;
+            (12, UDP, 0 .. 55): accept;
+            (13, TCP, 0 .. 67): accept;
+            (13, UDP, 0 .. 59): accept;
+            (14, TCP, 0 .. 71): accept;
+            (14, UDP, 0 .. 63): accept;
+            (15, TCP, 0 .. 75): accept;
+            (15, UDP, 0 .. 67): accept;
+            default: ipv4_header;
         }
     }
     state ipv4_header {
         packet.extract(hdr.ipv4);
-        transition select(hdr.ipv4.total_length, hdr.ipv4.fragment_offset) {
-            (0, _): accept;  // Segmentation offload, and ingress is not told the frame's length.
-            (_, 0): ipv4_length;
-            default: done;
-        }
-    }
-    state ipv4_payload {
         transition select(hdr.ipv4.ihl, hdr.ipv4.protocol) {
             (5, TCP): tcp;
             (5, UDP): udp;
@@ -308,7 +377,7 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         }
     }
     state ipv4_options {
-        packet.extract(hdr.ipv4_options, ((bit<32>) hdr.ipv4.ihl - 5) * 32);
+        packet.extract(hdr.ipv4_options, (bit<32>) (hdr.ipv4.ihl - 5) * 32);
         transition select(hdr.ipv4.protocol) {
             TCP: tcp;
             UDP: udp;
@@ -348,20 +417,23 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         }
     }
     state extension {
-        packet.extract(hdr.extension);
-        transition select(hdr.extension.length) {
-            0: after_extension;
+        transition select(packet.lookahead<extension_t>().length) {
+            0: whole_extension;
             default: accept;
         }
     }
     state fragment {
-        packet.extract(hdr.extension);
-        transition select(hdr.extension.fragment_offset) {
-            0: after_extension;
-            default: done;
+        transition select(packet.lookahead<extension_t>().fragment_offset) {
+            0: whole_extension;
+            default: later_fragment;
         }
     }
-    state after_extension {
+    state later_fragment {
+        packet.extract(hdr.extension);
+        transition done;
+    }
+    state whole_extension {
+        packet.extract(hdr.extension);
         transition select(hdr.ipv6.payload_length, hdr.extension.next_header) {
             (0 .. 16 + 7, TCP): accept;
             (0 .. 15, UDP): accept;
@@ -385,35 +457,8 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
     }
     state done {
         meta.kind = A_PACKET;
+        hdr.bridge.v_key_f1 = 1024;
         transition accept;
-    }
-    // If the length ends inside the transport's fields, a trailer would be read as them.
-    state ipv4_length {
-        transition select(hdr.ipv4.ihl, hdr.ipv4.protocol, hdr.ipv4.total_length) {
-            (5, TCP, 0 .. 35): accept;
-            (5, UDP, 0 .. 27): accept;
-            (6, TCP, 0 .. 39): accept;
-            (6, UDP, 0 .. 31): accept;
-            (7, TCP, 0 .. 43): accept;
-            (7, UDP, 0 .. 35): accept;
-            (8, TCP, 0 .. 47): accept;
-            (8, UDP, 0 .. 39): accept;
-            (9, TCP, 0 .. 51): accept;
-            (9, UDP, 0 .. 43): accept;
-            (10, TCP, 0 .. 55): accept;
-            (10, UDP, 0 .. 47): accept;
-            (11, TCP, 0 .. 59): accept;
-            (11, UDP, 0 .. 51): accept;
-            (12, TCP, 0 .. 63): accept;
-            (12, UDP, 0 .. 55): accept;
-            (13, TCP, 0 .. 67): accept;
-            (13, UDP, 0 .. 59): accept;
-            (14, TCP, 0 .. 71): accept;
-            (14, UDP, 0 .. 63): accept;
-            (15, TCP, 0 .. 75): accept;
-            (15, UDP, 0 .. 67): accept;
-            default: ipv4_payload;
-        }
     }
 }
 
@@ -428,33 +473,31 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
 
     // Whatever followed the features follows the result.
     action answer() {
-        meta.v_key_f0 = hdr.f0_length.value;
-        hdr.bridge.v_key_f1 = hdr.f1_port.value[10:0] + 11w1024;
-        hdr.bridge.v_key_f2 = hdr.f2_syn.value[0:0];
+        hdr.bridge.v_key_f1 = hdr.bridge.v_key_f1 ^ 1024;
         bit<48> mac = hdr.ethernet.source;
         hdr.ethernet.source = hdr.ethernet.destination;
         hdr.ethernet.destination = mac;
         hdr.ether_type.value = REPLY;
-        bit<32> address = hdr.ipv4.source;
-        hdr.ipv4.source = hdr.ipv4.destination;
-        hdr.ipv4.destination = address;
-        hdr.ipv4.total_length = hdr.udp.length + IP_GROWTH;
-        hdr.udp.length = hdr.udp.length + UDP_GROWTH;
-        hdr.udp.destination = hdr.udp.source;
-        hdr.udp.source = REQUEST_PORT;
-        hdr.udp.checksum = 0;
-        hdr.reply.setValid();
+        hdr.envelope.total_length = hdr.envelope.total_length + IP_GROWTH;
+        hdr.envelope.udp_length = hdr.envelope.udp_length + UDP_GROWTH;
         tm.ucast_egress_port = intrinsic.ingress_port;
         hdr.bridge.result_goes = IN_REPLY;
     }
 
     action forward() {
         tm.ucast_egress_port = OUT_PORT;
+        hdr.ethernet.source[16 - 1:0] = 0;  // The result goes here.
     }
 
     action forward_unlabelled() {
-        forward();
+        meta.kind = UNREAD;
+        tm.ucast_egress_port = OUT_PORT;
         hdr.bridge.result_goes = 2;  // Nowhere.
+    }
+
+    // For a value that the schema does not allow.
+    action refuse() {
+        drop();
     }
 
     action read_ipv4() {
@@ -480,61 +523,32 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
         meta.uncut_1 = hdr.udp.destination;
     }
 
-    table check_request0 {
+    @stage(1) table check_keys0 {
         key = {
-            hdr.f1_port.value: ternary;
-            hdr.f2_syn.value: ternary;
+            meta.v_key_f0: ternary @name("key0");
+            meta.uncut_1: ternary @name("uncut1");
         }
-        size = 17;
-        actions = { drop; NoAction; }
+        size = 19;
+        actions = { refuse; NoAction; }
         const default_action = NoAction();
         const entries = {
-            (1024 &&& 64512, _): drop();
-            (2048 &&& 63488, _): drop();
-            (4096 &&& 61440, _): drop();
-            (8192 &&& 57344, _): drop();
-            (16384 &&& 49152, _): drop();
-            (32768 &&& 49152, _): drop();
-            (49152 &&& 57344, _): drop();
-            (57344 &&& 61440, _): drop();
-            (61440 &&& 63488, _): drop();
-            (63488 &&& 64512, _): drop();
-            (_, 2 &&& 254): drop();
-            (_, 4 &&& 252): drop();
-            (_, 8 &&& 248): drop();
-            (_, 16 &&& 240): drop();
-            (_, 32 &&& 224): drop();
-            (_, 64 &&& 192): drop();
-            (_, 128 &&& 128): drop();
-        }
-    }
-
-    table check_keys0 {
-        key = {
-            meta.v_key_f0: ternary;
-            meta.uncut_1: ternary;
-        }
-        size = 17;
-        actions = { drop; NoAction; }
-        const default_action = NoAction();
-        const entries = {
-            (0 &&& 65520, _): drop();
-            (16 &&& 65532, _): drop();
-            (1501 &&& 65535, _): drop();
-            (1502 &&& 65534, _): drop();
-            (1504 &&& 65504, _): drop();
-            (1536 &&& 65024, _): drop();
-            (2048 &&& 63488, _): drop();
-            (4096 &&& 61440, _): drop();
-            (8192 &&& 57344, _): drop();
-            (16384 &&& 49152, _): drop();
-            (32768 &&& 32768, _): drop();
-            (_, 1024 &&& 64512): drop();
-            (_, 2048 &&& 63488): drop();
-            (_, 4096 &&& 61440): drop();
-            (_, 8192 &&& 57344): drop();
-            (_, 16384 &&& 49152): drop();
-            (_, 32768 &&& 32768): drop();
+            (0 &&& 65520, _): refuse();
+            (16 &&& 65532, _): refuse();
+            (1501 &&& 65535, _): refuse();
+            (1502 &&& 65534, _): refuse();
+            (1504 &&& 65504, _): refuse();
+            (1536 &&& 65024, _): refuse();
+            (2048 &&& 63488, _): refuse();
+            (4096 &&& 61440, _): refuse();
+            (8192 &&& 57344, _): refuse();
+            (16384 &&& 49152, _): refuse();
+            (32768 &&& 32768, _): refuse();
+            (_, 1024 &&& 64512): refuse();
+            (_, 2048 &&& 63488): refuse();
+            (_, 4096 &&& 61440): refuse();
+            (_, 8192 &&& 57344): refuse();
+            (_, 16384 &&& 49152): refuse();
+            (_, 32768 &&& 32768): refuse();
         }
     }
 
@@ -564,15 +578,9 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
     }
 
     apply {
-        if (parsed.parser_err != PARSER_ERROR_OK || meta.kind == UNREAD) {
-            drop();
-        } else if (meta.kind == A_REQUEST) {
-            check_request0.apply();
+        if (hdr.reply.isValid() && parsed.parser_err == PARSER_ERROR_OK) {
             answer();
-        } else if (meta.kind == NOT_IP) {
-            forward_unlabelled();
-        } else {
-            forward();
+        } else if (meta.kind == A_PACKET && parsed.parser_err == PARSER_ERROR_OK) {
             if (hdr.ipv4.isValid()) {
                 read_ipv4();
             } else if (hdr.extension.isValid()) {
@@ -585,12 +593,17 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
             } else if (hdr.udp.isValid()) {
                 read_udp();
             }
+            forward();
+        } else if (meta.kind != A_REQUEST) {
+            forward_unlabelled();
+        } else {
+            drop();
+        }
+        if (meta.kind == A_REQUEST || meta.kind == A_PACKET) {
+            check_keys0.apply();
         }
         innet_lengths.apply();
         innet_groups.apply();
-        if (meta.kind != NOT_IP) {
-            check_keys0.apply();
-        }
     }
 }
 
@@ -599,13 +612,9 @@ control IngressDeparser(packet_out packet, inout headers_t hdr, in ingress_metad
     Checksum() checksum;
 
     apply {
-        if (hdr.reply.isValid()) {
-            hdr.ipv4.checksum = checksum.update({
-                hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.dsfield, hdr.ipv4.total_length,
-                hdr.ipv4.id, hdr.ipv4.reserved, hdr.ipv4.dont_fragment, hdr.ipv4.more_fragments,
-                hdr.ipv4.fragment_offset, hdr.ipv4.ttl, hdr.ipv4.protocol, hdr.ipv4.source,
-                hdr.ipv4.destination });
-        }
+        hdr.envelope.checksum = checksum.update({
+            hdr.envelope.start, hdr.envelope.total_length, hdr.envelope.id_and_flags,
+            hdr.envelope.ttl_and_protocol, hdr.envelope.source, hdr.envelope.destination });
         packet.emit(hdr.bridge);
         packet.emit(hdr.ethernet);
         packet.emit(hdr.vlan);
@@ -617,6 +626,7 @@ control IngressDeparser(packet_out packet, inout headers_t hdr, in ingress_metad
         packet.emit(hdr.extension);
         packet.emit(hdr.tcp);
         packet.emit(hdr.udp);
+        packet.emit(hdr.envelope);
         packet.emit(hdr.reply);
     }
 }
@@ -637,8 +647,12 @@ parser EgressParser(packet_in packet, out headers_t hdr, out egress_metadata_t m
         packet.extract(hdr.ethernet);
         transition select(hdr.bridge.result_goes) {
             IN_REPLY: tags;
-            default: accept;
+            default: filler;
         }
+    }
+    state filler {
+        packet.extract(hdr.filler);
+        transition accept;
     }
     state tags {
         transition select(packet.lookahead<bit<16>>()) {
@@ -652,8 +666,7 @@ parser EgressParser(packet_in packet, out headers_t hdr, out egress_metadata_t m
     }
     state reply {
         packet.extract(hdr.ether_type);
-        packet.extract(hdr.ipv4);
-        packet.extract(hdr.udp);
+        packet.extract(hdr.envelope);
         packet.extract(hdr.reply);
         transition accept;
     }
@@ -709,9 +722,9 @@ control Egress(inout headers_t hdr, inout egress_metadata_t meta,
         compute3();
         innet_decision.apply();
         if (hdr.reply.isValid()) {
-            hdr.reply.label = (bit<32>) meta.v_label;
+            hdr.reply.label[1:0] = meta.v_label;
         } else if (hdr.bridge.result_goes == IN_MAC) {
-            hdr.ethernet.source[15:0] = (bit<16>) meta.v_label;
+            hdr.ethernet.source[1:0] = meta.v_label;
         }
     }
 }
@@ -720,10 +733,10 @@ control EgressDeparser(packet_out packet, inout headers_t hdr, in egress_metadat
                        in egress_intrinsic_metadata_for_deparser_t deparser) {
     apply {
         packet.emit(hdr.ethernet);
+        packet.emit(hdr.filler);
         packet.emit(hdr.vlan);
         packet.emit(hdr.ether_type);
-        packet.emit(hdr.ipv4);
-        packet.emit(hdr.udp);
+        packet.emit(hdr.envelope);
         packet.emit(hdr.reply);
     }
 }
