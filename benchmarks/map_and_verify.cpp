@@ -5,7 +5,6 @@
 
 #include <innet/io/model.hpp>
 #include <innet/mapping/planter.hpp>
-#include <innet/pipeline/analysis/layers.hpp>
 #include <innet/verify/verify.hpp>
 
 #include "timing.hpp"
@@ -30,18 +29,19 @@ int main(int argc, char** argv) try {
   const bool range = std::string_view(argv[3]) == "range";
 
   const auto match = range ? innet::MatchKind::range : innet::MatchKind::ternary;
+  const innet::planter::EncodeOptions options{.match = match, .few_entries = true};
   innet::Pipeline pipeline;
   const double mapping =
-      benchmark::seconds_for([&] { pipeline = innet::planter::encode_based(model, {match}); });
+      benchmark::seconds_for([&] { pipeline = innet::planter::encode_based(model, options); });
   const auto megabytes = peak_megabytes();
   const double verifying = benchmark::seconds_for([&] {
     if (!innet::verify(model, pipeline).equivalent()) throw innet::Error("not equivalent");
   });
 
   unsigned widest = 0;
-  const auto layers = innet::detail::find_layers(pipeline, pipeline.fields.size()).value();
-  for (const auto* table : layers.code_tables) {
-    widest = std::max(widest, innet::detail::key_width(pipeline, *table));
+  for (const auto* table : innet::detail::tables_of(pipeline)) {
+    if (table->name.starts_with("tree"))
+      widest = std::max(widest, innet::detail::key_width(pipeline, *table));
   }
   std::cout << innet::entry_count(pipeline) << ' ' << widest << ' ' << mapping << ' ' << megabytes
             << ' ' << verifying << '\n';

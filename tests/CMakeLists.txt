@@ -41,6 +41,7 @@ add_executable(unit_tests
   io/rows_test.cpp
   io/rules_test.cpp
   io/wire_test.cpp
+  mapping/comparisons_test.cpp
   mapping/confidence_test.cpp
   mapping/direct_test.cpp
   mapping/fit_test.cpp

@@ -78,6 +78,22 @@ TEST_CASE("covers give every key its value, and prefix covers are the smallest")
   }
 }
 
+TEST_CASE("a cover of the nearest edges finds every key's run, with one comparison") {
+  support::Random random(3);
+  for (int round = 0; round < 200; ++round) {
+    std::vector<Run> runs{{0, 0}};
+    for (std::uint64_t key = 1; key < 256; ++key) {
+      if (random.below(round % 2 == 0 ? 3 : 40) == 0) runs.push_back({key, to_index(runs.size())});
+    }
+    const auto cover = nearest_edge_cover(runs, 8);
+    for (std::uint64_t key = 0; key < 256; ++key) {
+      const auto near = value_at(cover, key);
+      REQUIRE((key < runs.at(near).first ? near - 1 : near) == run_at(runs, key).value);
+    }
+    REQUIRE(cover.ranges.size() <= prefix_cover(runs, 8).ranges.size());
+  }
+}
+
 TEST_CASE("a value that comes back reuses its range") {
   REQUIRE(range_cover({{0, 0}, {2, 1}, {4, 2}, {6, 1}, {8, 0}}, 4).ranges.size() == 2);
 }

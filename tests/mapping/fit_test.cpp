@@ -1,5 +1,6 @@
 #include <innet/mapping/common/dispatch.hpp>
 #include <innet/mapping/fit.hpp>
+#include <innet/mapping/search/bounds.hpp>
 #include <innet/pipeline/interpreter.hpp>
 #include <innet/verify/verify.hpp>
 
@@ -131,4 +132,51 @@ TEST_CASE("where nothing fits, the search says what is short") {
   const auto fitted = map_to_fit(bushy_forest(4, 3), small);
   REQUIRE_FALSE(fitted.fit.fits());
   REQUIRE_THAT(describe(fitted.fit), says("does not fit tofino1: out of stages in stage 3, by "));
+}
+
+TEST_CASE("the lower bounds never pass the estimate, and are of its order") {
+  Random random(13);
+  unsigned near = 0;
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    CAPTURE(seed);
+    auto shape = shape_for(seed);
+    shape.types = {"u16", "u16", "u8", "u1"};
+    shape.trees *= 4;
+    const auto model =
+        seed % 5 == 0 ? random_additive(seed, shape.types) : random_model(seed, shape);
+    auto layout = random_layout(random);
+    layout.levels = layout.combinations = 0;
+    const FitOptions options;
+    detail::Packers packers(options);
+    const auto fit = estimate_fit(detail::lay_out(model, Profile(), layout, packers), Profile());
+    const auto is_ruled_out = [&](std::size_t divisor) {
+      const auto part = [&](Resource resource) { return fit.total(resource).used / divisor; };
+      Profile profile{.stages = 1, .tables = part(Resource::tables)};
+      profile.ternary_tables = part(Resource::ternary_tables);
+      profile.tcam_blocks = part(Resource::tcam);
+      profile.ternary_key_bytes = part(Resource::ternary_key);
+      profile.action_bytes = part(Resource::action_data);
+      const auto terms = detail::ModelAccess::view(model).terms;
+      if (!terms)
+        return detail::overflow_of_pieces(packers.of(model), profile, layout, {}).has_value();
+      const detail::SplitTerms split(*terms, {.slice_bits = detail::to_index(layout.slice_bits)});
+      return detail::lacking_for_terms(split, terms->scores(), profile).has_value();
+    };
+    REQUIRE_FALSE(is_ruled_out(1));
+    if (is_ruled_out(8)) ++near;
+  }
+  REQUIRE(near > 30);
+}
+
+TEST_CASE("a model that must fit and is far too large is refused with no search") {
+  Profile small;
+  small.stages = 6;
+  small.ternary_tables = 1;
+  REQUIRE_THROWS_WITH(map_to_fit(bushy_forest(40, 9), small, {.must_fit = true}),
+                      says("out of ternary tables in every layout, by tree "));
+  REQUIRE_THROWS_WITH(map_to_fit(random_additive(0, Types(200, "u16")), small, {.must_fit = true}),
+                      says(" in every layout; use fewer"));
+  small.stages = 3;
+  REQUIRE_THROWS_WITH(map_to_fit(bushy_forest(4, 3), small, {.must_fit = true}),
+                      says(" stage "));  // A small one is searched, which tells where it falls short.
 }

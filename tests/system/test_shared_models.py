@@ -34,10 +34,10 @@ TREE_CASES = [c for c in ALL_CASES if c not in LOOKUP_CASES and "-knn" not in c]
 
 MOST_ENTRIES = {
     "peer-iot5-dt-d4": {"range": 34, "ternary": 74},
-    "peer-iot5-dt-d10": {"range": 396, "ternary": 823},
-    "peer-iot5-rf-3x10": {"range": 1217, "ternary": 2026},
+    "peer-iot5-dt-d10": {"range": 396, "ternary": 637},
+    "peer-iot5-rf-3x10": {"range": 1217, "ternary": 1500},
     "peer-iot5-rf-6x4": {"range": 1647, "ternary": 1647},
-    "peer-iot5-rf-9x5": {"range": 376, "ternary": 662},
+    "peer-iot5-rf-9x5": {"range": 376, "ternary": 500},
     "peer-iot5-rf-12x6": {"range": 769, "ternary": 1213},
     "peer-iot5-xgb-30x4": {"range": 582, "ternary": 932},
     "peer-iot5-if-3x128": {"range": 330, "ternary": 634},
@@ -109,7 +109,7 @@ def compile_report(arguments, folder):
     return report
 
 
-@pytest.mark.parametrize(("case", "most"), [("svm", 2100), ("km", 2100), ("nb", 4096)])
+@pytest.mark.parametrize(("case", "most"), [("svm", 500), ("km", 500), ("nb", 1500)])
 def test_wide_features_take_few_entries(case, most, tmp_path):
     _, arguments = shared_case(f"peer-iot5-{case}", tmp_path)
     assert compile_report(arguments, tmp_path)["entries"] <= most

@@ -150,7 +150,8 @@ struct ModelFlags {
     add("--action-bits", map.action_bits,
         "For lookup: the bits of an addend, in place of an epsilon")
         ->check(CLI::Range(1, 60));
-    add("--slice-bits", map.slice_bits, "For lookup: the widest slice of a feature (default 8)")
+    add("--slice-bits", map.slice_bits,
+        "For lookup: the widest slice of a feature (default 6 or 8)")
         ->check(CLI::Range(2, 16));
     add("--profile", profile,
         "Search for tables that fit tofino1, tofino2, bmv2, or a profile file");

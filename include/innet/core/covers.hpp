@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <deque>
+#include <iterator>
 #include <optional>
 #include <span>
 #include <utility>
@@ -23,7 +24,7 @@ struct OrtcNode {
 
 /// Keeps one of each value that is most frequent in `bag`, in ascending order.
 inline void keep_most_frequent(std::vector<std::uint32_t>& bag) {
-  std::sort(bag.begin(), bag.end());
+  if (!std::is_sorted(bag.begin(), bag.end())) std::sort(bag.begin(), bag.end());
   std::size_t kept = 0;
   std::size_t most = 0;
   for (std::size_t first = 0, end = 0; first < bag.size(); first = end) {
@@ -42,7 +43,9 @@ inline void keep_most_frequent(std::vector<std::uint32_t>& bag) {
 /// Marks the fewest nodes with values such that each leaf's nearest marked ancestor, itself
 /// included, has that leaf's value. The root is always marked, and becomes a table's default.
 /// The other marks become its entries, from the last node to the first.
-inline std::vector<std::optional<std::uint32_t>> ortc(const std::vector<OrtcNode>& nodes) {
+/// For a leaf that is set in `or_next`, the value after its own does as well.
+inline std::vector<std::optional<std::uint32_t>> ortc(const std::vector<OrtcNode>& nodes,
+                                                      const std::vector<bool>& or_next = {}) {
   // Lists of children. The root is nobody's child, so 0 ends a list.
   std::vector<std::uint32_t> first_child(nodes.size());
   std::vector<std::uint32_t> next_sibling(nodes.size());
@@ -60,8 +63,16 @@ inline std::vector<std::optional<std::uint32_t>> ortc(const std::vector<OrtcNode
   for (auto i = nodes.size(); i-- > 0;) {
     bag.clear();
     if (nodes[i].value) bag.push_back(*nodes[i].value);
-    for (auto child = first_child[i]; child != 0; child = next_sibling[child]) {
-      for (const auto value : best(child)) bag.push_back(value);
+    if (i < or_next.size() && or_next[i]) bag.push_back(bag[0] + 1);
+    const auto first = first_child[i];
+    if (const auto second = next_sibling[first]; second != 0 && next_sibling[second] == 0) {
+      const auto a = best(first);  // Two children are the usual case, and need no sorting.
+      const auto b = best(second);
+      std::merge(a.begin(), a.end(), b.begin(), b.end(), std::back_inserter(bag));
+    } else {
+      for (auto child = first; child != 0; child = next_sibling[child]) {
+        for (const auto value : best(child)) bag.push_back(value);
+      }
     }
     keep_most_frequent(bag);
     pool.insert(pool.end(), bag.begin(), bag.end());
@@ -91,15 +102,26 @@ struct Cover {
   std::uint32_t otherwise = 0;
 };
 
-/// The smallest cover of `runs` by prefixes of a key of `width` bits.
-inline Cover prefix_cover(const std::vector<Run>& runs, unsigned width) {
+/// What serves all the keys of a prefix: `value`, and perhaps the next value just as well.
+struct Served {
+  std::uint32_t value;
+  bool or_next = false;
+};
+
+/// The smallest cover by prefixes of a key of `width` bits. `serve(first, last)` gives what serves
+/// those keys, or nothing if they must be divided.
+template <class Serve>
+Cover smallest_cover(unsigned width, const Serve& serve) {
   std::vector<OrtcNode> trie{{0, {}}};
+  std::vector<bool> or_next;
   std::deque<Cover::Range> prefixes{{0, low_bits(width), 0}};  // It grows with no second copy.
   for (std::uint32_t i = 0; i < trie.size(); ++i) {
     const auto first = prefixes[i].first;
     const auto last = prefixes[i].last;
-    if (const Run& run = run_at(runs, last); run.first <= first) {
-      trie[i].value = run.value;
+    const std::optional<Served> served = serve(first, last);
+    or_next.push_back(served && served->or_next);
+    if (served) {
+      trie[i].value = served->value;
     } else {
       limits::prefixes.check(trie.size() + 2);
       const auto middle = first + (last - first) / 2;
@@ -108,12 +130,31 @@ inline Cover prefix_cover(const std::vector<Run>& runs, unsigned width) {
     }
   }
 
-  const auto marks = ortc(trie);
+  const auto marks = ortc(trie, or_next);
   Cover cover{{}, *marks[0]};
   for (auto i = trie.size(); i-- > 1;) {
     if (marks[i]) cover.ranges.push_back({prefixes[i].first, prefixes[i].last, *marks[i]});
   }
   return cover;
+}
+
+/// The smallest cover of `runs` by prefixes.
+inline Cover prefix_cover(const std::vector<Run>& runs, unsigned width) {
+  return smallest_cover(width, [&](std::uint64_t first, std::uint64_t last) {
+    const Run& run = run_at(runs, last);
+    return run.first <= first ? std::optional(Served{run.value}) : std::nullopt;
+  });
+}
+
+/// The smallest cover by prefixes that leaves one comparison to make. Its values are positions in
+/// `runs`: a key that gets `i` is in run `i` unless it is below that run, and then in run `i - 1`.
+/// An edge thus costs about one prefix, where `prefix_cover` needs several to spell it out.
+inline Cover nearest_edge_cover(const std::vector<Run>& runs, unsigned width) {
+  return smallest_cover(width, [&](std::uint64_t first, std::uint64_t last) {
+    const auto i = static_cast<std::uint32_t>(&run_at(runs, last) - runs.data());
+    if (runs[i].first <= first) return std::optional(Served{i, i + 1 < runs.size()});
+    return runs[i - 1].first <= first ? std::optional(Served{i}) : std::nullopt;
+  });
 }
 
 /// A cover of `runs` by nested ranges. The value of the most runs is the default, and a value

@@ -12,7 +12,7 @@ namespace detail {
 /// It leaves out the comparisons that the enclosing `if`s have made.
 inline IntervalSet separator(const IntervalSet& left, const IntervalSet& right, std::uint64_t end) {
   const auto first_after = [&](const IntervalSet& keys, std::uint64_t key) {
-    const auto next = std::upper_bound(keys.edges().begin(), keys.edges().end(), key);
+    const auto* next = std::upper_bound(keys.edges().begin(), keys.edges().end(), key);
     return next == keys.edges().end() ? end : *next;
   };
   IntervalSet keys;

@@ -64,8 +64,15 @@ Options tree_options(const MapOptions& given) {
   return options;
 }
 
+/// What a target prefers, where the options leave a choice.
+struct Preferences {
+  Mapping for_trees = Mapping::encode;
+  /// Fewer entries for more steps. On a processor the steps would only cost time.
+  bool few_entries = false;
+};
+
 inline Pipeline map_as(Mapping mapping, const Model& model, const MapOptions& given,
-                       std::span<const double> sample) {
+                       bool few_entries, std::span<const double> sample) {
   if (mapping == Mapping::paths)
     return mlnic::paths(model, tree_options<mlnic::PathOptions>(given));
   if (mapping == Mapping::direct)
@@ -73,6 +80,7 @@ inline Pipeline map_as(Mapping mapping, const Model& model, const MapOptions& gi
   if (mapping == Mapping::encode) {
     auto options = tree_options<planter::EncodeOptions>(given);
     options.sample = sample;
+    options.few_entries = few_entries;
     return planter::encode_based(model, options);
   }
   if (given.decision > planter::Decision::sum || given.max_combinations) {
@@ -80,6 +88,7 @@ inline Pipeline map_as(Mapping mapping, const Model& model, const MapOptions& gi
   }
   auto options = common_options<planter::LookupOptions>(given);
   options.action_bits = given.action_bits;
+  options.few_entries = few_entries && !given.slice_bits && !given.action_bits;
   options.slice_bits = given.slice_bits.value_or(options.slice_bits);
   return planter::lookup_based(model, options);
 }
@@ -101,16 +110,17 @@ inline Pipeline map_outside(const Model& model, const MapOptions& options) {
   return within_entries(std::move(pipeline), options.max_entries, "use a smaller model");
 }
 
-/// The tables as the options say, with no search. `for_trees` is the default mapping of trees.
-inline Pipeline map_plainly(const Model& model, const MapOptions& options, Mapping for_trees,
+/// The tables as the options say, with no search.
+inline Pipeline map_plainly(const Model& model, const MapOptions& options, Preferences prefers,
                             std::span<const double> sample) {
   const auto* form = as_cascade(model);
   if (form == nullptr) {
     if (!options.mapping && has_part<Neighbours>(model)) refuse_approximation();
-    const Mapping best = is_of_trees(model) ? for_trees : own_mapping(model);
-    auto pipeline = options.mapper && ModelAccess::is_outside(model)
-                        ? map_outside(model, options)
-                        : map_as(options.mapping.value_or(best), model, options, sample);
+    const Mapping best = is_of_trees(model) ? prefers.for_trees : own_mapping(model);
+    auto pipeline =
+        options.mapper && ModelAccess::is_outside(model)
+            ? map_outside(model, options)
+            : map_as(options.mapping.value_or(best), model, options, prefers.few_entries, sample);
     if (options.profile) pipeline = lower_for_stages(graph_of(pipeline));
     return pipeline;
   }
@@ -119,7 +129,7 @@ inline Pipeline map_plainly(const Model& model, const MapOptions& options, Mappi
     for (auto rest = sample; !rest.empty(); rest = rest.subspan(form->features())) {
       for (const double value : form->row_of(p, rest)) own.push_back(value);
     }
-    return map_plainly(*form->parts[p], options, for_trees, own);
+    return map_plainly(*form->parts[p], options, prefers, own);
   });
   return within_entries(std::move(pipeline), options.max_entries, "use smaller models");
 }
@@ -136,6 +146,7 @@ inline FittedPipeline fit_model(const Model& model, const MapOptions& options,
     search.decision = options.decision;
     search.confidence = options.confidence;
     search.frame = options.frame;
+    search.must_fit = true;
     if (options.accepts) {
       search.accepts = [&](const Pipeline& pipeline) {
         const bool is_allowed = entry_count(pipeline) <= options.max_entries.value_or(SIZE_MAX);
@@ -145,8 +156,8 @@ inline FittedPipeline fit_model(const Model& model, const MapOptions& options,
     auto found = map_to_fit(model, profile, search);
     if (!options.max_entries || entry_count(found.pipeline) <= *options.max_entries) return found;
   }
-  auto placed = fit_as_it_is(model, map_plainly(model, options, Mapping::encode, sample), profile,
-                             options.frame);
+  auto placed =
+      fit_as_it_is(model, map_plainly(model, options, {}, sample), profile, options.frame);
   if (auto& lack = placed.fit.shortfall)
     lack->remedy += "; or leave out the mapping's options, so that other layouts are tried";
   return placed;
@@ -238,8 +249,10 @@ INNET_API Mapped map_model(const Source& source, MapOptions options, const Targe
   if (mapped.has_quadtree) to_fit = detail::take_rows_to_fit(model, own.sample);
   detail::at_place(source.name, [&] {
     if (!own.profile) {
-      const Mapping for_trees = is_smartnic ? Mapping::paths : Mapping::encode;
-      mapped.pipeline = detail::map_plainly(model, own, for_trees, to_fit);
+      const detail::Preferences prefers{
+          is_smartnic ? Mapping::paths : Mapping::encode,
+          target && target->hardware == Target::Hardware::network_switch};
+      mapped.pipeline = detail::map_plainly(model, own, prefers, to_fit);
       return;
     }
     auto [pipeline, fit, choices] = detail::fit_model(model, own, to_fit, *own.profile);

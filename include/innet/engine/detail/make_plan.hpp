@@ -6,6 +6,7 @@
 #include <set>
 
 #include <innet/engine/detail/planner.hpp>
+#include <innet/pipeline/analysis/comparisons.hpp>
 #include <innet/pipeline/analysis/validate.hpp>
 #include <innet/pipeline/graph/lifting.hpp>
 #include <innet/pipeline/graph/survivors.hpp>
@@ -79,7 +80,8 @@ inline Plan plan_tables(const Pipeline& pipeline, std::size_t memory) {
 /// Any well-formed pipeline gets a plan. Throws Error for any other.
 inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
   validate(pipeline);
-  Plan plan = plan_tables(pipeline, memory);
+  const auto folded = fold_comparisons(pipeline);
+  Plan plan = plan_tables(folded ? *folded : pipeline, memory);
   plan.schema = pipeline.schema;
   for (const Feature& feature : pipeline.schema.features) plan.valid.push_back(key_range(feature));
   plan.pattern = key_pattern(pipeline.schema);

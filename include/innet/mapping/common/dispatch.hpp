@@ -8,6 +8,7 @@
 #include <innet/mapping/networks/xnor_layers.hpp>
 #include <innet/mapping/quadtrees/quadtree.hpp>
 #include <innet/mapping/sums/lookup.hpp>
+#include <innet/mapping/trees/comparisons.hpp>
 #include <innet/mapping/trees/encode.hpp>
 #include <innet/mapping/trees/level_tables.hpp>
 #include <innet/models/any_model.hpp>
@@ -56,7 +57,9 @@ inline Pipeline map_tree_model(const Model& model, const planter::EncodeOptions&
                                LeafTables& add_leaf_tables,
                                std::string_view alternative = "train fewer or shallower trees") {
   Graph graph = map_trees(as_decided(model, options.decision), options, add_leaf_tables);
-  return within_entries(lower(std::move(graph)), options.max_entries, alternative);
+  Pipeline pipeline = lower(std::move(graph));
+  if (options.few_entries) add_comparisons(pipeline);
+  return within_entries(std::move(pipeline), options.max_entries, alternative);
 }
 
 }  // namespace innet::detail

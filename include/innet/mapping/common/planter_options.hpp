@@ -26,6 +26,9 @@ struct EncodeOptions {
   /// Rows like those to come, one after another. A quadtree is finest where they lie.
   std::span<const double> sample{};
   bool confidence = false;  ///< Whether the label has a confidence beside it.
+  /// Whether a ternary feature table may find only the nearest threshold, and leave the comparison
+  /// to later steps. That takes far fewer entries, and two more stages.
+  bool few_entries = false;
 };
 
 struct DirectOptions {
@@ -45,6 +48,8 @@ struct LookupOptions {
   unsigned slice_bits = 8;  ///< The widest slice of a feature. Fewer make more, smaller tables.
   std::optional<std::size_t> max_entries{};
   bool confidence = false;
+  /// Whether slices have at most 6 bits, unless that many tables would round too much for epsilon.
+  bool few_entries = false;
 };
 
 }  // namespace innet::planter

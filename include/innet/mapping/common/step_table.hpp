@@ -9,6 +9,18 @@
 
 namespace innet::detail {
 
+/// Gives a table with one key the entries and the default of `cover`, whose values are actions.
+inline void add_cover(Table& table, const Cover& cover, unsigned width) {
+  const auto all = low_bits(width);
+  const bool ranges = table.keys[0].kind == MatchKind::range;
+  table.default_action = cover.otherwise;
+  table.entries.reserve(cover.ranges.size());
+  for (const auto& [low, high, action] : cover.ranges) {
+    const auto match = ranges ? Match{0, all, low, high} : Match{0, all ^ (high - low), low, low};
+    table.entries.push_back({{match}, action});
+  }
+}
+
 /// Builds a table with one key from what it is to write for each run of keys.
 class StepTable {
  public:
@@ -21,14 +33,7 @@ class StepTable {
   Table finish(std::string name, Key key, unsigned width, std::vector<FieldId> outputs) {
     Table table{std::move(name), {key}, std::move(outputs), actions_.take()};
     const Cover cover = key.kind == MatchKind::exact ? exact_cover() : merged_cover(key, width);
-    const auto all = low_bits(width);
-    table.default_action = cover.otherwise;
-    table.entries.reserve(cover.ranges.size());
-    for (const auto& [low, high, action] : cover.ranges) {
-      const bool ranges = key.kind == MatchKind::range;
-      const auto match = ranges ? Match{0, all, low, high} : Match{0, all ^ (high - low), low, low};
-      table.entries.push_back({{match}, action});
-    }
+    add_cover(table, cover, width);
     return table;
   }
 

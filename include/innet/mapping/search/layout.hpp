@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include <innet/mapping/common/dispatch.hpp>
@@ -10,23 +11,29 @@
 
 namespace innet::detail {
 
-inline Graph lay_out_trees(const Model& model, const Layout& layout, const FitOptions& options) {
+/// What a table of labels would enumerate for `model`, which is of trees.
+inline double combinations_of(const Model& model) {
+  const Forest forest = forest_of(model);
+  if (forest.rule == TreeRule::values) return HUGE_VAL;
+  return LabelTable(forest, key_trees(forest)).combinations();
+}
+
+inline Graph lay_out_trees(const Model& model, const Layout& layout, Packers& packers) {
   using planter::Decision;
+  const FitOptions& options = packers.options();
   auto decision = options.decision.value_or(Decision::sum);
-  Forest forest = as_decided(model, decision);
-  if (!options.decision && layout.combinations > 0 && forest.rule != TreeRule::values &&
-      LabelTable(forest, key_trees(forest)).combinations() <=
-          static_cast<double>(layout.combinations)) {
+  if (!options.decision && layout.combinations > 0 &&
+      combinations_of(model) <= static_cast<double>(layout.combinations)) {
     decision = Decision::labels;
   }
   check_confident(decision, options.confidence);
   planter::EncodeOptions plain{MatchKind::range, decision, options.epsilon};
   plain.confidence = options.confidence;
-  if (layout.levels != 0) return map_trees(std::move(forest), plain, add_level_tables);
+  if (layout.levels != 0) return map_trees(as_decided(model, decision), plain, add_level_tables);
   if (decision == Decision::labels || decision == Decision::votes)
-    return map_trees(std::move(forest), plain, add_code_tables);
+    return map_trees(as_decided(model, decision), plain, add_code_tables);
 
-  Graph graph = pack_trees(forest, layout, options);
+  Graph graph = packers.of(model).pack(layout);
   graph.approximate = decision == Decision::certainty;
   return graph;
 }
@@ -51,10 +58,11 @@ inline Pipeline lower_for_stages(Graph graph, const Layout& layout = {}) {
   return lower(std::move(graph));
 }
 
-inline Graph lay_out_one(const Model& model, const Layout& layout, const FitOptions& options) {
+inline Graph lay_out_one(const Model& model, const Layout& layout, Packers& packers) {
+  const FitOptions& options = packers.options();
   const auto match = options.match.value_or(MatchKind::range);
   const planter::EncodeOptions plain{match, planter::Decision::sum, options.epsilon};
-  if (is_of_trees(model)) return lay_out_trees(model, layout, options);
+  if (is_of_trees(model)) return lay_out_trees(model, layout, packers);
   if (const auto terms = ModelAccess::view(model).terms) {
     return look_up_terms(*terms, {match,
                                   options.epsilon,
@@ -69,14 +77,20 @@ inline Graph lay_out_one(const Model& model, const Layout& layout, const FitOpti
 }
 
 inline Pipeline lay_out(const Model& model, const Profile& profile, const Layout& layout,
-                        const FitOptions& options) {
+                        Packers& packers) {
   Pipeline pipeline = henna::map(model, [&](const Model& one) {
-    return lower_for_stages(lay_out_one(one, layout, options), layout);
+    return lower_for_stages(lay_out_one(one, layout, packers), layout);
   });
-  const FeatureRepacker repacker(pipeline, profile, layout.code_bytes, options.match);
+  const FeatureRepacker repacker(pipeline, profile, layout.code_bytes, packers.options().match);
   repacker.repack(pipeline.ingress, "");
   repacker.repack(pipeline.egress, "egress_");
   return pipeline;
+}
+
+inline Pipeline lay_out(const Model& model, const Profile& profile, const Layout& layout,
+                        const FitOptions& options) {
+  Packers packers(options);
+  return lay_out(model, profile, layout, packers);
 }
 
 }  // namespace innet::detail

@@ -26,6 +26,9 @@ struct FitOptions {
   /// accepts none, the result is the last.
   std::function<bool(const Pipeline&)> accepts{};
   FrameOptions frame{};  ///< What else the switch must have room for.
+  /// Throw Error if nothing fits. For a model that is far too large, that is much quicker than to
+  /// find the nearest layout.
+  bool must_fit = false;
 };
 
 /// The layout that `map_to_fit` chose, and its estimate.

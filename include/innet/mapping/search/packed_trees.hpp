@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <utility>
 #include <vector>
@@ -27,19 +28,41 @@ struct Layout {
   auto operator<=>(const Layout&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
-/// Appends `piece` to `pieces`, whole or cut until each part's key is narrow enough.
-inline void cut_to_width(TreePiece piece, std::size_t key_bytes, std::vector<TreePiece>& pieces) {
-  FeatureCodes codes;
-  plan_codes(piece.tree, piece.of_node, codes);
-  std::size_t bytes = 0;
-  for (const auto& [feature, code] : codes) bytes += blocks_for(code.bits().size(), 8);
-  if (auto parts = bytes > key_bytes ? cut_piece(piece) : std::nullopt) {
-    cut_to_width(std::move(parts->first), key_bytes, pieces);
-    cut_to_width(std::move(parts->second), key_bytes, pieces);
-  } else {
-    pieces.push_back(std::move(piece));
+/// A piece, and the smaller ones that it has been cut into so far.
+class Cuts {
+ public:
+  explicit Cuts(TreePiece piece) : piece_(std::move(piece)) {}
+
+  const TreePiece& whole() const { return piece_; }
+
+  /// The piece whole, or cut until each part's key is narrow enough.
+  std::vector<const TreePiece*> within(std::size_t key_bytes) {
+    std::vector<const TreePiece*> pieces;
+    append(key_bytes, pieces);
+    return pieces;
   }
-}
+
+ private:
+  void append(std::size_t most, std::vector<const TreePiece*>& pieces) {
+    if (!key_bytes_) {
+      FeatureCodes codes;
+      plan_codes(piece_.tree, piece_.of_node, codes);
+      auto& bytes = key_bytes_.emplace();
+      for (const auto& [feature, code] : codes) bytes += blocks_for(code.bits().size(), 8);
+    }
+    const bool is_wide = key_bytes_ > most;
+    if (auto parts = is_wide && parts_.empty() ? cut_piece(piece_) : std::nullopt) {
+      parts_.emplace_back(std::move(parts->first));
+      parts_.emplace_back(std::move(parts->second));
+    }
+    if (!is_wide || parts_.empty()) return pieces.push_back(&piece_);
+    for (Cuts& part : parts_) part.append(most, pieces);
+  }
+
+  TreePiece piece_;
+  std::optional<std::size_t> key_bytes_;
+  std::vector<Cuts> parts_;
+};
 
 /// Leaves out the keys that no entry looks at.
 inline void drop_unread_keys(Table& table) {
@@ -86,10 +109,9 @@ class PieceTables {
       : graph_(graph), layout_(layout), addends_(scores) {}
 
   /// The leaves' values are for the scores from `first_score` on. Returns the tables that it takes.
-  std::size_t add(TreePiece whole, std::size_t first_score) {
-    std::vector<TreePiece> pieces;
-    cut_to_width(std::move(whole), layout_.key_bytes, pieces);
-    for (TreePiece& piece : pieces) add_table(std::move(piece), first_score);
+  std::size_t add(Cuts& cuts, std::size_t first_score) {
+    const auto pieces = cuts.within(layout_.key_bytes);
+    for (const TreePiece* piece : pieces) add_table(*piece, first_score);
     return pieces.size();
   }
 
@@ -115,7 +137,7 @@ class PieceTables {
 
  private:
   /// An output that is always 0 is left out, unless its table or its score has no other.
-  void add_table(TreePiece piece, std::size_t first_score) {
+  void add_table(const TreePiece& piece, std::size_t first_score) {
     TreeResults results{{}, LeafValues(piece.tree.size())};
     const auto width = piece.of_node.back().size();
     for (std::size_t i = 0; i < width; ++i) {
@@ -132,7 +154,7 @@ class PieceTables {
         if (piece.tree[node].leaf) results.of_node[node].push_back(piece.of_node[node][i]);
       }
     }
-    trees_.push_back(std::move(piece.tree));
+    trees_.push_back(piece.tree);
     results_.push_back(std::move(results));
   }
 
@@ -143,76 +165,152 @@ class PieceTables {
   std::vector<std::vector<Operand>> addends_;
 };
 
-/// Joins each tree to the last one before it that adds to the same scores, where `most` leaves
-/// allow. Returns the pieces, and notes the trees of each in the graph's outline.
-inline std::vector<TreePiece> join_trees(const Forest& model, std::vector<TreePiece> trees,
-                                         std::size_t most, Graph& graph) {
-  const auto domain = whole_domain(model.schema);
-  auto& bundles = graph.outline.bundles;
-  std::vector<TreePiece> pieces;
-  std::map<std::pair<std::uint32_t, std::size_t>, std::size_t> open;
-  for (std::uint32_t t = 0; t < trees.size(); ++t) {
-    const std::pair scores(model.trees[t].first_score, trees[t].of_node.back().size());
-    const auto last = open.find(scores);
-    auto joined = last == open.end() ? std::nullopt
-                                     : join_pieces(pieces[last->second], trees[t], domain, most);
-    if (joined) {
-      pieces[last->second] = *std::move(joined);
-      bundles[last->second].trees.push_back(t);
-    } else {
-      open[scores] = pieces.size();
-      pieces.push_back(std::move(trees[t]));
-      bundles.push_back({{t}});
+/// A model's trees with whole numbers in their leaves, to be joined into pieces. They are addends
+/// or, in a lone tree that classifies, its answers.
+class TreePacker {
+ public:
+  TreePacker(Forest model, const FitOptions& options)
+      : model_(std::move(model)), options_(options), trees_(key_trees(model_)) {
+    check_conditions(trees_);
+    if (trees_.size() == 1 && model_.rule != TreeRule::values) {
+      own_.push_back({trees_[0], leaf_labels(model_, trees_[0], options.confidence)});
+      return;
     }
+    Graph unused;  // Takes the values of the trees as they are, before they are joined and cut.
+    for (TreeResults& results : sums_.emplace(model_, trees_, options.epsilon).add_results(unused))
+      own_.push_back({trees_[own_.size()], std::move(results.of_node)});
   }
-  return pieces;
-}
+  TreePacker(const TreePacker&) = delete;
+  TreePacker& operator=(const TreePacker&) = delete;
 
-/// Decides by sums, as `map_trees` does and within the same epsilon.
-inline Graph pack_trees(const Forest& model, const Layout& layout, const FitOptions& options) {
-  Graph graph = start_graph(model);
-  const auto trees = key_trees(model);
-  check_conditions(trees);
-  if (trees.size() == 1 && model.rule != TreeRule::values) {
-    PieceTables tables(graph, layout, options.confidence ? 2 : 1);
-    tables.add({trees[0], leaf_labels(model, trees[0], options.confidence)}, 0);
+  const Forest& model() const { return model_; }
+  const std::vector<KeyTree>& trees() const { return trees_; }
+
+  /// Some trees as one piece.
+  struct Joined {
+    Cuts cuts;
+    std::vector<std::uint32_t> trees;
+    std::size_t first_score;
+  };
+
+  /// Joins each tree to the last one before it that adds to the same scores, where `most` leaves
+  /// allow. Returns the `n`th piece, or null past the last. Each is made when it is first asked
+  /// for.
+  Joined* joined(std::size_t most, std::size_t n) {
+    const auto [place, is_new] = joinings_.try_emplace(most);
+    Joining& own = place->second;
+    for (std::uint32_t t = 0; is_new && t < own_.size(); ++t)
+      own.waiting[scores_of(t)].push_back(t);
+    if (is_new && sums_) own.starts = sums_->starts();
+    for (; own.pieces.size() <= n && own.next < own_.size(); ++own.next) {
+      auto& queue = own.waiting[scores_of(own.next)];
+      if (!queue.empty() && queue.front() == own.next)
+        own.pieces.push_back(&join_first(queue, most, own.starts));
+    }
+    return n < own.pieces.size() ? own.pieces[n] : nullptr;
+  }
+
+  /// Decides by sums, as `map_trees` does and within the same epsilon.
+  Graph pack(const Layout& layout) {
+    if (!sums_) return pack_lone_tree(layout);
+    Graph graph = start_graph(model_);
+    auto starts = sums_->starts();
+    PieceTables tables(graph, layout, starts.size());
+    auto& bundles = graph.outline.bundles;
+    while (Joined* own = joined(layout.joined_leaves, bundles.size())) {
+      std::fill_n(&starts[own->first_score], own->cuts.whole().of_node.back().size(), 0);
+      bundles.push_back({own->trees, tables.add(own->cuts, own->first_score)});
+    }
+    tables.append_tables();
+    std::vector<ValueId> totals(starts.size());
+    for (std::size_t k = 0; k < totals.size(); ++k)
+      totals[k] = tables.append_sum(concat("sum_", k), k, starts[k]);
+    sums_->add_decision(graph, totals);
+    if (options_.confidence)
+      sums_->add_confidence(graph, totals, options_.match.value_or(MatchKind::range));
+    return graph;
+  }
+
+ private:
+  /// The first score that a tree adds to, and how many.
+  using Scores = std::pair<std::uint32_t, std::size_t>;
+
+  struct Joining {
+    std::vector<Joined*> pieces;
+    std::map<Scores, std::deque<std::uint32_t>> waiting;  ///< The trees that are in no piece yet.
+    std::uint32_t next = 0;                               ///< None before this one is waiting.
+    std::vector<std::uint64_t> starts;                    ///< Those that are in no piece yet.
+  };
+
+  Scores scores_of(std::uint32_t t) const {
+    return {model_.trees[t].first_score, own_[t].of_node.back().size()};
+  }
+
+  /// Takes as many trees as it can from the front of `queue`.
+  Joined& join_first(std::deque<std::uint32_t>& queue, std::size_t most,
+                     std::vector<std::uint64_t>& starts) {
+    const auto [first, scores] = scores_of(queue.front());
+    TreePiece piece = own_[queue.front()];
+    std::vector trees{queue.front()};
+    for (queue.pop_front(); !queue.empty(); queue.pop_front()) {
+      auto sum = join_pieces(piece, own_[queue.front()], domain_, most);
+      if (!sum) break;
+      piece = *std::move(sum);
+      trees.push_back(queue.front());
+    }
+    const auto first_score = sums_ ? starts.size() - model_.bias.size() + first : 0;
+    // A score's start goes into its first table, which saves an addition.
+    for (std::size_t i = 0; sums_ && i < scores; ++i) {
+      const auto start = std::exchange(starts[first_score + i], 0);
+      for (auto& values : piece.of_node) {
+        if (!values.empty()) values[i] += start;
+      }
+    }
+    return made_.try_emplace(trees, Joined{Cuts(std::move(piece)), trees, first_score})
+        .first->second;
+  }
+
+  Graph pack_lone_tree(const Layout& layout) {
+    Graph graph = start_graph(model_);
+    PieceTables tables(graph, layout, options_.confidence ? 2 : 1);
+    tables.add(joined(0, 0)->cuts, 0);
     tables.append_tables();
     const auto label = tables.append_sum("label", 0, 0);
     // It holds every class, even if no leaf has the last ones.
     auto& width = graph.values[label].width;
-    width = std::max(width, width_for(model.classes.size() - 1));
+    width = std::max(width, width_for(model_.classes.size() - 1));
     graph.outputs.push_back({label});
-    if (options.confidence) graph.outputs.push_back({tables.append_percent(1)});
+    if (options_.confidence) graph.outputs.push_back({tables.append_percent(1)});
     return graph;
   }
 
-  FixedSums sums(model, trees, options.epsilon);
-  Graph unused;  // Takes the values of the trees as they are, before they are joined and cut.
-  std::vector<TreePiece> pieces;
-  for (TreeResults& results : sums.add_results(unused))
-    pieces.push_back({trees[pieces.size()], std::move(results.of_node)});
-  pieces = join_trees(model, std::move(pieces), layout.joined_leaves, graph);
+  Forest model_;
+  const FitOptions& options_;
+  std::vector<KeyTree> trees_;
+  KeyBox domain_ = whole_domain(model_.schema);
+  std::optional<FixedSums> sums_;                      ///< It refers to the members above.
+  std::vector<TreePiece> own_;                         ///< One for each tree.
+  std::map<std::vector<std::uint32_t>, Joined> made_;  ///< By their trees.
+  std::map<std::size_t, Joining> joinings_;            ///< By the most leaves.
+};
 
-  // A score's start goes into its first table, which saves an addition.
-  auto starts = sums.starts();
-  PieceTables tables(graph, layout, starts.size());
-  for (std::size_t p = 0; p < pieces.size(); ++p) {
-    auto& bundle = graph.outline.bundles[p];
-    const auto first = starts.size() - model.bias.size() + model.trees[bundle.trees[0]].first_score;
-    for (auto& values : pieces[p].of_node) {
-      for (std::size_t i = 0; i < values.size(); ++i) values[i] += starts[first + i];
-    }
-    std::fill_n(&starts[first], pieces[p].of_node.back().size(), 0);
-    bundle.tables = tables.add(std::move(pieces[p]), first);
+/// A TreePacker for each model of a search, which all its layouts share.
+class Packers {
+ public:
+  explicit Packers(const FitOptions& options) : options_(options) {}
+
+  const FitOptions& options() const { return options_; }
+
+  /// `model` is of trees, and outlives this.
+  TreePacker& of(const Model& model) {
+    if (const auto known = packers_.find(&model); known != packers_.end()) return known->second;
+    const auto decision = options_.decision.value_or(planter::Decision::sum);
+    return packers_.try_emplace(&model, as_decided(model, decision), options_).first->second;
   }
-  tables.append_tables();
-  std::vector<ValueId> totals(starts.size());
-  for (std::size_t k = 0; k < totals.size(); ++k)
-    totals[k] = tables.append_sum(concat("sum_", k), k, starts[k]);
-  sums.add_decision(graph, totals);
-  if (options.confidence)
-    sums.add_confidence(graph, totals, options.match.value_or(MatchKind::range));
-  return graph;
-}
+
+ private:
+  const FitOptions& options_;
+  std::map<const Model*, TreePacker> packers_;
+};
 
 }  // namespace innet::detail

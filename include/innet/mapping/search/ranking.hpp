@@ -50,7 +50,12 @@ inline std::vector<Knob> knobs_for(const Model& model, const Layout& plain,
       {&Layout::finalists, {9, 3}, "up to ", " classes compared at once"});
   add(trees,
       {&Layout::code_bytes, {plain.code_bytes / 4}, "feature tables cut to ", " bytes of codes"});
-  add(forests, {&Layout::combinations, {100'000}, "a table of labels in place of sums"});
+  constexpr std::size_t most_labels = 100'000;
+  const auto has_few = [](const Model& one) {
+    return is_of_trees(one) && combinations_of(one) <= most_labels;
+  };
+  add(forests && !options.decision && any_part(model, has_few),
+      {&Layout::combinations, {most_labels}, "a table of labels in place of sums"});
   add(trees && !options.own_mapping, {&Layout::levels, {1}, "a table for each level of a tree"});
   add(compares && as_cascade(model) == nullptr,
       {&Layout::late_decision, {1}, "the comparisons in egress"});
@@ -78,6 +83,9 @@ inline auto rank(const Fit& fit, const Layout& layout) {
   return std::tuple(!fit.fits(), fit.fits() ? layout.late_decision : 0,
                     fullest_share(fit) + all / 4 + (too_large ? 0.25 : 0));
 }
+
+/// The least that the last part of a rank can be, if one resource has this share.
+inline double least_rank(double share) { return share + share / 4; }
 
 /// Whether there are so many entries that no layout could be near to fitting.
 inline bool is_hopeless(const Pipeline& pipeline, const Fit& fit) {

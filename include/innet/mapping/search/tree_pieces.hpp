@@ -16,6 +16,12 @@ struct TreePiece {
 
   std::size_t leaves() const { return (tree.size() + 1) / 2; }
 
+  bool is_constant() const {
+    return std::all_of(of_node.begin(), of_node.end(), [&](const auto& values) {
+      return values.empty() || values == of_node.back();
+    });
+  }
+
   /// Makes the last node a leaf.
   void end_with(std::vector<std::uint64_t> values) {
     tree.back().leaf = 0;
@@ -33,29 +39,32 @@ void graft(const KeyTree& from, std::uint32_t id, KeyBox& box, KeyTree& out,
   while (!from[id].leaf) {
     const KeyNode& node = from[id];
     IntervalSet& scope = box[node.feature];
-    const auto left = scope & from[id + 1].keys;
-    const auto right = scope - left;
-    if (left.empty() || right.empty()) {
-      id = left.empty() ? node.right : id + 1;
+    // The scope is within the keys that reach the node, which its children divide.
+    const bool any_left = scope.intersects(from[id + 1].keys);
+    if (!any_left || !scope.intersects(from[node.right].keys)) {
+      id = any_left ? id + 1 : node.right;
       continue;
     }
+    IntervalSet whole = std::move(scope);
     out[self].feature = node.feature;
-    out.push_back({self, scope = left});
+    out.push_back({self, scope = whole & from[id + 1].keys});
     graft(from, id + 1, box, out, at_leaf);
     out[self].right = to_index(out.size());
-    out.push_back({self, scope = right});
+    out.push_back({self, scope = whole & from[node.right].keys});
     graft(from, node.right, box, out, at_leaf);
-    scope = left | right;
+    scope = std::move(whole);
     return;
   }
   at_leaf(id);
 }
 
 /// The sum of two pieces as one, unless it has more than `most` leaves.
-inline std::optional<TreePiece> join_pieces(const TreePiece& a, const TreePiece& b, KeyBox box,
-                                            std::size_t most) {
+inline std::optional<TreePiece> join_pieces(const TreePiece& a, const TreePiece& b,
+                                            const KeyBox& domain, std::size_t most) {
   if (std::max(a.leaves(), b.leaves()) > most) return std::nullopt;
+  KeyBox box = domain;
   TreePiece sum{KeyTree(1), {}};
+  sum.tree.reserve(std::max(a.tree.size(), b.tree.size()) * 3 / 2);
   graft(a.tree, 0, box, sum.tree, [&](std::uint32_t in_a) {
     if (sum.leaves() > most) return;
     graft(b.tree, 0, box, sum.tree, [&](std::uint32_t in_b) {

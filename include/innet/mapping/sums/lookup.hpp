@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include <innet/mapping/common/planter_options.hpp>
 #include <innet/mapping/sums/confidence.hpp>
 #include <innet/mapping/sums/lookup_sums.hpp>
@@ -61,25 +63,35 @@ inline Real target_error(const Additive& model, const planter::LookupOptions& op
                                 : 5e-6L * std::min<Real>({1, span, model.scale}));
 }
 
-inline Graph look_up_terms(const Additive& model, const planter::LookupOptions& options) {
-  Graph graph(model.base.schema);
-  graph.classes = model.base.classes;
-  graph.link = model.link;
-  const auto features = model.terms.size();
-  for (std::size_t f = 0; f < features; ++f) {
-    graph.schema.features[f].range = range_for_tables(model, f);
+/// The steps that slice the features, and the tables of terms, whose values are not yet worked out.
+struct SplitTerms {
+  SplitTerms(const Additive& model, const planter::LookupOptions& options)
+      : graph(model.base.schema), terms{{}, model.bias, {model.scores(), {0, 0}}} {
+    graph.classes = model.base.classes;
+    graph.link = model.link;
+    const auto features = model.terms.size();
+    for (std::size_t f = 0; f < features; ++f) {
+      graph.schema.features[f].range = range_for_tables(model, f);
+    }
+
+    // The errors of all the features add up and, where they compete, those of all the classes.
+    const auto addends =
+        static_cast<Real>(features * (model.rule == LinearRule::argmax ? model.scores() : 1));
+    extent = extent_of(model, graph.schema);
+    target = target_error(model, options, extent, addends);
+    const auto slice_bits = std::min(options.slice_bits, options.few_entries ? 6U : 64U);
+    for (ValueId f = 0; f < features; ++f)
+      TermSplitter(graph, model, f, target / 2 / addends, terms).run(slice_bits, options.match);
   }
 
-  // The errors of all the features add up and, where they compete, those of all the classes.
-  const auto addends =
-      static_cast<Real>(features * (model.rule == LinearRule::argmax ? model.scores() : 1));
-  const Extent extent = extent_of(model, graph.schema);
-  const Real target = target_error(model, options, extent, addends);
-  TermTables terms{{}, model.bias, {model.scores(), {0, 0}}};
-  for (ValueId f = 0; f < features; ++f) {
-    TermSplitter(graph, model, f, target / 2 / addends, terms)
-        .run(options.slice_bits, options.match);
-  }
+  Graph graph;
+  TermTables terms;
+  Extent extent;
+  Real target = 0;
+};
+
+inline Graph look_up_terms(const Additive& model, planter::LookupOptions options) {
+  auto [graph, terms, extent, target] = SplitTerms(model, options);
   const auto most = std::min({options.max_entries.value_or(limits::entries.most),
                               limits::entries.most, limits::action_values.most / model.scores()});
   if (terms.entries > most) {
@@ -91,6 +103,8 @@ inline Graph look_up_terms(const Additive& model, const planter::LookupOptions& 
   const LookupSums sums(model, std::move(terms), extent.gross);
   auto plan = options.action_bits ? sums.with_bits(*options.action_bits, false)
                                   : sums.within(static_cast<double>(target));
+  if (plan.epsilon > target && std::exchange(options.few_entries, false))
+    return look_up_terms(model, options);
   if (options.epsilon && plan.epsilon > *options.epsilon) {
     fail("epsilon ", *options.epsilon, " is out of reach; the least is about ",
          rounded(plan.epsilon), ", unless a schema narrows the features");
@@ -111,7 +125,7 @@ inline Graph look_up_terms(const Additive& model, const planter::LookupOptions& 
     const auto totals = std::get<Graph::Argmax>(graph.ingress.back()).scores;
     ConfidenceSteps(graph, model.calibration, {plan.unit}, options.match).add(totals);
   }
-  return graph;
+  return std::move(graph);
 }
 
 }  // namespace innet::detail

@@ -75,7 +75,7 @@ class Comparisons {
 
   /// The bit that says whether the feature is among `keys`.
   ValueId membership(std::uint32_t feature, const IntervalSet& keys) {
-    auto identity = keys.edges();
+    std::vector identity(keys.edges().begin(), keys.edges().end());
     identity.push_back(feature);
     const auto id = set_ids_.id(identity);
     if (id == sets_.codes.size()) {

@@ -4,6 +4,7 @@
 #include <random>
 #include <set>
 
+#include <innet/pipeline/analysis/comparisons.hpp>
 #include <innet/pipeline/analysis/validate.hpp>
 #include <innet/verify/cascades/cascade_proof.hpp>
 #include <innet/verify/networks/network_proof.hpp>
@@ -117,6 +118,8 @@ inline void prove_other(const Model& model, const Pipeline& pipeline, Judge& jud
 INNET_API Verdict verify(const Model& model, const Pipeline& pipeline,
                          const VerifyOptions& options) {
   detail::validate(pipeline);
+  if (const auto folded = detail::fold_comparisons(pipeline))
+    return verify(model, *folded, options);
   Verdict verdict;
   for (const Feature& feature : pipeline.schema.features)
     verdict.domain_bits += feature.type.width();

@@ -79,7 +79,7 @@ class NetworkProof {
       return {is_among(feature, IntervalSet(0, keys_end(flow_.width(feature))) - keys).number,
               true};
     }
-    auto definition = edges;
+    std::vector definition(edges.begin(), edges.end());
     definition.insert(definition.begin(), feature);
     return {1 + definitions_.id(definition)};
   }
