@@ -1,4 +1,4 @@
-// Usage: map_and_verify MODEL SCHEMA range|ternary
+// Usage: map_and_verify MODEL SCHEMA range|prefixes|ternary
 // Prints entries, the widest code key, seconds to map, peak MB until then, and seconds to verify.
 #include <fstream>
 #include <iostream>
@@ -24,12 +24,12 @@ std::size_t peak_megabytes() {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 4) throw innet::Error("usage: map_and_verify MODEL SCHEMA range|ternary");
+  if (argc != 4) throw innet::Error("usage: map_and_verify MODEL SCHEMA range|prefixes|ternary");
   const auto model = innet::load_model(argv[1], innet::load_schema(argv[2]));
-  const bool range = std::string_view(argv[3]) == "range";
+  const std::string_view kind = argv[3];
 
-  const auto match = range ? innet::MatchKind::range : innet::MatchKind::ternary;
-  const innet::planter::EncodeOptions options{.match = match, .few_entries = true};
+  const auto match = kind == "range" ? innet::MatchKind::range : innet::MatchKind::ternary;
+  const innet::planter::EncodeOptions options{.match = match, .few_entries = kind == "ternary"};
   innet::Pipeline pipeline;
   const double mapping =
       benchmark::seconds_for([&] { pipeline = innet::planter::encode_based(model, options); });

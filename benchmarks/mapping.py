@@ -18,11 +18,11 @@ CASES = ["dt-d4", "dt-d10", "rf-3x10", "rf-6x4", "rf-9x5", "rf-12x6", "xgb-30x4"
 
 def measure(model: Path, schema: Path) -> str:
     runs = []
-    for match in ("range", "ternary"):
+    for match in ("range", "prefixes", "ternary"):
         command = [str(BUILD / "map_and_verify"), str(model), str(schema), match]
         runs.append([float(word) for word in subprocess.check_output(command).split()])
     _, key, mapping, megabytes, verifying = np.max(runs, axis=0)
-    sizes = f"{runs[0][0]:,.0f} | {runs[1][0]:,.0f} | {key:.0f}"
+    sizes = " | ".join(f"{size:,.0f}" for size in [*(run[0] for run in runs), key])
     return f"{sizes} | {mapping:.3f} | {verifying:.3f} | {megabytes:.0f}"
 
 
@@ -47,8 +47,11 @@ def large_models(scratch: Path) -> Iterator[tuple[str, Path, Path]]:
 def main() -> None:
     require_shared()
     peers = list(csv.DictReader((SHARED / "models" / "peers.csv").read_text().splitlines()))
-    print("| Case | Range | Ternary | Key bits | Map, s | Verify, s | MB | Fewest of a peer |")
-    print("|---|--:|--:|--:|--:|--:|--:|---|")
+    print(
+        "| Case | Range | Prefixes | Ternary | Key bits | Map, s | Verify, s | MB "
+        "| Fewest of a peer |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|--:|---|")
     with tempfile.TemporaryDirectory() as scratch:
         for case in (f"peer-iot5-{name}" for name in CASES):
             own = [peer for peer in peers if peer["case"] == case and peer["entries"]]

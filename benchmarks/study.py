@@ -173,8 +173,11 @@ def all_mappings() -> Mappings:
     models = lookup_models()
     return [
         *tree_mappings(),
-        (models["SVM"], {"SVM, lookup": "", "SVM, an entry a value": "--slice-bits 16"}),
-        (models["naive Bayes"], {"naive Bayes, lookup": ""}),
+        (
+            models["SVM"],
+            {"SVM, lookup": "--slice-bits 8", "SVM, an entry a value": "--slice-bits 16"},
+        ),
+        (models["naive Bayes"], {"naive Bayes, lookup": "--slice-bits 8"}),
         (models["k-means"], {"k-means, quadtree": "--mapping encode"}),
         (None, {"network, direct": ""}),
     ]

@@ -177,6 +177,17 @@ TEST_CASE("a model that must fit and is far too large is refused with no search"
   REQUIRE_THROWS_WITH(map_to_fit(random_additive(0, Types(200, "u16")), small, {.must_fit = true}),
                       says(" in every layout; use fewer"));
   small.stages = 3;
-  REQUIRE_THROWS_WITH(map_to_fit(bushy_forest(4, 3), small, {.must_fit = true}),
-                      says(" stage "));  // A small one is searched, which tells where it falls short.
+  REQUIRE_THROWS_WITH(
+      map_to_fit(bushy_forest(4, 3), small, {.must_fit = true}),
+      says(" stage "));  // A small one is searched, which tells where it falls short.
+}
+
+TEST_CASE("a profile may limit the TCAM of all stages together") {
+  const auto pipeline = planter::map(bushy_forest(3, 3));
+  Profile profile;
+  profile.total_tcam_blocks = estimate_fit(pipeline, profile).total(Resource::tcam).used;
+  REQUIRE(estimate_fit(pipeline, profile).fits());
+  --profile.total_tcam_blocks;
+  REQUIRE_THAT(describe(estimate_fit(pipeline, profile)),
+               says("out of TCAM") && says("by 1 block over all stages"));
 }

@@ -32,6 +32,8 @@ struct Profile {
   std::size_t containers_32 = 64;
 
   std::size_t range_bits = 20;  ///< The widest field that can match by range.
+  /// In all stages together, if a model may take less than their sum.
+  std::size_t total_tcam_blocks = unlimited;
 
   static Profile tofino1() { return {}; }
   static Profile tofino2() { return {"tofino2", 20}; }
@@ -54,7 +56,7 @@ struct ProfileMember {
   bool divisible = true;
 };
 
-inline constexpr std::array<ProfileMember, 12> profile_members{{
+inline constexpr std::array<ProfileMember, 13> profile_members{{
     {"stages", &Profile::stages, false},
     {"tables", &Profile::tables},
     {"ternary_tables", &Profile::ternary_tables},
@@ -67,6 +69,7 @@ inline constexpr std::array<ProfileMember, 12> profile_members{{
     {"containers_16", &Profile::containers_16},
     {"containers_32", &Profile::containers_32},
     {"range_bits", &Profile::range_bits, false},
+    {"total_tcam_blocks", &Profile::total_tcam_blocks},
 }};
 
 }  // namespace detail

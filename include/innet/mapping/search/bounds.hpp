@@ -47,7 +47,8 @@ class LeastUse {
     const auto is_past = [&](std::size_t used, std::size_t in_a_stage) {
       return used > in_a_stage * profile_.stages;
     };
-    if (is_past(tcam_blocks_, profile_.tcam_blocks)) return Resource::tcam;
+    if (is_past(tcam_blocks_, profile_.tcam_blocks) || tcam_blocks_ > profile_.total_tcam_blocks)
+      return Resource::tcam;
     if (is_past(ternary_tables_, profile_.ternary_tables)) return Resource::ternary_tables;
     if (is_past(tables_, profile_.tables)) return Resource::tables;
     if (is_past(key_bits_ / 8, profile_.ternary_key_bytes)) return Resource::ternary_key;

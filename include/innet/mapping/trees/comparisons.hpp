@@ -41,6 +41,8 @@ class ComparisonPass {
   /// A table must save this many entries, and this many for each step that it adds.
   static constexpr std::size_t least_saving = 32;
   static constexpr std::size_t saving_per_step = 4;
+  /// Every packet takes a step for each code, so a table that has more is left as it is.
+  static constexpr std::size_t most_codes = 64;
 
   bool is_ternary_feature_table(const Table& table) const {
     return table.keys.size() == 1 && table.keys[0].kind == MatchKind::ternary &&
@@ -56,7 +58,7 @@ class ComparisonPass {
     const FieldId feature = table.keys[0].field;
     const auto width = pipeline_.fields[feature].width;
     const auto runs = runs_of(table, width);
-    if (!runs) return {};
+    if (!runs || table.outputs.size() > most_codes) return {};
     Cover cover = nearest_edge_cover(*runs, width);
     const auto saving = std::max(least_saving, saving_per_step * (table.outputs.size() + 1));
     if (cover.ranges.size() + saving > table.entries.size()) return {};

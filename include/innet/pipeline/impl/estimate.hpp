@@ -101,6 +101,12 @@ INNET_API Fit estimate_fit(const Pipeline& pipeline, const Profile& profile,
   } else if (const auto excess = containers.excess_bits(profile); excess > 0) {
     fit.shortfall = {Resource::header_vector, fullest, excess, ""};
   }
+  auto& tcam = fit.totals[static_cast<std::size_t>(Resource::tcam)];
+  tcam.available = std::min(tcam.available, profile.total_tcam_blocks);
+  if (fit.fits() && tcam.used > tcam.available) {
+    const auto excess = tcam.used - tcam.available;
+    fit.shortfall = {Resource::tcam, fit.stages.size() - 1, excess, "", {}, true};
+  }
   if (auto& lack = fit.shortfall)
     lack->remedy = detail::text_of(lack->crowded.value_or(lack->resource)).remedy;
   return fit;
