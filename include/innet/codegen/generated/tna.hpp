@@ -1266,6 +1266,7 @@ inline constexpr std::string_view tna_state_p4 = R"innet(
     const bit<8> TAKEN = 1;    // Another's.
     const bit<8> NEW = 2;      // Free, and now the packet's.
     const bit<8> OWN = 4;
+    @noWarn("unused")
     const bit<8> RENEWED = 8;  // Its own, but idle for too long. It begins again.
 
     action read_clock() {

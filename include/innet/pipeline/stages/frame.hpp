@@ -59,7 +59,8 @@ inline void add_sign_tables(Frame& frame, const Pipeline& pipeline) {
 inline void add_guards(Frame& frame, const Schema& schema, bool from_headers) {
   using enum Resource;
   for (const GuardTable& table : guard_tables(schema, from_headers, frame.key_written)) {
-    const auto blocks = round_up(2 * table.key_bytes, 11) / 11;
+    // A block has 11 nibbles, and a table needs one more than its keys, for the version.
+    const auto blocks = round_up(2 * table.key_bytes + 1, 11) / 11;
     frame.before.push_back(frame_part("guard", table.stage,
                                       {{ternary_tables, 1},
                                        {tcam, blocks},
@@ -74,20 +75,26 @@ inline Frame frame_of(const Pipeline& pipeline, const FrameOptions& options) {
   const Schema& schema = pipeline.schema;
   const bool from_headers = reads_headers(pipeline);
   const StateSchedule state(from_headers ? schema : Schema(), options.sticks);
-  Frame frame{{}, {}, std::vector<std::size_t>(schema.features.size()), {8, 16, 4}, {4, 4, 0}};
-  std::size_t own = 2;
-  if (from_headers)
-    own = (options.policy ? 6 : 5) +
-          add_header_reads(frame, schema, metadata_fields(state, options.policy));
+  // The MAC addresses, a reply's lengths, the ports, the parser's error, and the flags.
+  Frame frame{.key_written = std::vector<std::size_t>(schema.features.size()),
+              .ingress_containers = {5, 10, 2},
+              .egress_containers = {4, 2, 1}};
+  std::size_t branches = 2;  // Each of the first `if` in ingress is a table, with its condition.
+  if (from_headers) {
+    branches = options.policy && labels_only_ip(schema) ? 5 : 4;
+    branches += add_header_reads(frame, schema, metadata_fields(state, options.policy));
+  }
   frame.before.push_back(
-      frame_part("features", 0, {{tables, own}, {exact_key, 8}, {action_data, 16}}));
+      frame_part("features", 0, {{tables, branches}, {exact_key, 8}, {action_data, 16}}));
   add_sign_tables(frame, pipeline);
   add_state(frame, state);
   add_guards(frame, schema, from_headers);
-  frame.after.push_back(frame_part("result", 0, {{tables, from_headers ? 2 : 1}, {exact_key, 2}}));
+
+  const std::size_t places = from_headers && !options.policy ? 2 : 1;  // A reply, and a MAC.
+  frame.after.push_back(frame_part("result", 0, {{tables, places}, {exact_key, 2}}));
+  const bool in_ingress = pipeline.egress.empty() || options.policy;
   for (std::size_t i = 0; i < reply_outputs(pipeline); ++i) {
-    add_container(pipeline.egress.empty() || options.policy ? frame.ingress_containers
-                                                            : frame.egress_containers,
+    add_container(in_ingress ? frame.ingress_containers : frame.egress_containers,
                   pipeline.fields[pipeline.outputs[i].field].width);
   }
   if (options.policy) add_policy(frame, pipeline, state, options.sticks);

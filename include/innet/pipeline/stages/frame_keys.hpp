@@ -75,7 +75,7 @@ struct GuardTable {
 /// They lie beside the model's tables, two in a stage, from the first that has their keys.
 inline std::vector<GuardTable> guard_tables(const Schema& schema, bool from_headers,
                                             const std::vector<std::size_t>& key_written) {
-  constexpr std::size_t most_bytes = 22;  // Four TCAM blocks.
+  constexpr std::size_t most_bytes = 21;  // Four TCAM blocks.
   constexpr std::size_t most_entries = 500;
   std::vector<GuardTable> tables;
   const auto allow = [&](const GuardTable::Key& key, const KeyRange& range, std::uint64_t last) {

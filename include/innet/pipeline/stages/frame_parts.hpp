@@ -37,6 +37,8 @@ struct Frame {
   /// For headers and metadata, other than the features' keys and the model's own fields.
   ContainerCounts ingress_containers{};
   ContainerCounts egress_containers{};  ///< If there are egress steps.
+  /// However early the answer is, `after` begins no sooner than this stage.
+  std::size_t first_after = 0;
 };
 
 /// It is one table, unless `amounts` says otherwise.

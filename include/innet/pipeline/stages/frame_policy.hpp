@@ -52,11 +52,16 @@ struct PolicySizes {
 inline void add_policy(Frame& frame, const Pipeline& pipeline, const StateSchedule& state,
                        bool sticks) {
   using enum Resource;
-  const bool is_sure = !has_confidence(pipeline);
-  const PolicySizes sizes(pipeline.classes.size(), !is_sure, sticks);
+  const bool confident = has_confidence(pipeline);
+  const PolicySizes sizes(pipeline.classes.size(), confident, sticks);
   const auto exact_blocks = [](std::size_t entries) { return 4 + entries / 2'048; };
   frame.before.push_back(frame_part("before the policy", 1, {{tables, 2}, {exact_key, 3}}));
-  if (!is_sure) {
+  // It waits for the guards, and a verdict that sticks waits for the flow's slot.
+  frame.first_after = sticks ? slot_stages(Scope::flow).folds() : 2;
+  for (const Frame::Part& part : frame.before) {
+    if (part.name == "guard") frame.first_after = std::max(frame.first_after, part.stage + 1);
+  }
+  if (confident) {
     frame.after.push_back(
         frame_part("policy label", 0,
                    {{sram, exact_blocks(sizes.answers)}, {exact_key, 4}, {action_data, 4}}));
@@ -68,8 +73,9 @@ inline void add_policy(Frame& frame, const Pipeline& pipeline, const StateSchedu
         frame_part("policy stuck", 0, {{sram, blocks}, {exact_key, 32}, {action_data, 4}}));
   }
   const auto blocks_of = [](std::size_t rows) { return round_up(rows, 512) / 512; };
-  const auto blocks = 2 * blocks_of(sizes.rows) + blocks_of(2 * sizes.rows);
-  frame.after.push_back(frame_part("policy", is_sure && !sticks ? 0 : 1,
+  // With a stuck label, the keys of the DSCP's table may pass five bytes.
+  const auto blocks = 2 * blocks_of(sizes.rows) + (sticks ? 2 : 1) * blocks_of(2 * sizes.rows);
+  frame.after.push_back(frame_part("policy", confident || sticks ? 1 : 0,
                                    {{tables, 3},
                                     {ternary_tables, 3},
                                     {tcam, blocks},
@@ -79,7 +85,7 @@ inline void add_policy(Frame& frame, const Pipeline& pipeline, const StateSchedu
                                     {action_data, 24}}));
   for (const StateMember& member : event_members(state))
     add_container(frame.ingress_containers, member.width);
-  constexpr ContainerCounts own{10, 5, 1};
+  constexpr ContainerCounts own{8, 3, 1};
   for (std::size_t i = 0; i < own.size(); ++i) frame.ingress_containers.at(i) += own.at(i);
 }
 
