@@ -33,7 +33,8 @@ class PolicyExterns:
         nodes = {name: SimpleNamespace(mod=self.meter(own)) for name, own in self.rates.items()}
         for name in re.findall(r"Register<.*\) (\w+_verdicts);", program):
             nodes[name] = SimpleNamespace(clear=self.clear)
-        more = [{"full_name": f"pipe.Ingress.{name}", "node": own} for name, own in nodes.items()]
+        self.names = {f"pipe.Ingress.{name}": own for name, own in nodes.items()}
+        more = [{"full_name": name, "node": own} for name, own in self.names.items()]
         tables = bfrt.node.p4_main.info
         bfrt.node.p4_main.info = lambda **options: tables(**options) + more
         bfrt.node.mirror = SimpleNamespace(
