@@ -55,7 +55,7 @@ def test_it_compiles_without_a_warning_and_within_the_estimate(case, tmp_path):
     stages = log["resources"]["mau"]["mau_stages"]
     assert len(stages) <= len(fit["stages"])
     blocks = sum(len(stage["tcams"]["tcams"]) for stage in stages)
-    assert blocks <= fit["totals"]["tcam_blocks"]["used"]
+    assert blocks <= fit["resources"]["tcam_blocks"]["used"]
 
     # The script's names and widths are the compiler's.
     bfrt = Bfrt.of_file(out / "bf-rt.json")

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from bfrt import Bfrt
 from switch import run_switch
+from tofino_externs import with_v1model_externs
 from tofino_policy import PolicyExterns, event_layout
 
 
@@ -121,7 +122,7 @@ def fates_on_bmv2(folder, packets, times=None, port=0, scripts=()):
     deparser = re.compile(r"^control (\w+)Deparser.*?^}", re.MULTILINE | re.DOTALL)
     macros = {m[1]: deparser_macros(m[0]) for m in deparser.finditer(text)}
     program = deparser.sub("", text).partition("#endif")[2].partition("Pipeline(")[0]
-    program = externs.in_v1model(program)
+    program = with_v1model_externs(externs.in_v1model(program))
 
     def run(control, packets):
         own = Path(tempfile.mkdtemp(prefix=control, dir=folder))
