@@ -50,7 +50,7 @@ def test_it_compiles_without_a_warning_and_within_the_estimate(case, tmp_path):
     command = ["p4c-barefoot", "--target", "tofino", "--arch", "tna", "-I", find_includes()]
     command += ["-g", "-o", "bf", "--bf-rt-schema", "bf-rt.json", "main.p4"]
     done = subprocess.run(command, cwd=out, capture_output=True, text=True, timeout=900)
-    assert (done.returncode, done.stdout + done.stderr) == (0, "")
+    assert (done.returncode, (done.stdout + done.stderr).strip()) == (0, "")
     log = json.loads((out / "bf" / "pipe" / "logs" / "resources.json").read_text())
     stages = log["resources"]["mau"]["mau_stages"]
     assert len(stages) <= len(fit["stages"])
