@@ -58,6 +58,7 @@ add_executable(unit_tests
   pipeline/graph_test.cpp
   pipeline/lower_test.cpp
   pipeline/placement_test.cpp
+  pipeline/schedule_test.cpp
   policy/policy_test.cpp
   schema/q3_13_test.cpp
   support/allocations.cpp

@@ -1,4 +1,3 @@
-#include <map>
 #include <sstream>
 
 #include <innet/codegen/tna.hpp>
@@ -23,33 +22,6 @@ std::string tna_text(Emit emit, const Pipeline& pipeline, const TnaOptions& opti
   return out.str();
 }
 
-/// The statements of each action `computeN` of a control, by N, as words.
-std::multimap<std::size_t, std::vector<std::string>> instructions_in(const std::string& control) {
-  std::multimap<std::size_t, std::vector<std::string>> found;
-  std::istringstream lines(control);
-  std::size_t stage = 0;
-  for (std::string line; std::getline(lines, line);) {
-    constexpr std::string_view start = "    action compute";
-    if (line.starts_with(start)) {
-      stage = std::stoul(line.substr(start.size()));
-    } else if (line == "    }") {
-      stage = 0;
-    } else if (stage != 0) {
-      std::istringstream words(line);
-      auto& own = found.emplace(stage, std::vector<std::string>())->second;
-      for (std::string word; words >> word;) own.push_back(word);
-    }
-  }
-  return found;
-}
-
-/// The pipeline's name for a field that is written as in `~(meta.v_sum[3:0]`.
-std::string field_in_word(const std::string& word) {
-  const auto at = word.find(".v_");
-  if (at == std::string::npos) return "";
-  return word.substr(at + 3, word.find_first_of("[);") - at - 3);
-}
-
 }  // namespace
 
 TEST_CASE("TNA programs and their entries match the golden files") {
@@ -61,7 +33,7 @@ TEST_CASE("TNA programs and their entries match the golden files") {
                program.substr(start, program.find("\ncontrol EgressDeparser") - start));
 }
 
-TEST_CASE("a TNA action has one operation for a field, in the stage that the estimate gives it") {
+TEST_CASE("a TNA program holds each table to the stages that the estimate gives it") {
   Profile narrow = Profile::tofino1();
   narrow.tables = 2;  // So that steps wait for room, and not only for their inputs.
   std::size_t checked = 0;
@@ -69,26 +41,22 @@ TEST_CASE("a TNA action has one operation for a field, in the stage that the est
     INFO("seed " << seed);
     const auto pipeline = PipelineMaker(seed).run();
     const auto fit = estimate_fit(pipeline, narrow);
-    std::map<std::string, std::pair<bool, std::size_t>> placed;  // Egress follows all ingress.
+    const auto program = tna_text(emit_tna, pipeline, {"x", narrow});
     for (std::size_t s = 0; s < fit.stages.size(); ++s) {
       for (const auto& item : fit.stages[s].items) {
-        if (!item.is_table) placed[item.name] = {item.in_egress, s};
+        if (!item.is_table) continue;
+        const auto end = program.find("table x_" + item.name + " {");
+        const auto start = program.rfind('\n', end);
+        const auto line = program.substr(start, end - start);
+        REQUIRE_THAT(line, says(detail::concat("@stage(", s, ")")) ||
+                               says(detail::concat("@stage(", s, ", ", item.entries, ")")));
+        ++checked;
       }
-    }
-    for (const auto& [stage, words] :
-         instructions_in(tna_text(emit_tna, pipeline, {"x", narrow}))) {
-      REQUIRE((words.size() == 3 || words.size() == 5));
-      const auto place = placed.at(field_in_word(words[0]));
-      REQUIRE(place.second == stage);
-      if (words.size() == 5) REQUIRE(words[3].find_first_not_of("+-&^") == std::string::npos);
-      for (std::size_t i = 2; i < words.size(); i += 2) {
-        const auto source = placed.find(field_in_word(words[i]));
-        REQUIRE((source == placed.end() || source->second < place));
-      }
-      ++checked;
     }
   }
-  REQUIRE(checked > 300);
+  REQUIRE(checked > 100);
+  REQUIRE_THAT(tna_text(emit_tna, every_step(), {"x", Profile::bmv2()}),
+               !says("@stage(1) table x_"));
 }
 
 TEST_CASE("a TNA range key has at most 20 bits, or as few as the profile says") {

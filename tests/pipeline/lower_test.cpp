@@ -96,7 +96,7 @@ TEST_CASE("A lowered pipeline answers as its source does, in single instructions
   }
 }
 
-TEST_CASE("Tables, sums, comparisons and a table on their bits are lowered with no new step") {
+TEST_CASE("Tables, sums, comparisons and a table on their bits are lowered to whole containers") {
   auto source = detail::start_pipeline({{{"x", FeatureType("u8")}}});
   const auto field = [&](const char* name, unsigned width) {
     return detail::add_field(source, name, width);
@@ -123,10 +123,10 @@ TEST_CASE("Tables, sums, comparisons and a table on their bits are lowered with 
 
   const auto lowered = detail::lower_to_stages(source, 20);
   REQUIRE(lowered.ingress.size() == 2);
-  REQUIRE(lowered.egress.size() == 2);
-  REQUIRE(std::get<Table>(lowered.egress[1]).name == "decision");
-  REQUIRE(detail::key_width(lowered, std::get<Table>(lowered.egress[1])) == 3);
-  REQUIRE(detail::stored_widths(lowered) == std::vector<unsigned>{8, 9, 9, 9, 2, 9, 9, 1});
+  REQUIRE(lowered.egress.size() == 3);  // The second is the slice of a word that holds the code.
+  REQUIRE(std::get<Table>(lowered.egress[2]).name == "decision");
+  REQUIRE(detail::key_width(lowered, std::get<Table>(lowered.egress[2])) == 3);
+  REQUIRE(detail::stored_widths(lowered) == std::vector<unsigned>{8, 16, 16, 16, 8, 16, 16, 2, 1});
 }
 
 TEST_CASE("A wide range becomes prefixes, and the room reserved grows with them") {

@@ -21,7 +21,8 @@ enum class Resource {
   exact_key,    ///< In bytes.
   action_data,  ///< In bytes.
   stages,
-  header_vector,  ///< In bits of whole containers.
+  header_vector,    ///< In bits of whole containers.
+  container_group,  ///< The most containers that arithmetic links together.
 };
 
 /// What the program does besides the model, where that takes room in a switch.
@@ -93,7 +94,7 @@ struct ResourceText {
 };
 
 inline const ResourceText& text_of(Resource resource) {
-  static constexpr std::array<ResourceText, 9> texts{{
+  static constexpr std::array<ResourceText, 10> texts{{
       {"tables", "tables", "tables", "use fewer trees or features"},
       {"ternary_tables", "ternary tables", "tables", "use fewer trees or features"},
       {"tcam_blocks", "TCAM", "blocks", "use fewer trees or fewer leaves"},
@@ -105,6 +106,8 @@ inline const ResourceText& text_of(Resource resource) {
       {"stages", "stages", "stages", "use fewer trees or classes"},
       {"header_vector_bits", "header vector", "bits",
        "use fewer trees, classes or features, or allow a larger epsilon"},
+      {"linked_containers", "room in a group of containers", "containers",
+       "use fewer classes, or a cascade"},
   }};
   return texts.at(static_cast<std::size_t>(resource));
 }

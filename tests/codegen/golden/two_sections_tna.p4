@@ -135,14 +135,16 @@ const bit<8> IN_REPLY = 1;
 // What egress needs of ingress. It never leaves the switch.
 header bridge_t {
     bit<8> result_goes;
-    @padding bit<5> padding_1;
+    @padding bit<5> padding_key_f1;
     bit<11> v_key_f1;
-    @padding bit<7> padding_2;
+    @padding bit<7> padding_key_f2;
     bit<1> v_key_f2;
-    @padding bit<3> padding_4;
-    bit<5> v_first;
-    @padding bit<7> padding_5;
-    bit<1> v_group;
+    @pa_container_size("ingress", "hdr.bridge.v_first", 8)
+    @pa_container_size("egress", "hdr.bridge.v_first", 8)
+    bit<8> v_first;
+    @pa_container_size("ingress", "hdr.bridge.v_groups_codes_0", 8)
+    @pa_container_size("egress", "hdr.bridge.v_groups_codes_0", 8)
+    bit<8> v_groups_codes_0;
 }
 
 struct headers_t {
@@ -167,16 +169,19 @@ struct headers_t {
 struct ingress_metadata_t {
     bit<8> kind;
     bit<16> uncut_1;
+    @pa_atomic("ingress", "meta.v_key_f0")
     bit<16> v_key_f0;
-    bit<2> v_code;
+    @pa_container_size("ingress", "meta.v_lengths_codes_0", 8)
+    bit<8> v_lengths_codes_0;
 }
 
 struct egress_metadata_t {
-    bit<5> v_second;
-    bit<5> v_sum;
-    bit<5> v_wins;
+    @pa_container_size("egress", "meta.v_second", 8)
+    bit<8> v_second;
+    @pa_container_size("egress", "meta.v_key_f2_as_8", 8)
+    bit<8> v_key_f2_as_8;
+    @pa_solitary("egress", "meta.v_label")
     bit<2> v_label;
-    bit<5> v_key_f2_as_5;
 }
 
 parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t meta,
@@ -187,13 +192,13 @@ parser IngressParser(packet_in packet, out headers_t hdr, out ingress_metadata_t
         meta.kind = UNREAD;
         meta.uncut_1 = 0;
         meta.v_key_f0 = 0;
-        meta.v_code = 0;
+        meta.v_lengths_codes_0 = 0;
         hdr.bridge.setValid();
         hdr.bridge.result_goes = IN_MAC;
         hdr.bridge.v_key_f1 = 0;
         hdr.bridge.v_key_f2 = 0;
         hdr.bridge.v_first = 0;
-        hdr.bridge.v_group = 0;
+        hdr.bridge.v_groups_codes_0 = 0;
         packet.extract(hdr.ethernet);
         transition select(packet.lookahead<bit<16>>()) {
             0x88a8: tag;
@@ -552,25 +557,25 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
         }
     }
 
-    action set_innet_lengths(bit<2> p0, bit<5> p1) {
-        meta.v_code = p0;
-        hdr.bridge.v_first = p1;
+    action set_innet_lengths(bit<8> p0, bit<8> p1) {
+        hdr.bridge.v_first = p0;
+        meta.v_lengths_codes_0 = p1;
     }
-    @entries_with_ranges(64) table innet_lengths {
+    @stage(1) @entries_with_ranges(64) table innet_lengths {
         key = {
             meta.v_key_f0: range @name("k0");
         }
         size = 64;
         actions = { set_innet_lengths; }
-        default_action = set_innet_lengths(0, 9);
+        default_action = set_innet_lengths(9, 0);
     }
 
-    action set_innet_groups(bit<1> p0) {
-        hdr.bridge.v_group = p0;
+    action set_innet_groups(bit<8> p0) {
+        hdr.bridge.v_groups_codes_0 = p0;
     }
-    table innet_groups {
+    @stage(2) table innet_groups {
         key = {
-            meta.v_code: exact @name("k0");
+            meta.v_lengths_codes_0[1:0]: exact @name("k0");
         }
         size = 1;
         actions = { set_innet_groups; }
@@ -636,10 +641,8 @@ parser EgressParser(packet_in packet, out headers_t hdr, out egress_metadata_t m
     state start {
         packet.extract(intrinsic);
         meta.v_second = 0;
-        meta.v_sum = 0;
-        meta.v_wins = 0;
+        meta.v_key_f2_as_8 = 0;
         meta.v_label = 0;
-        meta.v_key_f2_as_5 = 0;
         transition bridge;
     }
     state bridge {
@@ -678,10 +681,10 @@ control Egress(inout headers_t hdr, inout egress_metadata_t meta,
                inout egress_intrinsic_metadata_for_deparser_t deparser,
                inout egress_intrinsic_metadata_for_output_port_t port) {
 
-    action set_innet_ports(bit<5> p0) {
+    action set_innet_ports(bit<8> p0) {
         meta.v_second = p0;
     }
-    @entries_with_ranges(2) table innet_ports {
+    @stage(0) @entries_with_ranges(2) table innet_ports {
         key = {
             hdr.bridge.v_key_f1: range @name("k0");
         }
@@ -690,25 +693,25 @@ control Egress(inout headers_t hdr, inout egress_metadata_t meta,
         default_action = set_innet_ports(1);
     }
 
+    action compute0() {
+        meta.v_key_f2_as_8[0:0] = hdr.bridge.v_key_f2;
+    }
+
     action compute1() {
-        meta.v_key_f2_as_5[0:0] = hdr.bridge.v_key_f2;
+        meta.v_second = meta.v_second + meta.v_key_f2_as_8;
     }
 
     action compute2() {
-        meta.v_sum = meta.v_second + meta.v_key_f2_as_5;
-    }
-
-    action compute3() {
-        meta.v_wins = hdr.bridge.v_first - meta.v_sum;
+        hdr.bridge.v_first = hdr.bridge.v_first - meta.v_second;
     }
 
     action set_innet_decision(bit<2> p0) {
         meta.v_label = p0;
     }
-    table innet_decision {
+    @stage(3) table innet_decision {
         key = {
-            hdr.bridge.v_group: ternary @name("k0");
-            meta.v_wins[4:4]: ternary @name("k1");
+            hdr.bridge.v_groups_codes_0[0:0]: ternary @name("k0");
+            hdr.bridge.v_first[7:7]: ternary @name("k1");
         }
         size = 3;
         actions = { set_innet_decision; }
@@ -717,9 +720,9 @@ control Egress(inout headers_t hdr, inout egress_metadata_t meta,
 
     apply {
         innet_ports.apply();
+        compute0();
         compute1();
         compute2();
-        compute3();
         innet_decision.apply();
         if (hdr.reply.isValid()) {
             hdr.reply.label[1:0] = meta.v_label;

@@ -12,11 +12,11 @@ INNET_API void emit_tna(std::ostream& out, const Pipeline& pipeline, const TnaOp
   const Pipeline lowered = detail::tna::lowered(pipeline, options);
   detail::p4::check_standalone(pipeline);
   detail::Writer writer(out);
-  const detail::StagePlacer placer(
-      lowered, options.profile,
-      detail::frame_of(pipeline, detail::tna::frame_options(options.policy)));
+  const auto schedule =
+      detail::make_schedule(lowered, options.profile,
+                            detail::frame_of(pipeline, detail::tna::frame_options(options.policy)));
   const bool from_headers = detail::p4::reads_headers(pipeline);
-  detail::tna::ProgramWriter(writer, lowered, placer, options.name, from_headers,
+  detail::tna::ProgramWriter(writer, lowered, schedule, options.name, from_headers,
                              detail::tna::policy_program(pipeline, options))
       .run();
   detail::finish_output(out);

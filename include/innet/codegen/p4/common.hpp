@@ -101,6 +101,8 @@ struct TableStyle {
   std::function<std::string(FieldId)> variable;
   bool names_keys = false;   ///< As k0, k1, and so on.
   std::string annotation{};  ///< Ends in a space.
+  /// The statement for an output, given its position. By default it sets the output's variable.
+  std::function<std::string(std::size_t)> statement{};
 };
 
 /// The table `name`, and its one action `set_name(p0, p1, ...)`.
@@ -115,7 +117,10 @@ inline void write_table(Writer& out, const Pipeline& pipeline, const Table& tabl
   out.line();
   out.list(concat("action set_", name, "("), parameters, ") {");
   for (std::size_t i = 0; i < table.outputs.size(); ++i) {
-    out.line("    ", style.variable(table.outputs[i]), " = p", i, ";");
+    out.line(
+        "    ",
+        style.statement ? style.statement(i) : concat(style.variable(table.outputs[i]), " = p", i),
+        ";");
   }
   out.line("}");
   out.open(style.annotation, "table ", name);

@@ -6,7 +6,7 @@
 #include <innet/codegen/p4/common.hpp>
 #include <innet/codegen/p4/members.hpp>
 #include <innet/pipeline/profile.hpp>
-#include <innet/pipeline/stages/lower.hpp>
+#include <innet/pipeline/stages/schedule.hpp>
 
 namespace innet::detail::tna {
 
@@ -27,43 +27,76 @@ inline void write_copy(Writer& out, const Slice& to, const Slice& from, std::uin
            addend == 0 ? "" : concat(" + ", p4::constant(width, addend)), ";");
 }
 
-/// Where the fields of a lowered pipeline are. One that egress needs lives in the bridge header
-/// from the start, so that no stage goes to copying it there.
+/// Where the values of a schedule are. A variable that egress needs lives in the bridge header from
+/// the start, so that no stage goes to copying it there.
 class Layout {
  public:
   enum class Home { ingress, bridge, egress };
 
-  explicit Layout(const Pipeline& lowered) : homes_(lowered.fields.size(), Home::ingress) {
-    for (const Step& step : lowered.egress) {
-      for (const FieldId field : ids_written(step)) homes_[field] = Home::egress;
-    }
-    const auto bridged = bridged_fields(lowered);
-    const auto widths = stored_widths(lowered);
-    for (FieldId f = 0; f < widths.size(); ++f) {
-      if (bridged[f]) homes_[f] = Home::bridge;
-      const auto width = lowered.fields[f].width;
-      values_.push_back(
-          {concat(bridged[f] ? "hdr.bridge." : "meta.", p4::variable_for(lowered.fields[f])),
-           widths[f], widths[f] - width, width});
+  explicit Layout(const Schedule& schedule) : schedule_(schedule) {}
+
+  /// The bits that hold a value. For the result of a less, that is the sign bit.
+  Slice value(std::uint64_t field) const {
+    const auto& own = schedule_.values[field];
+    return whole(field).part(own.first, own.width);
+  }
+
+  /// All of the variable that stores a value. For the result of a less, that is the difference.
+  Slice whole(std::uint64_t field) const {
+    const auto& [variables, of_value] = schedule_.storage;
+    const auto& variable = variables[of_value[schedule_.values[field].base]];
+    return {path_of(variable), variable.width};
+  }
+
+  /// As the members of a struct or of the bridge header.
+  void declare(Writer& out, Home home) const {
+    for (const stages::Variable& variable : schedule_.storage.variables) {
+      if (home_of(variable) != home) continue;
+      const auto width = variable.width;
+      const auto padded = width > 16 ? round_up(width, 8) : container_bits(width);
+      if (home == Home::bridge && padded > width)
+        out.line("@padding ", p4::bits(padded - width), " padding_", variable.name, ";");
+      write_pragmas(out, variable);
+      out.line(p4::bits(width), " v_", variable.name, ";");
     }
   }
 
-  /// The bits that hold a field's value. For the target of a less, that is the sign bit.
-  const Slice& value(std::uint64_t field) const { return values_[field]; }
-  /// All the bits that store a field. For the target of a less, that is the whole difference.
-  Slice whole(std::uint64_t field) const { return {value(field).field, value(field).field_width}; }
-
-  std::vector<FieldId> fields_in(Home home) const {
-    std::vector<FieldId> fields;
-    for (FieldId f = 0; f < homes_.size(); ++f) {
-      if (homes_[f] == home) fields.push_back(f);
+  /// A move of some bits counts on the others being 0.
+  void clear(Writer& out, Home home) const {
+    for (const stages::Variable& variable : schedule_.storage.variables) {
+      if (home_of(variable) == home) out.line(path_of(variable), " = 0;");
     }
-    return fields;
   }
 
  private:
-  std::vector<Home> homes_;
-  std::vector<Slice> values_;
+  static Home home_of(const stages::Variable& variable) {
+    return !variable.uses[1] ? Home::ingress : variable.uses[0] ? Home::bridge : Home::egress;
+  }
+
+  static std::string path_of(const stages::Variable& variable) {
+    return concat(home_of(variable) == Home::bridge ? "hdr.bridge.v_" : "meta.v_", variable.name);
+  }
+
+  /// These hold the compiler to the containers that the estimate counted. Left alone, it packs
+  /// variables that different tables write into one, and those tables then need a stage each.
+  void write_pragmas(Writer& out, const stages::Variable& variable) const {
+    for (std::size_t section = 0; section < variable.uses.size(); ++section) {
+      const auto& use = variable.uses.at(section);
+      if (!use) continue;
+      const auto place =
+          concat(section == 0 ? "\"ingress" : "\"egress", "\", \"", path_of(variable), '"');
+      const auto container = use->set.container;
+      const bool in_header = home_of(variable) == Home::bridge;
+      const bool fills = variable.width % container == 0;
+      if (variable.is_whole && (fills || !in_header)) out.line("@pa_atomic(", place, ")");
+      if (variable.is_key) continue;
+      if (use->set.in_headers == 0 && (fills || !in_header))
+        out.line("@pa_container_size(", place, ", ", container, ")");
+      if (!in_header && (!fills || use->set.in_headers > 0)) out.line("@pa_solitary(", place, ")");
+    }
+  }
+
+  const Schedule& schedule_;
 };
 
 }  // namespace innet::detail::tna

@@ -9,13 +9,14 @@
 #include <innet/codegen/tna/requests.hpp>
 #include <innet/codegen/tna/state.hpp>
 #include <innet/codegen/tna/steps.hpp>
+#include <innet/pipeline/stages/frame.hpp>
 
 namespace innet::detail::tna {
 
 /// Fills in targets/tna/main.p4 for a lowered pipeline.
 class ProgramWriter {
  public:
-  ProgramWriter(Writer& out, const Pipeline& lowered, const StagePlacer& placer,
+  ProgramWriter(Writer& out, const Pipeline& lowered, const Schedule& schedule,
                 const std::string& name, bool from_headers, std::optional<P4PolicyProgram> policy)
       : out_(out),
         pipeline_(lowered),
@@ -23,15 +24,15 @@ class ProgramWriter {
         only_ip_(from_headers && labels_only_ip(lowered.schema)),
         split_(!lowered.egress.empty()),
         policy_(std::move(policy)),
-        layout_(lowered),
+        layout_(schedule),
         schedule_(from_headers ? lowered.schema : Schema(), sticks()),
         state_(out, schedule_, lowered.schema, layout_, name),
         features_(out, lowered, layout_, from_headers,
                   metadata_fields(schedule_, policy_.has_value())),
         requests_(out, lowered, layout_),
         guards_(out, lowered.schema, layout_, from_headers, frame_of(lowered, {}).key_written),
-        ingress_(out, lowered, layout_, lowered.ingress, placer.lives(false), name),
-        egress_(out, lowered, layout_, lowered.egress, placer.lives(true), name) {}
+        ingress_(out, lowered, layout_, schedule.units[0], name, schedule.has_limits),
+        egress_(out, lowered, layout_, schedule.units[1], name, schedule.has_limits) {}
 
   void run() {
     out_.fill(generated::tna_main_p4,
@@ -102,13 +103,7 @@ class ProgramWriter {
       out_.line(p4::bits(member.width), " ", identifier_part(member.name), ";");
     if (home == Home::ingress) features_.declare_uncut_values();
     if (home == Home::ingress) state_.declare_members();
-    for (const FieldId field : layout_.fields_in(home)) {
-      const auto width = layout_.whole(field).width;
-      if (home == Home::bridge && width % 8 != 0) {
-        out_.line("@padding ", p4::bits(8 - width % 8), " padding_", field, ";");
-      }
-      out_.line(p4::bits(width), " ", p4::variable_for(pipeline_.fields[field]), ";");
-    }
+    layout_.declare(out_, home);
   }
 
   void start_members(Home home) {
@@ -116,9 +111,7 @@ class ProgramWriter {
       out_.line(state_member(member.name), " = 0;");
     if (home == Home::ingress) features_.start_uncut_values();
     if (home == Home::ingress) state_.start_members();
-    for (const FieldId field : layout_.fields_in(home)) {
-      out_.line(layout_.value(field).field, " = 0;");
-    }
+    layout_.clear(out_, home);
   }
 
   /// The parser cannot add, so each length of IPv4 header has its own bounds.

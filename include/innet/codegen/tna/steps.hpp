@@ -1,104 +1,111 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
 #include <innet/codegen/tna/layout.hpp>
-#include <innet/pipeline/stages/placer.hpp>
 
 namespace innet::detail::tna {
 
-/// Writes one section of a lowered pipeline into a control. Each call of an action takes one of a
-/// stage's 16 tables, so the ALU steps that are placed together share an action.
+/// Writes the units of one section of a schedule into a control.
 class SectionWriter {
  public:
+  /// With `pins_stages`, each table tells the compiler which stage the schedule gave it.
   SectionWriter(Writer& out, const Pipeline& lowered, const Layout& layout,
-                const std::vector<Step>& section, const std::vector<StagePlacer::Life>& lives,
-                std::string name)
-      : out_(out), pipeline_(lowered), layout_(layout), name_(std::move(name)) {
-    for (const Step& step : section) {
-      std::size_t stage = 1;
-      for (const FieldId field : ids_read(step)) stage = std::max(stage, lives[field].written + 1);
-      for (const FieldId field : ids_written(step)) stage = lives[field].written;
-      auto& [tables, selects, others] = stages_[stage];
-      if (const auto* table = std::get_if<Table>(&step)) {
-        tables.push_back(table);
-      } else {
-        const auto& alu = std::get<Alu>(step);
-        (alu.op == Alu::Op::select ? selects : others).push_back(alu);
-      }
-    }
-  }
+                const std::vector<stages::Unit>& units, std::string name, bool pins_stages)
+      : out_(out),
+        pipeline_(lowered),
+        layout_(layout),
+        units_(units),
+        name_(std::move(name)),
+        pins_stages_(pins_stages) {}
 
   void declare() const {
-    for (const auto& [number, stage] : stages_) {
-      for (const Table* table : stage.tables) declare(*table);
-      if (stage.others.empty()) continue;
-      out_.line();
-      out_.open("action compute", number, "()");
-      for (const Alu& alu : stage.others) write_instruction(alu);
-      out_.close();
-    }
-  }
-
-  void apply() const {
-    for (const auto& [number, stage] : stages_) {
-      for (const Table* table : stage.tables) out_.line(name_, "_", table->name, ".apply();");
-      if (!stage.others.empty()) out_.line("compute", number, "();");
-      for (const auto& [op, target, a, b, c] : stage.selects) {
-        out_.open("if (", layout_.value(a.value).text(), " != 0)");
-        write_move(target, 0, b, 0);
-        out_.reopen("else");
-        write_move(target, 0, c, 0);
+    for (const Unit& unit : units_) {
+      if (unit.table != nullptr) {
+        declare_table(unit);
+      } else if (!is_choice(unit)) {
+        out_.line();
+        out_.open("action compute", unit.first(), "()");
+        for (const Instruction& instruction : unit.instructions) write(instruction);
         out_.close();
       }
     }
   }
 
- private:
-  struct Stage {
-    std::vector<const Table*> tables;
-    std::vector<Alu> selects;
-    std::vector<Alu> others;
-  };
+  void apply() const {
+    for (const Unit& unit : units_) {
+      if (unit.table != nullptr) {
+        out_.line(name_, "_", unit.table->name, ".apply();");
+      } else if (is_choice(unit)) {
+        write(unit.instructions[0]);
+      } else {
+        out_.line("compute", unit.first(), "();");
+      }
+    }
+  }
 
-  void declare(const Table& table) const {
+ private:
+  using Unit = stages::Unit;
+  using Instruction = stages::Instruction;
+  using Op = Instruction::Op;
+
+  static bool is_choice(const Unit& unit) { return unit.instructions[0].op == Op::choose; }
+
+  void declare_table(const Unit& unit) const {
+    const Table& table = *unit.table;
     p4::TableStyle style{[&](FieldId field) { return layout_.value(field).text(); }, true};
+    style.statement = [&](std::size_t i) {
+      const auto& [op, target, total, b, c] = unit.instructions[i];
+      return concat(style.variable(target), " = ",
+                    op == Op::accumulate ? layout_.value(total.value).text() + " + " : "", "p", i);
+    };
+    for (const auto& [stage, entries] : pins_stages_ ? unit.parts : std::vector<Unit::Part>()) {
+      style.annotation +=
+          concat("@stage(", stage, stage == unit.last() ? "" : concat(", ", entries), ") ");
+    }
     const auto is_range = [](const Key& key) { return key.kind == MatchKind::range; };
     if (std::any_of(table.keys.begin(), table.keys.end(), is_range)) {
       // Otherwise the compiler leaves room for only a quarter of the entries to be ranges.
-      style.annotation = concat("@entries_with_ranges(", p4::table_size(table), ") ");
+      style.annotation += concat("@entries_with_ranges(", p4::table_size(table), ") ");
     }
     p4::write_table(out_, pipeline_, table, concat(name_, "_", table.name), style);
   }
 
-  void write_instruction(const Alu& alu) const {
-    const auto target = layout_.whole(alu.target);
+  void write(const Instruction& instruction) const {
+    const auto& [op, target, a, b, c] = instruction;
+    const auto result = layout_.whole(target);
     const auto text = [&](const Operand& x) {
-      return x.is_field ? layout_.value(x.value).text() : p4::constant(target.width, x.value);
+      return x.is_field ? layout_.value(x.value).text() : p4::constant(result.width, x.value);
     };
-    const auto with = [&](std::string_view sign) { return concat(text(alu.a), sign, text(alu.b)); };
-    switch (alu.op) {
-      case Alu::Op::add:
-        return out_.line(target.field, " = ", with(" + "), ";");
-      case Alu::Op::less:
-        return out_.line(target.field, " = ", with(" - "), ";");
-      case Alu::Op::bit_and:
-        return out_.line(target.field, " = ", with(" & "), ";");
-      case Alu::Op::xnor:
-        return out_.line(target.field, " = ~(", with(" ^ "), ");");
-      case Alu::Op::shift_left:
-        return write_move(alu.target, to_index(alu.b.value), alu.a, 0);
+    switch (op) {
+      case Op::add:
+        return out_.line(result.field, " = ", text(a), " + ", text(b), ";");
+      case Op::subtract:
+        return out_.line(result.field, " = ", text(a), " - ", text(b), ";");
+      case Op::bit_and:
+        return out_.line(result.field, " = ", text(a), " & ", text(b), ";");
+      case Op::xnor:
+        return out_.line(result.field, " = ~(", text(a), " ^ ", text(b), ");");
+      case Op::max:
+        return out_.line(result.field, " = max(", text(a), ", ", text(b), ");");
+      case Op::move_up:
+        return write_move(target, to_index(b.value), a, 0);
+      case Op::choose:
+        out_.open("if (", text(a), " != 0)");
+        write_move(target, 0, b, 0);
+        out_.reopen("else");
+        write_move(target, 0, c, 0);
+        return out_.close();
       default:
-        return write_move(alu.target, 0, alu.a, to_index(alu.b.value));
+        return write_move(target, 0, a, to_index(b.value));
     }
   }
 
-  /// Moves the bits of `x` from `from` on to those of `field` from `to` on. Each field starts as 0
-  /// and is written once, so its other bits need no second instruction.
+  /// Moves the bits of `x` from `from` on to those of `field` from `to` on. If that leaves some
+  /// out, the schedule has given `field` a variable that is still 0.
   void write_move(FieldId field, unsigned to, const Operand& x, unsigned from) const {
-    const Slice& target = layout_.value(field);
+    const Slice target = layout_.value(field);
     if (!x.is_field || to >= target.width || from >= layout_.value(x.value).width) {
       out_.line(target.field, " = ", p4::constant(target.width, x.is_field ? 0 : x.value), ";");
     } else {
@@ -109,8 +116,9 @@ class SectionWriter {
   Writer& out_;
   const Pipeline& pipeline_;
   const Layout& layout_;
+  const std::vector<Unit>& units_;
   std::string name_;
-  std::map<std::size_t, Stage> stages_;
+  bool pins_stages_;
 };
 
 }  // namespace innet::detail::tna

@@ -38,6 +38,20 @@ inline Graph lay_out_trees(const Model& model, const Layout& layout, Packers& pa
   return graph;
 }
 
+/// Moves a bracket to egress from its finals on. No instruction in ingress then links one
+/// finalist's classes to another's, so each lot can have a group of containers to itself.
+inline void move_finals(Pipeline& pipeline, std::size_t finalists) {
+  auto& steps = pipeline.ingress;
+  const auto label = std::find_if(steps.begin(), steps.end(), [&](const Step& step) {
+    const auto* table = std::get_if<Table>(&step);
+    return table != nullptr && table->name == "argmax";
+  });
+  if (label == steps.end() || pipeline.classes.size() <= finalists) return;
+  const auto first = label - static_cast<std::ptrdiff_t>(finalists * (finalists - 1) / 2);
+  pipeline.egress.assign(first, steps.end());
+  steps.erase(first, steps.end());
+}
+
 /// Lowers a mapper's graph. If its label is an argmax, that becomes the layout's bracket. It may
 /// move to egress, with any steps for the confidence: egress begins at the first stage again, so a
 /// long chain of steps can go on there.
@@ -55,7 +69,9 @@ inline Pipeline lower_for_stages(Graph graph, const Layout& layout = {}) {
       steps.erase(decision, steps.end());
     }
   }
-  return lower(std::move(graph));
+  Pipeline pipeline = lower(std::move(graph));
+  if (layout.late_finals != 0 && pipeline.egress.empty()) move_finals(pipeline, layout.finalists);
+  return pipeline;
 }
 
 inline Graph lay_out_one(const Model& model, const Layout& layout, Packers& packers) {

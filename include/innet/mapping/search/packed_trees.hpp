@@ -24,6 +24,7 @@ struct Layout {
   std::size_t finalists = 6;
   std::size_t code_bytes = 0;     ///< The most action data in a feature table.
   std::size_t late_decision = 0;  ///< Whether the comparisons move to egress.
+  std::size_t late_finals = 0;    ///< Whether only those of the finalists do.
 
   auto operator<=>(const Layout&) const = default;  // NOLINT(modernize-use-nullptr)
 };

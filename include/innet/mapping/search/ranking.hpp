@@ -44,10 +44,10 @@ inline std::vector<Knob> knobs_for(const Model& model, const Layout& plain,
   };
   add(forests, {&Layout::joined_leaves, {512, 1024, 2048}, "trees joined up to ", " leaves"});
   add(trees, {&Layout::shared_codes, {1}, "one code for each feature"});
-  add(trees, {&Layout::key_bytes, {22, 11}, "keys cut to ", " bytes"});
+  add(trees, {&Layout::key_bytes, {40, 18, 8}, "keys cut to ", " bytes"});
   add(terms, {&Layout::slice_bits, {10, 6}, "slices of ", " bits"});
   add(compares && model.classes().size() > 3,
-      {&Layout::finalists, {9, 3}, "up to ", " classes compared at once"});
+      {&Layout::finalists, {5, 4, 3, 2}, "up to ", " classes compared at once"});
   add(trees,
       {&Layout::code_bytes, {plain.code_bytes / 4}, "feature tables cut to ", " bytes of codes"});
   constexpr std::size_t most_labels = 100'000;
@@ -59,10 +59,14 @@ inline std::vector<Knob> knobs_for(const Model& model, const Layout& plain,
   add(trees && !options.own_mapping, {&Layout::levels, {1}, "a table for each level of a tree"});
   add(compares && as_cascade(model) == nullptr,
       {&Layout::late_decision, {1}, "the comparisons in egress"});
+  add(compares && as_cascade(model) == nullptr && model.classes().size() > 6,
+      {&Layout::late_finals, {1}, "the last comparisons in egress"});
   return knobs;
 }
 
+/// A full group of containers takes nothing from other functions, so only an overfull one counts.
 inline double share_of(const Fit::Use& use) {
+  if (use.resource == Resource::container_group && use.used <= use.available) return 0;
   return static_cast<double>(use.used) /
          static_cast<double>(std::max<std::size_t>(use.available, 1));
 }
@@ -73,14 +77,20 @@ inline double fullest_share(const Fit& fit) {
   return fullest;
 }
 
-/// Less is better. What fits comes first, then an answer that is ready in ingress. After that it is
+/// Whether ingress has the answer, and a quarter of its stages in which to act on it.
+inline bool answers_in_time(const Fit& fit, const Layout& layout) {
+  const auto& stages = fit.total(Resource::stages);
+  return layout.late_decision + layout.late_finals == 0 && 4 * stages.used <= 3 * stages.available;
+}
+
+/// Less is better. What fits comes first, then an answer that is in time. After that it is
 /// the share of the fullest resource, with a little for each of the others.
 inline auto rank(const Fit& fit, const Layout& layout) {
   double all = 0;
   for (const auto& use : fit.totals) all += share_of(use);
   const bool too_large = fit.shortfall && fit.shortfall->stage < fit.stages.size() &&
                          fit.stages.size() <= fit.total(Resource::stages).available;
-  return std::tuple(!fit.fits(), fit.fits() ? layout.late_decision : 0,
+  return std::tuple(!fit.fits(), fit.fits() && !answers_in_time(fit, layout),
                     fullest_share(fit) + all / 4 + (too_large ? 0.25 : 0));
 }
 

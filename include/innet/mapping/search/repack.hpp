@@ -128,7 +128,7 @@ class FeatureRepacker {
     Table ranges = make_table(name, {feature, MatchKind::range}, codes);
     const auto blocks = [&](const Table& table) {
       const TableCost cost(pipeline_, table);
-      return cost.tcam_blocks(cost.rows());
+      return cost.tcam_depth(cost.rows());
     };
     return blocks(ranges) < blocks(masks) ? ranges : masks;
   }

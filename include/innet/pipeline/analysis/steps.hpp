@@ -60,6 +60,17 @@ std::vector<FieldId> ids_written(const AnyStep& step) {
   return {target};
 }
 
+/// For each of the `ids` of a Pipeline or a Graph, how many operands, keys and outputs read it.
+template <class Program>
+std::vector<std::size_t> count_reads(const Program& program, std::size_t ids) {
+  std::vector<std::size_t> reads(ids);
+  for (const auto* step : steps_of(program)) {
+    for (const FieldId id : ids_read(*step)) ++reads[id];
+  }
+  for (const Output& output : program.outputs) ++reads[output.field];
+  return reads;
+}
+
 /// Lets `visit` change each table of a Pipeline or a Graph.
 template <class Program, class Visit>
 void for_each_table(Program& program, const Visit& visit) {

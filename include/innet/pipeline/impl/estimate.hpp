@@ -6,39 +6,11 @@
 
 #include <innet/pipeline/analysis/validate.hpp>
 #include <innet/pipeline/estimate.hpp>
-#include <innet/pipeline/stages/lower.hpp>
-#include <innet/pipeline/stages/placer.hpp>
+#include <innet/pipeline/stages/frame.hpp>
+#include <innet/pipeline/stages/schedule.hpp>
 
 namespace innet {
 namespace detail {
-
-/// What a section's parsed headers and the switch's own metadata keep in the header vector.
-inline constexpr std::size_t reserved_header_bytes = 48;
-
-/// The containers of one section in its fullest stage, and that stage. Fields whose lives do not
-/// meet share containers. What egress takes over stays in ingress to the end.
-inline std::pair<Containers, std::size_t> fullest_stage(const Pipeline& lowered,
-                                                        const StagePlacer& placer, bool in_egress) {
-  const auto& lives = placer.lives(in_egress);
-  const auto& later = placer.lives(true);
-  const auto stages = placer.stages().size();
-  std::vector<Containers> held(stages, {{}, reserved_header_bytes});
-  for (FieldId field = 0; field < lowered.fields.size(); ++field) {
-    const auto life = lives[field];
-    const bool bridged = !in_egress && later[field].used && later[field].first == 0;
-    if (!life.used && !bridged) continue;
-    for (auto s = life.first; s <= (bridged ? stages - 1 : life.last); ++s) {
-      held[s].add(placer.arithmetic()[field], lowered.fields[field].width);
-    }
-  }
-  // Each size of container has a fullest stage of its own, but they are seldom far apart.
-  const auto fullest = std::max_element(
-      held.begin(), held.end(), [](const auto& a, const auto& b) { return a.bits() < b.bits(); });
-  Containers most = *fullest;
-  for (const Containers& own : held) most.whole[2] = std::max(most.whole[2], own.whole[2]);
-  most.loose_bytes -= std::min(most.loose_bytes, (most.bits() - fullest->bits()) / 8);
-  return {most, static_cast<std::size_t>(fullest - held.begin())};
-}
 
 /// Why the steps need more stages than there are.
 inline Fit::Shortfall past_the_last_stage(const Fit& fit, const StageAmounts& waits) {
@@ -70,7 +42,8 @@ INNET_API Fit estimate_fit(const Pipeline& pipeline, const Profile& profile,
   if (profile.stages == 0) detail::fail("the profile has no stages");
   detail::check_state_fits(pipeline.schema, profile, options.sticks);
   const Pipeline lowered = detail::lower_to_stages(pipeline, profile.range_bits);
-  const detail::StagePlacer placer(lowered, profile, detail::frame_of(pipeline, options));
+  const auto schedule =
+      detail::make_schedule(lowered, profile, detail::frame_of(pipeline, options));
   const auto capacity = detail::stage_capacity(profile);
 
   Fit fit{profile.name};
@@ -79,27 +52,32 @@ INNET_API Fit estimate_fit(const Pipeline& pipeline, const Profile& profile,
     const bool unlimited = std::max(capacity[r], profile.stages) >= Profile::unlimited;
     fit.totals.push_back({static_cast<Resource>(r), 0, unlimited ? Profile::unlimited : all});
   }
-  for (const auto& stage : placer.stages()) {
+  for (const auto& stage : schedule.stages.stages()) {
     auto& uses = fit.stages.emplace_back(Fit::Stage{stage.items, {}}).uses;
     for (std::size_t r = 0; r < capacity.size(); ++r) {
-      uses.push_back({static_cast<Resource>(r), stage.used[r], capacity[r]});
-      fit.totals[r].used += stage.used[r];
+      uses.push_back({static_cast<Resource>(r), stage.room.used()[r], capacity[r]});
+      fit.totals[r].used += stage.room.used()[r];
     }
   }
   fit.totals.push_back({Resource::stages, fit.stages.size(), profile.stages});
 
-  auto [containers, fullest] = detail::fullest_stage(lowered, placer, false);
-  if (!lowered.egress.empty()) containers += detail::fullest_stage(lowered, placer, true).first;
-  const detail::Containers all{
-      {profile.containers_8, profile.containers_16, profile.containers_32}};
-  fit.totals.push_back({Resource::header_vector, containers.bits(), all.bits()});
+  const auto& containers = schedule.header_vector;
+  const auto all_bits =
+      8 * profile.containers_8 + 16 * profile.containers_16 + 32 * profile.containers_32;
+  const auto group = detail::has_groups(profile) ? detail::group_containers : Profile::unlimited;
+  fit.totals.push_back({Resource::header_vector, containers.bits(), all_bits});
+  fit.totals.push_back({Resource::container_group, containers.most_linked(), group});
 
-  if (placer.too_large()) {
-    fit.shortfall = placer.too_large();
+  const auto last = fit.stages.size() - 1;
+  if (schedule.stages.too_large()) {
+    fit.shortfall = schedule.stages.too_large();
   } else if (fit.stages.size() > profile.stages) {
-    fit.shortfall = detail::past_the_last_stage(fit, placer.waits());
+    fit.shortfall = detail::past_the_last_stage(fit, schedule.stages.waits());
+  } else if (containers.most_linked() > group) {
+    fit.shortfall = {
+        Resource::container_group, last, containers.most_linked() - group, "", {}, true};
   } else if (const auto excess = containers.excess_bits(profile); excess > 0) {
-    fit.shortfall = {Resource::header_vector, fullest, excess, ""};
+    fit.shortfall = {Resource::header_vector, last, excess, "", {}, true};
   }
   auto& tcam = fit.totals[static_cast<std::size_t>(Resource::tcam)];
   tcam.available = std::min(tcam.available, profile.total_tcam_blocks);

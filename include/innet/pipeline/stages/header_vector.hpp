@@ -2,59 +2,91 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <functional>
 #include <vector>
 
-#include <innet/pipeline/analysis/steps.hpp>
 #include <innet/pipeline/profile.hpp>
-#include <innet/pipeline/stages/lower.hpp>
-#include <innet/pipeline/stages/table_cost.hpp>
 
+/// The packet header vector, whose containers hold every field that a stage can read.
 namespace innet::detail {
 
-/// For each field, the bytes of the containers that arithmetic on it needs, or 0 if there is none.
-inline std::vector<std::size_t> arithmetic_bytes(const Pipeline& lowered) {
-  const auto widths = stored_widths(lowered);
-  std::vector<std::size_t> bytes(widths.size());
-  for (const Step* step : steps_of(lowered)) {
-    const auto* alu = std::get_if<Alu>(step);
-    if (alu == nullptr) continue;
-    bytes[alu->target] = container_bytes(widths[alu->target]);
-    for (const FieldId field : ids_read(*step)) bytes[field] = container_bytes(widths[field]);
-  }
-  return bytes;
+/// An instruction's operands and result must lie in one group of containers, which have one size.
+inline constexpr std::size_t group_containers = 16;
+
+constexpr std::size_t blocks_for(std::size_t size, std::size_t block) {
+  return (size + block - 1) / block;
 }
 
-/// The part of the packet header vector that some fields take at once.
-struct Containers {
-  std::array<std::size_t, 3> whole{};  ///< Of 8, 16 and 32 bits, for arithmetic.
-  std::size_t loose_bytes = 0;         ///< Of fields that may lie in any containers.
+/// The bits in which an ALU can add numbers of `width` bits: one container, or a pair of 32 bits.
+constexpr unsigned container_bits(unsigned width) { return std::max(8U, std::bit_ceil(width)); }
 
-  void add(std::size_t arithmetic, unsigned width) {
-    if (arithmetic == 0) loose_bytes += blocks_for(width, 8);
-    if (arithmetic == 1 || arithmetic == 2) ++whole.at(arithmetic - 1);
-    whole[2] += arithmetic / 4;
+/// 0, 1 or 2 for containers of 8, 16 or 32 bits.
+constexpr std::size_t size_index(unsigned bits) { return bits / 16; }
+
+/// The containers that a program takes.
+class HeaderVector {
+ public:
+  /// Some containers that must lie in one group.
+  void add_linked(unsigned bits, std::size_t count) {
+    linked_.at(size_index(bits)).push_back(count);
+    bits_ += bits * count;
+    most_linked_ = std::max(most_linked_, count);
   }
 
-  void operator+=(const Containers& other) {
-    for (std::size_t i = 0; i < whole.size(); ++i) whole[i] += other.whole[i];
-    loose_bytes += other.loose_bytes;
+  /// Containers whose fields the compiler may put in containers of another size.
+  void add_loose(unsigned bits, std::size_t count) {
+    loose_.at(size_index(bits)) += count;
+    bits_ += bits * count;
   }
 
-  std::size_t bits() const { return 8 * (loose_bytes + whole[0] + 2 * whole[1] + 4 * whole[2]); }
+  std::size_t bits() const { return bits_; }
+  std::size_t most_linked() const { return most_linked_; }
 
-  /// The bits that find no container. A value takes a wider one when those of its size run out.
+  /// The bits that find no container. A loose field takes a wider one, or several narrower ones,
+  /// when those of its size run out.
   std::size_t excess_bits(const Profile& profile) const {
-    const std::array have{profile.containers_8, profile.containers_16, profile.containers_32};
+    std::array free{profile.containers_8, profile.containers_16, profile.containers_32};
+    if (std::min({free[0], free[1], free[2]}) >= Profile::unlimited) return 0;
+    std::size_t excess = 0;
     std::size_t waiting = 0;
-    std::size_t free_bytes = 0;
-    for (std::size_t i = 0; i < have.size(); ++i) {
-      waiting += whole[i];
-      const auto taken = std::min(waiting, have[i]);
+    std::size_t free_bits = 0;
+    for (std::size_t i = 0; i < free.size(); ++i) {
+      excess += (8U << i) * take_groups(linked_.at(i), free.at(i));
+      waiting += loose_.at(i);
+      const auto taken = std::min(waiting, free.at(i));
       waiting -= taken;
-      free_bytes += (have[i] - taken) << i;
+      free_bits += (8U << i) * (free.at(i) - taken);
     }
-    return 32 * waiting + 8 * (loose_bytes - std::min(loose_bytes, free_bytes));
+    return excess + 32 * waiting - std::min(32 * waiting, free_bits);
   }
+
+ private:
+  /// Puts each set, the largest first, in the first group with room. Returns the containers of the
+  /// sets that find none.
+  static std::size_t take_groups(std::vector<std::size_t> sets, std::size_t& free) {
+    std::sort(sets.begin(), sets.end(), std::greater{});
+    std::vector<std::size_t> groups(std::min(free / group_containers, sets.size()),
+                                    group_containers);
+    groups.push_back(free % group_containers);
+    std::size_t left_over = 0;
+    for (const auto count : sets) {
+      const auto group =
+          std::find_if(groups.begin(), groups.end(), [&](auto room) { return room >= count; });
+      if (group == groups.end()) {
+        left_over += count;
+      } else {
+        *group -= count;
+        free -= count;
+      }
+    }
+    return left_over;
+  }
+
+  std::array<std::vector<std::size_t>, 3> linked_;
+  std::array<std::size_t, 3> loose_{};
+  std::size_t bits_ = 0;
+  std::size_t most_linked_ = 0;
 };
 
 }  // namespace innet::detail

@@ -4,14 +4,16 @@
 
 #include <innet/pipeline/graph/lifting.hpp>
 #include <innet/pipeline/graph/lowering.hpp>
+#include <innet/pipeline/stages/lower_codes.hpp>
 #include <innet/pipeline/stages/lower_ranges.hpp>
 #include <innet/pipeline/stages/lower_steps.hpp>
+#include <innet/pipeline/stages/lower_sums.hpp>
 #include <innet/pipeline/stages/lower_widths.hpp>
 
 namespace innet::detail {
 
 /// A pipeline that answers as the well-formed `pipeline` does, in the steps of a Tofino's stages.
-/// Tables keep their names and sections. In the result:
+/// Tables keep their sections and, unless they are joined, their names. In the result:
 ///
 /// - Each field is written once, and there is no popcount or first_set.
 /// - An add, and or xnor reads a field, and its fields all have one width.
@@ -20,13 +22,19 @@ namespace innet::detail {
 /// - A shift moves some bits of a field to one of any width. A shift by 0 is a copy, and only that
 ///   may be of a constant.
 /// - A select tests a field of at most 32 bits, and copies.
+/// - What a table writes only for other tables to match is packed into whole containers.
 /// - No range key is wider than `range_bits`.
 inline Pipeline lower_to_stages(const Pipeline& pipeline, std::size_t range_bits) {
   // Step for step, with no whole operations: the switch runs the steps that the verifier proved.
   Graph graph = Lifter(pipeline, {}).run().value();
+  stages::count_signs(graph);
   stages::split_steps(graph);
+  stages::gather_signs(graph);
+  stages::join_small_tables(graph);
+  stages::pack_codes(graph);
   stages::separate_fields(graph);
   stages::match_widths(graph);
+  stages::fold_constants(graph);
   Pipeline lowered = passes::write_steps(std::move(graph));
   stages::expand_ranges(lowered, range_bits);
   return lowered;

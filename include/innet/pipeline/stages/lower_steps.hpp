@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -22,12 +23,18 @@ class Splitter {
   }
 
   /// Appends the instructions for `alu`. The last of them writes its target.
-  void replace(const Alu& alu) {
+  void replace(Alu alu) {
+    for (Operand* x : {&alu.a, &alu.b, &alu.c}) {
+      if (x->is_field && constants_.contains(x->value)) *x = constants_[x->value];
+    }
     const Field to{graph_.values[alu.target].name, width(alu.target)};
     const auto largest = graph_.largest(split(to, alu.op, alu.a, alu.b, alu.c));
     graph_.values[alu.target].largest = largest;
     for_each_id(
         graph_.ingress.back(), [](auto /*read*/) {}, [&](ValueId& id) { id = alu.target; });
+    const auto* last = std::get_if<Alu>(&graph_.ingress.back());
+    if (last != nullptr && last->op == Op::shift_right && !last->a.is_field)
+      constants_[alu.target] = last->a;
   }
 
  private:
@@ -39,6 +46,9 @@ class Splitter {
   Operand split(const Field& to, Op op, Operand a, Operand b, Operand c) {
     const bool unary = op >= Op::popcount;
     if (op == Op::select && !a.is_field) return copy(to, a.value != 0 ? b : c);
+    if (op == Op::select && width(a.value) == 1 && b == Operand::constant(1) &&
+        c == Operand::constant(0))
+      return copy(to, a);
     if (op != Op::select && !a.is_field && (unary || !b.is_field)) {
       return copy(to, Operand::constant(evaluate(op, a.value, b.value, 0)));
     }
@@ -139,6 +149,7 @@ class Splitter {
   Graph& graph_;
   Names table_names_;
   std::size_t entries_ = 0;
+  std::map<std::uint64_t, Operand> constants_;  ///< The values that are known to be one.
 };
 
 /// Splits the steps that are no one instruction, and folds those on constants.

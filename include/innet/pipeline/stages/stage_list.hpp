@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include <innet/pipeline/stages/stage_room.hpp>
+
+namespace innet::detail {
+
+/// As many stages as a program needs, and what lies in each.
+class StageList {
+ public:
+  struct Stage {
+    StageRoom room;
+    std::vector<Fit::Item> items{};
+  };
+
+  explicit StageList(const Profile& profile) : capacity_(stage_capacity(profile)) {}
+
+  bool fits_a_stage(const Demand& demand) const { return !StageRoom(capacity_).take(demand); }
+
+  /// Puts `item` in stage `at` if that has room for it. What no stage could hold overfills an empty
+  /// one.
+  bool try_place(std::size_t at, const Demand& demand, Fit::Item item) {
+    while (stages_.size() <= at) stages_.push_back({StageRoom(capacity_)});
+    Stage& stage = stages_[at];
+    StageRoom room = stage.room;
+    const auto lacks = room.take(demand);
+    if (lacks && !stage.items.empty()) {
+      ++amount(waits_, *lacks);
+      return false;
+    }
+    auto before = stage.room.used();
+    auto after = room.used();
+    if (lacks && !too_large_) {
+      const auto have = amount(capacity_, *lacks);
+      too_large_ = {*lacks, at, std::max(amount(after, *lacks), have + 1) - have, item.name};
+    }
+    item.tcam_blocks = amount(after, Resource::tcam) - amount(before, Resource::tcam);
+    item.sram_blocks = amount(after, Resource::sram) - amount(before, Resource::sram);
+    stage.room = std::move(room);
+    stage.items.push_back(std::move(item));
+    return true;
+  }
+
+  /// The first stage to try for what is ready at `at`. Looking no further back keeps the time
+  /// linear for a model of many times the switch's size.
+  std::size_t first_to_try(std::size_t at) const {
+    constexpr std::size_t window = 64;
+    return std::max(at, stages_.size() - std::min(stages_.size(), window));
+  }
+
+  const std::vector<Stage>& stages() const { return stages_; }
+  /// How often something passed a stage by for lack of each resource.
+  const StageAmounts& waits() const { return waits_; }
+  const std::optional<Fit::Shortfall>& too_large() const { return too_large_; }
+
+ private:
+  StageAmounts capacity_;
+  std::vector<Stage> stages_;
+  StageAmounts waits_{};
+  std::optional<Fit::Shortfall> too_large_;
+};
+
+}  // namespace innet::detail
