@@ -7,6 +7,7 @@ import io
 import json
 import re
 import resource
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -37,6 +38,8 @@ RESOURCES = ["stages", "tcam_blocks", "sram_blocks", "header_vector_bits"]
 Words = list[object]
 WHOLE: Words = ["--profile", "tofino1"]
 QUARTER: Words = [*WHOLE, "--share", 0.25]
+# The 9 stages of Henna's published program, and half of its 84 blocks of TCAM.
+HALF_OF_HENNA: Words = ["--profile", Path(__file__).with_name("half_of_henna.json")]
 FOREST: Words = ["--model", "forest"]
 CASCADE: Words = ["--model", "cascade", "--groups", TRAINING]
 # The name, the options of innet train (None for scikit-learn), and those of the tables.
@@ -46,6 +49,7 @@ LINES: list[tuple[str, Words | None, Words]] = [
     ("Cascade", CASCADE, WHOLE),
     ("Cascade, groups found", ["--model", "cascade"], WHOLE),
     ("Cascade of lone trees", [*CASCADE, "--trees", 1], WHOLE),
+    ("Cascade in half of Henna's TCAM", CASCADE, HALF_OF_HENNA),
     ("Best forest in a quarter", FOREST, QUARTER),
     ("Cascade in a quarter", CASCADE, QUARTER),
     ("Best forest with no budget", FOREST, ["--profile", "bmv2"]),
@@ -69,6 +73,15 @@ def search(model: Path, schema: Path, options: Words) -> tuple[str, str]:
     return f"{float(validation):.3f}", f"{seconds:.0f}"
 
 
+def compiled(mapped: Words, scratch: Path) -> str:
+    """What the program takes as the Tofino compiler places it."""
+    if shutil.which("p4c-barefoot") is None:
+        return "not compiled: p4c-barefoot is not on PATH"
+    innet("compile", *mapped, "--target", "p4-tna", "--run-compiler", "-o", scratch / "tna")
+    used = json.loads((scratch / "tna" / "report.json").read_text())["fit"]["compiled"]
+    return f"compiled: {used['stages']} stages, {used['tcam_blocks']} blocks of TCAM"
+
+
 def measure(options: Words | None, tables: Words, schema: Path, scratch: Path) -> list[str]:
     model = scratch / "model.json"
     validation = seconds = ""
@@ -81,6 +94,8 @@ def measure(options: Words | None, tables: Words, schema: Path, scratch: Path) -
     innet("compile", *mapped, "--target", "p4-v1model", "-o", scratch)
     report = json.loads((scratch / "report.json").read_text())
     used = report["fit"]["resources"]
+    if tables is HALF_OF_HENNA:
+        print(f"    {compiled(mapped, scratch)}", file=sys.stderr)
 
     truth = pd.read_csv(TEST)["device"]
     answers = pd.read_csv(io.StringIO(innet("predict", model, TEST, *mapped[1:]).stdout))["label"]

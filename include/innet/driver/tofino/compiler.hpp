@@ -93,14 +93,15 @@ class TofinoCompiler {
   }
 
   std::string excess() const {
-    const auto over = [&](std::size_t used, std::size_t each, std::string_view unit) {
-      const auto room = each * profile_.stages;
+    const auto over = [&](std::size_t used, std::size_t room, std::string_view unit) {
       return used > room ? concat("it takes ", used, unit, ", and ", profile_.name, " has ", room)
                          : "";
     };
-    for (const auto& text : {over(used_.stages, 1, " stages"),
-                             over(used_.tcam_blocks, profile_.tcam_blocks, " blocks of TCAM"),
-                             over(used_.sram_blocks, profile_.sram_blocks, " blocks of SRAM")}) {
+    const auto stages = profile_.stages;
+    const auto tcam = std::min(profile_.tcam_blocks * stages, profile_.total_tcam_blocks);
+    for (const auto& text :
+         {over(used_.stages, stages, " stages"), over(used_.tcam_blocks, tcam, " blocks of TCAM"),
+          over(used_.sram_blocks, profile_.sram_blocks * stages, " blocks of SRAM")}) {
       if (!text.empty()) return text;
     }
     return {};
