@@ -31,7 +31,6 @@ inline std::size_t add_header_reads(Frame& frame, const Schema& schema,
     const PacketField* const field = find_packet_field(feature.field);
     if (field == nullptr) continue;
     if (field->derived != Derived::state) fields.push_back(field);
-    if (const auto width = uncut_width(feature)) add_container(frame.ingress_containers, width);
     const auto chain = chain_of(field->part);
     if (feature.absent == Absent::missing && may_lack(schema, feature))
       tables.at(chain) = cases.at(chain) + 1;
@@ -56,9 +55,13 @@ inline void add_sign_tables(Frame& frame, const Pipeline& pipeline) {
   }
 }
 
-inline void add_guards(Frame& frame, const Schema& schema, bool from_headers) {
+inline void add_guards(Frame& frame, const Pipeline& pipeline, bool from_headers) {
   using enum Resource;
-  for (const GuardTable& table : guard_tables(schema, from_headers, frame.key_written)) {
+  const auto reads = count_reads(pipeline, pipeline.fields.size());
+  for (const GuardTable& table : guard_tables(pipeline.schema, from_headers, frame.key_written)) {
+    for (const auto& [feature, is_uncut, width] : table.keys) {
+      if (is_uncut || reads[feature] == 0) add_container(frame.ingress_containers, width);
+    }
     // A block has 11 nibbles, and a table needs one more than its keys, for the version.
     const auto blocks = round_up(2 * table.key_bytes + 1, 11) / 11;
     frame.before.push_back(frame_part("guard", table.stage,
@@ -88,7 +91,7 @@ inline Frame frame_of(const Pipeline& pipeline, const FrameOptions& options) {
       frame_part("features", 0, {{tables, branches}, {exact_key, 8}, {action_data, 16}}));
   add_sign_tables(frame, pipeline);
   add_state(frame, state);
-  add_guards(frame, schema, from_headers);
+  add_guards(frame, pipeline, from_headers);
 
   const std::size_t places = from_headers && !options.policy ? 2 : 1;  // A reply, and a MAC.
   frame.after.push_back(frame_part("result", 0, {{tables, places}, {exact_key, 2}}));

@@ -13,15 +13,11 @@ namespace innet::detail {
 
 /// For each feature, whether the program holds its key: if the model reads it, or a guard does.
 inline std::vector<bool> held_keys(const Pipeline& pipeline) {
-  std::vector<bool> held(pipeline.fields.size());
-  for (const Step* step : steps_of(pipeline)) {
-    for (const FieldId field : ids_read(*step)) held[field] = true;
-  }
-  for (const Output& output : pipeline.outputs) held[output.field] = true;
+  const auto reads = count_reads(pipeline, pipeline.fields.size());
   const auto& features = pipeline.schema.features;
-  held.resize(features.size());
+  std::vector<bool> held(features.size());
   for (FieldId f = 0; f < features.size(); ++f)
-    held[f] = held[f] || key_range(features[f]).size() <= features[f].type.last_key();
+    held[f] = reads[f] > 0 || key_range(features[f]).size() <= features[f].type.last_key();
   return held;
 }
 

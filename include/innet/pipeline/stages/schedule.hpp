@@ -80,7 +80,7 @@ inline Schedule schedule_in_lanes(const Pipeline& lowered, Work work, const Prof
       ready[f] = frame.key_written[f] + 1;
     SectionPlacer placer(lowered, work, links.at(section), schedule.stages, section == 1,
                          std::move(ready), lanes);
-    std::size_t answered = 0;
+    std::size_t answered = frame.first_after;
     for (const Output& output : lowered.outputs) {
       if (section != last_section) break;
       answered = std::max(answered, placer.ready(output.field));
