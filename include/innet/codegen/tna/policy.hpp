@@ -99,6 +99,10 @@ inline void declare_policy(Writer& out, const P4PolicyProgram& program, const Pi
   const bool sticks = program.model.keeps_flows;
   const PolicySizes sizes(program.labels, has_confidence, sticks);
   const auto label = layout.value(lowered.outputs.front().field).text();
+  // The compiler warns of an exact table that has more room than there are keys.
+  unsigned key_bits = 0;
+  for (const Output& output : lowered.outputs) key_bits += layout.value(output.field).width;
+  const auto answers = std::min(sizes.answers, std::size_t{1} << std::min(key_bits, 20U));
   const auto outcome_keys = [&] {
     if (sticks) out.line("meta.stuck: ternary @name(\"stuck\");");
     out.line("meta.is_unlabelled: ternary @name(\"is_unlabelled\");");
@@ -111,7 +115,7 @@ inline void declare_policy(Writer& out, const P4PolicyProgram& program, const Pi
             {"STICKS", sticks},
             {"LABEL", label},
             {"CONFIDENCE", layout.value(lowered.outputs.back().field).text()},
-            {"ANSWERS", sizes.answers},
+            {"ANSWERS", answers},
             {"ROWS", sizes.rows},
             {"SLOTS", slots},
             {"INDEX_BITS", index_bits(slots)},
