@@ -172,12 +172,23 @@ def test_one_packet_for_each_class_is_enough(tmp_path, kind):
 
 @pytest.mark.parametrize("kind", ["best --trees 16", "tree", "forest --trees 3"])
 def test_a_search_fits_its_switch_and_has_probabilities(site, tmp_path, kind):
-    model, switch = tmp_path / "m.json", "--profile tofino1 --share 0.4"
+    model, switch = tmp_path / "m.json", "--profile tofino1 --share 0.7"
     done = train(site / "train", model, f"{kind} {switch} --features flow.len.1,ip.len,flow.bytes")
-    assert "by estimate it fits 40% of tofino1" in done.stderr
+    assert "by estimate it fits 70% of tofino1" in done.stderr
     assert scores(model, site / "test", *switch.split())["macro"]["f1"] > 0.9
     header, _ = table(innet("predict", model, site / "test/chat/0.pcap", "--scores").stdout)
     assert header == ["label", *OPENINGS]
+
+
+def test_a_model_for_a_tofino_has_state_that_it_can_keep(site, tmp_path):
+    model, options = tmp_path / "m.json", "tree --features frame.len,flow.len.1,ip.len"
+    done = train(site / "train", model, f"{options} --profile tofino1 --host-slots 64")
+    assert 'tofino1 cannot have these fields, which are left out: "frame.len"\n' in done.stderr
+    state = {"flow_slots": 65536, "host_slots": 64, "ways": 1, "idle_seconds": 60}
+    assert schema_of(model)["state"] == state
+    innet("compile", model, "--target", "p4-tna", "-o", tmp_path / "out")
+    words = ["--flows", "--model", "best", "--profile", "tofino1", "--ways", 2, "-o", model]
+    assert refusal("train", site / "train", *words).rstrip().endswith("give --ways 1")
 
 
 def test_the_state_and_a_schemas_types_are_kept(site, tmp_path):

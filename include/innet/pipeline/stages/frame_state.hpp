@@ -71,7 +71,7 @@ inline void add_state(Frame& frame, const StateSchedule& state) {
     const auto slots = state.slots(scope);
     const auto name = [&](const char* part) { return concat(name_of(scope), " ", part); };
     add(name("hashes"), own.hash,
-        {{tables, 2}, {exact_key, scope == Scope::flow ? 96 : 48}, {action_data, 8}});
+        {{tables, 2}, {exact_key, scope == Scope::flow ? 80 : 48}, {action_data, 8}});
     add(name("place"), own.order());
     add(name("age"), own.touch(),
         {{sram, register_blocks(slots, StateSchedule::touch_bits)},

@@ -43,7 +43,7 @@ class BoostedSearch {
     const Schema& schema = data_.rows.schema();
     auto fields = fields_;
     std::erase_if(fields, [&](const Splittable& field) {
-      return !FieldChooser(schema, problem_.columns, {}, room).has_room({field});
+      return !room.holds_alone(schema.features[field.column], schema);
     });
     if (fields.empty()) fail("the switch has no room for any of these fields");
     for (std::size_t round = 0;; ++round) {

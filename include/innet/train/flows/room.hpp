@@ -47,6 +47,11 @@ class StateRoom {
     return state.stages() + 2 + after <= tofino_->stages;
   }
 
+  bool holds_alone(const Feature& feature, Schema schema) const {
+    schema.features = {feature};
+    return holds(schema);
+  }
+
  private:
   std::optional<Profile> tofino_;
 };

@@ -33,6 +33,16 @@ inline train::FlowResult flow_result(const Validated& chosen, const CaptureSplit
   return result;
 }
 
+inline void note_left_out(train::FlowResult& result, const Schema& schema, const Profile& profile) {
+  std::vector<std::string> names;
+  for (const Feature& feature : schema.features) {
+    if (!StateRoom(profile).holds_alone(feature, schema)) names.push_back(quote(feature.name));
+  }
+  if (names.empty()) return;
+  result.notes.push_back(
+      concat(profile.name, " cannot have these fields, which are left out: ", join(names, ", ")));
+}
+
 /// The best of the first `sizes` boosted models that fits, if any does.
 inline std::optional<Validated> boosted_that_fits(const BoostedSearch& search, std::size_t sizes,
                                                   const FitsSwitch& fits) {
@@ -88,6 +98,7 @@ INNET_API FlowResult best_for_flows(const FlowDataset& data, const FlowOptions& 
   }
 
   FlowResult result = flow_result(chosen.value(), splits, options);
+  if (profile && options.narrows) note_left_out(result, data.rows.schema(), *profile);
   if (profile) check_fits(result.fit.emplace(map_to_fit(result.model, *profile).fit));
   report(run, 1);
   return result;
