@@ -24,8 +24,8 @@ def alu_as_action(alu):
     cell, value, register, out = alu["cell"], alu["value"], alu["register"], alu["out"] or "unused"
     unpacked, packed = f"({cell}) word", f"({stored(cell)}) {value}"
     if cell == OWNER:
-        unpacked = "{ word[31:0], (int<32>) word[63:32] }"
-        packed = f"(bit<32>) {value}.latest ++ {value}.tag"
+        unpacked = "{ (int<32>) word[31:0], (int<32>) word[63:32] }"
+        packed = f"(bit<32>) {value}.latest ++ (bit<32>) {value}.tag"
     # One bit of four is set: the first comparison counts 1, and the second 2.
     one = f"({alu['result']}) 1"
     code = rf"{one} << (((\1) ? 8w1 : 8w0) + ((\2) ? 8w2 : 8w0));"
