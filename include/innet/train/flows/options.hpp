@@ -18,7 +18,7 @@ struct FlowOptions {
   bool narrows = true;    ///< If false, no type is narrowed, and boosting uses every feature.
 
   // The rest are for `best_for_flows`.
-  std::optional<Profile> profile{};  ///< What the model must fit.
+  std::optional<Profile> profile{};  ///< What the model must fit, with its state and a policy.
   bool boosts = true;                ///< If false, it is a tree or a forest, and needs a profile.
   /// By default 96 trees of 62 leaves for boosting, and 7 of 1,024 for a forest.
   std::optional<std::size_t> max_trees{}, max_leaves{};

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <vector>
 
 #include <innet/flow/plan.hpp>
-#include <innet/pipeline/stages/frame.hpp>
+#include <innet/pipeline/stages/frame_policy.hpp>
 #include <innet/pipeline/stages/placer.hpp>
 
 namespace innet::detail::training {
@@ -32,9 +33,9 @@ class StateRoom {
     const StateSchedule state(schema);
     if (state.empty()) return true;
 
-    Pipeline bare;
-    bare.schema = schema;
-    const Frame frame = frame_of(bare, {.policy = true});
+    Frame frame{.key_written = std::vector<std::size_t>(schema.features.size())};
+    add_state(frame, state);
+    add_policy(frame, Pipeline(), state, true);
     std::size_t after = 0;
     for (const auto& part : frame.after) after = std::max(after, part.stage + 1);
     const auto capacity = stage_capacity(*tofino_);

@@ -33,6 +33,14 @@ inline train::FlowResult flow_result(const Validated& chosen, const CaptureSplit
   return result;
 }
 
+/// It has room for any policy: one with thresholds and, if the model keeps flows, verdicts that
+/// stick.
+inline Fit fit_with_policy(const Model& model, const Profile& profile, bool first_that_fits) {
+  const FrameOptions frame{.policy = true, .sticks = StatePlan(model.schema()).flow_bits() > 0};
+  const FitOptions options{.first_that_fits = first_that_fits, .confidence = true, .frame = frame};
+  return map_to_fit(model, profile, options).fit;
+}
+
 inline void note_left_out(train::FlowResult& result, const Schema& schema, const Profile& profile) {
   std::vector<std::string> names;
   for (const Feature& feature : schema.features) {
@@ -73,8 +81,7 @@ INNET_API FlowResult best_for_flows(const FlowDataset& data, const FlowOptions& 
                    options.max_leaves.value_or(1024)};
   check_largest(most.trees, most.leaves);
   const auto fits = [&](const TreeEnsemble<double>& form) {
-    return !profile ||
-           map_to_fit(finished(form, options), *profile, {.first_that_fits = true}).fit.fits();
+    return !profile || fit_with_policy(finished(form, options), *profile, true).fits();
   };
 
   const double boosting = profile ? 0.5 : 1;  // The share of the progress bar before any forest.
@@ -99,7 +106,7 @@ INNET_API FlowResult best_for_flows(const FlowDataset& data, const FlowOptions& 
 
   FlowResult result = flow_result(chosen.value(), splits, options);
   if (profile && options.narrows) note_left_out(result, data.rows.schema(), *profile);
-  if (profile) check_fits(result.fit.emplace(map_to_fit(result.model, *profile).fit));
+  if (profile) check_fits(result.fit.emplace(fit_with_policy(result.model, *profile, false)));
   report(run, 1);
   return result;
 }
