@@ -4,6 +4,7 @@ import json
 import lzma
 import random
 import resource
+import shutil
 import struct
 import sys
 import tempfile
@@ -71,6 +72,24 @@ def measure(data: Path, options: str, model: Path, cut: Path) -> str:
     return " | ".join(f"{own['macro']['f1']:.3f}" for own in columns) + f" | {seconds:.0f}"
 
 
+def on_a_tofino(name: str, model: Path) -> str:
+    """What the model takes of a Tofino 1, with a policy that has every kind of action."""
+    actions = [{"drop": True, "stick": True, "controller": True}, {"limit": 1000, "dscp": 8}]
+    actions.append({"forward": 3, "mirror": 7})
+    classes = dict(zip(json.loads(model.read_text())["classes"], actions, strict=False))
+    policy, out = model.with_name("policy.json"), model.with_name(f"{name}-tna")
+    policy.write_text(json.dumps({"classes": classes, "unsure": "controller", "unsure_below": 0.5}))
+    flags = ["--run-compiler"] if shutil.which("p4c-barefoot") else []
+    innet("compile", model, "--target", "p4-tna", "--policy", policy, *flags, "-o", out)
+    report = json.loads((out / "report.json").read_text())
+    state, fit = report["state"], report["fit"]
+    compiled = fit.get("compiled", {})
+    cells = [name, state["flow_slots"], state["flows_that_fit"], state["host_slots"]]
+    for figure in ("stages", "tcam_blocks", "sram_blocks"):
+        cells.append(f"{compiled.get(figure, 'no compiler')} ({fit['resources'][figure]['used']})")
+    return f"| {' | '.join(map(str, cells))} |"
+
+
 def main() -> None:
     """Arguments, if any, are words that a line's data or model must hold, one or another."""
     require_shared()
@@ -78,16 +97,22 @@ def main() -> None:
         "| Data | Model | Packets | Flows | First packets | Joined late | Cut by a script |", end=""
     )
     print(" One slot | CPU, s |\n|---|---|--:|--:|--:|--:|--:|--:|--:|")
+    programs = []
     with tempfile.TemporaryDirectory() as scratch:
+        model = Path(scratch) / "m.json"
         for name in ("iot", "apps"):
             data = SHARED / "flows" / name
             cut = cut_copy(data / "test", Path(scratch) / name)
             for title, options in MODELS.items():
                 line = f"| {name} | {title} |"
                 if any(word.lower() in line.lower() for word in sys.argv[1:] or [""]):
-                    print(
-                        line, measure(data, options, Path(scratch) / "m.json", cut), "|", flush=True
-                    )
+                    print(line, measure(data, options, model, cut), "|", flush=True)
+                    if "tofino1" in options:
+                        programs.append(on_a_tofino(name, model))
+    if programs:
+        print("\nAs compiled with a policy, and in brackets by estimate:\n")
+        print("| Data | Flow slots | Flows that fit | Host slots | Stages | TCAM | SRAM |")
+        print("|---|--:|--:|--:|--:|--:|--:|", *programs, sep="\n")
 
 
 if __name__ == "__main__":

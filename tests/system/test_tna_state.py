@@ -5,7 +5,6 @@ need p4c-barefoot show that a Tofino has room for it.
 """
 
 import json
-import random
 import re
 import struct
 
@@ -60,10 +59,14 @@ def keys_on_bmv2(folder, schema, frames, times):
 
 
 def values_on_bmv2(folder, schema, packets):
-    """A signed feature's key has a bias."""
+    """A signed feature's key has a bias. A frame that is not IP goes first, and must get none."""
     types = [own["type"] for own in schema["features"]]
     biases = [2 ** (int(own[1:]) - 1) * (own[0] == "i") for own in types]
-    rows = keys_on_bmv2(folder, schema, [p.frame() for p in packets], [p.time for p in packets])
+    frames, times = [p.frame() for p in packets], [p.time for p in packets]
+    not_ip, *rows = keys_on_bmv2(
+        folder, schema, [ethernet(0x0806, bytes(46)), *frames], [0, *times]
+    )
+    assert not_ip == biases
     return [[key - bias for key, bias in zip(row, biases, strict=True)] for row in rows]
 
 
@@ -78,24 +81,30 @@ def as_on_a_switch(packets, idle_seconds):
         yield packet._replace(time=packet.time + shift)
 
 
-# The state, the time that the clock passes, and the types to draw from.
-SIZES = {
-    "narrow": (SMALL | {"idle_seconds": 20}, CLOCK, "u1 u2 u3 i5 u7 u8 u10 u16 u17"),
-    "wide": (SMALL | {"flow_slots": 65536, "idle_seconds": 100}, CLOCK // 2, "u32"),
+# The state, the time that the clock passes, and fields of each fold, input and kind of condition.
+CASES = {
+    "narrow": (
+        SMALL | {"idle_seconds": 20},
+        CLOCK,
+        "host.len.prev:u7 host.udp.len.max:u8 host.ttl.min:u7 flow.hosts.udp.len.max:u10 "
+        "flow.reverse:u1 flow.bytes:u12 flow.gap.2:i5 flow.duration:u10 flow.push.len.2:u10",
+    ),
+    "wide": (
+        SMALL | {"flow_slots": 65536, "idle_seconds": 100},
+        CLOCK // 2,
+        "flow.bytes:u32 flow.gap:u17 flow.duration:u16 flow.len.min:u16 flow.opener.packets:u8",
+    ),
 }
-WIDE_FIELDS = ["flow.bytes", "flow.gap", "flow.duration", "flow.len.min", "host.ttl.min"]
 
 
 @needs_switch
-@pytest.mark.parametrize("size", SIZES)
-def test_every_packet_has_the_hosts_fields(size, tmp_path):
+@pytest.mark.parametrize("case", CASES)
+def test_every_packet_has_the_hosts_fields(case, tmp_path):
     """With collisions, expiry and saturation, as the clock passes its end or its middle."""
-    state, passed, kinds = SIZES[size]
-    chance, names = random.Random(1), STATE_FIELDS if size == "narrow" else WIDE_FIELDS
-    features = [feature(name, chance.choice(kinds.split())) for name in names]
-    schema = {"features": [*features, feature("host.packets", "u2") | {"name": "again"}]}
+    state, passed, fields = CASES[case]
+    schema = {"features": [feature(*own.split(":")) for own in f"{fields} host.packets:u2".split()]}
     schema["state"] = state
-    sent = traffic(1, packets=700, start=passed - 40 * SECOND)
+    sent = traffic(1, packets=700, start=passed - 20 * SECOND)
     sent = list(as_on_a_switch(sent, state["idle_seconds"]))
     assert sent[0].time < passed < sent[-1].time
     (tmp_path / "sent.pcap").write_bytes(capture_of(sent))
@@ -106,35 +115,30 @@ def test_every_packet_has_the_hosts_fields(size, tmp_path):
 
 @needs_switch
 def test_the_clock_wraps_and_slots_are_freed_after_any_silence(tmp_path):
-    """Two flows share one slot. They come at its first use, just after the switch starts, as the
-    clock wraps and runs back over the wrap, and after silences of up to nearly all of it."""
+    """Two flows share one slot. They come just after the switch starts, after silences of up to
+    nearly all of the clock, and as it wraps and runs back over the wrap."""
     idle = 60 * SECOND // TICK * TICK
     sent, time = [], 5 * SECOND
     for silence in [CLOCK - 15 * SECOND - 2 * idle, *(CLOCK * n // 8 for n in range(1, 8)), 0]:
         steps = [(ONE, 0), (OTHER, TICK), (ONE, idle - TICK), (OTHER, idle), (OTHER, TICK)]
         sent += [packet._replace(time=(time := time + step)) for packet, step in steps]
         time += silence
+    # New hosts find unused slots free, whatever the clock says.
     wrap = (time // CLOCK + 1) * CLOCK
+    sent += [Sent(wrap + n * CLOCK // 16, bytes([10, 0, 0, n]), bytes(4)) for n in range(16)]
+    wrap += CLOCK
     times = [wrap - TICK, wrap, wrap - TICK, wrap + idle, wrap + 2 * idle + TICK]
     sent += [ONE._replace(time=time) for time in times]
-    names = ["flow.packets", "flow.gap"]
-    state = SMALL | {"flow_slots": 1}
+    names = ["flow.packets", "flow.gap", "host.packets"]
+    state = {"flow_slots": 1, "host_slots": 4096, "ways": 1}
     schema = {"features": [feature(name, "u16") for name in names], "state": state}
-    expected = [[row[name] for name in names] for row in ideal_fields(sent, slots=1, ways=1)]
-    assert [packets for packets, _ in expected[-5:]] == [1, 2, 3, 4, 1]
+    rows = zip(ideal_fields(sent, slots=1, ways=1), ideal_fields(sent), strict=True)
+    expected = [[own["flow.packets"], own["flow.gap"], free["host.packets"]] for own, free in rows]
+    assert [row[0] for row in expected[-5:]] == [1, 2, 3, 4, 1]
 
     # Here it differs from the host: after a silence of just the clock's length, a flow goes on.
     sent.append(ONE._replace(time=times[-1] + CLOCK + 7 * TICK))
-    assert values_on_bmv2(tmp_path, schema, sent) == [*expected, [2, 7]]
-
-
-@needs_switch
-def test_an_unused_slot_is_free_at_any_time_and_only_ip_changes_it(tmp_path):
-    schema = {"features": [feature("host.packets", "u16")], "state": SMALL | {"host_slots": 4096}}
-    sent = [Sent(n * CLOCK // 16, bytes([10, 0, 0, n]), bytes(4)) for n in range(17)]
-    frames = [frame for p in sent for frame in (p.frame(), ethernet(0x0806, bytes(46)), p.frame())]
-    times = [packet.time for packet in sent for _ in range(3)]
-    assert keys_on_bmv2(tmp_path, schema, frames, times) == [[1], [0], [2]] * len(sent)
+    assert values_on_bmv2(tmp_path, schema, sent) == [*expected, [2, 7, 2]]
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ class StateWriter {
     const auto run = [&](std::size_t stage, const std::string& action, std::string condition = "") {
       all.push_back({stage, "do_" + action, action, std::move(condition)});
     };
-    if (!state_.empty()) run(0, "read_clock");
+    if (!state_.empty()) run(StateSchedule::clock_stage, "read_clock");
     for (const Scope scope : state_.scopes()) {
       const auto stages = slot_stages(scope);
       const std::string own(detail::name_of(scope));

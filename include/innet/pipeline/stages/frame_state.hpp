@@ -65,7 +65,7 @@ inline void add_state(Frame& frame, const StateSchedule& state) {
          {action_data, 4}});
   };
 
-  if (!state.empty()) add("clock", 0);
+  if (!state.empty()) add("clock", StateSchedule::clock_stage);
   for (const Scope scope : state.scopes()) {
     const auto own = slot_stages(scope);
     const auto slots = state.slots(scope);

@@ -74,6 +74,7 @@ static_assert(std::none_of(state_fields.begin(), state_fields.end(),
 /// Where the TNA program keeps a schema's state. The emitter and the estimate both follow it.
 class StateSchedule {
  public:
+  static constexpr std::size_t clock_stage = 1;  ///< Stage 0 is short of tables.
   static constexpr unsigned touch_bits = 16;
   static constexpr unsigned owner_bits = 64;
   static constexpr std::size_t counter_blocks = 2;
