@@ -66,7 +66,7 @@ def values_on_bmv2(folder, schema, packets):
     not_ip, *rows = keys_on_bmv2(
         folder, schema, [ethernet(0x0806, bytes(46)), *frames], [0, *times]
     )
-    assert not_ip == biases
+    assert not any(not_ip)
     return [[key - bias for key, bias in zip(row, biases, strict=True)] for row in rows]
 
 

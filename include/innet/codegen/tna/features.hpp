@@ -40,10 +40,7 @@ class FeatureWriter {
     std::set<std::string> written;
     for (std::size_t c = 0; c < cases.size(); ++c) {
       for (const Copy& copy : copies_[c]) {
-        // A member of the bridge header can be alone only if it fills its container.
-        const auto& [field, width, first, bits] = copy.to;
-        if (field.starts_with("meta.") || (width >= 8 && std::has_single_bit(width)))
-          written.insert(field);
+        if (can_be_solitary(copy.to)) written.insert(copy.to.field);
       }
     }
     for (const auto& field : written) out_.line("@pa_solitary(\"ingress\", \"", field, "\")");

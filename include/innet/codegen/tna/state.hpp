@@ -45,6 +45,11 @@ class StateWriter {
       const auto place = concat("(\"ingress\", \"meta.", name_of(member), "\"");
       out_.line("@pa_solitary", place, ") @pa_container_size", place, ", ", member.container, ")");
     }
+    for (FieldId f = 0; f < schema_.features.size(); ++f) {
+      const Slice& key = layout_.value(f);
+      if (state_.find(schema_.features[f].field) != nullptr && can_be_solitary(key))
+        out_.line("@pa_solitary(\"ingress\", \"", key.field, "\")");
+    }
   }
 
   void declare_members() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +13,12 @@ namespace innet::detail::tna {
 
 /// The metadata that has a header field which the state reads, or a state field's value.
 inline std::string state_member(std::string_view field) { return "meta." + identifier_part(field); }
+
+/// A member of the bridge header can be alone in a container only if it fills that.
+inline bool can_be_solitary(const Slice& own) {
+  return own.field.starts_with("meta.") ||
+         (own.field_width >= 8 && std::has_single_bit(own.field_width));
+}
 
 /// A register of one slot has an index too.
 inline unsigned index_bits(std::size_t slots) {

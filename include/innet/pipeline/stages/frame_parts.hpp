@@ -25,6 +25,7 @@ struct Frame {
     std::string name;
     std::size_t stage;
     StageAmounts needs{1};
+    bool is_fixed = false;  ///< Whether the program does not fit, if that stage lacks room for it.
   };
 
   /// In ingress, each in exactly its stage.

@@ -49,9 +49,7 @@ inline void add_state(Frame& frame, const StateSchedule& state) {
   using enum Resource;
   const auto add = [&](std::string name, std::size_t stage,
                        std::initializer_list<std::pair<Resource, std::size_t>> amounts = {}) {
-    Frame::Part& part = frame.before.emplace_back(Frame::Part{std::move(name), stage});
-    for (const auto& [resource, amount] : amounts)
-      part.needs.at(static_cast<std::size_t>(resource)) = amount;
+    frame.before.emplace_back(frame_part(std::move(name), stage, amounts)).is_fixed = true;
   };
   // An ALU's operands have fixed places in a group of 16 bytes of the exact key input.
   constexpr std::size_t alu_bytes = 16;
@@ -85,16 +83,16 @@ inline void add_state(Frame& frame, const StateSchedule& state) {
   for (const StateCell& cell : state.cells()) {
     const std::string name(cell.field.name);
     add_matched(name, cell.stage, register_blocks(state.slots(cell.field.scope), cell.cell_bits()));
+    // A gap lies across the halves of its ALU's word, and so can go only to a whole word.
+    if (cell.is_gap()) frame.ingress_containers[2] += cell.keys.size() + cell.cut_keys.size();
     for (const auto f : cell.keys) frame.key_written.at(f) = cell.stage;
     for (const auto f : cell.cut_keys) {
       add(name + " saturation", cell.stage + 1, {{exact_key, 4}});
       frame.key_written.at(f) = cell.stage + 1;
     }
   }
-  for (const StateMember& member : members_of(state)) {
-    const auto bits = std::max(member.width, member.container);
-    ++frame.ingress_containers.at(bits > 16 ? 2 : bits > 8 ? 1 : 0);
-  }
+  for (const StateMember& member : members_of(state))
+    add_container(frame.ingress_containers, std::max(member.width, member.container));
 }
 
 }  // namespace innet::detail

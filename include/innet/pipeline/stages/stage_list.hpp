@@ -21,13 +21,13 @@ class StageList {
   bool fits_a_stage(const Demand& demand) const { return !StageRoom(capacity_).take(demand); }
 
   /// Puts `item` in stage `at` if that has room for it. What no stage could hold overfills an empty
-  /// one.
-  bool try_place(std::size_t at, const Demand& demand, Fit::Item item) {
+  /// one, and with `must` it overfills any.
+  bool try_place(std::size_t at, const Demand& demand, Fit::Item item, bool must = false) {
     while (stages_.size() <= at) stages_.push_back({StageRoom(capacity_)});
     Stage& stage = stages_[at];
     StageRoom room = stage.room;
     const auto lacks = room.take(demand);
-    if (lacks && !stage.items.empty()) {
+    if (lacks && !must && !stage.items.empty()) {
       ++amount(waits_, *lacks);
       return false;
     }

@@ -7,7 +7,7 @@
 
 #include <innet/flow/plan.hpp>
 #include <innet/pipeline/stages/frame_policy.hpp>
-#include <innet/pipeline/stages/placer.hpp>
+#include <innet/pipeline/stages/stage_room.hpp>
 
 namespace innet::detail::training {
 
