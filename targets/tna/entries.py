@@ -48,36 +48,38 @@ class Table:
         info = self.info()
         self.keys = [(key["name"], key["type"].lower()) for key in info["key_fields"]]
         self.has_priority = ("$MATCH_PRIORITY", "exact") in self.keys
-        self.parameters = [
-            field["name"]
+        parameters = [
+            field
             for action, fields in info["data_fields"].items()
             for field in fields
             if action.split(".")[-1] == "set_" + name and not field["name"].startswith("$")
         ]
+        self.parameters = [field["name"] for field in parameters]
+        self.widths = [x["size"] for x in info["key_fields"] + parameters if x["name"][0] != "$"]
 
     def info(self) -> dict:
         return self.node.info(return_info=True, print_info=False)
 
-    def call(self, method: str, keys: list, row: list) -> None:
-        """Arguments go by position, since their names differ between versions of bfrt."""
+    def call(self, verb: str, row: list, has_keys: bool = True) -> object:
+        """A function that makes one write. Its arguments go by position, and not by name."""
+        method = getattr(self.node, verb + "_with_set_" + self.name)
         if len(self.keys) <= 122:
-            getattr(self.node, method)(*row)
-            return
+            return lambda: method(*row)
         # With more keys than that, bfrt takes two dictionaries.
         numbers = iter(row)
         key_dict = {
             name.encode(): next(numbers) if kind == "exact" else [next(numbers), next(numbers)]
-            for name, kind in keys
+            for name, kind in (self.keys if has_keys else [])
         }
-        getattr(self.node, method)(key_dict, dict(zip(map(str.encode, self.parameters), numbers)))
+        return lambda: method(key_dict, dict(zip(map(str.encode, self.parameters), numbers)))
 
-    def write(self, method: str, rows: list, growth: int) -> None:
-        """Calls a method for each row, in one batch, and returns once the chip has them all."""
-        wanted = self.info()["usage"] + growth * len(rows)
+    def write(self, calls: list, growth: int) -> None:
+        """Makes writes that each add `growth` entries, and returns once the chip has them all."""
+        wanted = self.info()["usage"] + growth * len(calls)
         self.device.batch_begin()
         try:
-            for row in rows:
-                self.call(method, self.keys, row)
+            for call in calls:
+                call()
         finally:
             self.device.batch_end()
         self.device.complete_operations()
@@ -91,17 +93,24 @@ class Table:
             list(entry[:-1]) + [priority] * self.has_priority + actions[entry[-1]]
             for priority, entry in enumerate(entries)
         ]
-        self.write("add_with_set_" + self.name, rows, 1)
+        self.write([self.call("add", row) for row in rows], 1)
 
     def modify(self, rows: list) -> None:
-        self.write("mod_with_set_" + self.name, rows, 0)
+        self.write([self.call("mod", row) for row in rows], 0)
+
+    def set_default(self, parameters: list) -> None:
+        self.call("set_default", parameters, has_keys=False)()
+        self.device.complete_operations()
 
 
-def expect(name: str, kinds: list, parameters: int) -> None:
-    """Stops the script, before it writes anything, if the switch runs another program."""
+def expect(name: str, kinds: list, widths: list) -> None:
+    """Stops the script, before it writes anything, if the switch runs another program.
+
+    `widths` are those of the keys, and then of the parameters.
+    """
     table = Table(name)
     own = [kind for key, kind in table.keys if key != "$MATCH_PRIORITY"]
-    if own != kinds or len(table.parameters) != parameters:
+    if own != kinds or table.widths != widths:
         raise RuntimeError("the switch's table %s is not that of this script's program" % name)
 
 

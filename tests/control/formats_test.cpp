@@ -64,7 +64,8 @@ void check_serves(const SwitchTables& tables, const Model& model) {
 }
 
 TEST_CASE("a deployment of version 1 still means what it did, and takes a new model") {
-  auto [program, tables, classes, name, policy] = deployment_in(stored("deployment-v1.json"));
+  auto [program, tables, classes, name, policy, tofino] =
+      deployment_in(stored("deployment-v1.json"));
   const Model old = load_model(support::source_path("tests/control/files/old.json"));
   CHECK(classes == old.classes());
   check_serves(tables, old);
@@ -99,7 +100,7 @@ TEST_CASE("a bad deployment is refused with its cause") {
   const auto text = stored("deployment-v1.json");
   const std::string entry = R"([536870912,"2 1 0 0","0 0 0 0 0"])";
   for (const auto& [from, to, cause] : std::vector<std::array<std::string, 3>>{
-           {R"("version":1)", R"("version":2,"more":0)", "has version 2"},
+           {R"("version":1)", R"("version":3,"more":0)", "has version 3"},
            {R"("name":"innet")", R"("name":"a\nb")", "name must be of a-z"},
            {R"("trees":3)", R"("trees":4)", "has 6 elements, but the program has 7"},
            {R"("trees":3)", R"("trees":50000)", "has 6 elements, too few for 50000 trees"},

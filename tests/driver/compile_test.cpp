@@ -33,7 +33,7 @@ TEST_CASE("compile gives the files, the verdict and the report of a model in mem
   CompileOptions options{.target = "p4-tna"};
   options.score = [](const Mapped& mapped) { return score(mapped, traffic_rows(), "xgboost"); };
   const Compiled compiled = compile(traffic_model(), options);
-  CHECK(names_in(compiled) == "entries.py main.p4 report.html report.json ");
+  CHECK(names_in(compiled) == "entries.py main.p4 model.p4 report.html report.json ");
   CHECK(compiled.verdict.value().equivalent());
   CHECK(compiled.report.fit.value().profile == "tofino1");
   CHECK(compiled.report.confusion.value().metrics().accuracy == 1);

@@ -72,6 +72,7 @@ class Table:
         self.chosen = {}  # The name of each entry's action.
         self.default = None  # The parameters, if they are not the program's.
         self.node = SimpleNamespace(info=self.info, clear=self.clear)
+        self.node.dump, self.node.get_default = self.dump, self.get_default
         for method, function, own_keys, parameters in [
             *(
                 (f"{verb}_with_{action}", partial(self.write, function, action), keys, parameters)
@@ -79,7 +80,6 @@ class Table:
                 for verb, function in (("add", self.add), ("mod", self.modify))
             ),
             (f"set_default_with_{self.action}", self.set_default, [], self.parameters),
-            ("delete", self.delete, keys, []),
         ]:
             setattr(self.node, method, self._method(function, own_keys, parameters))
 
@@ -130,15 +130,37 @@ class Table:
         self.entries[matches] = data
 
     def modify(self, matches, data):
-        self.delete(matches, [])
+        self.delete(matches)
         self.entries[matches] = data
 
-    def delete(self, matches, _):
+    def delete(self, matches):
         if self.entries.pop(matches, None) is None:
             raise BfRtTableError(f"no such entry in table {self.name}. [Object not found]")
 
     def set_default(self, _, data):
         self.default = data
+
+    def get_default(self, *, print_ent):
+        """The only table whose default a script reads starts with 0."""
+        assert not print_ent
+        values = self.default or [0] * len(self.parameters)
+        names = (parameter["name"].encode() for parameter in self.parameters)
+        return SimpleNamespace(data=dict(zip(names, values, strict=True)))
+
+    def dump(self, *, return_ents):
+        """As in bfrt, an empty table gives None."""
+        assert return_ents
+
+        def entry(matches):
+            def remove():
+                self.delete(matches)
+                self.bfrt.after_write()
+
+            pairs = zip(self.keys, matches, strict=True)
+            key = {own["name"].encode(): x if len(x) > 1 else x[0] for own, x in pairs}
+            return SimpleNamespace(key=key, remove=remove)
+
+        return [*map(entry, self.entries)] or None
 
     def clear(self):
         self.bfrt.batch_begin()  # So it fails inside a batch.

@@ -80,7 +80,8 @@ def main(answers):
         with wire() as port:
             commands = Path("commands.txt").read_text()
             said = control("set_queue_depth 1000000\n" + commands)
-            assert said.count("has been added") == commands.count("\n"), said[-2000:]
+            done = said.count("has been added") + said.count("Setting default action")
+            assert done == commands.count("\n") and "Error" not in said, said[-2000:]
             port.write(Path("packets").read_bytes())
         deadline = time.monotonic() + 60
         while sum(map(len, outputs(Path()))) < answers and time.monotonic() < deadline:

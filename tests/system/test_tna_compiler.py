@@ -132,15 +132,20 @@ def test_what_has_no_compiler_is_refused(tmp_path):
     assert "a time limit above 0" in cause("--target", "p4-tna", "--compiler-seconds", 0)
 
 
+def place(folder):
+    """Compiles main.p4, leaving bf-rt.json. Returns the stages of the compiler's own report."""
+    command = ["p4c-barefoot", "--target", "tofino", "--arch", "tna", "-I", find_includes()]
+    command += ["-g", "-o", "bf", "--bf-rt-schema", "bf-rt.json", "main.p4"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True, timeout=900)
+    log = json.loads((folder / "bf" / "pipe" / "logs" / "resources.json").read_text())
+    return log["resources"]["mau"]["mau_stages"]
+
+
 @needs_compiler
 def test_the_figures_are_those_of_the_compilers_own_report_and_the_entries_load(tmp_path):
     innet("compile", *XGBOOST, "--target", "p4-tna", "--run-compiler", "-o", tmp_path)
     report = json.loads((tmp_path / "report.json").read_text())
-    command = ["p4c-barefoot", "--target", "tofino", "--arch", "tna", "-I", find_includes()]
-    command += ["-g", "-o", "bf", "--bf-rt-schema", "bf-rt.json", "main.p4"]
-    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, timeout=900)
-    log = json.loads((tmp_path / "bf" / "pipe" / "logs" / "resources.json").read_text())
-    stages = log["resources"]["mau"]["mau_stages"]
+    stages = place(tmp_path)
     assert report["fit"]["compiled"] == {
         "stages": len(stages),
         "tcam_blocks": sum(len(stage["tcams"]["tcams"]) for stage in stages),

@@ -50,6 +50,7 @@ def test_another_program_is_refused_before_anything_is_written(compiled):
     for change, cause in [
         (lambda table: table["preamble"].update(name="Ingress.other"), "no program .* has a table"),
         (lambda table: table["matchFields"].pop(), "is not that of this script's program"),
+        (lambda table: table["matchFields"][0].update(bitwidth=40), "is not that of"),
     ]:
         description = json.loads(p4info)
         change([x for x in description["tables"] if "innet_tree" in x["preamble"]["name"]][-1])
@@ -72,3 +73,24 @@ def test_a_write_that_fails_stops_the_script_and_ends_its_batch(compiled):
     setattr(table.node, f"add_with_{table.action}", lambda *_: print("ERROR"))
     with pytest.raises(RuntimeError, match="holds 0 of its"):
         bfrt.run(script)
+
+
+def test_a_table_that_fills_its_tcam_leaves_the_driver_its_rows(tmp_path):
+    count = 511
+    lines = [
+        f"@10.{i >> 8}.{i & 255}.0/24 0.0.0.0/0 0 : 65535 0 : 65535 0x00/0x00" for i in range(count)
+    ]
+    (tmp_path / "acl.rules").write_text("\n".join(lines))
+    innet(
+        "compile",
+        tmp_path / "acl.rules",
+        "--match",
+        "ternary",
+        "--target",
+        "p4-tna",
+        "-o",
+        tmp_path,
+    )
+    bfrt = type_check(tmp_path)
+    bfrt.run(tmp_path / "entries.py")
+    assert bfrt.entry_count() == count

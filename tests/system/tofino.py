@@ -35,7 +35,7 @@ def why_no_p4test():
 def type_check(folder, chip=1):
     """Has p4test check main.p4 for Tofino 1 or 2. Returns a `bfrt` with its tables, empty."""
     command = ["p4test", "-I", find_includes(), f"-D__TARGET_TOFINO__={chip}", "main.p4"]
-    command += ["--p4runtime-files", "p4info.json"]
+    command += ["--p4runtime-files", "p4info.json", "--Wdisable=removed"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stdout + done.stderr) == (0, ""), done.stderr[:4000]
     return Bfrt(json.loads((folder / "p4info.json").read_text()))
@@ -43,8 +43,12 @@ def type_check(folder, chip=1):
 
 def commands_for(tables):
     """The entries that a `bfrt` holds, for simple_switch_CLI. In both, the lowest number wins."""
-    separators = {"EXACT": "", "TERNARY": "&&&", "RANGE": "->"}
+    separators = {"EXACT": "", "TERNARY": "&&&", "RANGE": "->", "LPM": "/"}
     for name, table in tables.items():
+        if table.default is not None:
+            yield (
+                " ".join(["table_set_default", name, table.action, *map(str, table.default)]) + "\n"
+            )
         for matches, data in table.entries.items():
             words = [
                 separators[key["matchType"]].join(map(str, xs))
@@ -89,6 +93,7 @@ class Fate:
 def deparser_macros(deparser):
     """v1model's deparser can only emit, so TNA's is taken out and given to it in parts."""
     text = " ".join(re.sub(r"//.*", "", deparser).replace("hdr.", "hdr.own.").split())
+    text = text.replace("emit(hdr)", "emit(hdr.own)")
     text = re.sub(r"\bmeta\.", "all.ingress.", text)
     sums = re.findall(r"(\S+)\.checksum = \w+\.update\(([^)]*)", text)
     update = "update_checksum({0}.isValid(), {1}, {0}.checksum, HashAlgorithm.csum16);"

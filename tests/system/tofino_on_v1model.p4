@@ -115,9 +115,7 @@ control Pass(inout all_headers_t hdr, inout all_t all, inout standard_metadata_t
 
 control Update(inout all_headers_t hdr, inout all_t all) {
     apply {
-#ifdef INGRESS
         CHECKSUMS
-#endif
     }
 }
 

@@ -95,7 +95,7 @@ inline void add_compile(CLI::App& app) {
               "Leave room for later tree models: auto, or any of trees=N,leaves=N,classes=N,"
               "intervals=N,code-bits=N,score-bits=N,scores=MIN:MAX")
       ->excludes("--nested-ifs", "--max-combinations", "--max-entries", "--action-bits",
-                 "--slice-bits", "--profile", "--share");
+                 "--slice-bits");
   static bool runs_compiler = false;
   static CompilerOptions compiler;
   command.flag("--run-compiler", runs_compiler,
@@ -241,6 +241,7 @@ inline void add_diff(CLI::App& app) {
   const Command command(app, "diff", "Verify a new model, and plan the writes that install it");
   command.examples(
       "  innet diff v1 new.json\n"
+      "  innet diff v1 new.json -o v2    # For a Tofino\n"
       "  innet diff v1 new.json --p4info v1/main.txtpb -o v2\n"
       "  simple_switch_CLI < v1/dump.txt > held.txt && innet diff v1 new.json --dump "
       "held.txt -o v2");

@@ -31,13 +31,23 @@ struct TnaOptions {
 INNET_API void emit_tna(std::ostream& out, const Pipeline& pipeline,
                         const TnaOptions& options = {});
 
-/// A script for bfrt_python that fills the tables of that program, given the same options.
+/// The model alone, as a control for a program of your own. It takes no policy. See
+/// docs/reference/tna-control.md.
+INNET_API void emit_tna_control(std::ostream& out, const Pipeline& pipeline,
+                                const TnaOptions& options = {});
+
+/// A script for bfrt_python that fills the tables of either, given the same options.
 INNET_API void emit_bfrt_entries(std::ostream& out, const Pipeline& pipeline,
                                  const TnaOptions& options = {});
 
 /// A script for bfrt_python that replaces the policy of a running program, or gives it its first.
 INNET_API void emit_bfrt_policy(std::ostream& out, const P4PolicyProgram& program,
                                 const Policy& policy);
+
+/// A script for bfrt_python that gives a running program these entries, while each packet sees one
+/// whole model. The pipeline is what `control::versioned` made of one with the program's headroom.
+INNET_API void emit_bfrt_update(std::ostream& out, const Pipeline& pipeline,
+                                const TnaOptions& options = {});
 
 }  // namespace innet
 

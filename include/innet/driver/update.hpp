@@ -49,7 +49,8 @@ struct UpdateStep {
   std::vector<control::Write> writes;
 };
 
-/// It has files only if `p4info` or `dump` was given.
+/// For v1model, it has files only if `p4info` or `dump` was given. For TNA, it has a script among
+/// its files, and no steps.
 struct Update : Product {
   Deployment deployment;  ///< What the switch holds after the steps.
   std::vector<UpdateStep> steps{};

@@ -10,17 +10,26 @@
 #include <innet/control/versioned.hpp>
 #include <innet/core/api.hpp>
 #include <innet/mapping/headroom/tree_program.hpp>
+#include <innet/pipeline/profile.hpp>
 #include <innet/policy/policy.hpp>
 
 namespace innet {
 
 /// All that a later update needs to know of a switch. docs/reference/updates.md defines its file.
 struct Deployment {
+  /// What a program for TNA has besides.
+  struct Tofino {
+    Profile profile;
+    std::uint32_t checksum = 0;  ///< Of its tables and steps, as they were laid out for the stages.
+  };
+
   TreeProgram program;
   control::SwitchTables tables;      ///< Of the versioned program.
   std::vector<std::string> classes;  ///< Of the model that serves.
   std::string name = "innet";        ///< As in P4Options.
   std::optional<Policy> policy{};    ///< The one that the program was compiled with.
+  /// If it is set, `tables` has no entries: an update reads what it needs from the switch.
+  std::optional<Tofino> tofino{};
 };
 
 /// Writes deployment.json. Handles are left out, since they are one switch's own. Throws Error if

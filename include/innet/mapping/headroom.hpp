@@ -15,10 +15,11 @@ namespace innet {
 INNET_API Pipeline map_into(const TreeProgram& program, const Model& model);
 
 /// A program for tree models like `model`, with the room that is asked for. The rest is chosen from
-/// what `model` needs. `match` and `epsilon` are as in EncodeOptions.
+/// what `model` needs. `match` and `epsilon` are as in EncodeOptions. `spare`, from 0 to 1, is
+/// how much to take of the room that it would add for leaves, intervals and code bits.
 INNET_API TreeProgram reserve_program(const Model& model, Headroom room = {},
                                       MatchKind match = MatchKind::range,
-                                      std::optional<double> epsilon = {});
+                                      std::optional<double> epsilon = {}, double spare = 1);
 
 }  // namespace innet
 

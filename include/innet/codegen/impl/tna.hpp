@@ -3,8 +3,10 @@
 #include <sstream>
 
 #include <innet/codegen/tna.hpp>
+#include <innet/codegen/tna/embedded.hpp>
 #include <innet/codegen/tna/entries.hpp>
 #include <innet/codegen/tna/program.hpp>
+#include <innet/control/versioned.hpp>
 
 namespace innet {
 
@@ -22,11 +24,22 @@ INNET_API void emit_tna(std::ostream& out, const Pipeline& pipeline, const TnaOp
   detail::finish_output(out);
 }
 
+INNET_API void emit_tna_control(std::ostream& out, const Pipeline& pipeline,
+                                const TnaOptions& options) {
+  if (options.policy) detail::fail("the control for TNA follows no policy");
+  const Pipeline lowered = detail::tna::lowered(pipeline, options);
+  detail::Writer writer(out);
+  detail::tna::write_embedded(writer, lowered, options.name, options.profile);
+  detail::finish_output(out);
+}
+
 INNET_API void emit_bfrt_entries(std::ostream& out, const Pipeline& pipeline,
                                  const TnaOptions& options) {
   const auto program = detail::tna::policy_program(pipeline, options);
   detail::Writer writer(out);
   detail::tna::write_entries(writer, detail::tna::lowered(pipeline, options), options.name);
+  if (detail::updates::is_versioned(pipeline))
+    detail::tna::write_first_version(writer, options.name);
   if (program) detail::tna::write_policy(writer, *program, options.policy.value());
   detail::finish_output(out);
 }
@@ -38,6 +51,16 @@ INNET_API void emit_bfrt_policy(std::ostream& out, const P4PolicyProgram& progra
   detail::Writer writer(call);
   detail::tna::write_policy(writer, program, policy);
   out << detail::generated::tna_entries_py << call.str();
+  detail::finish_output(out);
+}
+
+INNET_API void emit_bfrt_update(std::ostream& out, const Pipeline& pipeline,
+                                const TnaOptions& options) {
+  const Pipeline lowered = detail::tna::lowered(pipeline, options);
+  if (!detail::updates::is_versioned(pipeline))
+    detail::fail("a hitless update needs a versioned pipeline");
+  detail::Writer writer(out);
+  detail::tna::write_update(writer, lowered, options.name);
   detail::finish_output(out);
 }
 

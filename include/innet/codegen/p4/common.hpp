@@ -75,8 +75,8 @@ inline std::string comment_on(const Feature& feature) {
 }
 
 /// The members of a struct or header that holds the result, and what they mean. A reply has no
-/// confidence, so that is not among them.
-inline void write_result_members(Writer& out, const Pipeline& pipeline) {
+/// confidence, so that is not among them. With `is_narrow`, each is only as wide as its field.
+inline void write_result_members(Writer& out, const Pipeline& pipeline, bool is_narrow = false) {
   for (std::size_t k = 0; k < pipeline.classes.size(); ++k) {
     const auto& name = pipeline.classes[k];
     if (name != concat(k)) out.line("// ", k, ": ", quote(name));
@@ -88,7 +88,8 @@ inline void write_result_members(Writer& out, const Pipeline& pipeline) {
       out.line("// The value is ", link_names[static_cast<std::size_t>(pipeline.link)], "(", offset,
                " + ", scale, " * ", member, ").");
     }
-    out.line(bits(result_width(pipeline)), " ", member, ";");
+    const auto own = pipeline.fields[pipeline.outputs[i].field].width;
+    out.line(bits(is_narrow ? own : result_width(pipeline)), " ", member, ";");
   }
 }
 
@@ -132,6 +133,8 @@ inline void write_table(Writer& out, const Pipeline& pipeline, const Table& tabl
     }
     out.close();
     out.line("size = ", table_size(table), ";");
+  } else if (style.names_keys) {
+    out.line("size = 1;");  // The Tofino compiler warns of a table with none.
   }
   out.line("actions = { set_", name, "; }");
   out.list(concat("default_action = set_", name, "("), defaults, ");");

@@ -9,18 +9,24 @@
 /// Scripts for bfrt_python: targets/tna/entries.py, and then calls of its functions.
 namespace innet::detail::tna {
 
-/// The script's functions, and a check that the switch has each table of the pipeline.
-inline void begin_script(Writer& out, const Pipeline& lowered, const std::string& name) {
+/// The script's functions with `more`, and a check that the switch has each table of the pipeline.
+inline void begin_script(Writer& out, const Pipeline& lowered, const std::string& name,
+                         std::string_view more = "") {
   out.raw(generated::tna_entries_py);
+  if (!more.empty()) out.raw(concat("\n\n", more));
   out.line();
   out.line();
   for (const Table* table : tables_of(lowered)) {
     if (table->keys.empty()) continue;
     std::vector<std::string> kinds;
-    kinds.reserve(table->keys.size());
-    for (const Key& key : table->keys) kinds.push_back(concat('"', p4::kind_name(key.kind), '"'));
+    std::vector<unsigned> widths;
+    for (const auto& [field, kind] : table->keys) {
+      kinds.push_back(concat('"', p4::kind_name(kind), '"'));
+      widths.push_back(lowered.fields[field].width);
+    }
+    for (const FieldId field : table->outputs) widths.push_back(lowered.fields[field].width);
     out.list(concat("expect(\"", name, "_", table->name, "\", ["), kinds,
-             concat("], ", table->outputs.size(), ")"));
+             concat("], [", join(widths, ", "), "])"));
   }
 }
 
@@ -48,6 +54,29 @@ inline void write_entries(Writer& out, const Pipeline& lowered, const std::strin
   for (const Table* table : tables_of(lowered)) {
     if (!table->keys.empty()) write_table_call(out, "load", lowered, *table, name);
   }
+}
+
+/// The table that `control::versioned` adds.
+inline std::string version_table(const std::string& name) {
+  return concat('"', name, "_version\"");
+}
+
+/// Follows `write_entries` for a versioned pipeline, since an update may have left the other one.
+inline void write_first_version(Writer& out, const std::string& name) {
+  out.line();
+  out.line("Table(", version_table(name), ").set_default([0])");
+}
+
+inline void write_update(Writer& out, const Pipeline& lowered, const std::string& name) {
+  begin_script(out, lowered, name, generated::tna_update_py);
+  out.line();
+  out.line("update = Update(", version_table(name), ")");
+  for (const Table* table : tables_of(lowered)) {
+    if (table->capacity > 0 && !table->keys.empty())
+      write_table_call(out, "update.install", lowered, *table, name);
+  }
+  out.line();
+  out.line("update.finish()");
 }
 
 }  // namespace innet::detail::tna

@@ -33,7 +33,14 @@ class Layout {
  public:
   enum class Home { ingress, bridge, egress };
 
-  explicit Layout(const Schedule& schedule) : schedule_(schedule) {}
+  /// The names of the struct and the header that hold the variables.
+  struct Holders {
+    std::string_view metadata;
+    std::string_view bridge;
+  };
+
+  explicit Layout(const Schedule& schedule, Holders holders = {"meta", "hdr.bridge"})
+      : schedule_(schedule), holders_(holders) {}
 
   /// The bits that hold a value. For the result of a less, that is the sign bit.
   Slice value(std::uint64_t field) const {
@@ -49,14 +56,14 @@ class Layout {
   }
 
   /// As the members of a struct or of the bridge header.
-  void declare(Writer& out, Home home) const {
+  void declare(Writer& out, Home home, bool with_pragmas = true) const {
     for (const stages::Variable& variable : schedule_.storage.variables) {
       if (home_of(variable) != home) continue;
       const auto width = variable.width;
       const auto padded = width > 16 ? round_up(width, 8) : container_bits(width);
       if (home == Home::bridge && padded > width)
         out.line("@padding ", p4::bits(padded - width), " padding_", variable.name, ";");
-      write_pragmas(out, variable);
+      if (with_pragmas) write_pragmas(out, variable);
       out.line(p4::bits(width), " v_", variable.name, ";");
     }
   }
@@ -68,35 +75,47 @@ class Layout {
     }
   }
 
+  std::string path_of(const stages::Variable& variable) const {
+    const bool in_header = home_of(variable) == Home::bridge;
+    return concat(in_header ? holders_.bridge : holders_.metadata, ".v_", variable.name);
+  }
+
+  /// These hold the compiler to the containers that the estimate counted. Left alone, it packs
+  /// variables that different tables write into one, and those tables then need a stage each.
+  /// `place` is their first two arguments.
+  static std::vector<std::string> pragmas_for(const stages::Variable& variable, std::size_t section,
+                                              const std::string& place) {
+    const auto& use = variable.uses.at(section);
+    if (!use) return {};
+    std::vector<std::string> pragmas;
+    const auto container = use->set.container;
+    const bool in_header = home_of(variable) == Home::bridge;
+    const bool fills = variable.width % container == 0;
+    if (variable.is_whole && (fills || !in_header))
+      pragmas.push_back(concat("@pa_atomic(", place, ")"));
+    if (variable.is_key) return pragmas;
+    if (use->set.in_headers == 0 && (fills || !in_header))
+      pragmas.push_back(concat("@pa_container_size(", place, ", ", container, ")"));
+    if (!in_header && (!fills || use->set.in_headers > 0))
+      pragmas.push_back(concat("@pa_solitary(", place, ")"));
+    return pragmas;
+  }
+
  private:
   static Home home_of(const stages::Variable& variable) {
     return !variable.uses[1] ? Home::ingress : variable.uses[0] ? Home::bridge : Home::egress;
   }
 
-  static std::string path_of(const stages::Variable& variable) {
-    return concat(home_of(variable) == Home::bridge ? "hdr.bridge.v_" : "meta.v_", variable.name);
-  }
-
-  /// These hold the compiler to the containers that the estimate counted. Left alone, it packs
-  /// variables that different tables write into one, and those tables then need a stage each.
   void write_pragmas(Writer& out, const stages::Variable& variable) const {
     for (std::size_t section = 0; section < variable.uses.size(); ++section) {
-      const auto& use = variable.uses.at(section);
-      if (!use) continue;
       const auto place =
           concat(section == 0 ? "\"ingress" : "\"egress", "\", \"", path_of(variable), '"');
-      const auto container = use->set.container;
-      const bool in_header = home_of(variable) == Home::bridge;
-      const bool fills = variable.width % container == 0;
-      if (variable.is_whole && (fills || !in_header)) out.line("@pa_atomic(", place, ")");
-      if (variable.is_key) continue;
-      if (use->set.in_headers == 0 && (fills || !in_header))
-        out.line("@pa_container_size(", place, ", ", container, ")");
-      if (!in_header && (!fills || use->set.in_headers > 0)) out.line("@pa_solitary(", place, ")");
+      for (const auto& pragma : pragmas_for(variable, section, place)) out.line(pragma);
     }
   }
 
   const Schedule& schedule_;
+  Holders holders_;
 };
 
 }  // namespace innet::detail::tna

@@ -31,8 +31,10 @@ class ProgramWriter {
                   metadata_fields(schedule_, policy_.has_value())),
         requests_(out, lowered, layout_),
         guards_(out, lowered.schema, layout_, from_headers, frame_of(lowered, {}).key_written),
-        ingress_(out, lowered, layout_, schedule.units[0], name, schedule.has_limits),
-        egress_(out, lowered, layout_, schedule.units[1], name, schedule.has_limits) {}
+        ingress_(out, lowered, layout_, schedule.units[0], name,
+                 schedule.has_limits ? "@stage" : ""),
+        egress_(out, lowered, layout_, schedule.units[1], name,
+                schedule.has_limits ? "@stage" : "") {}
 
   void run() {
     out_.fill(generated::tna_main_p4,

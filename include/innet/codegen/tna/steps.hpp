@@ -10,15 +10,16 @@ namespace innet::detail::tna {
 /// Writes the units of one section of a schedule into a control.
 class SectionWriter {
  public:
-  /// With `pins_stages`, each table tells the compiler which stage the schedule gave it.
+  /// Each table tells the compiler which stage the schedule gave it by `pin`, unless that is empty.
+  /// It is "@stage", or a macro that takes the same arguments.
   SectionWriter(Writer& out, const Pipeline& lowered, const Layout& layout,
-                const std::vector<stages::Unit>& units, std::string name, bool pins_stages)
+                const std::vector<stages::Unit>& units, std::string name, std::string pin)
       : out_(out),
         pipeline_(lowered),
         layout_(layout),
         units_(units),
         name_(std::move(name)),
-        pins_stages_(pins_stages) {}
+        pin_(std::move(pin)) {}
 
   void declare() const {
     for (const Unit& unit : units_) {
@@ -60,9 +61,9 @@ class SectionWriter {
       return concat(style.variable(target), " = ",
                     op == Op::accumulate ? layout_.value(total.value).text() + " + " : "", "p", i);
     };
-    for (const auto& [stage, entries] : pins_stages_ ? unit.parts : std::vector<Unit::Part>()) {
+    for (const auto& [stage, entries] : pin_.empty() ? std::vector<Unit::Part>() : unit.parts) {
       style.annotation +=
-          concat("@stage(", stage, stage == unit.last() ? "" : concat(", ", entries), ") ");
+          concat(pin_, "(", stage, stage == unit.last() ? "" : concat(", ", entries), ") ");
     }
     const auto is_range = [](const Key& key) { return key.kind == MatchKind::range; };
     if (std::any_of(table.keys.begin(), table.keys.end(), is_range)) {
@@ -118,7 +119,7 @@ class SectionWriter {
   const Layout& layout_;
   const std::vector<Unit>& units_;
   std::string name_;
-  bool pins_stages_;
+  std::string pin_;
 };
 
 }  // namespace innet::detail::tna

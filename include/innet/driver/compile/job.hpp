@@ -24,6 +24,7 @@ struct TargetJob {
   Pipeline pipeline{};
   const RuleFile* rules = nullptr;  ///< If the source is rules.
   std::optional<Policy> policy{};
+  std::size_t most_classes = 0;  ///< With headroom: of any later model.
 
   std::optional<StateSize> state{};  ///< What the program keeps, if anything.
   nlohmann::ordered_json report = nlohmann::ordered_json::object();  ///< Joins report.json.

@@ -8,6 +8,7 @@
 #include <innet/driver/compile/rules.hpp>
 #include <innet/driver/compile/v1model.hpp>
 #include <innet/driver/tofino/compiler.hpp>
+#include <innet/driver/tofino/headroom.hpp>
 #include <innet/io/model.hpp>
 #include <innet/io/rule_report.hpp>
 #include <innet/mapping/common/dispatch.hpp>
@@ -178,23 +179,30 @@ class Compilation {
       fail("--headroom needs ", targets_with(&Target::write_deployed),
            ", the mapping \"encode\" and sums");
     }
-    if (map.max_combinations || map.max_entries || map.action_bits || map.slice_bits ||
-        map.profile) {
-      fail("a program with headroom takes no profile, and no limit on entries or bits");
-    }
+    if (map.max_combinations || map.max_entries || map.action_bits || map.slice_bits)
+      fail("a program with headroom takes no limit on entries or bits");
+    if (map.profile && target_.profile.empty())
+      fail("a program with headroom takes no profile for ", target_.name);
     Mapped mapped = unmapped(source, std::move(options_.map), &target_);
     TreeProgram program;
+    job_.profile = mapped.options.profile;
     at_place(source.name, [&] {
+      if (job_.profile) {
+        program = reserve_to_fit(mapped, wanted);
+        return;
+      }
       const auto match = mapped.options.match.value_or(MatchKind::range);
       program = reserve_program(mapped.model, wanted, match, mapped.options.epsilon);
       mapped.pipeline = map_into(program, mapped.model);
     });
     prove_and_score(mapped);
     job_.pipeline = control::versioned(mapped.pipeline);
+    job_.most_classes = program.room.classes;
+    ask_compiler(job_.pipeline, mapped.fit);
     Deployment deployment{program, control::SwitchTables(job_.pipeline), job_.pipeline.classes,
                           job_.name, job_.policy};
     target_.write_deployed(job_, deployment);
-    result_.summary = concat(summary_of(job_.pipeline, result_.verdict),
+    result_.summary = concat(summary_of(job_.pipeline, result_.verdict), summary_of(mapped.fit, {}),
                              "headroom: ", headroom_text(program.room), '\n');
     return mapped;
   }
@@ -235,7 +243,8 @@ class Compilation {
     Product scratch;
     Destination files(scratch, std::nullopt);
     const std::string no_source;  // The caller adds that to a message.
-    TargetJob job{files, no_source, job_.name, job_.profile, pipeline, job_.rules, job_.policy};
+    TargetJob job{files,    no_source,  job_.name,   job_.profile,
+                  pipeline, job_.rules, job_.policy, job_.most_classes};
     target_.write(job);
     return std::move(scratch.files.at("main.p4"));
   }

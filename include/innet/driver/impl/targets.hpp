@@ -11,18 +11,28 @@
 #include <innet/driver/compile/microc.hpp>
 #include <innet/driver/compile/v1model.hpp>
 #include <innet/driver/targets.hpp>
+#include <innet/driver/tofino/update.hpp>
 
 namespace innet {
 namespace detail {
 
 inline void write_tna(TargetJob& job) {
-  const TnaOptions options{job.name, job.profile.value(), job.policy};
+  const TnaOptions options{job.name, job.profile.value(), job.policy, job.most_classes};
   job.add("main.p4", [&](std::ostream& out) { emit_tna(out, job.pipeline, options); });
+  if (!job.policy)
+    job.add("model.p4", [&](std::ostream& out) { emit_tna_control(out, job.pipeline, options); });
   job.add("entries.py", [&](std::ostream& out) { emit_bfrt_entries(out, job.pipeline, options); });
   if (const auto program = tna::policy_program(job.pipeline, options))
     add_policy_tables(job.files, *program);
   job.state = tna::state_size(job.pipeline, job.policy && job.policy->sticks());
   job.pipeline = tna::lowered(job.pipeline, options);
+}
+
+inline void write_tna_deployed(TargetJob& job, Deployment& deployment) {
+  write_tna(job);
+  deployment.tables.clear();
+  deployment.tofino = {job.profile.value(), checksum_of(job.pipeline)};
+  job.add("deployment.json", [&](std::ostream& out) { write_deployment(out, deployment); });
 }
 
 inline void write_cuda(TargetJob& job) {
@@ -66,6 +76,7 @@ inline constexpr std::array target_table{
            .takes_policy = true,
            .fits_policy = true,
            .check_policy = tna::check_ports,
+           .write_deployed = write_tna_deployed,
            .has_compiler = true},
     Target{.name = "microc",
            .language = "Micro-C",

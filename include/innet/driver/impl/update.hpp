@@ -4,6 +4,7 @@
 #include <innet/driver/compile/checks.hpp>
 #include <innet/driver/compile/reports.hpp>
 #include <innet/driver/compile/rules.hpp>
+#include <innet/driver/tofino/update.hpp>
 #include <innet/driver/update.hpp>
 #include <innet/io/model.hpp>
 #include <innet/io/models/feature_names.hpp>
@@ -147,6 +148,45 @@ inline Product entries_of(const control::SwitchTables& tables, const std::string
   return result;
 }
 
+/// Maps and verifies a model for the deployment, whose classes it then sets.
+inline Mapped take_next_model(Update& result, const Source& source, const UpdateOptions& options) {
+  Deployment& deployment = result.deployment;
+  Mapped mapped = unmapped(source, {}, nullptr);
+  at_place(source.name, [&] {
+    check_no_fillers(mapped.model, "the new model");
+    check_state_stays(deployment.program.schema, mapped.model.schema().state, "the model");
+    if (!options.renumber) check_labels_stay(deployment.classes, mapped.model);
+    mapped.pipeline = map_into(deployment.program, mapped.model);
+  });
+  const Verdict& verdict = result.verdict = verify(mapped);
+  if (!verdict.equivalent()) throw Unproved("tables", verdict, innet::summary_of(mapped, verdict));
+
+  if (deployment.policy && renumbers(deployment.classes, mapped.model.classes())) {
+    result.notes.push_back(
+        source.name +
+        ": the switch's policy and its stuck flows go by the labels' numbers, which now mean other "
+        "classes; send it the policy again, from innet policy on the new directory");
+  }
+  deployment.classes = mapped.model.classes();
+  add_notes(result.notes, source.name, mapped.model.notes());
+  return mapped;
+}
+
+inline void update_tofino(Update& result, const Source& source, const UpdateOptions& options) {
+  if (options.dump || options.entries.p4info || options.in_place)
+    fail("a Tofino's update is one script, and takes no --dump, --p4info or --in-place");
+  const Mapped mapped = take_next_model(result, source, options);
+  const Deployment& deployment = result.deployment;
+  const auto& directory = options.entries.directory;
+  Destination files(result, directory);
+  const Pipeline lowered =
+      add_tofino_update(files, deployment, control::versioned(mapped.pipeline));
+  add_reports(files, mapped.model, lowered, result.verdict, {without_folders(source.name)});
+  files.commit();
+  result.summary = summary_of(lowered, result.verdict);
+  if (directory) result.summary += concat("wrote ", files.names(), " to ", *directory, '\n');
+}
+
 }  // namespace detail
 
 INNET_API Deployment load_installed(const std::string& path) {
@@ -163,6 +203,8 @@ INNET_API Deployment load_installed(const std::string& path) {
 }
 
 INNET_API Product entries(const Deployment& deployment, const EntriesOptions& options) {
+  if (deployment.tofino)
+    detail::fail("a Tofino's entries are in entries.py, and not for P4Runtime");
   const auto policy = options.policy      ? *options.policy
                       : deployment.policy ? detail::first_policy(deployment)
                                           : Policy();
@@ -272,11 +314,15 @@ INNET_API Update plan_update(Deployment installed, const Source& source,
                              const UpdateOptions& options) {
   const auto& [p4info, p4runtime, directory, policy] = options.entries;
   if (policy) detail::fail("an update leaves the policy as it is; policy_entries changes that");
+  Update result{{.needs_empty_directory = true}, std::move(installed)};
+  Deployment& deployment = result.deployment;
+  if (deployment.tofino) {
+    detail::update_tofino(result, source, options);
+    return result;
+  }
   if (directory && !options.dump && !p4info) {
     detail::fail("-o needs --dump, for simple_switch_CLI, or --p4info, for P4Runtime");
   }
-  Update result{{.needs_empty_directory = true}, std::move(installed)};
-  Deployment& deployment = result.deployment;
   auto& tables = deployment.tables;
   if (options.dump) {
     tables = detail::at_place(*options.dump, [&] {
@@ -286,16 +332,8 @@ INNET_API Update plan_update(Deployment installed, const Source& source,
   std::optional<control::P4Info> info;
   if (p4info) info = load_p4info(*p4info, tables, deployment.name);
 
-  Mapped mapped = detail::unmapped(source, {}, nullptr);
-  detail::at_place(source.name, [&] {
-    detail::check_no_fillers(mapped.model, "the new model");
-    detail::check_state_stays(deployment.program.schema, mapped.model.schema().state, "the model");
-    if (!options.renumber) detail::check_labels_stay(deployment.classes, mapped.model);
-    mapped.pipeline = map_into(deployment.program, mapped.model);
-  });
-  const Verdict& verdict = result.verdict = verify(mapped);
-  if (!verdict.equivalent()) throw Unproved("tables", verdict, summary_of(mapped, verdict));
-
+  const Mapped mapped = detail::take_next_model(result, source, options);
+  const Verdict& verdict = result.verdict;
   if (options.in_place) {
     result.steps = {{"update", control::diff(tables, mapped.pipeline)}};
   } else {
@@ -306,13 +344,6 @@ INNET_API Update plan_update(Deployment installed, const Source& source,
   for (const UpdateStep& step : result.steps) {
     for (const auto& write : step.writes) control::send(write, tables);
   }
-  if (deployment.policy && detail::renumbers(deployment.classes, mapped.model.classes())) {
-    result.notes.push_back(
-        source.name +
-        ": the switch's policy and its stuck flows go by the labels' numbers, which now mean other "
-        "classes; send it the policy again, from innet policy on the new directory");
-  }
-  deployment.classes = mapped.model.classes();
 
   if (options.dump || info) {
     detail::Destination files(result, directory);
@@ -330,7 +361,6 @@ INNET_API Update plan_update(Deployment installed, const Source& source,
                         details);
     files.commit();
   }
-  detail::add_notes(result.notes, source.name, mapped.model.notes());
   result.summary = detail::summary_of(tables.pipeline(), verdict);
   for (const UpdateStep& step : result.steps) result.summary += detail::count_writes(step) + '\n';
   if (directory) result.summary += "wrote them to " + *directory + '\n';

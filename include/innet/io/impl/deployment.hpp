@@ -12,7 +12,9 @@
 namespace innet {
 namespace detail::deployment {
 
-inline constexpr std::uint32_t latest_version = 1;
+/// Version 2 adds "finalists" and "tofino". A file that has neither is written as version 1.
+inline constexpr std::uint32_t latest_version = 2;
+inline constexpr std::size_t most_tofino_trees = 1024;
 inline constexpr std::array match_names{"range", "ternary"};
 
 inline Json program_json(const TreeProgram& program) {
@@ -29,12 +31,13 @@ inline Json program_json(const TreeProgram& program) {
                             {"score_bits", room.score_bits}});
   if (room.scores) json["scores"] = std::array{room.scores->min, room.scores->max};
   if (program.epsilon) json["epsilon"] = *program.epsilon;
+  if (program.finalists != 0) json["finalists"] = program.finalists;
   return json;
 }
 
 inline TreeProgram read_program(const JsonView& json) {
   json.allow_only({"schema", "match", "link", "second_wins_ties", "trees", "leaves", "classes",
-                   "intervals", "code_bits", "score_bits", "scores", "epsilon"});
+                   "intervals", "code_bits", "score_bits", "scores", "epsilon", "finalists"});
   const auto count = [&](const char* name) { return json[name].as<std::uint32_t>(); };
   const auto bits = json["code_bits"].as<std::vector<std::uint32_t>>();
   TreeProgram program{read_schema(json["schema"]),
@@ -48,6 +51,7 @@ inline TreeProgram read_program(const JsonView& json) {
     program.room.scores = {ends[0], ends[1]};
   }
   if (const auto epsilon = json.find("epsilon")) program.epsilon = epsilon->as<double>();
+  if (json.has("finalists")) program.finalists = count("finalists");
   validate(program);
   return program;
 }
@@ -112,29 +116,23 @@ inline Json policy_json(const Policy& policy) {
                        {"events_per_second", policy.events_per_second}});
 }
 
-INNET_API Deployment read(std::string_view text) {
-  const auto document = parse_json(text);
-  const JsonView json(document);
-  check_format(json, "innet-deployment", "file", latest_version);
-  json.allow_only({"format", "version", "name", "classes", "program", "tables", "policy"});
-  auto name = json["name"].as<std::string>();
-  if (name.empty() || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") < name.size())
-    json["name"].refuse("must be of a-z, 0-9 and _");
-  auto program = read_program(json["program"]);
-  const auto list = json["tables"];
-  // Before the program is laid out, which can take a second however short the file is.
-  if (list.size() <= program.room.trees) {
-    list.refuse("has ", list.size(), " elements, too few for ", program.room.trees, " trees");
-  }
-  Pipeline empty = PaddedProgram(program, {}).run();
-  const auto classes = json["classes"];
-  for (std::size_t k = 0; k < classes.size(); ++k) empty.classes.push_back(read_text(classes[k]));
-  if (empty.classes.empty() != program.room.scores.has_value()) {
-    classes.refuse("must be empty for a regressor, and only then");
-  }
+inline Json tofino_json(const Deployment::Tofino& tofino) {
+  auto json = Json::object({{"checksum", tofino.checksum}, {"profile", tofino.profile.name}});
+  for (const auto& member : profile_members)
+    json[std::string(member.name)] = tofino.profile.*member.value;
+  return json;
+}
 
-  control::SwitchTables tables(control::versioned(empty));
-  tables.clear();
+inline Deployment::Tofino read_tofino(const JsonView& json) {
+  Deployment::Tofino tofino{{json["profile"].as<std::string>()},
+                            json["checksum"].as<std::uint32_t>()};
+  for (const auto& member : profile_members) {
+    if (json.has(member.name)) tofino.profile.*member.value = json[member.name].as<std::uint32_t>();
+  }
+  return tofino;
+}
+
+inline void read_tables(const JsonView& list, control::SwitchTables& tables) {
   if (list.size() != tables.layouts().size()) {
     list.refuse("has ", list.size(), " elements, but the program has ", tables.layouts().size());
   }
@@ -148,9 +146,41 @@ INNET_API Deployment read(std::string_view text) {
     for (std::size_t e = 0; e < entries.size(); ++e) tables.insert(read_entry(entries[e], layout));
   }
   validate(tables.pipeline());
+}
+
+INNET_API Deployment read(std::string_view text) {
+  const auto document = parse_json(text);
+  const JsonView json(document);
+  check_format(json, "innet-deployment", "file", latest_version);
+  json.allow_only(
+      {"format", "version", "name", "classes", "program", "tables", "policy", "tofino"});
+  auto name = json["name"].as<std::string>();
+  if (name.empty() || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") < name.size())
+    json["name"].refuse("must be of a-z, 0-9 and _");
+  auto program = read_program(json["program"]);
+  std::optional<Deployment::Tofino> tofino;
+  if (const auto own = json.find("tofino")) tofino = read_tofino(*own);
+  // Before the program is laid out, which can take a second however short the file is.
+  const auto trees = program.room.trees;
+  if (tofino && trees > most_tofino_trees)
+    json["program"].refuse("has too many trees for a Tofino");
+  if (!tofino && json["tables"].size() <= trees)
+    json["tables"].refuse("has ", json["tables"].size(), " elements, too few for ", trees,
+                          " trees");
+  Pipeline empty = PaddedProgram(program, {}).run();
+  const auto classes = json["classes"];
+  for (std::size_t k = 0; k < classes.size(); ++k) empty.classes.push_back(read_text(classes[k]));
+  if (empty.classes.empty() != program.room.scores.has_value()) {
+    classes.refuse("must be empty for a regressor, and only then");
+  }
+
+  control::SwitchTables tables(control::versioned(empty));
+  tables.clear();
+  if (!tofino) read_tables(json["tables"], tables);
   std::optional<Policy> policy;
   if (const auto own = json.find("policy")) policy = read_policy(*own);
-  return {std::move(program), std::move(tables), empty.classes, std::move(name), std::move(policy)};
+  return {std::move(program), std::move(tables), empty.classes,
+          std::move(name),    std::move(policy), std::move(tofino)};
 }
 
 }  // namespace detail::deployment
@@ -168,12 +198,17 @@ INNET_API void write_deployment(std::ostream& out, const Deployment& deployment)
     tables.push_back(Json::object(
         {{"name", layout->name}, {"default", fallback}, {"entries", std::move(entries)}}));
   }
+  const bool is_first_version = !deployment.tofino && deployment.program.finalists == 0;
   auto json = Json::object({{"format", "innet-deployment"},
-                            {"version", detail::deployment::latest_version},
+                            {"version", is_first_version ? 1 : detail::deployment::latest_version},
                             {"name", deployment.name},
                             {"classes", texts_json(deployment.classes)},
-                            {"program", program_json(deployment.program)},
-                            {"tables", std::move(tables)}});
+                            {"program", program_json(deployment.program)}});
+  if (deployment.tofino) {
+    json["tofino"] = tofino_json(deployment.tofino.value());
+  } else {
+    json["tables"] = std::move(tables);
+  }
   if (deployment.policy) json["policy"] = policy_json(deployment.policy.value());
   const auto text = json.dump();
   limits::file_bytes.check(text.size() + 1);

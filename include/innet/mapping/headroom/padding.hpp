@@ -145,6 +145,7 @@ class PaddedProgram {
     auto order = identity_order(room_.classes);
     if (program_.second_wins_ties) std::swap(order[0], order[1]);
     out_.outputs = {{out_.argmax("label", sums, order)}};
+    std::get<Graph::Argmax>(out_.ingress.back()).finalists = program_.finalists;
   }
 
   const TreeProgram& program_;

@@ -30,6 +30,7 @@ struct TreeProgram {
   std::optional<double> epsilon{};  ///< The error allowed in every model's sums.
   Link link = Link::identity;
   bool second_wins_ties = false;  ///< Whether class 1 wins a tie with class 0.
+  std::size_t finalists = 0;      ///< How the classes are compared, as in Graph::Argmax.
 };
 
 namespace detail {
@@ -58,6 +59,7 @@ inline void validate(const TreeProgram& program) {
   within("leaves", room.leaves, 1, limits::tree_nodes.most);
   within("classes", room.classes, program.second_wins_ties ? 2 : 1, limits::scores.most);
   within("intervals", room.intervals, 1, limits::entries.most);
+  within("finalists", program.finalists, program.finalists == 0 ? 0 : 2, 16);
   within("score bits", room.score_bits, 1, most_score_bits);
   if (room.code_bits.size() != program.schema.features.size()) {
     fail("the headroom has code bits for ", room.code_bits.size(), " features, not ",

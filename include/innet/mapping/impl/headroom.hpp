@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -11,12 +12,15 @@
 namespace innet::detail {
 
 /// Enough, as a rule, for the same training on other rows. docs/reference/updates.md states these.
-inline void choose_room(Headroom& room, const Headroom& need, const Schema& schema) {
+inline void choose_room(Headroom& room, const Headroom& need, const Schema& schema, double spare) {
   const auto choose = [](std::size_t& own, std::size_t value) { own = own == 0 ? value : own; };
+  const auto grown = [&](std::size_t needed, std::size_t more) {
+    return needed + static_cast<std::size_t>(std::ceil(spare * static_cast<double>(needed + more)));
+  };
   choose(room.trees, need.trees);
   choose(room.classes, need.classes);
-  choose(room.leaves, std::min(2 * need.leaves + 8, limits::tree_nodes.most));
-  choose(room.intervals, 2 * need.intervals * std::max(room.trees, need.trees) / need.trees + 16);
+  choose(room.leaves, std::min(grown(need.leaves, 8), limits::tree_nodes.most));
+  choose(room.intervals, grown(need.intervals * std::max(room.trees, need.trees) / need.trees, 16));
   choose(room.score_bits,
          std::clamp<std::size_t>(need.score_bits + 3, need.scores ? 40 : 32, most_score_bits));
   if (room.code_bits.empty()) {
@@ -24,7 +28,7 @@ inline void choose_room(Headroom& room, const Headroom& need, const Schema& sche
       // A feature has no more thresholds than it has keys, less one.
       const std::size_t thresholds = schema.features[room.code_bits.size()].type.last_key();
       room.code_bits.push_back(
-          std::max(bits, std::min({2 * bits + 4, thresholds, most_code_bits})));
+          std::max(bits, std::min({grown(bits, 4), thresholds, most_code_bits})));
     }
   } else if (room.code_bits.size() == 1) {
     room.code_bits.assign(need.code_bits.size(), std::size_t{room.code_bits[0]});
@@ -95,12 +99,14 @@ INNET_API Pipeline map_into(const TreeProgram& program, const Model& model) {
 }
 
 INNET_API TreeProgram reserve_program(const Model& model, Headroom room, MatchKind match,
-                                      std::optional<double> epsilon) {
+                                      std::optional<double> epsilon, double spare) {
+  if (!(spare >= 0 && spare <= 1)) detail::fail("the share of spare room must be from 0 to 1");
   TreeProgram program{model.schema(), std::move(room), match, epsilon};
   const auto coded = detail::code_trees(model, epsilon);
   program.link = coded.link;
   program.second_wins_ties = coded.second_wins_ties.value_or(false);
-  detail::choose_room(program.room, detail::room_for(coded, program.schema, match), program.schema);
+  detail::choose_room(program.room, detail::room_for(coded, program.schema, match), program.schema,
+                      spare);
   detail::validate(program);
   return program;
 }

@@ -9,8 +9,34 @@
 #include <innet/pipeline/stages/lower_steps.hpp>
 #include <innet/pipeline/stages/lower_sums.hpp>
 #include <innet/pipeline/stages/lower_widths.hpp>
+#include <innet/pipeline/stages/table_cost.hpp>
 
 namespace innet::detail {
+namespace stages {
+
+/// A table with a capacity may get other entries, so the steps after it must not count on the
+/// values that it has now. `split_steps` follows, and works their ranges out anew.
+inline void allow_any_entries(Graph& graph) {
+  for (const Table* table : tables_of(graph)) {
+    if (table->capacity == 0) continue;
+    for (const ValueId id : table->outputs)
+      graph.values[id].largest = low_bits(graph.values[id].width);
+  }
+}
+
+/// A Tofino's driver may keep two rows of a table's TCAM, for the default and to modify an entry.
+/// It refuses the last entries of a table whose blocks lack them.
+inline void leave_drivers_rows(Pipeline& pipeline) {
+  constexpr std::size_t kept = 2;
+  for_each_table(pipeline, [](Table& table) {
+    const auto size = reserved_entries(table);
+    const auto is_exact = [](const Key& key) { return key.kind == MatchKind::exact; };
+    if (size == 0 || std::all_of(table.keys.begin(), table.keys.end(), is_exact)) return;
+    if (size + kept > round_up(size, TableCost::tcam_rows)) table.capacity = size + kept;
+  });
+}
+
+}  // namespace stages
 
 /// A pipeline that answers as the well-formed `pipeline` does, in the steps of a Tofino's stages.
 /// Tables keep their sections and, unless they are joined, their names. In the result:
@@ -27,6 +53,7 @@ namespace innet::detail {
 inline Pipeline lower_to_stages(const Pipeline& pipeline, std::size_t range_bits) {
   // Step for step, with no whole operations: the switch runs the steps that the verifier proved.
   Graph graph = Lifter(pipeline, {}).run().value();
+  stages::allow_any_entries(graph);
   stages::count_signs(graph);
   stages::split_steps(graph);
   stages::gather_signs(graph);
@@ -37,6 +64,7 @@ inline Pipeline lower_to_stages(const Pipeline& pipeline, std::size_t range_bits
   stages::fold_constants(graph);
   Pipeline lowered = passes::write_steps(std::move(graph));
   stages::expand_ranges(lowered, range_bits);
+  stages::leave_drivers_rows(lowered);
   return lowered;
 }
 

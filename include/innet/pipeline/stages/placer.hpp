@@ -77,13 +77,17 @@ class SectionPlacer {
   }
 
   void place(const Task& task) {
-    std::size_t at = in_egress_ ? 0 : 1;  // In ingress, stage 0 makes the features' keys.
+    // In ingress, stage 0 makes the features' keys. The version of an update need not wait for
+    // that.
+    const auto* table = std::get_if<const Table*>(&task);
+    const bool is_free = table != nullptr && (*table)->keys.empty() && makes_codes(**table);
+    std::size_t at = in_egress_ || is_free ? 0 : 1;
     for (const FieldId id : reads_of(task)) {
       const auto writer = deferred_.find(work_.values[id].base);
       if (writer != deferred_.end()) place(writer->second);
       at = std::max(at, ready(id));
     }
-    if (const auto* table = std::get_if<const Table*>(&task)) return place_table(**table, at);
+    if (table != nullptr) return place_table(**table, at);
     if (const auto* sum = std::get_if<Sum>(&task)) return place_sum(*sum);
     for (at = stages_.first_to_try(at); !try_place(std::get<Instruction>(task), at);) ++at;
   }
