@@ -23,6 +23,11 @@ SMALL = {"flow_slots": 16, "host_slots": 8, "ways": 1}
 ONE, OTHER = (Sent(0, bytes([n] * 4), bytes([9] * 4), n, 443, 6) for n in (1, 2))
 
 
+def features_of(words):
+    pairs = (word.split(":") for word in words.split())
+    return [feature(field, kind) | {"name": f"f{n}"} for n, (field, kind) in enumerate(pairs)]
+
+
 def model_of(folder, schema):
     """One tree that splits on every feature, so that no compiler can leave one out."""
     model = stump_model(folder, schema["features"])
@@ -45,7 +50,7 @@ def keys_on_bmv2(folder, schema, frames, times):
     keys = [re.search(rf"\S+\.v_key_f{f}\b(?=\S* = )", text)[0] for f in range(count)]
     members = " ".join(f"bit<32> f{f};" for f in range(count))
     shown = f"hdr.shown = {{ {', '.join(f'(bit<32>) {key}' for key in keys)} }};"
-    last = re.findall(r".*\b(?:track_|do_cut_key_)\w+\.apply.*", text)[-1]
+    last = re.findall(r".*\b(?:track_|do_finish_key_)\w+\.apply.*", text)[-1]
     for old, new in {
         "struct headers_t {": f"header shown_t {{ {members} }}\nstruct headers_t {{ shown_t shown;",
         last: f"{last}\n{shown}",
@@ -92,7 +97,8 @@ CASES = {
     "wide": (
         SMALL | {"flow_slots": 65536, "idle_seconds": 100},
         CLOCK // 2,
-        "flow.bytes:u32 flow.gap:u17 flow.duration:u16 flow.len.min:u16 flow.opener.packets:u8",
+        "flow.bytes:u32 flow.gap:u17 flow.duration:u16 flow.len.min:u16 flow.opener.packets:u8 "
+        "flow.len.min:u16",
     ),
 }
 
@@ -102,7 +108,7 @@ CASES = {
 def test_every_packet_has_the_hosts_fields(case, tmp_path):
     """With collisions, expiry and saturation, as the clock passes its end or its middle."""
     state, passed, fields = CASES[case]
-    schema = {"features": [feature(*own.split(":")) for own in f"{fields} host.packets:u2".split()]}
+    schema = {"features": features_of(f"{fields} host.packets:u2")}
     schema["state"] = state
     sent = traffic(1, packets=700, start=passed - 20 * SECOND)
     sent = list(as_on_a_switch(sent, state["idle_seconds"]))
@@ -170,9 +176,10 @@ def test_more_fields_than_there_are_stages_for_do_not_fit(tmp_path):
 
 @needs_compiler
 def test_the_compiler_places_state_within_the_estimate(tmp_path):
-    types = {"host.len.max": "u9", "flow.opener.len.max": "u11", "flow.reverse": "u1"}
-    types |= {"flow.gap": "u16", "flow.bytes": "u20", "flow.len.2": "u8", "host.ttl.min": "u7"}
-    features = [feature(name, kind) for name, kind in types.items()]
+    features = features_of(
+        "host.len.max:u9 flow.opener.len.max:u11 flow.reverse:u1 flow.gap:u16 flow.bytes:u20 "
+        "flow.packets:u16 flow.packets:u32 flow.len.2:u8 host.ttl.min:u7"
+    )
     state = {"flow_slots": 65536, "host_slots": 65536, "ways": 1}
     model = model_of(tmp_path, {"features": features, "state": state})
     fit = compile_tna([model, "--run-compiler"], tmp_path / "out")["fit"]

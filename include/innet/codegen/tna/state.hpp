@@ -120,9 +120,11 @@ class StateWriter {
     for (const StateCell& cell : state_.cells()) {
       all.push_back({cell.stage, "track_" + identifier_part(cell.field.name), "", ""});
       const Slice value{state_member(cell.field.name), cell.value_bits()};
-      for (const FieldId f : cell.cut_keys) {
-        const auto high = value.part(width_for(saturation_of(schema_.features[f])), value.width);
-        run(cell.stage + 1, concat("cut_key_", f), high.text() + " != 0");
+      for (const FieldId f : cell.late_keys) {
+        const Feature& feature = schema_.features[f];
+        const auto room = width_for(saturation_of(feature));
+        run(cell.stage + 1, concat("finish_key_", f),
+            cell.is_cut_for(feature) ? value.part(room, value.width).text() + " != 0" : "");
       }
     }
     std::stable_sort(all.begin(), all.end(),

@@ -48,9 +48,13 @@ class CellWriter {
     if (!tested.empty() || cell_.only_first) cases.push_back({"read", false, false});
     for (const Case& own : cases) write_action(own);
     write_table(cases);
-    for (const FieldId f : cell_.cut_keys) {
-      out_.open("action cut_key_", f, "()");
-      out_.line(key(f).text(), " = ", saturation_of(schema_.features[f]), ";");
+    for (const FieldId f : cell_.late_keys) {
+      out_.open("action finish_key_", f, "()");
+      if (cell_.is_cut_for(schema_.features[f])) {
+        out_.line(key(f).text(), " = ", saturation_of(schema_.features[f]), ";");
+      } else {
+        write_copy(out_, key(f), {state_member(field_.name), cell_.value_bits()});
+      }
       out_.close();
     }
   }
@@ -84,10 +88,14 @@ class CellWriter {
     out_.open("action ", own.name, "_", name_, "()");
     out_.line(cell_type(), " result = ", alu, ".execute(", slot_index(field_.scope, slots_), ");");
     const auto value = result.part(cell_.is_gap() ? 4 : 0, cell_.value_bits());
-    if (cell_.is_kept) write_copy(out_, {state_member(field_.name), value.width}, value);
-    for (const auto* keys : {&cell_.keys, &cell_.cut_keys}) {
-      for (const FieldId f : *keys) write_copy(out_, key(f), value);
+    if (cell_.key) write_copy(out_, key(*cell_.key), value);
+    for (const FieldId f : cell_.late_keys) {
+      if (cell_.is_cut_for(schema_.features[f])) write_copy(out_, key(f), value);
     }
+    // The compiler copies a whole result only once. The member is still 0, so an OR does as well.
+    const auto kept = state_member(field_.name);
+    const bool is_second = cell_.key && !cell_.is_gap();
+    if (cell_.is_kept) out_.line(kept, " = ", is_second ? kept + " | " : "", value.text(), ";");
     out_.close();
   }
 

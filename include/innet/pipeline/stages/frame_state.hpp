@@ -84,10 +84,10 @@ inline void add_state(Frame& frame, const StateSchedule& state) {
     const std::string name(cell.field.name);
     add_matched(name, cell.stage, register_blocks(state.slots(cell.field.scope), cell.cell_bits()));
     // A gap lies across the halves of its ALU's word, and so can go only to a whole word.
-    if (cell.is_gap()) frame.ingress_containers[2] += cell.keys.size() + cell.cut_keys.size();
-    for (const auto f : cell.keys) frame.key_written.at(f) = cell.stage;
-    for (const auto f : cell.cut_keys) {
-      add(name + " saturation", cell.stage + 1, {{exact_key, 4}});
+    if (cell.is_gap()) frame.ingress_containers[2] += 1 + cell.late_keys.size();
+    if (cell.key) frame.key_written.at(*cell.key) = cell.stage;
+    for (const auto f : cell.late_keys) {
+      add(name + " key", cell.stage + 1, {{exact_key, 4}});
       frame.key_written.at(f) = cell.stage + 1;
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,9 +38,11 @@ struct StateCell {
   unsigned width = 0;       ///< The bits at which it saturates.
   std::size_t stage = 0;
   bool is_kept = false;  ///< Whether a later stage reads its value, which is then in the metadata.
-  std::vector<std::uint32_t> keys{};      ///< The features that get its value as it is.
-  std::vector<std::uint32_t> cut_keys{};  ///< Those that saturate sooner, in the next stage.
+  std::optional<std::uint32_t> key{};  ///< The feature that gets its value as it is.
+  /// Its other features, which the next stage finishes. They mostly saturate sooner.
+  std::vector<std::uint32_t> late_keys{};
 
+  bool is_cut_for(const Feature& feature) const { return saturation_of(feature) < low_bits(width); }
   /// Its cell is the time of the latest packet.
   bool is_gap() const { return field.input == input::gap; }
   unsigned value_bits() const { return width > 16 ? 32 : field.width > 8 ? 16 : 8; }
@@ -134,7 +137,7 @@ class StateSchedule {
   std::size_t stages() const {
     std::size_t count = 0;
     for (const StateCell& cell : cells_)
-      count = std::max(count, cell.stage + (cell.cut_keys.empty() ? 1 : 2));
+      count = std::max(count, cell.stage + (cell.late_keys.empty() ? 1 : 2));
     return count;
   }
 
@@ -175,10 +178,13 @@ class StateSchedule {
       need(tested, width_for(std::uint64_t{number} + 1), true);
       for (std::uint32_t k = 0; k < schema.features.size(); ++k) {
         if (schema.features[k].field != cell.field.name) continue;
-        const bool is_cut = saturation_of(schema.features[k]) < low_bits(cell.width);
-        (is_cut ? cell.cut_keys : cell.keys).push_back(k);
+        if (cell.key || cell.is_cut_for(schema.features[k])) {
+          cell.late_keys.push_back(k);
+        } else {
+          cell.key = k;
+        }
       }
-      cell.is_kept = is_read[f] || !cell.cut_keys.empty();
+      cell.is_kept = is_read[f] || !cell.late_keys.empty();
       (cell.field.scope == Scope::flow ? has_flows_ : has_hosts_) = true;
       cells_.insert(cells_.begin(), std::move(cell));
     }
@@ -192,7 +198,7 @@ class StateSchedule {
     };
     for (auto cell = cells_.rbegin(); cell != cells_.rend(); ++cell) {
       auto& own = chain(cell->field.name);
-      if (!cell->cut_keys.empty()) own = std::max<std::size_t>(own, 1);
+      if (!cell->late_keys.empty()) own = std::max<std::size_t>(own, 1);
       for (const auto name : {cell->field.input, cell->field.condition.field})
         chain(name) = std::max(chain(name), own + 1);
     }
