@@ -34,10 +34,12 @@ Model model_to_lay_out(unsigned seed) {
   return random_model(seed, shape);
 }
 
-Pipeline laid_out(const Model& model, const detail::Layout& layout) {
+Pipeline laid_out(const Model& model, const detail::Layout& layout, unsigned seed) {
+  Profile profile;
+  if (seed % 2 == 1) profile.total_tcam_blocks = 42;  // So that narrow tables become exact.
   FitOptions options;
   if (detail::best_mapping(model) != "direct") options.epsilon = 1e-6;  // A network has none.
-  return detail::lay_out(model, Profile(), layout, options);
+  return detail::lay_out(model, profile, layout, options);
 }
 
 bool answers_as(const Model& model, const Pipeline& pipeline) {
@@ -59,7 +61,7 @@ TEST_CASE("every layout answers as the model does, and is proved to") {
   for (unsigned seed = 0; seed < 84; ++seed) {
     CAPTURE(seed);
     const auto model = model_to_lay_out(seed);
-    const auto pipeline = laid_out(model, random_layout(random));
+    const auto pipeline = laid_out(model, random_layout(random), seed);
     REQUIRE(answers_as(model, pipeline));
     const auto verdict = verify(model, pipeline);
     CAPTURE(verdict.reason);
@@ -76,7 +78,7 @@ TEST_CASE("the verifier passes no layout that a fault has changed") {
     const auto model = model_to_lay_out(seed);
     auto layout = random_layout(random);
     layout.late_decision = 0;
-    auto pipeline = laid_out(model, layout);
+    auto pipeline = laid_out(model, layout, seed);
     for (int n = 0; n < 2; ++n) spoil(pipeline, random);
     if (answers_as(model, pipeline)) continue;
     ++changed;

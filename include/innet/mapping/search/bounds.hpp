@@ -38,6 +38,7 @@ class LeastUse {
 
   /// `new_bits` are those of the key that no table before it reads.
   void add_ternary_key(std::size_t entries, std::size_t key_bits, std::size_t new_bits) {
+    if (saves_tcam(profile_) && key_bits <= address_bits) return;
     ++ternary_tables_;
     tcam_blocks_ += blocks_for(entries, 512) * blocks_for(key_bits, 44);
     key_bits_ += new_bits;
@@ -196,7 +197,7 @@ inline bool is_surely_worse(const Model& model, const Layout& layout, const Fit&
   double share = 0;
   if (layout.levels != 0) {
     share = least_share_by_levels(packer.trees(), profile);
-  } else if (profile.ternary_tables > 0) {
+  } else if (profile.ternary_tables > 0 && !saves_tcam(profile)) {
     std::size_t tables = 0;
     for (std::size_t n = 0; auto* joined = packer.joined(layout.joined_leaves, n); ++n) {
       for (const TreePiece* piece : joined->cuts.within(layout.key_bytes)) {

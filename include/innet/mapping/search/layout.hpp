@@ -100,6 +100,7 @@ inline Pipeline lay_out(const Model& model, const Profile& profile, const Layout
   const FeatureRepacker repacker(pipeline, profile, layout.code_bytes, packers.options().match);
   repacker.repack(pipeline.ingress, "");
   repacker.repack(pipeline.egress, "egress_");
+  if (saves_tcam(profile)) spell_out_narrow_tables(pipeline);
   return pipeline;
 }
 

@@ -140,4 +140,42 @@ class FeatureRepacker {
   std::vector<bool> is_code_;  ///< For each field: it is written once, and no ALU step reads it.
 };
 
+/// Whether TCAM is so scarce that a few blocks are worth a thousand entries in SRAM.
+inline bool saves_tcam(const Profile& profile) {
+  return profile.total_tcam_blocks < Profile::unlimited;
+}
+
+inline constexpr unsigned address_bits = 10;
+
+/// Moves each table whose key has up to `address_bits` from TCAM to SRAM, as an entry for each key
+/// that does not give the default. Its keys lie in several containers, so even an argmax would take
+/// some blocks. Feature tables are left to FeatureRepacker.
+inline void spell_out_narrow_tables(Pipeline& pipeline) {
+  for_each_table(pipeline, [&](Table& table) {
+    const auto bits = key_width(pipeline, table);
+    const auto needs_tcam = [&](const Key& key) {
+      return key.kind != MatchKind::exact && key.field >= pipeline.schema.features.size();
+    };
+    if (bits > address_bits || std::none_of(table.keys.begin(), table.keys.end(), needs_tcam))
+      return;
+    std::vector<Entry> entries;
+    for (std::uint64_t all = 0; all <= low_bits(bits); ++all) {
+      Entry entry{};
+      std::map<FieldId, std::uint64_t> values;
+      auto rest = all;
+      for (const Key& key : table.keys) {
+        const auto mask = low_bits(pipeline.fields[key.field].width);
+        entry.matches.push_back({to_index(entry.matches.size()), mask, rest & mask, rest & mask});
+        values[key.field] = rest & mask;
+        rest >>= pipeline.fields[key.field].width;
+      }
+      const auto& action = look_up(table, [&](FieldId field) { return values[field]; });
+      entry.action = static_cast<std::uint32_t>(&action - table.actions.data());
+      if (entry.action != table.default_action) entries.push_back(std::move(entry));
+    }
+    table.entries = std::move(entries);
+    for (Key& key : table.keys) key.kind = MatchKind::exact;
+  });
+}
+
 }  // namespace innet::detail

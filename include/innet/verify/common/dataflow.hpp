@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <optional>
 #include <set>
@@ -203,9 +204,46 @@ inline std::size_t place_in(const std::vector<std::uint32_t>& ids, std::uint32_t
 /// The values of some of a table's keys, by position.
 using KnownKeys = std::map<std::uint32_t, std::uint64_t>;
 
+[[noreturn]] inline void refuse_open_key(const Table& table) {
+  throw NoProof{concat("table ", table.name, " depends on a key that it should not")};
+}
+
+/// As `settled_action`, for an exact table. It spells out each value of the other keys, so all
+/// those entries must agree, and the default too unless they leave none out.
+inline const std::vector<std::uint64_t>& settled_exact_action(const Table& table,
+                                                              const KnownKeys& known) {
+  const std::vector<std::uint64_t>* settled = nullptr;
+  std::set<std::vector<std::uint64_t>> spelt;
+  int open_bits = 0;
+  for (const auto& [matches, action] : table.entries) {
+    std::vector<std::uint64_t> others;
+    bool misses = false;
+    open_bits = 0;
+    for (const Match& match : matches) {
+      if (const auto value = known.find(match.key); value != known.end()) {
+        misses = misses || !match.holds(value->second);
+      } else {
+        others.push_back(match.low);
+        open_bits += std::popcount(match.mask);
+      }
+    }
+    if (misses || !spelt.insert(std::move(others)).second) continue;
+    if (settled != nullptr && *settled != table.actions[action]) refuse_open_key(table);
+    settled = &table.actions[action];
+  }
+  const auto& otherwise = table.actions[table.default_action];
+  if (settled == nullptr) return otherwise;
+  const bool is_complete = open_bits < 64 && spelt.size() == std::uint64_t{1} << open_bits;
+  if (!is_complete && *settled != otherwise) refuse_open_key(table);
+  return *settled;
+}
+
 /// What `table` writes for the `known` keys. Throws NoProof if that may depend on the others.
 inline const std::vector<std::uint64_t>& settled_action(const Table& table,
                                                         const KnownKeys& known) {
+  const auto is_exact = [](const Key& key) { return key.kind == MatchKind::exact; };
+  if (std::all_of(table.keys.begin(), table.keys.end(), is_exact))
+    return settled_exact_action(table, known);
   for (const auto& [matches, action] : table.entries) {
     bool misses = false;
     bool open = false;
@@ -215,7 +253,7 @@ inline const std::vector<std::uint64_t>& settled_action(const Table& table,
       misses = misses || (value != known.end() && !match.holds(value->second));
     }
     if (misses) continue;
-    if (open) throw NoProof{concat("table ", table.name, " depends on a key that it should not")};
+    if (open) refuse_open_key(table);
     return table.actions[action];
   }
   return table.actions[table.default_action];
