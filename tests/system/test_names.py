@@ -143,7 +143,7 @@ def test_p4_for_tna_and_its_python(tmp_path):
     out = compiled(tmp_path, "--target", "p4-tna", "--profile", "bmv2")
     script = ast.parse((out / "entries.py").read_bytes())
     calls = [line.value for line in script.body if isinstance(line, ast.Expr)]
-    entries = sum(len(ast.literal_eval(call.args[-1])) for call in calls)
+    entries = sum(len(ast.literal_eval(call.args[-1])) for call in calls if call.func.id == "load")
     assert entries == json.loads((out / "report.json").read_bytes())["entries"]
     skip_if(why_no_p4test())
     if reason := why_unavailable():

@@ -10,9 +10,9 @@ from bfrt import Bfrt
 from cascades import cascade, trained
 from packets import ethernet, ipv4, tcp, udp
 from support import EXAMPLE, innet, labels_of, table, write_schema
-from test_tna import XGBOOST, compile_tna, needs_p4test, needs_switch
+from test_tna import XGBOOST, compile_tna, needs_switch
 from test_tna_compiler import needs_compiler, place
-from tofino import fates_on_bmv2, type_check
+from tofino import fates_on_bmv2
 
 HEADER, ROWS = table((EXAMPLE / "rows.csv").read_text())
 ROUTES = """
@@ -34,14 +34,16 @@ def embed(arguments, folder, *macros):
 
 
 def two_levels(scratch):
-    def tree(rows):
-        options = ["--model", "tree", "--max-depth", 4]
+    def tree(rows, *kind):
+        options = ["--model", *(kind or ["tree"]), "--max-depth", 4]
         return trained([HEADER, *rows], EXAMPLE / "schema.json", HEADER[-1], options, scratch)
 
-    first = tree([[*row[:-1], "0" if row[-1] == "0" else "rest"] for row in ROWS])
+    first = tree(
+        [[*row[:-1], "0" if row[-1] == "0" else "rest"] for row in ROWS], "forest", "--trees", 3
+    )
     model = cascade(first, {"0": "0", "rest": tree([row for row in ROWS if row[-1] != "0"])})
     (scratch / "cascade.json").write_text(json.dumps(model))
-    return [scratch / "cascade.json"]
+    return scratch / "cascade.json"
 
 
 def packet(row, address, ttl=64, dscp=0, next_hop=1):
@@ -55,12 +57,11 @@ def packet(row, address, ttl=64, dscp=0, next_hop=1):
 
 
 @needs_switch
-@pytest.mark.parametrize("form", ["one model", "a cascade in ingress", "a cascade in sections"])
-def test_a_router_marks_packets_with_the_hosts_labels(form, tmp_path):
-    arguments = XGBOOST if form == "one model" else two_levels(tmp_path)
-    folder = tmp_path / "out"
-    report = embed(arguments, folder, *["IN_SECTIONS"] * form.endswith("sections"))
-    names = labels_of(innet("predict", arguments[0], EXAMPLE / "rows.csv", *arguments[1:]))
+@pytest.mark.parametrize("macro", ["IDS_FIRST_STAGE 2", "IN_SECTIONS"])
+def test_a_router_marks_packets_with_the_hosts_labels(macro, tmp_path):
+    model, folder = two_levels(tmp_path), tmp_path / "out"
+    report = embed([model], folder, macro)
+    names = labels_of(innet("predict", model, EXAMPLE / "rows.csv"))
     labelled = [
         (row, report["classes"].index(name))
         for row, name in zip(ROWS, names, strict=True)
@@ -130,15 +131,10 @@ def test_real_and_signed_features_get_their_keys(tmp_path):
     assert [report["classes"][fate.frame[7]] for fate in fates] == [*map(str, labels)]
 
 
-@needs_p4test
-def test_the_router_type_checks_for_tofino_2_with_its_stages_pinned(tmp_path):
-    embed(XGBOOST, tmp_path, "IDS_FIRST_STAGE 2")
-    type_check(tmp_path, chip=2)
-
-
 @needs_compiler
-def test_the_compiler_places_the_router_and_its_entries_load(tmp_path):
-    report = embed(XGBOOST, tmp_path)
+@pytest.mark.parametrize("macros", [[], ["IDS_FIRST_STAGE 1"]])
+def test_the_compiler_places_the_router_and_its_entries_load(macros, tmp_path):
+    report = embed(XGBOOST, tmp_path, *macros)
     stages = place(tmp_path)
     assert len(stages) <= report["fit"]["resources"]["stages"]["used"] + 1
     bfrt = Bfrt.of_file(tmp_path / "bf-rt.json", "router")

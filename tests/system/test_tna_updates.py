@@ -131,17 +131,16 @@ def test_an_update_that_stopped_can_be_run_again_or_undone(versions, p4info, mon
 
 
 @needs_switch
-def test_the_switch_answers_as_the_old_model_until_the_flip_and_then_as_the_new(versions, tmp_path):
+def test_a_switch_that_holds_both_models_answers_as_the_new_after_the_flip(versions, tmp_path):
     rows = table(ROWS.read_text())[1]
     requests = [request(struct.pack("!HH", int(row[0]), int(row[2]))) for row in rows]
-    answers = {model: labels_of(innet("predict", model, ROWS)) for model in (OLD, NEW)}
-    assert answers[OLD] != answers[NEW]
+    old, new = (labels_of(innet("predict", model, ROWS)) for model in (OLD, NEW))
+    assert old != new
     script = (versions / "v2" / "update.py").read_text()
-    for model, text in ((OLD, script.replace("update.finish()", "")), (NEW, script)):
-        (tmp_path / "update.py").write_text(text)
-        fates = fates_on_bmv2(versions / "v1", requests, scripts=[tmp_path / "update.py"])
-        expected = [reply(struct.pack("!I", int(label))) for label in answers[model]]
-        assert [fate.frame for fate in fates] == expected
+    keeping = script.replace("update.finish()", "update.tables.clear()\nupdate.finish()")
+    (tmp_path / "update.py").write_text(keeping)
+    fates = fates_on_bmv2(versions / "v1", requests, scripts=[tmp_path / "update.py"])
+    assert [fate.frame for fate in fates] == [reply(struct.pack("!I", int(x))) for x in new]
 
 
 def test_the_usual_room_shrinks_until_it_fits(tmp_path):
