@@ -64,7 +64,7 @@ struct GuardTable {
 
   std::vector<Key> keys;
   std::vector<Match> entries;  ///< Each looks at one key.
-  std::size_t key_bytes = 0;
+  std::size_t key_bytes = 0;   ///< With the places between them that stay empty.
   std::size_t stage = 0;
 };
 
@@ -83,7 +83,9 @@ inline std::vector<GuardTable> guard_tables(const Schema& schema, bool from_head
       outside.insert(outside.end(), above.begin(), above.end());
     }
     if (outside.empty()) return;
-    const std::size_t bytes = round_up(key.width, 8) / 8;
+    // The compiler may put a narrow key low in a wide container, and a byte of one of those can
+    // have only every second or fourth place of a TCAM's input.
+    const std::size_t bytes = key.width > 24 ? 4 : 3;
     if (tables.empty() || tables.back().key_bytes + bytes > most_bytes ||
         tables.back().entries.size() + outside.size() > most_entries)
       tables.emplace_back();
