@@ -59,6 +59,7 @@ def running_switch():
     subprocess.run(["mkfifo", "0_in.pcap"], check=True)
     Path("1_in.pcap").write_bytes(PCAP_HEADER)
     command = ["simple_switch", "--use-files", "0", "-i", "0@0", "-i", "1@1", "main.json"]
+    command += ["--notifications-addr", "ipc://notifications"]  # Every switch has the same default.
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as switch:
         try:
             signal.signal(signal.SIGALRM, lambda *_: sys.exit("simple_switch is stuck or has died"))
