@@ -53,6 +53,8 @@ def with_v1model_externs(program):
         r"^(.*?)(\w+)\.execute\((.*)\);": execute,
         r"Register<(\S+), \S+>\(": lambda own: f"register<{stored(own[1])}>(",
         r"Hash<bit<32>>\(HashAlgorithm_t.CRC32\) \w+;": "",
+        r"Hash<\S+>\(HashAlgorithm_t.IDENTITY\) \w+;": "",
+        r"to_mac_\d\.get\({([^}]*)}\)": r"\1",
         r"(\S+) = \w+\.get\(({[^}]*})\);": r"hash(\1, HashAlgorithm.crc32, 32w0, \2, 33w1 << 32);",
         r"Counter<\S+, \S+>\((.*), CounterType_t.PACKETS\)": r"counter(\1, CounterType.packets)",
         r"\.count\((.*)\);": r".count((bit<32>) (\1));",

@@ -48,6 +48,14 @@ class Layout {
     return whole(field).part(own.first, own.width);
   }
 
+  /// Whether arithmetic holds an output to containers of that size.
+  bool is_computed_in_32_bits(FieldId output) const {
+    const auto& [variables, of_value] = schedule_.storage;
+    const auto& [ingress, egress] = variables[of_value[schedule_.values[output].base]].uses;
+    const auto& set = (egress ? egress : ingress).value().set;
+    return set.has_instructions && set.container == 32;
+  }
+
   /// All of the variable that stores a value. For the result of a less, that is the difference.
   Slice whole(std::uint64_t field) const {
     const auto& [variables, of_value] = schedule_.storage;

@@ -7,6 +7,7 @@
 #include <innet/codegen/tna/features.hpp>
 #include <innet/codegen/tna/policy.hpp>
 #include <innet/codegen/tna/requests.hpp>
+#include <innet/codegen/tna/result.hpp>
 #include <innet/codegen/tna/state.hpp>
 #include <innet/codegen/tna/steps.hpp>
 #include <innet/pipeline/stages/frame.hpp>
@@ -25,6 +26,7 @@ class ProgramWriter {
         split_(!lowered.egress.empty()),
         policy_(std::move(policy)),
         layout_(schedule),
+        result_(out, lowered, layout_, result_in_mac()),
         schedule_(from_headers ? lowered.schema : Schema(), sticks()),
         state_(out, schedule_, lowered.schema, layout_, name),
         features_(out, lowered, layout_, from_headers,
@@ -80,11 +82,11 @@ class ProgramWriter {
                {"FLOAT_KEYS", [&] { requests_.apply_sign_tables(); }},
                {"READ_FIELDS", [&] { features_.read_headers(); }},
                {"CHECK_KEYS", [&] { guards_.apply(); }},
-               {"INGRESS_TABLES", [&] { ingress_.declare(); }},
+               {"INGRESS_TABLES", [&] { declare_tables(false); }},
                {"INGRESS_STEPS", [&] { ingress_.apply(); }},
-               {"EGRESS_TABLES", [&] { egress_.declare(); }},
+               {"EGRESS_TABLES", [&] { declare_tables(true); }},
                {"EGRESS_STEPS", [&] { egress_.apply(); }},
-               {"PUT_RESULT", [&] { write_result(); }}});
+               {"PUT_RESULT", [&] { result_.apply(); }}});
   }
 
  private:
@@ -130,21 +132,14 @@ class ProgramWriter {
       out_.line("hdr.reply.", p4::result_member(pipeline_, i), " = 0;");
   }
 
-  /// The result's place is 0 already, so an action has only one source for a container.
-  void write_result() {
-    const auto put = [&](const Slice& place, std::size_t output) {
-      write_copy(out_, place, layout_.value(pipeline_.outputs[output].field));
-    };
-    out_.open("if (hdr.reply.isValid())");
-    for (std::size_t i = 0; i < reply_outputs(pipeline_); ++i) {
-      put({concat("hdr.reply.", p4::result_member(pipeline_, i)), p4::result_width(pipeline_)}, i);
-    }
-    if (from_headers_ && !policy_) {
-      out_.reopen(split_ ? "else if (hdr.bridge.result_goes == IN_MAC)"
-                         : "else if (meta.kind == A_PACKET)");
-      put({"hdr.ethernet.source", 48, 0, p4::mac_bits(pipeline_)}, 0);
-    }
-    out_.close();
+  std::string result_in_mac() const {
+    if (!from_headers_ || policy_) return "";
+    return split_ ? "hdr.bridge.result_goes == IN_MAC" : "meta.kind == A_PACKET";
+  }
+
+  void declare_tables(bool in_egress) const {
+    (in_egress ? egress_ : ingress_).declare();
+    if (in_egress == split_) result_.declare();
   }
 
   Writer& out_;
@@ -154,6 +149,7 @@ class ProgramWriter {
   bool split_;    ///< Whether there are egress steps. If not, packets bypass egress.
   std::optional<P4PolicyProgram> policy_;
   Layout layout_;
+  ResultWriter result_;
   StateSchedule schedule_;
   StateWriter state_;
   FeatureWriter features_;

@@ -109,7 +109,7 @@ class SectionWriter {
     const Slice target = layout_.value(field);
     if (!x.is_field || to >= target.width || from >= layout_.value(x.value).width) {
       out_.line(target.field, " = ", p4::constant(target.width, x.is_field ? 0 : x.value), ";");
-    } else {
+    } else if (to + from > 0 || target.text() != layout_.value(x.value).text()) {
       write_copy(out_, target.part(to, 64), layout_.value(x.value).part(from, 64));
     }
   }

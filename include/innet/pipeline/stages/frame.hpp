@@ -12,6 +12,7 @@
 #include <innet/pipeline/stages/frame_parts.hpp>
 #include <innet/pipeline/stages/frame_policy.hpp>
 #include <innet/pipeline/stages/frame_state.hpp>
+#include <innet/pipeline/stages/header_vector.hpp>
 #include <innet/schema/detail/packet_schema.hpp>
 
 /// What targets/tna/main.p4 takes of a switch. The figures are from p4c-barefoot's logs.
@@ -93,8 +94,12 @@ inline Frame frame_of(const Pipeline& pipeline, const FrameOptions& options) {
   add_state(frame, state);
   add_guards(frame, pipeline, from_headers);
 
-  const std::size_t places = from_headers && !options.policy ? 2 : 1;  // A reply, and a MAC.
-  frame.after.push_back(frame_part("result", 0, {{tables, places}, {exact_key, 2}}));
+  frame.after.push_back(frame_part("result", 0, {{tables, 1}, {exact_key, 2}}));
+  if (from_headers && !options.policy) {  // The answer may reach the MAC through a hash.
+    const auto parts = blocks_for(pipeline.fields[pipeline.outputs[0].field].width, 16);
+    frame.after.push_back(frame_part("result in the MAC", 0,
+                                     {{tables, parts}, {exact_key, 16}, {action_data, 4 * parts}}));
+  }
   const bool in_ingress = pipeline.egress.empty() || options.policy;
   for (std::size_t i = 0; i < reply_outputs(pipeline); ++i) {
     add_container(in_ingress ? frame.ingress_containers : frame.egress_containers,

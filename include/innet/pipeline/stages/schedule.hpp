@@ -39,8 +39,10 @@ inline void place_frame(StageList& stages, const std::vector<Frame::Part>& parts
 
 inline void count_containers(Schedule& schedule, const Frame& frame, std::size_t section) {
   const auto& fixed = section == 0 ? frame.ingress_containers : frame.egress_containers;
-  for (std::size_t i = 0; i < fixed.size(); ++i)
-    schedule.header_vector.add_loose(8U << i, fixed.at(i));
+  schedule.header_vector.add_loose(8, fixed[0]);
+  schedule.header_vector.add_loose(16, fixed[1]);
+  constexpr std::size_t spare = 2;  // The compiler seldom finds a use for the very last ones.
+  for (std::size_t n = 0; n < fixed[2] + spare; ++n) schedule.header_vector.add_linked(32, 1);
   std::map<FieldId, std::pair<unsigned, std::size_t>> linked;
   for (const Variable& variable : schedule.storage.variables) {
     const auto& use = variable.uses.at(section);

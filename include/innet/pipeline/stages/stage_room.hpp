@@ -106,6 +106,9 @@ class StageRoom {
     const auto quarter = std::max<std::size_t>(8, amount(capacity_, Resource::action_data) / 4);
     const auto [bytes, halves, words] = on_bus_;
     const auto in_middle = halves + words - std::min(words, quarter);
+    // The compiler seldom fills the bus with the data of several tables.
+    const bool is_shared = amount(used_, Resource::action_data) > 0 && start > 0;
+    if (is_shared && bytes + halves + words > 4 * quarter - quarter / 4) return false;
     return bytes <= quarter && (bytes + halves == 0 || in_middle <= 2 * quarter);
   }
 
