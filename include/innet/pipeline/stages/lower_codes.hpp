@@ -77,7 +77,15 @@ inline void join_small_tables(Graph& graph) {
 class CodePacker {
  public:
   explicit CodePacker(Graph& graph)
-      : graph_(graph), is_code_(find_codes(graph)), pieces_(is_code_.size()) {}
+      : graph_(graph), is_code_(find_codes(graph)), pieces_(is_code_.size()) {
+    // Words of 16 bits can go to more places on the crossbar, and leave the containers of 32 bits
+    // to sums. But a stage can write only 64 bytes of them, so they get one stage's worth, or two
+    // if the codes need two stages anyway.
+    std::size_t bits = 0;
+    for (ValueId id = 0; id < is_code_.size(); ++id)
+      bits += is_code_[id] ? graph.values[id].width : 0;
+    room_in_16_ = bits / 8 > 96 ? 128 : 64;
+  }
 
   void replace(Table table) {
     read_pieces(table);
@@ -145,12 +153,10 @@ class CodePacker {
     return to_index(blocks_for(end, 8));
   }
 
-  /// Words of 16 bits can go to more places on the crossbar, but only half of the action bus
-  /// reaches them. So those of 32 bits take over for a share of a large model. One table's words
-  /// have one size, since a mix wastes more of the bus than it saves.
+  /// One table's words have one size, since a mix wastes more of the action bus than it saves.
   std::vector<unsigned> word_widths(unsigned bytes) {
-    const bool narrow = bytes_in_16_ + bytes <= std::max<std::size_t>(64, bytes_in_32_);
-    (narrow ? bytes_in_16_ : bytes_in_32_) += bytes;
+    const bool narrow = bytes <= room_in_16_;
+    if (narrow) room_in_16_ -= bytes;
     const unsigned width = bytes == 1 ? 8 : narrow || bytes == 2 ? 16 : 32;
     return std::vector(blocks_for(bytes, width / 8), width);
   }
@@ -190,8 +196,7 @@ class CodePacker {
   Graph& graph_;
   std::vector<bool> is_code_;
   std::vector<std::vector<Piece>> pieces_;  ///< For each code.
-  std::size_t bytes_in_16_ = 0;
-  std::size_t bytes_in_32_ = 0;
+  std::size_t room_in_16_ = 0;              ///< In bytes.
 };
 
 /// Packs each table's codes into words that fill a container each. Tables that write to one
