@@ -36,8 +36,12 @@ class TernaryCrossbar {
   std::optional<std::size_t> connect(std::vector<KeyByte> bytes) {
     std::stable_sort(bytes.begin(), bytes.end(),
                      [](const auto& a, const auto& b) { return a.container > b.container; });
+    // A stage's first table can count on one byte between its groups, if some of its own can go
+    // anywhere. With an even number of groups that byte has to hold the row's version.
+    const bool has_spare = in_use_ == 0 && bytes.size() > 2 && bytes.end()[-2].container == 1;
     std::size_t read = 0;
     for (; !bytes.empty(); ++read) {
+      if (has_spare && bytes.size() == 1 && read >= 3 && read % 2 == 1) break;
       // An empty group has one of four alignments, and a few more groups show them all.
       groups_.resize(std::max(groups_.size(), std::min(most_, in_use_ + 12)));
       std::size_t best = 0;
