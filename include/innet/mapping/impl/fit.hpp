@@ -34,6 +34,7 @@ INNET_API FittedPipeline map_to_fit(const Model& model, const Profile& profile,
       !detail::has_no_limits(best.fit) && !detail::is_hopeless(best.pipeline, best.fit);
 
   std::set tried{plain};
+  std::set mapped{detail::essence_of(model, plain, packers)};
   for (std::size_t before = 0; searches && std::exchange(before, tried.size()) < tried.size();) {
     for (const auto& knob : knobs) {
       for (const auto value : knob.values) {
@@ -42,6 +43,7 @@ INNET_API FittedPipeline map_to_fit(const Model& model, const Profile& profile,
         if ((options.first_that_fits && best.fit.fits()) || !tried.insert(layout).second) continue;
         try {
           if (detail::is_surely_worse(model, layout, best.fit, profile, packers)) continue;
+          if (!mapped.insert(detail::essence_of(model, layout, packers)).second) continue;
           auto other = attempt(layout);
           if (!(detail::rank(other.fit, layout) < detail::rank(best.fit, chosen))) continue;
           best = std::move(other);

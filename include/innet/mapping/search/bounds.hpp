@@ -187,22 +187,36 @@ inline double least_share_by_levels(const std::vector<KeyTree>& trees, const Pro
   return share_of({Resource::stages, std::max(stages, tables / profile.tables), profile.stages});
 }
 
+/// Whether the tables of `layout` are those of a TreePacker's pieces, or of levels.
+inline bool is_packed(const Model& model, const Layout& layout, const Packers& packers) {
+  return is_of_trees(model) && adds_leaves(packers.options()) && layout.combinations == 0;
+}
+
+/// What decides a layout's tables. Limits on leaves and keys that lead to the same pieces are
+/// alike.
+using Essence = std::pair<Layout, std::vector<const TreePiece*>>;
+
+inline Essence essence_of(const Model& model, Layout layout, Packers& packers) {
+  if (!is_packed(model, layout, packers)) return {layout, {}};
+  std::vector<const TreePiece*> pieces;
+  if (layout.levels == 0) pieces = packers.of(model).pieces(layout);
+  layout.joined_leaves = layout.key_bytes = 0;
+  return {layout, std::move(pieces)};
+}
+
 /// Whether `layout` surely does not fit, and would not rank before `best`. It only counts tables,
 /// and spares a search its largest layouts.
 inline bool is_surely_worse(const Model& model, const Layout& layout, const Fit& best,
                             const Profile& profile, Packers& packers) {
-  if (!is_of_trees(model) || !adds_leaves(packers.options()) || layout.combinations > 0)
-    return false;
+  if (!is_packed(model, layout, packers)) return false;
   TreePacker& packer = packers.of(model);
   double share = 0;
   if (layout.levels != 0) {
     share = least_share_by_levels(packer.trees(), profile);
   } else if (profile.ternary_tables > 0 && !saves_tcam(profile)) {
     std::size_t tables = 0;
-    for (std::size_t n = 0; auto* joined = packer.joined(layout.joined_leaves, n); ++n) {
-      for (const TreePiece* piece : joined->cuts.within(layout.key_bytes)) {
-        if (!piece->is_constant()) ++tables;
-      }
+    for (const TreePiece* piece : packer.pieces(layout)) {
+      if (!piece->is_constant()) ++tables;
     }
     share = share_of({Resource::stages, tables / profile.ternary_tables, profile.stages});
   }

@@ -211,6 +211,16 @@ class TreePacker {
     return n < own.pieces.size() ? own.pieces[n] : nullptr;
   }
 
+  /// Those that get a table each. Equal pieces of two layouts are the same object.
+  std::vector<const TreePiece*> pieces(const Layout& layout) {
+    std::vector<const TreePiece*> all;
+    for (std::size_t n = 0; Joined* own = joined(layout.joined_leaves, n); ++n) {
+      const auto parts = own->cuts.within(layout.key_bytes);
+      all.insert(all.end(), parts.begin(), parts.end());
+    }
+    return all;
+  }
+
   /// Decides by sums, as `map_trees` does and within the same epsilon.
   Graph pack(const Layout& layout) {
     if (!sums_) return pack_lone_tree(layout);

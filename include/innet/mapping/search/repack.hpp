@@ -124,7 +124,7 @@ class FeatureRepacker {
       return make_table(name, {feature, MatchKind::range}, codes);
     if (width <= 8) return make_table(name, {feature, MatchKind::exact}, codes);
     Table masks = make_table(name, {feature, MatchKind::ternary}, codes);
-    if (width > profile_.range_bits) return masks;
+    if (width > profile_.range_bits || masks.entries.size() <= TableCost::tcam_rows) return masks;
     Table ranges = make_table(name, {feature, MatchKind::range}, codes);
     const auto blocks = [&](const Table& table) {
       const TableCost cost(pipeline_, table);
