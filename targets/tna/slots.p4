@@ -40,7 +40,8 @@
     // packet came to the slot. One that was never used counts as touched a quarter of the way
     // round the clock, when its owner's time of 0 is long past.
     Register<int<16>, bit<INNET_INDEX_BITS>>(INNET_SLOTS) INNET_SCOPE_touched;
-    RegisterAction<int<16>, bit<INNET_INDEX_BITS>, bit<16>>(INNET_SCOPE_touched) INNET_SCOPE_toucher = {
+    RegisterAction<int<16>, bit<INNET_INDEX_BITS>, bit<16>>(INNET_SCOPE_touched)
+            INNET_SCOPE_toucher = {
         void apply(inout int<16> cell, out bit<16> result) {
             if ((int<16>) meta.now[31:16] - cell > INNET_LATEST ||
                     (int<16>) meta.now[31:16] - cell < INNET_EARLIEST) {
@@ -65,7 +66,8 @@
             cell.latest = meta.now;
         }
     };
-    RegisterAction<owner_t, bit<INNET_INDEX_BITS>, bit<8>>(INNET_SCOPE_owners) INNET_SCOPE_wrap_claimer = {
+    RegisterAction<owner_t, bit<INNET_INDEX_BITS>, bit<8>>(INNET_SCOPE_owners)
+            INNET_SCOPE_wrap_claimer = {
         void apply(inout owner_t cell, out bit<8> result) {
             result = this.predicate(meta.now - cell.latest > IDLE,
                                     cell.tag == (int<32>) meta.INNET_SCOPE_tag);
@@ -75,7 +77,8 @@
             }
         }
     };
-    RegisterAction<owner_t, bit<INNET_INDEX_BITS>, bit<8>>(INNET_SCOPE_owners) INNET_SCOPE_middle_claimer = {
+    RegisterAction<owner_t, bit<INNET_INDEX_BITS>, bit<8>>(INNET_SCOPE_owners)
+            INNET_SCOPE_middle_claimer = {
         void apply(inout owner_t cell, out bit<8> result) {
             result = this.predicate(meta.now - cell.latest > IDLE,
                                     cell.tag == (int<32>) meta.INNET_SCOPE_tag);
@@ -102,7 +105,8 @@
             meta.now[31:30]: ternary @name("quarter");
         }
         size = 4;
-        actions = { take_INNET_SCOPE; claim_INNET_SCOPE_near_wrap; claim_INNET_SCOPE_near_middle; NoAction; }
+        actions = { take_INNET_SCOPE; claim_INNET_SCOPE_near_wrap;
+                    claim_INNET_SCOPE_near_middle; NoAction; }
         const default_action = NoAction();
         const entries = {
             (STALE, _): take_INNET_SCOPE();

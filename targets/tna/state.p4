@@ -3,7 +3,7 @@
     // Flow and host fields. A time is in sixteenths of a tick, so that it wraps with the clock.
     const int<32> IDLE = 16 * INNET_IDLE_TICKS;
 
-    // A slot's age: whether any packet came to it lately. It stays 0 for a packet that has no state.
+    // A slot's age: whether any packet came to it lately. It is 0 for a packet with no state.
     const bit<8> STALE = 1;
     const bit<8> RECENT = 2;
 

@@ -1206,7 +1206,8 @@ inline constexpr std::string_view tna_slots_p4 = R"innet(
     // packet came to the slot. One that was never used counts as touched a quarter of the way
     // round the clock, when its owner's time of 0 is long past.
     Register<int<16>, bit<INNET_INDEX_BITS>>(INNET_SLOTS) INNET_SCOPE_touched;
-    RegisterAction<int<16>, bit<INNET_INDEX_BITS>, bit<16>>(INNET_SCOPE_touched) INNET_SCOPE_toucher = {
+    RegisterAction<int<16>, bit<INNET_INDEX_BITS>, bit<16>>(INNET_SCOPE_touched)
+            INNET_SCOPE_toucher = {
         void apply(inout int<16> cell, out bit<16> result) {
             if ((int<16>) meta.now[31:16] - cell > INNET_LATEST ||
                     (int<16>) meta.now[31:16] - cell < INNET_EARLIEST) {
@@ -1231,7 +1232,8 @@ inline constexpr std::string_view tna_slots_p4 = R"innet(
             cell.latest = meta.now;
         }
     };
-    RegisterAction<owner_t, bit<INNET_INDEX_BITS>, bit<8>>(INNET_SCOPE_owners) INNET_SCOPE_wrap_claimer = {
+    RegisterAction<owner_t, bit<INNET_INDEX_BITS>, bit<8>>(INNET_SCOPE_owners)
+            INNET_SCOPE_wrap_claimer = {
         void apply(inout owner_t cell, out bit<8> result) {
             result = this.predicate(meta.now - cell.latest > IDLE,
                                     cell.tag == (int<32>) meta.INNET_SCOPE_tag);
@@ -1241,7 +1243,8 @@ inline constexpr std::string_view tna_slots_p4 = R"innet(
             }
         }
     };
-    RegisterAction<owner_t, bit<INNET_INDEX_BITS>, bit<8>>(INNET_SCOPE_owners) INNET_SCOPE_middle_claimer = {
+    RegisterAction<owner_t, bit<INNET_INDEX_BITS>, bit<8>>(INNET_SCOPE_owners)
+            INNET_SCOPE_middle_claimer = {
         void apply(inout owner_t cell, out bit<8> result) {
             result = this.predicate(meta.now - cell.latest > IDLE,
                                     cell.tag == (int<32>) meta.INNET_SCOPE_tag);
@@ -1268,7 +1271,8 @@ inline constexpr std::string_view tna_slots_p4 = R"innet(
             meta.now[31:30]: ternary @name("quarter");
         }
         size = 4;
-        actions = { take_INNET_SCOPE; claim_INNET_SCOPE_near_wrap; claim_INNET_SCOPE_near_middle; NoAction; }
+        actions = { take_INNET_SCOPE; claim_INNET_SCOPE_near_wrap;
+                    claim_INNET_SCOPE_near_middle; NoAction; }
         const default_action = NoAction();
         const entries = {
             (STALE, _): take_INNET_SCOPE();
@@ -1288,7 +1292,7 @@ inline constexpr std::string_view tna_state_p4 = R"innet(
     // Flow and host fields. A time is in sixteenths of a tick, so that it wraps with the clock.
     const int<32> IDLE = 16 * INNET_IDLE_TICKS;
 
-    // A slot's age: whether any packet came to it lately. It stays 0 for a packet that has no state.
+    // A slot's age: whether any packet came to it lately. It is 0 for a packet with no state.
     const bit<8> STALE = 1;
     const bit<8> RECENT = 2;
 
