@@ -42,7 +42,7 @@ inline std::vector<Knob> knobs_for(const Model& model, const Layout& plain,
     knob.values.push_back(plain.*knob.member);
     if (applies) knobs.push_back(std::move(knob));
   };
-  add(forests, {&Layout::joined_leaves, {512, 1024, 2048}, "trees joined up to ", " leaves"});
+  add(forests, {&Layout::joined_leaves, {510, 1022, 2046}, "trees joined up to ", " leaves"});
   add(trees, {&Layout::shared_codes, {1}, "one code for each feature"});
   add(trees, {&Layout::key_bytes, {40, 18, 8}, "keys cut to ", " bytes"});
   add(terms, {&Layout::slice_bits, {10, 6}, "slices of ", " bits"});

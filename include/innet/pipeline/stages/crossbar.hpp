@@ -57,6 +57,22 @@ class TernaryCrossbar {
     return read;
   }
 
+  /// False if the bytes that are not on the crossbar yet outnumber the places that they could take.
+  bool may_connect(const std::vector<KeyByte>& bytes) const {
+    auto places = (most_ - in_use_) * group_bytes + 1;
+    for (auto group = groups_.begin(); group != groups_.end() && places < bytes.size(); ++group) {
+      const auto is_wanted = [&](const std::optional<std::uint64_t>& id) {
+        return id && std::any_of(bytes.begin(), bytes.end(),
+                                 [&](const KeyByte& x) { return x.id == id; });
+      };
+      const auto found = std::count_if(group->begin(), group->end(), is_wanted);
+      if (found > 0)
+        places += static_cast<std::size_t>(found +
+                                           std::count(group->begin(), group->end(), std::nullopt));
+    }
+    return places >= bytes.size();
+  }
+
   /// Takes empty groups for a key whose bytes are not known.
   bool reserve(std::size_t groups) {
     if (groups > most_ - in_use_) return false;
@@ -78,15 +94,22 @@ class TernaryCrossbar {
     const auto has = [&](const KeyByte& byte) {
       return std::find(group.begin(), group.end(), byte.id) != group.end();
     };
-    const auto found = static_cast<std::size_t>(std::count_if(bytes.begin(), bytes.end(), has));
-    if (is_used(group) ? found == 0 : in_use_ >= most_ && !keep) return {};
+    const bool is_empty = !is_used(group);
+    if (is_empty && in_use_ >= most_ && !keep) return {};
+    const auto found =
+        static_cast<std::size_t>(is_empty ? 0 : std::count_if(bytes.begin(), bytes.end(), has));
+    if (!is_empty && found == 0) return {};
     const auto start = g / 2 * 11 + g % 2 * 6;
     auto given = found;
-    for (const KeyByte& byte : bytes) {
-      for (std::size_t slot = 0; slot < group_bytes && !has(byte); ++slot) {
-        if (group.at(slot) || (start + slot) % byte.container != byte.position) continue;
-        group.at(slot) = byte.id;
+    auto free = std::count(group.begin(), group.end(), std::nullopt);
+    for (auto byte = bytes.begin(); byte != bytes.end() && free > 0; ++byte) {
+      if (found > 0 && has(*byte)) continue;
+      for (std::size_t slot = 0; slot < group_bytes; ++slot) {
+        if (group.at(slot) || ((start + slot) & (byte->container - 1)) != byte->position) continue;
+        group.at(slot) = byte->id;
         ++given;
+        --free;
+        break;
       }
     }
     if (keep) {

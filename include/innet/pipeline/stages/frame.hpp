@@ -91,6 +91,7 @@ inline Frame frame_of(const Pipeline& pipeline, const FrameOptions& options) {
   frame.before.push_back(
       frame_part("features", 0, {{tables, branches}, {exact_key, 8}, {action_data, 16}}));
   add_sign_tables(frame, pipeline);
+  for (auto& part : frame.before) part.is_common = true;
   add_state(frame, state);
   add_guards(frame, pipeline, from_headers);
 
@@ -100,6 +101,7 @@ inline Frame frame_of(const Pipeline& pipeline, const FrameOptions& options) {
     frame.after.push_back(frame_part("result in the MAC", 0,
                                      {{tables, parts}, {exact_key, 16}, {action_data, 4 * parts}}));
   }
+  for (auto& part : frame.after) part.is_common = true;
   const bool in_ingress = pipeline.egress.empty() || options.policy;
   for (std::size_t i = 0; i < reply_outputs(pipeline); ++i) {
     add_container(in_ingress ? frame.ingress_containers : frame.egress_containers,

@@ -26,6 +26,9 @@ struct Frame {
     std::size_t stage;
     StageAmounts needs{1};
     bool is_fixed = false;  ///< Whether the program does not fit, if that stage lacks room for it.
+    /// Whether a user's own program does this work in its place. A share of a switch then bears
+    /// only that share of it.
+    bool is_common = false;
   };
 
   /// In ingress, each in exactly its stage.

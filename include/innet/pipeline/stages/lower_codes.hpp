@@ -79,12 +79,12 @@ class CodePacker {
   explicit CodePacker(Graph& graph)
       : graph_(graph), is_code_(find_codes(graph)), pieces_(is_code_.size()) {
     // Words of 16 bits can go to more places on the crossbar, and leave the containers of 32 bits
-    // to sums. But a stage can write only 64 bytes of them, so they get one stage's worth, or two
+    // to sums. But a stage can write only so many of them, so they get one stage's worth, or two
     // if the codes need two stages anyway.
     std::size_t bits = 0;
     for (ValueId id = 0; id < is_code_.size(); ++id)
       bits += is_code_[id] ? graph.values[id].width : 0;
-    room_in_16_ = bits / 8 > 96 ? 128 : 64;
+    room_in_16_ = (2 * bits / 8 > 3 * in_a_stage ? 2 : 1) * in_a_stage;
   }
 
   void replace(Table table) {
@@ -94,6 +94,9 @@ class CodePacker {
   }
 
  private:
+  static constexpr std::size_t in_a_stage =
+      64;  ///< The bytes of action data for 16-bit containers.
+
   /// Some bits of a code, from its bit `from`, which lie in a word from its bit `to`.
   struct Piece {
     ValueId word;
@@ -155,7 +158,7 @@ class CodePacker {
 
   /// One table's words have one size, since a mix wastes more of the action bus than it saves.
   std::vector<unsigned> word_widths(unsigned bytes) {
-    const bool narrow = bytes <= room_in_16_;
+    const bool narrow = bytes <= std::min(room_in_16_, in_a_stage);
     if (narrow) room_in_16_ -= bytes;
     const unsigned width = bytes == 1 ? 8 : narrow || bytes == 2 ? 16 : 32;
     return std::vector(blocks_for(bytes, width / 8), width);

@@ -30,7 +30,8 @@ inline void place_frame(StageList& stages, const std::vector<Frame::Part>& parts
     const auto first = start + stage;
     for (const Frame::Part* part : own) {
       auto at = first;
-      while (!stages.try_place(at, {part->needs}, {part->name, false, in_egress}, part->is_fixed))
+      while (!stages.try_place(at, stages.demand_of(*part), {part->name, false, in_egress},
+                               part->is_fixed))
         ++at;
       start = std::max(start, at - stage);
     }

@@ -25,12 +25,15 @@ class StageList {
   bool try_place(std::size_t at, const Demand& demand, Fit::Item item, bool must = false) {
     while (stages_.size() <= at) stages_.push_back({StageRoom(capacity_)});
     Stage& stage = stages_[at];
+    const auto waits_for = [&](std::optional<Resource> lacking) {
+      if (!lacking || must || stage.items.empty()) return false;
+      ++amount(waits_, *lacking);
+      return true;
+    };
+    if (waits_for(stage.room.plainly_lacks(demand))) return false;
     StageRoom room = stage.room;
     const auto lacks = room.take(demand);
-    if (lacks && !must && !stage.items.empty()) {
-      ++amount(waits_, *lacks);
-      return false;
-    }
+    if (waits_for(lacks)) return false;
     auto before = stage.room.used();
     auto after = room.used();
     if (lacks && !too_large_) {
@@ -42,6 +45,15 @@ class StageList {
     stage.room = std::move(room);
     stage.items.push_back(std::move(item));
     return true;
+  }
+
+  /// What a part of the frame takes of this profile, which may be a share of a switch.
+  Demand demand_of(const Frame::Part& part) const {
+    Demand demand{part.needs};
+    const auto whole = stage_capacity(Profile());
+    for (std::size_t r = 0; part.is_common && r < whole.size(); ++r)
+      demand.amounts[r] = part.needs[r] * std::min(capacity_[r], whole[r]) / whole[r];
+    return demand;
   }
 
   /// The first stage to try for what is ready at `at`. Looking no further back keeps the time

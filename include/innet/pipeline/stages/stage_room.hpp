@@ -35,6 +35,19 @@ class StageRoom {
 
   const StageAmounts& used() const { return used_; }
 
+  /// What `take` would surely lack. It is far quicker, and most stages that are tried are full.
+  std::optional<Resource> plainly_lacks(const Demand& demand) const {
+    auto own = demand.amounts;
+    constexpr auto most_in_a_block = TernaryCrossbar::group_bytes + 1;
+    amount(own, Resource::tcam) +=
+        blocks_for(demand.ternary_key.size(), most_in_a_block) * demand.tcam_depth;
+    for (std::size_t r = 0; r < own.size(); ++r) {
+      if (own[r] > 0 && used_[r] + own[r] > capacity_[r]) return static_cast<Resource>(r);
+    }
+    if (!crossbar_.may_connect(demand.ternary_key)) return Resource::ternary_key;
+    return std::nullopt;
+  }
+
   /// Takes all of `demand`, and returns what it lacks for that, if anything. So try it on a copy.
   std::optional<Resource> take(const Demand& demand) {
     auto own = demand.amounts;
