@@ -78,7 +78,7 @@ TEST_CASE("a long table goes on in the next stage") {
   REQUIRE(fit.stages.at(2).items.at(0).entries == 6 * tcam_rows);
   REQUIRE(describe(fit) ==
           "by estimate it fits tofino1: 4 of 12 stages, 30 of 288 blocks of TCAM, 2 of 960 blocks "
-          "of SRAM, 496 of 4096 bits of header vector");
+          "of SRAM, 512 of 4096 bits of header vector");
 }
 
 TEST_CASE("a step waits for its inputs, and egress begins at the first stage again") {

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 
 import pytest
@@ -30,6 +31,16 @@ CASES = {
 }
 
 
+def check_containers(assembly):
+    """Nothing shares a container with the parser's error, or with the session that drops go to."""
+    ingress = assembly.partition("phv ingress:")[2].partition("context_json:")[0]
+    places = re.findall(r"^  (\S+): (.*)", ingress, re.MULTILINE)
+    containers = {name: set(re.findall(r"\b[BHW]\d+", place)) for name, place in places}
+    session = re.search(r"  mirror:\n.*\n +0:\n.*ingress::(\S+)", assembly)[1]
+    for name in ("ig_intr_md_from_prsr.parser_err", session):
+        assert [other for other, own in containers.items() if own & containers[name]] == [name]
+
+
 @needs_compiler
 @pytest.mark.parametrize("case", CASES)
 def test_it_compiles_without_a_warning_and_within_the_estimate(case, tmp_path):
@@ -56,6 +67,7 @@ def test_it_compiles_without_a_warning_and_within_the_estimate(case, tmp_path):
     assert len(stages) <= len(fit["stages"])
     blocks = sum(len(stage["tcams"]["tcams"]) for stage in stages)
     assert blocks <= fit["resources"]["tcam_blocks"]["used"]
+    check_containers((out / "bf" / "pipe" / "main.bfa").read_text())
 
     # The script's names and widths are the compiler's.
     bfrt = Bfrt.of_file(out / "bf-rt.json")

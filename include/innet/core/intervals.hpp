@@ -16,6 +16,7 @@ class Edges {
   const std::uint64_t* begin() const { return many_.empty() ? few_.data() : many_.data(); }
   const std::uint64_t* end() const { return begin() + size(); }
   std::uint64_t operator[](std::size_t i) const { return begin()[i]; }
+  std::uint64_t back() const { return end()[-1]; }
   std::uint64_t& back() { return many_.empty() ? few_[in_few_ - 1] : many_.back(); }
 
   void push_back(std::uint64_t key) {

@@ -79,9 +79,10 @@ inline Frame frame_of(const Pipeline& pipeline, const FrameOptions& options) {
   const Schema& schema = pipeline.schema;
   const bool from_headers = reads_headers(pipeline);
   const StateSchedule state(from_headers ? schema : Schema(), options.sticks);
-  // The MAC addresses, a reply's lengths, the ports, the parser's error, and the flags.
+  // The MAC addresses, a reply's lengths, the ports, the parser's error, the flags, and the
+  // compiler's own mirror session.
   Frame frame{.key_written = std::vector<std::size_t>(schema.features.size()),
-              .ingress_containers = {5, 10, 2},
+              .ingress_containers = {5, 11, 2},
               .egress_containers = {4, 2, 1}};
   std::size_t branches = 2;  // Each of the first `if` in ingress is a table, with its condition.
   if (from_headers) {

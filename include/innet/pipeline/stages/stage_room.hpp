@@ -103,15 +103,14 @@ class StageRoom {
 
   /// Containers of 8 bits can read only the first quarter of the bus, and those of 16 bits the next
   /// half. Data for those of 32 bits fills the last quarter, and then takes from that half. More
-  /// than a word of data is handed out in pieces of 8 bytes.
+  /// than a word of data is handed out in pieces of 8 bytes, and less in pairs of containers.
   bool take_action_bus(const ContainerCounts& containers, StageAmounts& own) {
     const bool is_immediate = containers[0] + 2 * containers[1] + 4 * containers[2] <= 4;
     std::size_t start = 0;  // In the table's data, where smaller containers come first.
     for (std::size_t i = 0; i < containers.size(); ++i) {
       const auto bytes = containers.at(i) << i;
       if (bytes == 0) continue;
-      const auto taken =
-          is_immediate ? round_up(bytes, i == 0 ? 2 : 4) : round_up(start % 8 + bytes, 8);
+      const auto taken = is_immediate ? round_up(bytes, 2U << i) : round_up(start % 8 + bytes, 8);
       start += bytes;
       on_bus_.at(i) += taken;
       amount(own, Resource::action_data) += taken;
