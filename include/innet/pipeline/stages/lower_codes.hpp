@@ -77,15 +77,7 @@ inline void join_small_tables(Graph& graph) {
 class CodePacker {
  public:
   explicit CodePacker(Graph& graph)
-      : graph_(graph), is_code_(find_codes(graph)), pieces_(is_code_.size()) {
-    // Words of 16 bits can go to more places on the crossbar, and leave the containers of 32 bits
-    // to sums. But a stage can write only so many of them, so they get one stage's worth, or two
-    // if the codes need two stages anyway.
-    std::size_t bits = 0;
-    for (ValueId id = 0; id < is_code_.size(); ++id)
-      bits += is_code_[id] ? graph.values[id].width : 0;
-    room_in_16_ = (2 * bits / 8 > 3 * in_a_stage ? 2 : 1) * in_a_stage;
-  }
+      : graph_(graph), is_code_(find_codes(graph)), pieces_(is_code_.size()) {}
 
   void replace(Table table) {
     read_pieces(table);
@@ -104,6 +96,23 @@ class CodePacker {
     unsigned to;
     unsigned width;
   };
+
+  /// Words of 16 bits can go to more places on the crossbar, but a stage can write only so many of
+  /// them. So they get one stage's worth, or up to two where the 32-bit containers would run out.
+  std::size_t bytes_for_16_bit_words() const {
+    constexpr std::size_t in_32_bits = 180;  // Bytes, beside those of headers and keys.
+    constexpr std::size_t for_wide_sums = 128;
+    std::size_t bits = 0;
+    bool has_wide_sums = false;
+    for (ValueId id = 0; id < is_code_.size(); ++id)
+      bits += is_code_[id] ? graph_.values[id].width : 0;
+    for (const Operation* step : steps_of(graph_)) {
+      const auto* alu = std::get_if<Alu>(step);
+      has_wide_sums = has_wide_sums || (alu != nullptr && graph_.values[alu->target].width > 16);
+    }
+    const auto wanted = bits / 8 + (has_wide_sums ? for_wide_sums : 0);
+    return std::clamp(wanted - std::min(wanted, in_32_bits), in_a_stage, 2 * in_a_stage);
+  }
 
   void read_pieces(Table& table) {
     const auto is_packed = [&](const Key& key) { return is_code_[key.field]; };
