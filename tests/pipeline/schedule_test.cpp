@@ -164,8 +164,8 @@ TEST_CASE("a schedule answers as its pipeline does, a stage at a time") {
     if (seed >= 24) continue;
     require_faithful_schedule(henna::map(random_cascade(seed)), profile, seed);
     require_faithful_schedule(
-        scored_classes(1 + seed % 11, 2 + seed % 7, 3 + seed * 7 % 50, seed % 5 * 2), profile,
-        seed);
+        scored_classes(1 + seed % 11, 2 + seed % 7, 3 + seed * 7 % 50, seed % 5 * std::size_t{2}),
+        profile, seed);
   }
 }
 

@@ -100,7 +100,7 @@ class CodePacker {
   /// Words of 16 bits can go to more places on the crossbar, but a stage can write only so many of
   /// them. So they get one stage's worth, or up to two where the 32-bit containers would run out.
   std::size_t bytes_for_16_bit_words() const {
-    constexpr std::size_t in_32_bits = 180;  // Bytes, beside those of headers and keys.
+    constexpr std::size_t in_32_bits = 160;  // Bytes, beside those of headers and keys.
     constexpr std::size_t for_wide_sums = 128;
     std::size_t bits = 0;
     bool has_wide_sums = false;
@@ -208,7 +208,7 @@ class CodePacker {
   Graph& graph_;
   std::vector<bool> is_code_;
   std::vector<std::vector<Piece>> pieces_;  ///< For each code.
-  std::size_t room_in_16_ = 0;              ///< In bytes.
+  std::size_t room_in_16_ = bytes_for_16_bit_words();
 };
 
 /// Packs each table's codes into words that fill a container each. Tables that write to one

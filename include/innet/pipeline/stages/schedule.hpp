@@ -41,9 +41,13 @@ inline void place_frame(StageList& stages, const std::vector<Frame::Part>& parts
 inline void count_containers(Schedule& schedule, const Frame& frame, std::size_t section) {
   const auto& fixed = section == 0 ? frame.ingress_containers : frame.egress_containers;
   schedule.header_vector.add_loose(8, fixed[0]);
-  schedule.header_vector.add_loose(16, fixed[1]);
-  constexpr std::size_t spare = 2;  // The compiler seldom finds a use for the very last ones.
-  for (std::size_t n = 0; n < fixed[2] + spare; ++n) schedule.header_vector.add_linked(32, 1);
+  // The compiler chooses the containers of headers and keys, and may take more wide ones than it
+  // must.
+  const std::size_t spare = section == 0 ? 4 : 2;
+  for (const unsigned bits : {16U, 32U}) {
+    for (std::size_t n = 0; n < fixed.at(size_index(bits)) + spare; ++n)
+      schedule.header_vector.add_linked(bits, 1);
+  }
   std::map<FieldId, std::pair<unsigned, std::size_t>> linked;
   for (const Variable& variable : schedule.storage.variables) {
     const auto& use = variable.uses.at(section);
@@ -52,7 +56,7 @@ inline void count_containers(Schedule& schedule, const Frame& frame, std::size_t
     const auto count = blocks_for(variable.width, set.container);
     if (set.has_instructions) {
       linked.try_emplace(leader, set.container, set.in_headers).first->second.second += count;
-    } else if (set.in_headers > 0 && !(variable.is_whole && set.container == 32)) {
+    } else if (set.in_headers > 0 && !variable.is_whole) {
       schedule.header_vector.add_loose(set.container, count);
     } else {
       for (std::size_t n = 0; n < count; ++n) schedule.header_vector.add_linked(set.container, 1);
