@@ -89,8 +89,8 @@ inline Frame frame_of(const Pipeline& pipeline, const FrameOptions& options) {
     branches = options.policy && labels_only_ip(schema) ? 5 : 4;
     branches += add_header_reads(frame, schema, metadata_fields(state, options.policy));
   }
-  frame.before.push_back(
-      frame_part("features", 0, {{tables, branches}, {exact_key, 8}, {action_data, 16}}));
+  frame.before.push_back(frame_part("features", 0, {{tables, branches}, {exact_key, 8}}));
+  frame.before.back().data_for_16_bits = 16;
   add_sign_tables(frame, pipeline);
   for (auto& part : frame.before) part.is_common = true;
   add_state(frame, state);

@@ -29,6 +29,8 @@ struct Frame {
     /// Whether a user's own program does this work in its place. A share of a switch then bears
     /// only that share of it.
     bool is_common = false;
+    /// Bytes of action data, besides those in `needs`, that must lie in that part of the bus.
+    std::size_t data_for_16_bits = 0;
   };
 
   /// In ingress, each in exactly its stage.

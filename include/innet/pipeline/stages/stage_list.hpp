@@ -49,10 +49,14 @@ class StageList {
 
   /// What a part of the frame takes of this profile, which may be a share of a switch.
   Demand demand_of(const Frame::Part& part) const {
-    Demand demand{part.needs};
     const auto whole = stage_capacity(Profile());
-    for (std::size_t r = 0; part.is_common && r < whole.size(); ++r)
-      demand.amounts[r] = part.needs[r] * std::min(capacity_[r], whole[r]) / whole[r];
+    const auto borne = [&](std::size_t needed, std::size_t r) {
+      return part.is_common ? needed * std::min(capacity_[r], whole[r]) / whole[r] : needed;
+    };
+    Demand demand;
+    for (std::size_t r = 0; r < whole.size(); ++r) demand.amounts[r] = borne(part.needs[r], r);
+    demand.action_data[1] =
+        borne(part.data_for_16_bits, static_cast<std::size_t>(Resource::action_data)) / 2;
     return demand;
   }
 
