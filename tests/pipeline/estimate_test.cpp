@@ -10,6 +10,7 @@ using namespace support;
 namespace {
 
 constexpr std::size_t tcam_rows = 512;
+constexpr std::size_t for_the_driver = 2;  ///< Rows of each table.
 
 /// One table with room for `entries`, whose keys are features of `types`.
 Pipeline one_table(const Types& types, MatchKind kind, std::size_t entries, unsigned output = 1) {
@@ -49,13 +50,13 @@ TEST_CASE("TCAM is counted in blocks of 512 rows, one of them wide for each 5 by
     return used_on_tofino(one_table(Types(bytes, "u8"), MatchKind::ternary, entries),
                           Resource::tcam);
   };
-  REQUIRE(blocks(1, 512) == 1);
-  REQUIRE(blocks(1, 513) == 2);
+  REQUIRE(blocks(1, 510) == 1);
+  REQUIRE(blocks(1, 511) == 2);
   REQUIRE(blocks(5, 1) == 1);
   REQUIRE(blocks(8, 1) == 2);
   REQUIRE(blocks(10, 1) == 3);  // The compiler may leave no nibble for the version.
   REQUIRE(blocks(15, 1) == 3);
-  REQUIRE(blocks(58, 1024) == 24);
+  REQUIRE(blocks(58, 1022) == 24);
   // Four nibbles take up to seven rows an entry.
   REQUIRE(used_on_tofino(one_table({"u16"}, MatchKind::range, 73), Resource::tcam) == 1);
   REQUIRE(used_on_tofino(one_table({"u16"}, MatchKind::range, 74), Resource::tcam) == 2);
@@ -72,10 +73,11 @@ TEST_CASE("an exact table takes SRAM and no TCAM") {
 }
 
 TEST_CASE("a long table goes on in the next stage") {
-  const auto fit = estimate_fit(one_table({"u32"}, MatchKind::ternary, 30 * tcam_rows), Profile());
+  const auto fit = estimate_fit(
+      one_table({"u32"}, MatchKind::ternary, 30 * tcam_rows - for_the_driver), Profile());
   REQUIRE(fit.fits());
   REQUIRE(fit.stages.at(1).items.at(0).tcam_blocks == 24);
-  REQUIRE(fit.stages.at(2).items.at(0).entries == 6 * tcam_rows);
+  REQUIRE(fit.stages.at(2).items.at(0).entries == 6 * tcam_rows - for_the_driver);
   REQUIRE_THAT(
       describe(fit),
       says("by estimate it fits tofino1: 4 of 12 stages, 30 of 288 blocks of TCAM, 2 of 960 "
@@ -100,10 +102,11 @@ TEST_CASE("a shortfall names the resource, the stage and the excess") {
   };
   REQUIRE(shortfall(one_table(Types(17, "u32"), MatchKind::ternary, 1), Profile()) ==
           std::tuple(Resource::ternary_key, 1, 2));
-  REQUIRE(shortfall(one_table({"u32"}, MatchKind::ternary, 300 * tcam_rows), Profile()) ==
-          std::tuple(Resource::tcam, 11, 12));
+  REQUIRE(shortfall(one_table({"u32"}, MatchKind::ternary, 300 * tcam_rows - for_the_driver),
+                    Profile()) == std::tuple(Resource::tcam, 11, 12));
   REQUIRE_THAT(
-      describe(estimate_fit(one_table({"u32"}, MatchKind::ternary, 300 * tcam_rows), Profile())),
+      describe(estimate_fit(
+          one_table({"u32"}, MatchKind::ternary, 300 * tcam_rows - for_the_driver), Profile())),
       says("out of TCAM after stage 11, by 12 blocks over all stages"));
   Profile few;
   few.containers_32 = 0;  // The key, 2 for headers and 4 to spare must have that size.

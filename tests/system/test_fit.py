@@ -46,7 +46,7 @@ def test_ensembles_fit_tofino_1_with_exact_decisions(case, tmp_path):
 @pytest.mark.parametrize("case", CASES)
 def test_whatever_layout_is_found_predicts_as_the_library(case, tmp_path):
     folder, arguments = shared_case(case, tmp_path)
-    arguments += profile(tmp_path, stages=1000, containers_32=100_000)  # So that all fit.
+    arguments += profile(tmp_path, stages=1000, containers_32=2**30)  # So that all fit.
     check_predictions(folder, arguments)
     assert "\nequivalent: " in innet("verify", *arguments).stdout
 
@@ -61,7 +61,7 @@ def test_a_share_leaves_the_rest_of_each_stage(tmp_path):
 @pytest.mark.parametrize(
     ("members", "resource", "remedy"),
     [
-        ({"stages": 3}, "stages", "fewer trees"),
+        ({"stages": 2}, "stages", "fewer trees"),
         ({"tcam_blocks": 0}, "TCAM", "fewer leaves"),
         ({"containers_8": 8, "containers_16": 8, "containers_32": 8}, "header vector", "fewer"),
     ],

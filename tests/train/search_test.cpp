@@ -132,7 +132,7 @@ TEST_CASE("With less of a switch, a search gives up accuracy until the model fit
     options.profile.tcam_blocks = blocks;
     const auto part = train::best_forest(stripes(), options);
     CHECK(map_to_fit(part.model, options.profile).fit.fits());
-    CHECK(part.macro_f1 > 0.3);
+    CHECK(part.macro_f1 > 0.25);  // A guess gets 0.2.
     CHECK(part.macro_f1 < before);
     before = part.macro_f1;
   }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include <innet/codegen/p4_policy.hpp>
+#include <innet/codegen/tna_options.hpp>
 #include <innet/core/api.hpp>
 #include <innet/pipeline/pipeline.hpp>
 #include <innet/pipeline/profile.hpp>
@@ -14,17 +15,6 @@
 /// docs/reference/tna.md. Each function throws Error, before it writes anything, for a pipeline
 /// that it cannot express. Neither says whether the pipeline fits.
 namespace innet {
-
-/// For the program and its entries, which must be given the same.
-struct TnaOptions {
-  std::string name = "innet";  ///< Begins the name of each of the pipeline's tables.
-  /// The program groups its steps by the stages that `estimate_fit` gives them in this switch.
-  Profile profile = Profile::tofino1();
-  /// Has the program act on each class, in place of writing the label into the packet.
-  std::optional<Policy> policy{};
-  /// Leaves the policy room for a later model with this many classes.
-  std::size_t most_classes = 0;
-};
 
 /// A whole program for Tofino 1 and 2. It answers requests and, if every feature has a packet
 /// field, labels other packets too.

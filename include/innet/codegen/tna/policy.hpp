@@ -5,8 +5,8 @@
 
 #include <innet/codegen/generated/tna.hpp>
 #include <innet/codegen/p4_policy.hpp>
-#include <innet/codegen/tna.hpp>
 #include <innet/codegen/tna/state_cells.hpp>
+#include <innet/codegen/tna_options.hpp>
 #include <innet/pipeline/stages/frame_policy.hpp>
 #include <innet/policy/program.hpp>
 

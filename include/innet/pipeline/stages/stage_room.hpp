@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include <innet/core/bits.hpp>
 #include <innet/pipeline/stages/crossbar.hpp>
 #include <innet/pipeline/stages/frame_parts.hpp>
 #include <innet/pipeline/stages/header_vector.hpp>
