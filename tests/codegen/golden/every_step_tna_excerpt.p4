@@ -64,7 +64,6 @@ control Egress(inout headers_t hdr, inout egress_metadata_t meta,
     apply {
         compute0();
         if (hdr.bridge.v_key_f0 != 0) {
-            hdr.bridge.v_key_f2 = hdr.bridge.v_key_f2;
         } else {
             hdr.bridge.v_key_f2 = 32w3;
         }
