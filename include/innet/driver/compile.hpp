@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include <innet/driver/compiler_options.hpp>
 #include <innet/driver/output.hpp>
 #include <innet/driver/predict.hpp>
 #include <innet/io/report/details.hpp>
@@ -11,12 +12,6 @@
 
 /// The whole way from a model or rules to a program. See docs/reference/compile.md.
 namespace innet {
-
-/// How to run the target's own compiler. See docs/reference/tna-control.md.
-struct CompilerOptions {
-  double seconds = 900;   ///< For each try. One that takes longer counts as refused.
-  std::size_t tries = 3;  ///< The most layouts to give it, the best first.
-};
 
 struct CompileOptions {
   std::string target;          ///< The name of one of `targets()`.

@@ -11,6 +11,7 @@
 #include <innet/io/model.hpp>
 #include <innet/io/text/csv.hpp>
 #include <innet/models/cascade.hpp>
+#include <innet/pipeline/stages/state_schedule.hpp>
 #include <innet/train/flows.hpp>
 #include <innet/train/groups.hpp>
 #include <innet/train/search.hpp>

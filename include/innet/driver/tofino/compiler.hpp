@@ -5,9 +5,10 @@
 #include <string>
 #include <vector>
 
-#include <innet/driver/compile.hpp>
+#include <innet/driver/compiler_options.hpp>
 #include <innet/driver/tofino/assembly.hpp>
 #include <innet/driver/tofino/process.hpp>
+#include <innet/pipeline/fit.hpp>
 
 namespace innet::detail {
 
