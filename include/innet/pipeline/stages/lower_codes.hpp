@@ -104,12 +104,17 @@ class CodePacker {
     constexpr std::size_t for_wide_sums = 128;
     std::size_t bits = 0;
     bool has_wide_sums = false;
+    std::size_t comparisons = 0;
     for (ValueId id = 0; id < is_code_.size(); ++id)
       bits += is_code_[id] ? graph_.values[id].width : 0;
     for (const Operation* step : steps_of(graph_)) {
       const auto* alu = std::get_if<Alu>(step);
+      if (alu != nullptr && alu->op == Op::less) ++comparisons;
       has_wide_sums = has_wide_sums || (alu != nullptr && graph_.values[alu->target].width > 16);
     }
+    // The narrow scores of very many classes need the 16-bit containers themselves.
+    constexpr std::size_t many = 18;
+    if (!has_wide_sums && comparisons > many && graph_.outline.parts.empty()) return 0;
     const auto wanted = bits / 8 + (has_wide_sums ? for_wide_sums : 0);
     return std::clamp(wanted - std::min(wanted, in_32_bits), in_a_stage, 2 * in_a_stage);
   }
