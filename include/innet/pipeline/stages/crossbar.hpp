@@ -27,8 +27,9 @@ class TernaryCrossbar {
  public:
   static constexpr std::size_t group_bytes = 5;
 
+  /// Two groups count as 11 bytes. A share of a switch may have lost half a byte to rounding.
   static constexpr std::size_t groups_for(std::size_t key_bytes) {
-    return key_bytes == 0 ? 0 : std::max<std::size_t>(1, key_bytes * 2 / 11);
+    return key_bytes == 0 ? 0 : std::max<std::size_t>(1, (2 * key_bytes + 1) / 11);
   }
 
   explicit TernaryCrossbar(std::size_t groups) : most_(groups) {}

@@ -47,7 +47,7 @@ class HeaderVector {
   /// when those of its size run out.
   std::size_t excess_bits(const Profile& profile) const {
     std::array free{profile.containers_8, profile.containers_16, profile.containers_32};
-    if (std::min({free[0], free[1], free[2]}) >= Profile::unlimited) return 0;
+    if (profile.containers_32 >= Profile::unlimited) return 0;  // Those can hold any field.
     std::size_t excess = 0;
     std::size_t waiting = 0;
     std::size_t free_bits = 0;
