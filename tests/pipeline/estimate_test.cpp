@@ -109,9 +109,9 @@ TEST_CASE("a shortfall names the resource, the stage and the excess") {
           one_table({"u32"}, MatchKind::ternary, 300 * tcam_rows - for_the_driver), Profile())),
       says("out of TCAM after stage 11, by 12 blocks over all stages"));
   Profile few;
-  few.containers_32 = 0;  // The key, 2 for headers and 4 to spare must have that size.
+  few.containers_32 = 0;  // The key must stay whole, and narrower containers cannot hold it.
   REQUIRE(shortfall(one_table({"u32"}, MatchKind::ternary, 1), few) ==
-          std::tuple(Resource::header_vector, 2, 7 * 32));
+          std::tuple(Resource::header_vector, 2, 32));
 }
 
 TEST_CASE("a share keeps the stages and divides the rest") {

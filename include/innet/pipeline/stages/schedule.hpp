@@ -38,16 +38,22 @@ inline void place_frame(StageList& stages, const std::vector<Frame::Part>& parts
   }
 }
 
-inline void count_containers(Schedule& schedule, const Frame& frame, std::size_t section) {
+inline void count_containers(Schedule& schedule, const Frame& frame, const Profile& profile,
+                             std::size_t section) {
   const auto& fixed = section == 0 ? frame.ingress_containers : frame.egress_containers;
   schedule.header_vector.add_loose(8, fixed[0]);
   // The compiler chooses the containers of headers and keys, and may take more wide ones than it
   // must.
   const std::size_t spare = section == 0 ? 4 : 2;
-  for (const unsigned bits : {16U, 32U}) {
-    for (std::size_t n = 0; n < fixed.at(size_index(bits)) + spare; ++n)
-      schedule.header_vector.add_linked(bits, 1);
-  }
+  // A share of a switch bears only its share of them, since all its functions need the headers.
+  const auto add_fixed = [&](unsigned bits, std::size_t Profile::*member) {
+    const auto whole = Profile().*member;
+    const auto count =
+        (fixed.at(size_index(bits)) + spare) * std::min(profile.*member, whole) / whole;
+    for (std::size_t n = 0; n < count; ++n) schedule.header_vector.add_linked(bits, 1);
+  };
+  add_fixed(16, &Profile::containers_16);
+  add_fixed(32, &Profile::containers_32);
   std::map<FieldId, std::pair<unsigned, std::size_t>> linked;
   for (const Variable& variable : schedule.storage.variables) {
     const auto& use = variable.uses.at(section);
@@ -107,7 +113,7 @@ inline Schedule schedule_in_lanes(const Pipeline& lowered, Work work, const Prof
   for (std::size_t section = 0; section <= last_section; ++section) {
     const VariableAllocator allocator(schedule.storage, work.values, links.at(section),
                                       schedule.units.at(section), kept.at(section), section);
-    count_containers(schedule, frame, section);
+    count_containers(schedule, frame, profile, section);
   }
   schedule.values = std::move(work.values);
   return schedule;
