@@ -15,6 +15,7 @@ struct INNET_NAME_features_t {
     // INNET_FEATURES
 }
 
+#include "./compiler_faults.p4"
 struct INNET_NAME_result_t {
     // INNET_RESULTS
 }

@@ -127,7 +127,11 @@ control Ingress(inout headers_t hdr, inout ingress_metadata_t meta,
     }
 
     apply {
-        if (hdr.ipv4.isValid() && hdr.ipv4.ttl > 1) { routes.apply(); } else { drop(); }
+        if (parsed.parser_err == PARSER_ERROR_OK && hdr.ipv4.isValid() && hdr.ipv4.ttl > 1) {
+            routes.apply();
+        } else {
+            drop();
+        }
         tm.bypass_egress = 1;
         if (hdr.ports.isValid()) {
             ids_features_t features = { hdr.ipv4.total_length, hdr.ports.source,

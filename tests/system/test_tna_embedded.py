@@ -12,6 +12,7 @@ from packets import ethernet, ipv4, tcp, udp
 from support import EXAMPLE, innet, labels_of, table, write_schema
 from test_tna import XGBOOST, compile_tna, needs_switch
 from test_tna_compiler import needs_compiler, place
+from test_tna_frame import check_containers
 from tofino import fates_on_bmv2
 
 HEADER, ROWS = table((EXAMPLE / "rows.csv").read_text())
@@ -136,6 +137,7 @@ def test_real_and_signed_features_get_their_keys(tmp_path):
 def test_the_compiler_places_the_router_and_its_entries_load(macros, tmp_path):
     report = embed(XGBOOST, tmp_path, *macros)
     stages = place(tmp_path)
+    check_containers(next(tmp_path.rglob("main.bfa")).read_text())
     assert len(stages) <= report["fit"]["resources"]["stages"]["used"] + 1
     bfrt = Bfrt.of_file(tmp_path / "bf-rt.json", "router")
     bfrt.run(tmp_path / "entries.py")
