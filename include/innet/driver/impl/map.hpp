@@ -88,7 +88,9 @@ inline Pipeline map_as(Mapping mapping, const Model& model, const MapOptions& gi
   }
   auto options = common_options<planter::LookupOptions>(given);
   options.action_bits = given.action_bits;
-  options.few_entries = few_entries && !given.slice_bits && !given.action_bits;
+  // Other slices round differently, and a regressor must give the same values on every target.
+  options.few_entries =
+      few_entries && !model.classes().empty() && !given.slice_bits && !given.action_bits;
   options.slice_bits = given.slice_bits.value_or(options.slice_bits);
   return planter::lookup_based(model, options);
 }
