@@ -9,7 +9,7 @@ install(FILES cmake/innetConfig.cmake cmake/innetDependencies.cmake cmake/innetC
   ${PROJECT_BINARY_DIR}/innetConfigVersion.cmake DESTINATION ${package_dir})
 install(DIRECTORY include/innet TYPE INCLUDE)
 install(PROGRAMS tools/export_sklearn.py DESTINATION ${CMAKE_INSTALL_DATADIR}/innet)
-install(DIRECTORY tools/innet_sklearn DESTINATION ${CMAKE_INSTALL_DATADIR}/innet
+install(DIRECTORY python/innet/_exporter DESTINATION ${CMAKE_INSTALL_DATADIR}/innet
   PATTERN __pycache__ EXCLUDE)
 install(FILES LICENSE TYPE DOC)
 

@@ -2,7 +2,7 @@
 # Sourced by the other scripts, from the project's root.
 
 build_packages=(g++ cmake ninja-build ccache libboost-dev nlohmann-json3-dev libcli11-dev
-    libpcap-dev libeigen3-dev libboost-iostreams-dev)
+    libpcap-dev libeigen3-dev libboost-iostreams-dev libprotozero-dev)
 xdp_packages=(pkg-config libbpf-dev) # Without these, the command has no `innet xdp`.
 # Catch2 2 and 3 are packaged under different names, and `catch2` brings either.
 test_packages=(catch2 iproute2 libthrust-dev git pkg-config dpkg-dev file clang libbpf-dev

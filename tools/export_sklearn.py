@@ -25,8 +25,11 @@ except ImportError as missing:
         raise
     sys.exit(f"export_sklearn: {missing}; run it with the Python that trained the model")
 
-from innet_sklearn.common import ExportError
-from innet_sklearn.document import document_of
+# The exporter is part of the Python package, but needs none of its compiled code. In a checkout it
+# is in the package's folder, and CMake installs it beside this script.
+sys.path.append(str(Path(__file__).resolve().parents[1] / "python" / "innet"))
+from _exporter.common import ExportError
+from _exporter.document import document_of
 
 __all__ = ["ExportError", "export"]
 

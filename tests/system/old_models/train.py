@@ -195,9 +195,9 @@ def lightgbm_cases():
 
 def sklearn_cases():
     import export_sklearn
-    from innet_sklearn.common import sklearn_version
-    from innet_sklearn.matrices import MATRICES
-    from innet_sklearn.trees import TREES
+    from _exporter.common import sklearn_version
+    from _exporter.matrices import MATRICES
+    from _exporter.trees import TREES
     from sklearn import base, compose, pipeline, preprocessing, utils
 
     estimators = dict(utils.all_estimators())
