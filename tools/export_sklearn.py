@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write a fitted scikit-learn model as an innet model file.
+"""Write a fitted scikit-learn, XGBoost, LightGBM or CatBoost model as an innet model file.
 
 From a shell:   python3 export_sklearn.py model.joblib -o model.json
 From Python:    export_sklearn.export(estimator, "model.json")
@@ -10,26 +10,22 @@ Loading a joblib or pickle file runs code from it, so export only files that you
 from __future__ import annotations
 
 import argparse
-import json
 import os
+import pickle
 import sys
 import warnings
 from pathlib import Path
 from typing import Any
 
+# The exporter is part of the Python package, but needs none of its compiled code. In a checkout it
+# is in the package's folder, and CMake installs it beside this script.
+sys.path.append(str(Path(__file__).resolve().parents[1] / "python" / "innet"))
 try:
-    import joblib
-    import sklearn
+    from _exporter import ExportError, bytes_of
 except ImportError as missing:
     if __name__ != "__main__":
         raise
     sys.exit(f"export_sklearn: {missing}; run it with the Python that trained the model")
-
-# The exporter is part of the Python package, but needs none of its compiled code. In a checkout it
-# is in the package's folder, and CMake installs it beside this script.
-sys.path.append(str(Path(__file__).resolve().parents[1] / "python" / "innet"))
-from _exporter.common import ExportError
-from _exporter.document import document_of
 
 __all__ = ["ExportError", "export"]
 
@@ -41,34 +37,36 @@ def export(
     float32: bool | None = None,
     encoder: bool = False,
 ) -> None:
-    """Write a fitted estimator, or a pipeline of scalers and one, to `path`.
+    """Write a fitted estimator, or a pipeline that ends in one, to `path`.
 
     A scaler computes in the type of the array that it is given. `float32` says whether that is
     float32. By default it is if the scaler shows that it was fitted on that type.
     Set `encoder` for the hidden layer of an MLPRegressor.
     Raises ExportError, and writes nothing, if innet cannot reproduce the model.
     """
-    document = document_of(estimator, float32, encoder)
-    try:
-        text = json.dumps(
-            document, separators=(",", ":"), allow_nan=False, default=lambda x: x.tolist()
-        )
-    except ValueError as error:
-        raise ExportError("the model or its scaler holds NaN or infinity") from error
+    content = bytes_of(estimator, float32=float32, encoder=encoder)
     target = Path(path)
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
-        partial.write_text(text + "\n", encoding="utf-8")
+        partial.write_bytes(content)
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _unpickle(path: Path) -> Any:
+    try:
+        import joblib
+    except ImportError:  # It comes with scikit-learn, which a booster does not need.
+        return pickle.loads(path.read_bytes())
+    return joblib.load(path)
 
 
 def _load(path: Path) -> Any:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            estimator = joblib.load(path)
+            estimator = _unpickle(path)
         except OSError:
             raise
         except Exception as error:  # Unpickling raises whatever the file's code does.
@@ -77,7 +75,8 @@ def _load(path: Path) -> Any:
         if version:
             print(
                 f"export_sklearn: note: {path} is from scikit-learn {version}, and this is "
-                f"{sklearn.__version__}; export with the version that trained it to be sure",
+                f"{sys.modules['sklearn'].__version__}; export with the version that trained it "
+                "to be sure",
                 file=sys.stderr,
             )
     return estimator

@@ -310,7 +310,7 @@ class Overriding(tree.DecisionTreeClassifier):
         (scaled(preprocessing.Normalizer()), "binary", "Normalizer"),
         (ensemble.GradientBoostingRegressor(init=linear_model.Ridge()), "real", "init=Ridge"),
         (tree.DecisionTreeClassifier(), "both", "multi-output"),
-        (xgboost.XGBRegressor(n_estimators=1), "real", "save_model"),
+        (xgboost.XGBRegressor(), None, "XGBRegressor is not fitted"),
         (ensemble.RandomForestClassifier(), None, "not fitted"),
     ],
 )

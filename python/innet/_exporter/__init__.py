@@ -1,1 +1,35 @@
-"""The parts of export_sklearn.py. They may change in any release: import that instead."""
+"""Turns a live estimator into the bytes of a model file.
+
+It imports none of the libraries whose estimators it takes, and needs no compiled code.
+Its modules may change in any release.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from .common import ExportError
+from .document import document_of
+
+__all__ = ["ExportError", "bytes_of"]
+
+
+def bytes_of(estimator: Any, *, float32: bool | None = None, encoder: bool = False) -> bytes:
+    """The model file for a fitted estimator of scikit-learn, XGBoost, LightGBM or CatBoost.
+
+    A pipeline's steps compute in the type of the array that they are given. `float32` says whether
+    that is float32. By default it is if a step shows that it was fitted on that type.
+    Set `encoder` for the hidden layer of an MLPRegressor.
+    Raises ExportError if innet cannot reproduce the estimator.
+    """
+    document = document_of(estimator, float32, encoder)
+    if document.get("library") == "catboost":
+        return "".join(document["file"]).encode()
+    try:
+        text = json.dumps(
+            document, separators=(",", ":"), allow_nan=False, default=lambda x: x.tolist()
+        )
+    except ValueError as error:
+        raise ExportError("the model or its scaler holds NaN or infinity") from error
+    return (text + "\n").encode()

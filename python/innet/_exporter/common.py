@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import numpy as np
-import sklearn
 
 Step = tuple[Any, ...]
 Members = dict[str, Any]  # Of the file's one object.
@@ -18,7 +18,16 @@ class ExportError(ValueError):
 
 
 def sklearn_version() -> tuple[int, ...]:
-    return tuple(int(part) for part in sklearn.__version__.split(".")[:2])
+    return tuple(int(part) for part in version_of("sklearn").split(".")[:2])
+
+
+def version_of(library: str) -> str:
+    """A library is imported by the time that one of its estimators exists."""
+    return str(sys.modules[library].__version__)
+
+
+def library_of(estimator: Any) -> str:
+    return type(estimator).__module__.split(".")[0]
 
 
 def kind_of(estimator: Any) -> str:

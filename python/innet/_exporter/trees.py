@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import bisect
 import math
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
-from sklearn import dummy, ensemble
 
 from .columns import (
     Column,
@@ -159,8 +159,8 @@ def _boosted(model: Any, trees: list[_Tree], bias: Any, binary_rule: str) -> _En
 
 def _gradient_boosting(model: Any) -> _Ensemble:
     start = model.init_
-    constant = type(start) is dummy.DummyRegressor or (
-        type(start) is dummy.DummyClassifier and start.strategy != "stratified"
+    constant = kind_of(start) == "DummyRegressor" or (
+        kind_of(start) == "DummyClassifier" and start.strategy != "stratified"
     )
     if not constant and not isinstance(start, str):
         raise ExportError(f"init={type(start).__name__} is not supported: it is not a constant")
@@ -230,7 +230,7 @@ def _histogram_boosting(model: Any, columns: list[Column], words: WordsByFeature
 
 def _isolation_forest(model: Any) -> _Ensemble:
     """The score is the sum of path lengths, and an inlier's is at least a threshold."""
-    average_path = ensemble._iforest._average_path_length
+    average_path = sys.modules[type(model).__module__]._average_path_length
     subsampled = model._max_features != model.n_features_in_
     trees = []
     for member, features in zip(model.estimators_, model.estimators_features_):

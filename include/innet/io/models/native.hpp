@@ -8,6 +8,7 @@
 #include <innet/io/json/schema.hpp>
 #include <innet/io/models/draft.hpp>
 #include <innet/io/models/native_categories.hpp>
+#include <innet/io/models/native_library.hpp>
 #include <innet/io/models/native_members.hpp>
 #include <innet/models/cascade.hpp>
 
@@ -110,9 +111,10 @@ inline Model read_cascade(const JsonView& json, const std::optional<Schema>& giv
 inline Model read(const JsonView& json, const std::optional<Schema>& given) {
   check_format(json, "innet-model", "model file", latest_version);
   constexpr std::array kinds{"trees",      "linear",         "gaussian_bayes", "kmeans",
-                             "neighbours", "binary_network", "cascade"};
+                             "neighbours", "binary_network", "cascade",        "library"};
   const std::string_view kind = kinds.at(json["kind"].one_of(kinds));
   if (kind == "cascade") return read_cascade(json, given);
+  if (kind == "library") return read_library(json, given);
   if (kind == "linear") return read_as<LinearModel>(json, given);
   if (kind == "gaussian_bayes") return read_as<GaussianBayes>(json, given);
   if (kind == "kmeans") return read_as<KMeans>(json, given);
