@@ -116,7 +116,7 @@ struct ModelFlags {
   StateFlags state;
 
   static constexpr auto any_model =
-      "XGBoost JSON or UBJSON, LightGBM text, or the output of export_sklearn.py";
+      "A file of XGBoost, LightGBM, CatBoost (JSON), export_sklearn.py or innet";
 
   void add_to(const Command& command, const char* model_help = any_model) {
     using enum Mapping;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <innet/io/catboost/catboost.hpp>
 #include <innet/io/model.hpp>
 #include <innet/io/models/lightgbm.hpp>
 #include <innet/io/models/native.hpp>
@@ -30,15 +31,22 @@ INNET_API Model parse_model(std::string bytes, const std::optional<Schema>& sche
       fail("this is XGBoost's old binary format; load it with XGBoost 1.0 to 3.0, and save it ",
            "under a name that ends in .json");
     }
-    fail("not XGBoost JSON or UBJSON, LightGBM text, or an innet model file; for a joblib or ",
-         "pickle file, run export_sklearn.py on it first");
+    if (bytes.starts_with("CBM1")) {
+      fail(R"(this is CatBoost's binary format; use save_model("model.json", format="json"))");
+    }
+    fail(
+        "not XGBoost JSON or UBJSON, LightGBM text, CatBoost JSON, or an innet model file; for a "
+        "joblib or ",
+        "pickle file, run export_sklearn.py on it first");
   }
   const auto document = parse_model_document(std::move(bytes));
   const JsonView json(document);
   if (json.find("learner")) return finish(xgboost::read(json, schema), schema);
+  if (json.has("features_info")) return finish(catboost::read(json), schema);
   if (json.find("format")) return native::read(json, schema);
   if (json.find("tree_info")) fail("this is LightGBM's dump_model; use its save_model");
-  fail("not a model: it has neither XGBoost's \"learner\" nor innet's \"format\"");
+  fail(
+      R"(not a model: it lacks XGBoost's "learner", CatBoost's "features_info" and innet's "format")");
 }
 
 INNET_API Model load_model(const std::filesystem::path& path, const std::optional<Schema>& schema) {
