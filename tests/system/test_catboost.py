@@ -1,6 +1,5 @@
 """CatBoost's JSON, against CatBoost's own predictions."""
 
-
 import catboost
 import numpy as np
 import pandas as pd

@@ -305,7 +305,7 @@ class Overriding(tree.DecisionTreeClassifier):
 @pytest.mark.parametrize(
     ("estimator", "task", "word"),
     [
-        (ensemble.AdaBoostClassifier(n_estimators=2), "binary", "AdaBoostClassifier"),
+        (ensemble.AdaBoostRegressor(n_estimators=2), "real", "AdaBoostRegressor"),
         (Overriding(), "binary", "Overriding"),
         (scaled(preprocessing.Normalizer()), "binary", "Normalizer"),
         (ensemble.GradientBoostingRegressor(init=linear_model.Ridge()), "real", "init=Ridge"),

@@ -54,6 +54,9 @@ inline constexpr Limit leaf_values{std::size_t{1} << 25U, "values in all leaves"
 inline constexpr Limit split_categories{std::size_t{1} << 24U, "categories in all splits"};
 inline constexpr Limit named_categories{std::size_t{1} << 22U, "categories of pandas columns"};
 inline constexpr Limit input_steps{256, "input steps of a feature"};
+inline constexpr Limit tree_columns{std::size_t{1} << 20U, "columns that a pipeline gives trees"};
+inline constexpr Limit column_comparisons{std::size_t{1} << 30U,
+                                          "comparisons to restate a pipeline's splits"};
 inline constexpr Limit notes{65'536, "notes"};
 inline constexpr Limit cascade_features{std::size_t{1} << 20U,
                                         "features in all of a cascade's models"};

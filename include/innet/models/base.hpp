@@ -9,6 +9,7 @@
 
 #include <innet/core/prediction.hpp>
 #include <innet/models/probability.hpp>
+#include <innet/models/stairs.hpp>
 #include <innet/schema/detail/domain.hpp>
 #include <innet/schema/scaling.hpp>
 
@@ -30,8 +31,32 @@ struct ModelBase {
   Schema schema;
   std::vector<InputSteps> input_steps;  ///< For each feature. It may be left empty.
   std::vector<std::string> classes;     ///< Empty for a regressor.
+  /// For each feature, or empty. Only linear and Bayes models may have them.
+  std::vector<Stairs> stairs{};
 
   std::size_t features() const { return schema.features.size(); }
+
+  /// Whether a model that does arithmetic has an answer where this feature is missing.
+  bool fills_missing(std::size_t feature) const {
+    return feature < stairs.size() && !stairs[feature].missing.empty();
+  }
+
+  /// The stair that a value is on. A feature whose first input step rounds is rounded for this too.
+  std::span<const double> stair(std::size_t feature, double value) const {
+    if (feature >= stairs.size() || stairs[feature].values.empty()) return {};
+    const InputSteps& steps = input_steps[feature];
+    const bool rounds = !steps.empty() && steps[0].op == InputStep::Op::round_to_f32;
+    return stairs[feature].at(rounds ? static_cast<float>(value) : value);
+  }
+
+  /// Adds to `scores` the stairs of a row that `finite_inputs` has taken.
+  void add_stairs(std::span<const double> row, double* scores) const {
+    for (std::size_t f = 0; f < stairs.size(); ++f) {
+      const FeatureType& type = schema.features[f].type;
+      const auto own = stair(f, type.value(type.key(row[f]).value()));
+      for (std::size_t k = 0; k < own.size(); ++k) scores[k] += own[k];
+    }
+  }
 
   /// What the model sees of a feature's key.
   double input(std::size_t feature, std::uint64_t key) const {
@@ -52,7 +77,8 @@ struct ModelBase {
   std::vector<double> finite_inputs(std::span<const double> row) const {
     auto seen = inputs(row);
     for (std::size_t f = 0; f < row.size(); ++f) {
-      if (std::isfinite(row[f])) continue;
+      if (std::isnan(row[f]) && fills_missing(f)) seen[f] = stairs[f].missing_input;
+      if (std::isfinite(row[f]) || (fills_missing(f) && std::isfinite(seen[f]))) continue;
       detail::fail("feature ", detail::quote(schema.features[f].name),
                    ": the value is missing or infinite, which this model cannot take");
     }
@@ -62,7 +88,8 @@ struct ModelBase {
 
 namespace detail {
 
-inline void prepare_base(ModelBase& model) {
+/// `stair_scores` is the number of scores, in a form that may have stairs.
+inline void prepare_base(ModelBase& model, std::size_t stair_scores = 0) {
   validate(model.schema);
   limits::scores.check(model.classes.size());
   if (model.input_steps.size() > model.features()) {
@@ -70,9 +97,13 @@ inline void prepare_base(ModelBase& model) {
          model.features());
   }
   model.input_steps.resize(model.features());
+  if (!model.stairs.empty() && (stair_scores == 0 || model.stairs.size() != model.features()))
+    fail("stairs are for linear and Bayes models, and there must be some for each feature");
   for (std::size_t f = 0; f < model.features(); ++f) {
-    at_place(concat("feature ", quote(model.schema.features[f].name)),
-             [&] { validate(model.input_steps[f]); });
+    at_place(concat("feature ", quote(model.schema.features[f].name)), [&] {
+      validate(model.input_steps[f]);
+      if (!model.stairs.empty()) validate(model.stairs[f], stair_scores);
+    });
   }
 }
 

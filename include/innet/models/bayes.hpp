@@ -31,7 +31,7 @@ struct GaussianBayes : ModelBase {
   detail::Vector scores(std::span<const double> row) const {
     const auto seen = finite_inputs(row);
     const detail::Vector highest = peaks();
-    return detail::vector_of(classes.size(), [&](std::size_t k) {
+    detail::Vector sums = detail::vector_of(classes.size(), [&](std::size_t k) {
       const auto mean = detail::row_at(means, k);
       const auto variance = detail::row_at(variances, k);
       const auto term = [&](std::size_t f) {
@@ -39,6 +39,8 @@ struct GaussianBayes : ModelBase {
       };
       return detail::values_of(highest)[k] - 0.5 * detail::vector_of(features(), term).sum();
     });
+    add_stairs(row, sums.data());
+    return sums;
   }
 
   Prediction predict(std::span<const double> row) const {
@@ -57,8 +59,8 @@ namespace detail {
 
 template <>
 inline void prepare(GaussianBayes& model) {
-  prepare_base(model);
   const auto classes = model.classes.size();
+  prepare_base(model, classes);
   if (classes == 0) fail("the model has no classes");
   check_parameters("means", model.means, classes, model.features());
   check_parameters("variances", model.variances, classes, model.features());
@@ -84,6 +86,7 @@ inline FormView view_of(const GaussianBayes& model) {
     const bool all_equal = std::equal(terms.begin() + 1, terms.end(), terms.begin());
     if (all_equal) std::fill(terms.begin(), terms.end(), Term{});
   }
+  restate_stairs(out);
   return {std::move(out)};
 }
 

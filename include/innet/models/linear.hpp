@@ -32,6 +32,7 @@ struct LinearModel : ModelBase {
   detail::Vector scores(std::span<const double> row) const {
     detail::Vector sums = detail::times(weights, finite_inputs(row));
     for (Eigen::Index k = 0; k < sums.size(); ++k) sums[k] += bias[k];
+    add_stairs(row, sums.data());
     return sums;
   }
 
@@ -90,8 +91,8 @@ inline void check_pairs(const LinearModel& model) {
 
 template <>
 inline void prepare(LinearModel& model) {
-  prepare_base(model);
   const auto scores = unsigned_index(model.bias.size());
+  prepare_base(model, scores);
   if (scores == 0) fail("the model has no outputs");
   limits::scores.check(scores);
   check_parameters("weights", model.weights, scores, model.features());
@@ -120,6 +121,7 @@ inline FormView view_of(const LinearModel& model) {
     const auto weights = row_at(model.weights, k);
     for (std::size_t f = 0; f < weights.size(); ++f) out.terms[f].push_back({weights[f]});
   }
+  restate_stairs(out);
   if (out.rule == LinearRule::argmax) subtract_first_score(out);
   return {std::move(out)};
 }

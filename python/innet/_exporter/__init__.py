@@ -24,8 +24,6 @@ def bytes_of(estimator: Any, *, float32: bool | None = None, encoder: bool = Fal
     Raises ExportError if innet cannot reproduce the estimator.
     """
     document = document_of(estimator, float32, encoder)
-    if document.get("library") == "catboost":
-        return "".join(document["file"]).encode()
     try:
         text = json.dumps(
             document, separators=(",", ":"), allow_nan=False, default=lambda x: x.tolist()

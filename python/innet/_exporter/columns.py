@@ -1,136 +1,117 @@
-"""What stands in front of a model: scalers, encoders and column transformers."""
+"""The columns that a pipeline's stages hand on, each a function of one feature."""
 
 from __future__ import annotations
 
 import contextlib
 import ipaddress
 import math
+import numbers
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from .common import (
-    PROJECTIONS,
-    ROUND,
-    ExportError,
-    Step,
-    kind_of,
-    sklearn_version,
-)
+from .common import ROUND, ExportError, Members, Step
+from .functions import Array, Function, as_type
 
-
-@dataclass(frozen=True)
-class _Indicator:
-    """Where a one-hot column is 1."""
-
-    known: dict[float, bool]  # By the number that rows hold for each category.
-    unseen: bool
-    missing: bool
-
-
-@dataclass(frozen=True)
-class Words:
-    """A feature's categories, where they are not all numbers."""
-
-    words: list[str]
-    unseen: str  # What innet makes of any other word.
-
-
-WordsByFeature = dict[int, Words]
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column that a stage sees: a feature, or an indicator of one, after some steps."""
-
-    feature: int
-    float32: bool  # Whether it is in a float32 array, where every step rounds.
-    steps: tuple[Step, ...] = ()
-    indicator: _Indicator | None = None
-    is_typed: bool = True  # False while float64 is only assumed.
-
-    def as_float32(self) -> Column:
-        return replace(self, float32=True, steps=(ROUND,))
-
-    def then(self, steps: Iterable[Step]) -> Column:
-        rounding = [ROUND] if self.float32 else []
-        added = [each for op, value in steps for each in ((op, float(value)), *rounding)]
-        return replace(self, steps=(*self.steps, *added), is_typed=True)
-
-    def rounded(self) -> Column:
-        return self if self.steps[-1:] == (ROUND,) else replace(self, steps=(*self.steps, ROUND))
-
-    def is_scaled(self) -> bool:
-        return any(step != ROUND for step in self.steps)
-
-    def apply_steps(self, value: float) -> float:
-        for op, *operands in self.steps:
-            value = float(OPERATIONS[op](value, *operands))
-        return value
-
+LARGEST = np.finfo(float).max
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "add": operator.add,
     "multiply": operator.mul,
     "divide": operator.truediv,
-    "at_least": max,
-    "at_most": min,
-    "above": operator.gt,
-    "round_to_f32": np.float32,
+    "at_least": np.maximum,
+    "at_most": np.minimum,
+    "above": lambda x, threshold: np.where(np.isnan(x), x, x > threshold),
+    "round_to_f32": lambda x: as_type(x, float32=True),
 }
 
 
-def stages_of(estimator: Any) -> list[Any]:
-    """The stages that do something, with pipelines and parameter searches unwrapped."""
-    kind = kind_of(estimator)
-    if kind == "Pipeline":
-        return [stage for _, step in estimator.steps for stage in stages_of(step)]
-    if kind and hasattr(estimator, "best_estimator_"):
-        return stages_of(estimator.best_estimator_)
-    passes = kind == "FunctionTransformer" and estimator.func is None
-    return [] if passes or estimator is None or isinstance(estimator, str) else [estimator]
+def _as_function(op: Step | Function) -> Function:
+    if isinstance(op, Function):
+        return op
+    name, *operands = op
+    is_above = name == "above"
+    turns = np.array(operands if is_above else [], float)
+    return Function(name, lambda x: OPERATIONS[name](x, *operands), turns, is_discrete=is_above)
 
 
-def above(threshold: float, float32: bool) -> Step:
-    """NumPy compares a float32 array with a Python number in float32."""
-    return ("above", np.result_type(np.float32 if float32 else float, threshold).type(threshold))
+@dataclass(frozen=True)
+class Column:
+    """A feature after some operations: input steps, which innet can do, and other functions."""
 
+    feature: int
+    float32: bool  # Whether it is in a float32 array, where every step rounds.
+    ops: tuple[Step | Function, ...] = ()
+    is_typed: bool = True  # False while it has the rows' type, and float64 is only assumed.
+    is_sparse: bool = False
 
-def scaler_steps(scaler: Any, f: int, float32: bool) -> list[Step]:
-    """What `scaler.transform` does to column `f`, one rounding operation at a time."""
-    kind = kind_of(scaler)
-    steps: list[Step] = []
-    if kind == "StandardScaler":
-        cast = np.float32 if float32 and sklearn_version() >= (1, 8) else np.float64
-        steps += [("add", -cast(scaler.mean_[f]))] if scaler.with_mean else []
-        steps += [("divide", cast(scaler.scale_[f]))] if scaler.with_std else []
-    elif kind == "RobustScaler":
-        steps += [("add", -scaler.center_[f])] if scaler.with_centering else []
-        steps += [("divide", scaler.scale_[f])] if scaler.with_scaling else []
-    elif kind == "MinMaxScaler":
-        low, high = scaler.feature_range
-        steps += [("multiply", scaler.scale_[f]), ("add", scaler.min_[f])]
-        steps += [("at_least", low), ("at_most", high)] if scaler.clip else []
-    elif kind == "MaxAbsScaler":
-        steps += [("divide", scaler.scale_[f])]
-        steps += [("at_least", -1), ("at_most", 1)] if getattr(scaler, "clip", False) else []
-    elif kind == "Binarizer":
-        steps += [above(scaler.threshold, float32)]
-    elif kind in PROJECTIONS:
-        raise ExportError(
-            f"{kind} is supported only as a step of the pipeline itself, before a linear model or "
-            "k-means; train without it"
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(op for op in self.ops if not isinstance(op, Function))
+
+    @property
+    def functions(self) -> list[Function]:
+        return [op for op in self.ops if isinstance(op, Function)]
+
+    def then(self, steps: Iterable[Step]) -> Column:
+        rounding = [ROUND] if self.float32 else []
+        return self.through(*(each for op, x in steps for each in ((op, float(x)), *rounding)))
+
+    def through(self, *ops: Step | Function) -> Column:
+        return replace(self, ops=(*self.ops, *ops))
+
+    def typed(self, dtype: Any, is_sparse: bool = False) -> Column:
+        return replace(
+            self, float32=np.dtype(dtype) == np.float32, is_typed=True, is_sparse=is_sparse
         )
-    else:
-        raise ExportError(
-            f"{type(scaler).__name__} is not supported at its place in front of the model; "
-            "apply it to the rows first and export the steps after it or, for a scaler, "
-            "use StandardScaler, MinMaxScaler, MaxAbsScaler or RobustScaler"
-        )
-    return steps
+
+    def rounded(self) -> Column:
+        return self if self.ops[-1:] == (ROUND,) else self.through(ROUND)
+
+    def is_scaled(self) -> bool:
+        return any(step != ROUND for step in self.steps)
+
+    def is_raw(self) -> bool:
+        """Whether it holds what the rows hold, but for any gaps that are filled."""
+        return not self.is_scaled() and all(each.is_fill for each in self.functions)
+
+    def is_discrete(self) -> bool:
+        return any(_as_function(op).is_discrete for op in self.ops)
+
+    def at(self, values: Any) -> Array:
+        """The column's values for some of the feature's."""
+        values = np.asarray(values, float)
+        for op in self.ops:
+            values = _as_function(op)(values)
+        return values
+
+    def keeps_missing(self) -> bool:
+        return math.isnan(self.at([np.nan])[0])
+
+    def edges(self, cuts: Iterable[float] = ()) -> Array:
+        """Cuts on the feature, between which the column passes none of `cuts` and makes no jump."""
+        edges = np.unique(np.array(list(cuts), float))
+        for op in reversed(self.ops):
+            edges = _as_function(op).pull_back(edges)
+        return edges[np.abs(edges) < LARGEST]  # An infinity goes with the last finite value.
+
+
+def one_of_each(edges: Array) -> Array:
+    """A value from each interval."""
+    return np.append(edges, LARGEST)
+
+
+def is_lossless_in_float32(edges: Array) -> bool:
+    """Whether rounding takes no value across an edge. The feature can then be an f32."""
+    return bool((as_type(edges, True) != as_type(np.nextafter(edges, np.inf), True)).all())
+
+
+def is_missing(value: Any) -> bool:
+    """For None, NaN, and pandas' NA, which cannot be compared."""
+    return value is None or ((value == value) is not True and (value == value) is not np.True_)
 
 
 def _as_cell(category: Any) -> float | None:
@@ -156,103 +137,124 @@ def has_fraction(values: Iterable[float]) -> bool:
     return not all(value.is_integer() for value in values)
 
 
-def category_values(
-    known: Iterable[Any], column: Column, found: WordsByFeature, unseen: str = "other"
-) -> list[float]:
-    """The feature's value for each category but the missing, which come last.
+@dataclass
+class Inputs:
+    """What the stages show of the pipeline's inputs. A late stage can show what an early one
+    needed to know, so they are gone through again until this no longer changes."""
 
-    That is the category itself if all are different numbers. Otherwise it is the category's
-    position, and the words go into `found`.
-    """
-    feature = column.feature
-    if column.is_scaled() or column.indicator:
-        raise ExportError(
-            f"feature {feature} is transformed before it is taken as a category; "
-            "leave it out of the scaler with a ColumnTransformer"
-        )
-    names = [name for name in known if name is not None and name == name]
-    values = [value for name in names if (value := _as_cell(name)) is not None]
-    if has_fraction(values):
-        values = [float(np.float32(value)) for value in values]
-    if len(set(values)) == len(names):
-        return values
-    words = Words([str(name) for name in names], unseen)
-    if found.setdefault(feature, words) != words:
-        raise ExportError(f"feature {feature} is encoded in two ways; give it one encoder")
-    return [float(code) for code in range(len(names))]
+    count: int
+    float32: bool | None  # As the caller stated it.
+    narrow: set[int] = field(default_factory=set)  # The features that were float32 in training.
+    gaps: set[int] = field(default_factory=set)  # Those that may have had gaps.
+    closed: set[int] = field(default_factory=set)  # Those whose unseen words are refused.
+    # The features of words: their categories, and the words that only an imputer names.
+    categories: dict[int, dict[str, None]] = field(default_factory=dict)
+    fillers: dict[int, dict[str, None]] = field(default_factory=dict)
 
+    def columns(self) -> list[Column]:
+        return [
+            Column(f, True, (ROUND,))
+            if self.float32 or f in self.narrow
+            else Column(f, False, is_typed=self.float32 is not None)
+            for f in range(self.count)
+        ]
 
-def _one_hot(encoder: Any, f: int, column: Column, words: WordsByFeature) -> list[Column]:
-    """The columns for the encoder's input `f`: one a frequent category, then one for the rest."""
-    names = encoder.categories_[f]
-    unseen = "refused" if encoder.handle_unknown == "error" else "other"
-    values = category_values(names, column, words, unseen)
-    rare_names = getattr(encoder, "infrequent_categories_", [None] * (f + 1))[f]
-    rare_words = set() if rare_names is None else {repr(name) for name in rare_names}
-    rare = {code for code, name in enumerate(names) if repr(name) in rare_words}
-    groups = [{code} for code in range(len(names)) if code not in rare] + ([rare] if rare else [])
-    dropped = None if encoder.drop_idx_ is None else encoder.drop_idx_[f]
-    if dropped is not None and not hasattr(encoder, "_drop_idx_after_grouping"):
-        dropped = min(groups[dropped])  # Before 1.2.2, it counts the groups, not the categories.
-    unseen_is_rare = encoder.handle_unknown in ("infrequent_if_exist", "warn")
+    def words(self, feature: int) -> list[str]:
+        """In the order of their codes."""
+        return list({**self.categories.get(feature, {}), **self.fillers.get(feature, {})})
 
-    def indicator(group: set[int]) -> _Indicator:
-        unseen = unseen_is_rare and group is rare
-        missing = len(names) - 1 in group if len(values) < len(names) else unseen
-        return _Indicator({x: code in group for code, x in enumerate(values)}, unseen, missing)
-
-    return [
-        Column(column.feature, np.dtype(encoder.dtype) == np.float32, (), indicator(group))
-        for group in groups
-        if dropped not in group
-    ]
-
-
-def _side_by_side(transformer: Any, columns: list[Column], words: WordsByFeature) -> list[Column]:
-    if transformer.transformer_weights:
-        raise ExportError("transformer_weights is not supported; use a scaler")
-    out = []
-    for name, part, _ in transformer.transformers_:
-        chosen = [columns[c] for c in transformer._transformer_to_input_indices[name]]
-        if chosen and part != "drop":
-            out += transform(stages_of(part), chosen, words)
-    float32 = all(column.float32 for column in out)
-    return [replace(column, float32=float32) for column in out]
-
-
-def _was_fitted_on_float32(scaler: Any) -> bool:
-    """Some scalers keep the type of their training data. StandardScaler does not."""
-    kept = (getattr(scaler, name, None) for name in ("data_min_", "max_abs_", "center_"))
-    return any(values is not None and values.dtype == np.float32 for values in kept)
-
-
-def transform(stages: Iterable[Any], columns: list[Column], words: WordsByFeature) -> list[Column]:
-    for stage in stages:
-        if kind_of(stage) == "ColumnTransformer":
-            columns = _side_by_side(stage, columns, words)
-        elif kind_of(stage) == "OneHotEncoder":
-            columns = [out for f, c in enumerate(columns) for out in _one_hot(stage, f, c, words)]
-        else:
-            if _was_fitted_on_float32(stage):
-                columns = [c if c.is_typed else c.as_float32() for c in columns]
-            columns = [c.then(scaler_steps(stage, f, c.float32)) for f, c in enumerate(columns)]
-    return columns
-
-
-def input_steps(
-    columns: Iterable[Column], features: int, unused: Sequence[Step], float32: bool
-) -> list[Sequence[Step]]:
-    """The file has one list of steps for each feature, so its columns must agree."""
-    found: dict[int, Sequence[Step]] = {}
-    for column in columns:
-        steps = column.steps
-        if column.indicator:
-            # Rounding changes no match of a small category, and lets its feature be narrower.
-            known = column.indicator.known
-            small = all(abs(value) < 2**24 for value in known)
-            steps = (ROUND,) if small or float32 or has_fraction(known) else ()
-        if found.setdefault(column.feature, steps) != steps:
+    def number(self, column: Column, value: Any) -> float:
+        """What stands in `column` for an imputer's marker or fill."""
+        if is_missing(value):
+            return math.nan
+        number = float(value) if isinstance(value, numbers.Real) else _as_cell(value)
+        if number is not None and not (column.is_raw() and self.words(column.feature)):
+            return number
+        if not column.is_raw():
             raise ExportError(
-                f"feature {column.feature} is transformed in two ways; give it one transformer"
+                f"feature {column.feature} is a number, but is imputed with {value!r}"
             )
-    return [found.get(f, unused) for f in range(features)]
+        self.fillers.setdefault(column.feature, {})[str(value)] = None
+        return float(self.words(column.feature).index(str(value)))
+
+    def category_values(
+        self, known: Iterable[Any], column: Column, is_closed: bool = False
+    ) -> list[float]:
+        """The column's value for each category but the missing, which come last.
+
+        That is the category itself if all are different numbers, and otherwise its word's code.
+        """
+        feature, names = column.feature, [name for name in known if not is_missing(name)]
+        if column.is_discrete():
+            return [float(name) for name in names]
+        if not column.is_raw():
+            raise ExportError(
+                f"feature {feature} is transformed before it is taken as a category; "
+                "leave it out of the scaler with a ColumnTransformer"
+            )
+        values = [value for name in names if (value := _as_cell(name)) is not None]
+        if has_fraction(values):
+            values = [float(np.float32(value)) for value in values]
+        if len(set(values)) == len(names) and not self.words(feature):
+            return values
+        self.categories.setdefault(feature, {}).update(dict.fromkeys(map(str, names)))
+        self.closed |= {feature} if is_closed else set()
+        codes = {word: float(code) for code, word in enumerate(self.words(feature))}
+        return [codes[str(name)] for name in names]
+
+    def settle(self, walk: Callable[[list[Column]], Any]) -> Any:
+        """What `walk` makes of the features' columns, once it shows nothing new."""
+        while True:
+            before = (set(self.narrow), self.members()["categories"])
+            result = walk(self.columns())
+            if before == (self.narrow, self.members()["categories"]):
+                return result
+
+    def members(self) -> Members:
+        unseen = ("other", "refused")
+        return {
+            "categories": [
+                {"feature": f, "words": self.words(f), "unseen": unseen[f in self.closed]}
+                for f in sorted({*self.categories, *self.fillers})
+            ],
+            "learnt_missing": sorted(self.gaps),
+        }
+
+
+def by_feature(columns: Sequence[Column], features: int) -> list[list[int]]:
+    """The positions of each feature's columns."""
+    groups: list[list[int]] = [[] for _ in range(features)]
+    for c, column in enumerate(columns):
+        groups[column.feature].append(c)
+    return groups
+
+
+def tree_columns(
+    columns: Sequence[Column], cuts: Sequence[Iterable[float]], features: int, rounds: bool = False
+) -> Members:
+    """`input_steps` and `columns`, for trees that compare each column only with its `cuts`, and
+    that round it to float32 first if `rounds`."""
+    steps: list[Sequence[Step]] = []
+    stated: list[Members] = [{"feature": column.feature} for column in columns]
+    for group in by_feature(columns, features):
+        if len(group) == 1 and not columns[group[0]].functions:
+            steps.append(columns[group[0]].steps)
+            continue
+        for c in group:
+            stated[c] |= _intervals(
+                columns[c].rounded() if rounds else columns[c],
+                np.unique(np.array(list(cuts[c]), float)),
+            )
+        narrow = all(is_lossless_in_float32(stated[c]["edges"]) for c in group)
+        steps.append([ROUND] if narrow else [])
+    return {"input_steps": steps, "columns": stated}
+
+
+def _intervals(column: Column, cuts: Array) -> Members:
+    edges = column.edges(cuts)
+    values = column.at(np.append(one_of_each(edges), np.nan))
+    ranks = np.where(np.isnan(values), -1, np.searchsorted(cuts, values))[:-1]
+    matters = ranks[:-1] != ranks[1:]
+    kept = values[np.append(matters, [True, True])].clip(-LARGEST, LARGEST)
+    *written, missing = (None if math.isnan(value) else value for value in kept.tolist())
+    return {"edges": edges[matters], "values": written, "missing": missing}

@@ -31,9 +31,9 @@ def library_of(estimator: Any) -> str:
 
 
 def kind_of(estimator: Any) -> str:
-    """The name of a scikit-learn class. Empty for any other, since a subclass may do anything."""
-    kind = type(estimator)
-    return kind.__name__ if kind.__module__.startswith("sklearn.") else ""
+    """The name of a class of scikit-learn or imbalanced-learn. Empty for any other, since a
+    subclass may do anything."""
+    return type(estimator).__name__ if library_of(estimator) in ("sklearn", "imblearn") else ""
 
 
 def classes_of(model: Any) -> list[str]:

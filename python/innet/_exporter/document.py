@@ -4,21 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from .boosters import BOOSTERS, booster_members
-from .columns import (
-    Column,
-    WordsByFeature,
-    stages_of,
-)
-from .common import (
-    ROUND,
-    ExportError,
-    Members,
-    kind_of,
-    library_of,
-    version_of,
-)
+from .boosters import BOOSTERS, booster_members, booster_members_on, check_booster_fitted
+from .columns import Inputs
+from .committees import COMMITTEES, ensemble_of
+from .common import ExportError, Members, kind_of, library_of, version_of
 from .matrices import MATRICES, matrix_members
+from .stages import check_fitted, described, front_and_model, transform
 from .trees import TREES, tree_members
 
 
@@ -38,7 +29,11 @@ def _check_supported(model: Any, encoder: bool) -> None:
         raise ExportError(
             f"{name} is not supported: a switch cannot multiply between layers; {instead[kind]}"
         )
-    if kind not in TREES and kind not in MATRICES and library_of(model) not in BOOSTERS:
+    if kind == "AdaBoostRegressor":
+        raise ExportError(
+            f"{name} is not supported: it takes a median, and tables add; use gradient boosting"
+        )
+    if kind not in (*TREES, *COMMITTEES, *MATRICES) and library_of(model) not in BOOSTERS:
         own = "it is not a class of scikit-learn, XGBoost, LightGBM or CatBoost"
         reason = "innet has no tables for it" if kind else own
         raise ExportError(
@@ -47,32 +42,42 @@ def _check_supported(model: Any, encoder: bool) -> None:
         )
 
 
-def document_of(estimator: Any, float32: bool | None, encoder: bool) -> Members:
-    stages = stages_of(estimator) or [estimator]
-    _check_supported(stages[-1], encoder)
-    if library_of(stages[-1]) in BOOSTERS:
-        if len(stages) > 1:
-            raise ExportError(f"{type(stages[0]).__name__} is not supported in front of a booster")
-        return {"format": "innet-model", "version": 3, **booster_members(stages[-1])}
+def _of_inputs(stages: list[Any], name: str) -> Any:
+    """What the first stage knows of its inputs. One that learns nothing may not know."""
     for stage in stages:
-        if not hasattr(stage, "n_features_in_"):
-            raise ExportError(f"{type(stage).__name__} is not fitted")
+        if described(stage, "n_features_in_") is not None:
+            return described(stage, name)
+        if kind_of(stage) not in ("FunctionTransformer", "Binarizer"):
+            transform([stage], [], Inputs(0, None))  # Names one that is not supported at all.
+            check_fitted(stage)
+    return None
 
-    kind = kind_of(stages[-1])
-    steps = (ROUND,) if float32 else ()
-    raw = [
-        Column(f, bool(float32), steps, is_typed=float32 is not None)
-        for f in range(stages[0].n_features_in_)
-    ]
-    words: WordsByFeature = {}
-    members = (tree_members if kind in TREES else matrix_members)(stages, raw, words)
+
+def document_of(estimator: Any, float32: bool | None, encoder: bool) -> Members:
+    front, model = front_and_model(estimator)
+    _check_supported(model, encoder)
+    start = {"format": "innet-model", "version": 3}
+    is_booster = library_of(model) in BOOSTERS
+    (check_booster_fitted if is_booster else check_fitted)(model)
+    if is_booster and not front:
+        return start | booster_members(model)
+
+    inputs = Inputs(_of_inputs([*front, model], "n_features_in_"), float32)
+    if is_booster:
+        columns = inputs.settle(lambda raw: transform(front, raw, inputs))
+        members = booster_members_on(model, columns, inputs)
+    elif kind_of(model) in MATRICES:
+        members = matrix_members(front, model, inputs)
+    else:
+        content = inputs.settle(lambda raw: ensemble_of(estimator, raw, inputs))
+        members = tree_members(content, inputs)
+    names = _of_inputs([*front, model], "feature_names_in_")
     return {
-        "format": "innet-model",
-        "version": 3,
+        **start,
         "kind": members["kind"],
-        "source": f"scikit-learn {version_of('sklearn')} {kind}",
+        "source": f"scikit-learn {version_of('sklearn')} {kind_of(model)}",
         "notes": [],
-        "feature_names": list(getattr(stages[0], "feature_names_in_", [])),
-        "categories": [{"feature": f, **vars(words[f])} for f in sorted(words)],
+        "feature_names": [] if names is None else list(names),
+        **inputs.members(),
         **members,
     }

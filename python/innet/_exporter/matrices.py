@@ -9,18 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .columns import (
-    OPERATIONS,
-    Column,
-    WordsByFeature,
-    above,
-    input_steps,
-    scaler_steps,
-    transform,
-)
+from .columns import OPERATIONS, Column, Inputs
 from .common import (
     PROJECTIONS,
-    ROUND,
     ExportError,
     Members,
     classes_of,
@@ -28,6 +19,9 @@ from .common import (
     kind_of,
     link_of,
 )
+from .stages import check_fitted, is_selector, transform
+from .stairs import needs_stairs, on_features
+from .transformers import above, scaler_steps
 
 
 def _linear(
@@ -186,19 +180,28 @@ MATRICES: dict[str, Callable[[Any], Members]] = {
 }
 
 
+def _as_linear(members: Members) -> Members:
+    """For k-means, whose nearest centre has the greatest 2 c.x - c.c."""
+    if members["kind"] != "kmeans":
+        return members
+    centres = members["centres"]
+    scale = min(1.0, float(centres.var(axis=0).sum())) or 1.0
+    bias = -(centres**2).sum(axis=1)
+    return _linear(2 * centres, bias, "argmax", members["classes"], scale=scale, probability="none")
+
+
 def _fold(stage: Any, members: Members) -> Members:
     """The linear model that equals `stage` and then `members`, in real arithmetic."""
-    if members["kind"] == "kmeans":  # The nearest centre has the greatest 2 c.x - c.c.
-        centres = members["centres"]
-        scale = min(1.0, float(centres.var(axis=0).sum())) or 1.0
-        bias = -(centres**2).sum(axis=1)
-        members = _linear(2 * centres, bias, "argmax", members["classes"], scale=scale)
-        members["probability"] = "none"
+    members = _as_linear(members)
     weights, bias = members["weights"].copy(), members["bias"]
     if kind_of(stage) in PROJECTIONS:
         inner = _projection(stage)
         weights, bias = weights @ inner["weights"], bias + weights @ inner["bias"]
         return members | {"weights": weights, "bias": bias}
+    if is_selector(stage):
+        whole = np.zeros((len(weights), stage.n_features_in_))
+        whole[:, stage.get_support()] = weights
+        return members | {"weights": whole}
     for f in range(weights.shape[1]):
         for op, value in reversed(scaler_steps(stage, f, float32=False)):
             if op == "add":
@@ -210,24 +213,19 @@ def _fold(stage: Any, members: Members) -> Members:
     return members | {"weights": weights, "bias": bias}
 
 
-def matrix_members(stages: list[Any], raw: list[Column], words: WordsByFeature) -> Members:
-    *front, model = stages
+def matrix_members(front: list[Any], model: Any, inputs: Inputs) -> Members:
     members = MATRICES[kind_of(model)](model)
     threshold = model.binarize if kind_of(model) == "BernoulliNB" else None
     if members["kind"] in ("linear", "kmeans") and threshold is None:
         while any(kind_of(stage) in PROJECTIONS for stage in front):
-            members = _fold(front.pop(), members)
-    columns = transform(front, raw, words)
+            *front, stage = front
+            check_fitted(stage)
+            members = _fold(stage, members)
+    columns: list[Column] = inputs.settle(lambda raw: transform(front, raw, inputs))
     if threshold is not None:
         columns = [column.then([above(threshold, column.float32)]) for column in columns]
-    if any(column.indicator for column in columns):
-        raise ExportError(
-            f"OneHotEncoder is supported only in front of trees; train {kind_of(model)} on "
-            "features that are already 0 or 1 for each category, or use a tree model"
-        )
-    used = [column.feature for column in columns]
-    if len(set(used)) < len(used):
-        raise ExportError("a feature is used twice; give it one transformer")
+    if needs_stairs(columns):
+        members = _as_linear(members)
 
     if members.get("rule") == "values" and "scale" not in members:
         # A scaled input varies by about 1. Of others nothing is known, so this errs low.
@@ -235,11 +233,4 @@ def matrix_members(stages: list[Any], raw: list[Column], words: WordsByFeature) 
         scaled = all(column.is_scaled() for column in columns)
         members["scale"] = scale if scaled else min(scale, 1.0)
 
-    # A feature that is dropped is held at 0, where it adds the same to every score.
-    for name, fill in {"weights": 0, "centres": 0, "points": 0, "means": 0, "variances": 1}.items():
-        if name in members:
-            whole = np.full((len(members[name]), len(raw)), float(fill))
-            whole[:, used] = members[name]
-            members[name] = whole
-    zero = [ROUND, ("at_least", 0), ("at_most", 0)]
-    return members | {"input_steps": input_steps(columns, len(raw), zero, raw[0].float32)}
+    return on_features(members, columns, inputs, kind_of(model))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import bisect
 import math
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -11,16 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .columns import (
-    Column,
-    WordsByFeature,
-    category_values,
-    has_fraction,
-    input_steps,
-    transform,
-)
+from .columns import Column, Inputs, has_fraction, tree_columns
 from .common import (
-    ROUND,
     ExportError,
     Members,
     classes_of,
@@ -46,6 +37,7 @@ class _Tree:
 
     def __post_init__(self) -> None:
         self.learnt_missing: set[int] = set()  # Of columns. The file has one list for all trees.
+        self.columns: Sequence[Column] = ()  # What `feature` counts, until the file is written.
 
     def check_missing(self, threshold: float, left_rows: int, right_rows: int) -> None:
         """Notes if the last split shows missing values. With none, they go to the larger child."""
@@ -67,24 +59,6 @@ class _Tree:
         self.add_split(0, [], False, 0, 0)
         self.values[-1] = [float(value) for value in values]
 
-    def restate(self, columns: Sequence[Column]) -> None:
-        """Turns splits on columns into splits on features."""
-        for i in (i for i, values in enumerate(self.values) if not values):
-            column = columns[self.feature[i]]
-            self.feature[i] = column.feature
-            if (indicator := column.indicator) is None:
-                continue
-            goes_left = [
-                bisect.bisect_left(self.thresholds[i], column.apply_steps(bit)) % 2 == 0
-                for bit in (0, 1)
-            ]
-            usual = goes_left[indicator.unseen]  # That child is made the left.
-            others = [x for x, bit in indicator.known.items() if goes_left[bit] != usual]
-            self.thresholds[i] = _category_set(others)
-            self.missing_left[i] = goes_left[indicator.missing] == usual
-            if not usual:
-                self.left[i], self.right[i] = self.right[i], self.left[i]
-
 
 def _category_set(values: Iterable[float]) -> list[float]:
     """The thresholds that send just `values` right."""
@@ -92,7 +66,7 @@ def _category_set(values: Iterable[float]) -> list[float]:
 
 
 @dataclass
-class _Ensemble:
+class Ensemble:
     trees: list[_Tree]
     bias: list[float]
     rule: str = "values"
@@ -126,11 +100,11 @@ def _cart(
     return out
 
 
-def _forest(model: Any) -> _Ensemble:
+def _forest(model: Any) -> Ensemble:
     members = getattr(model, "estimators_", [model])
     if not hasattr(model, "classes_"):
         trees = [_cart(member, member.tree_.value[:, :, 0]) for member in members]
-        return _Ensemble(trees, [0.0] * model.n_outputs_, divisor=len(members))
+        return Ensemble(trees, [0.0] * model.n_outputs_, divisor=len(members))
     if model.n_outputs_ != 1:
         raise ExportError("multi-output classification is not supported")
 
@@ -142,13 +116,13 @@ def _forest(model: Any) -> _Ensemble:
 
     trees = [_cart(member, shares(member)) for member in members]
     classes = classes_of(model)
-    return _Ensemble(
+    return Ensemble(
         trees, [0.0] * len(classes), "argmax", classes, divisor=len(members), probability="shares"
     )
 
 
-def _boosted(model: Any, trees: list[_Tree], bias: Any, binary_rule: str) -> _Ensemble:
-    out = _Ensemble(trees, [float(value) for value in np.ravel(bias)])
+def _boosted(model: Any, trees: list[_Tree], bias: Any, binary_rule: str) -> Ensemble:
+    out = Ensemble(trees, [float(value) for value in np.ravel(bias)])
     if hasattr(model, "classes_"):
         out.classes = classes_of(model)
         out.rule = binary_rule if len(out.bias) == 1 else "argmax"
@@ -157,7 +131,7 @@ def _boosted(model: Any, trees: list[_Tree], bias: Any, binary_rule: str) -> _En
     return out
 
 
-def _gradient_boosting(model: Any) -> _Ensemble:
+def _gradient_boosting(model: Any) -> Ensemble:
     start = model.init_
     constant = kind_of(start) == "DummyRegressor" or (
         kind_of(start) == "DummyClassifier" and start.strategy != "stratified"
@@ -199,7 +173,7 @@ def _histogram_tree(
     return out
 
 
-def _histogram_boosting(model: Any, columns: list[Column], words: WordsByFeature) -> _Ensemble:
+def _histogram_boosting(model: Any, columns: list[Column], inputs: Inputs) -> Ensemble:
     features = list(range(model.n_features_in_))
     categories: dict[int, dict[int, float]] = {}  # By feature, each code's value.
     if model.is_categorical_ is not None and hasattr(model, "_preprocessor"):
@@ -207,15 +181,16 @@ def _histogram_boosting(model: Any, columns: list[Column], words: WordsByFeature
         features.sort(key=lambda f: not model.is_categorical_[f])
         encoder = model._preprocessor.named_transformers_["encoder"]
         for feature, known in zip(features, encoder.categories_):
-            values = category_values(known, columns[feature], words)
+            values = inputs.category_values(known, columns[feature])
             categories[feature] = dict(enumerate(values))
-            if has_fraction(values) or columns[feature].feature in words:
+            is_inexact = has_fraction(values) or inputs.words(columns[feature].feature)
+            if is_inexact and not columns[feature].is_discrete():
                 columns[feature] = columns[feature].rounded()
     elif model.is_categorical_ is not None:  # Before 1.4, a category is its own code.
         for feature in np.flatnonzero(model.is_categorical_).tolist():
             known = model._bin_mapper.bin_thresholds_[feature]
             categories[feature] = {
-                int(x): x for x in category_values(known, columns[feature], words)
+                int(x): x for x in inputs.category_values(known, columns[feature])
             }
     trees = [
         _histogram_tree(predictor, score, features, categories)
@@ -228,7 +203,7 @@ def _histogram_boosting(model: Any, columns: list[Column], words: WordsByFeature
     return out
 
 
-def _isolation_forest(model: Any) -> _Ensemble:
+def _isolation_forest(model: Any) -> Ensemble:
     """The score is the sum of path lengths, and an inlier's is at least a threshold."""
     average_path = sys.modules[type(model).__module__]._average_path_length
     subsampled = model._max_features != model.n_features_in_
@@ -251,18 +226,19 @@ def _isolation_forest(model: Any) -> _Ensemble:
     low, high = -1.0, 1.0 + sum(max(v[0] for v in each.values if v) for each in trees)
     while (middle := (low + high) / 2) not in (low, high):
         low, high = (low, middle) if is_inlier(middle) else (middle, high)
-    return _Ensemble(trees, [0.0], "at_least", ["-1", "1"], threshold=high)
+    return Ensemble(trees, [0.0], "at_least", ["-1", "1"], threshold=high)
 
 
-_CARTS: dict[str, Callable[[Any], _Ensemble]] = {
-    "DecisionTreeClassifier": _forest,
-    "DecisionTreeRegressor": _forest,
-    "ExtraTreeClassifier": _forest,
-    "ExtraTreeRegressor": _forest,
-    "RandomForestClassifier": _forest,
-    "RandomForestRegressor": _forest,
-    "ExtraTreesClassifier": _forest,
-    "ExtraTreesRegressor": _forest,
+SINGLE_TREES = (
+    *("DecisionTreeClassifier", "DecisionTreeRegressor"),
+    *("ExtraTreeClassifier", "ExtraTreeRegressor"),
+)
+FORESTS = (
+    *("RandomForestClassifier", "RandomForestRegressor", "BalancedRandomForestClassifier"),
+    *("ExtraTreesClassifier", "ExtraTreesRegressor"),
+)
+_CARTS: dict[str, Callable[[Any], Ensemble]] = {
+    **dict.fromkeys((*SINGLE_TREES, *FORESTS), _forest),
     "GradientBoostingClassifier": _gradient_boosting,
     "GradientBoostingRegressor": _gradient_boosting,
     "IsolationForest": _isolation_forest,
@@ -270,21 +246,38 @@ _CARTS: dict[str, Callable[[Any], _Ensemble]] = {
 TREES = (*_CARTS, "HistGradientBoostingClassifier", "HistGradientBoostingRegressor")
 
 
-def tree_members(stages: list[Any], raw: list[Column], words: WordsByFeature) -> Members:
-    *front, model = stages
-    columns = transform(front, raw, words)
+def ensemble_of_trees(model: Any, columns: list[Column], inputs: Inputs) -> Ensemble:
     if kind_of(model) in _CARTS:
         columns = [column.rounded() for column in columns]
         content = _CARTS[kind_of(model)](model)
     else:
-        content = _histogram_boosting(model, columns, words)
-    learnt = [columns[c] for each in content.trees for c in each.learnt_missing]
-    for each in content.trees:
-        each.restate(columns)
+        columns = list(columns)
+        content = _histogram_boosting(model, columns, inputs)
+    for tree in content.trees:
+        tree.columns = columns
+    return content
+
+
+def tree_members(content: Ensemble, inputs: Inputs) -> Members:
+    shared = {id(tree.columns): tree.columns for tree in content.trees}
+    columns = list(dict.fromkeys(column for own in shared.values() for column in own))
+    position = {column: c for c, column in enumerate(columns)}
+    places = {key: [position[column] for column in own] for key, own in shared.items()}
+    cuts: list[list[float]] = [[] for _ in columns]
+    learnt = set()
+    for tree in content.trees:
+        place = places[id(tree.columns)]
+        learnt |= {place[c] for c in tree.learnt_missing}
+        for i in (i for i, values in enumerate(tree.values) if not values):
+            tree.feature[i] = place[tree.feature[i]]
+            cuts[tree.feature[i]] += tree.thresholds[i]
+    inputs.gaps |= {columns[c].feature for c in learnt if columns[c].keeps_missing()}
+    front = tree_columns(columns, cuts, inputs.count)
+    if front["columns"] == [{"feature": f} for f in range(inputs.count)]:
+        del front["columns"]
     return {
         "kind": "trees",
-        "input_steps": input_steps(columns, len(raw), [ROUND], raw[0].float32),
-        "learnt_missing": sorted({column.feature for column in learnt}),
+        **front,
         **vars(content),
         "trees": [{f.name: getattr(each, f.name) for f in fields(each)} for each in content.trees],
     }

@@ -230,8 +230,9 @@ def sklearn_cases():
     def narrow(frame):
         return (frame / 7).astype(np.float32)
 
+    known = estimators.keys() - {"MLPRegressor"}
     histogram = "HistGradientBoostingRegressor"
-    cases = {name: case(name, change=abs) for name in (*TREES, *MATRICES) if name != "MLPRegressor"}
+    cases = {name: case(name, change=abs) for name in (*TREES, *MATRICES) if name in known}
     cases["KNeighborsClassifier"] = case("KNeighborsClassifier", weights="distance")
     cases["tweedie-log"] = case("TweedieRegressor", power=1.5)
     cases["histogram-poisson"] = case(histogram, loss="poisson", gaps=True)

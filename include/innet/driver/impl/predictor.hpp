@@ -16,7 +16,8 @@ namespace detail {
 inline bool computes_on(const Model& model, std::size_t feature) {
   const auto* cascade = as_cascade(model);
   if (cascade == nullptr) {
-    return !is_of_trees(model) && !model.is<BinaryNetwork>();
+    return !is_of_trees(model) && !model.is<BinaryNetwork>() &&
+           !ModelAccess::base(model).fills_missing(feature);
   }
   for (std::size_t p = 0; p < cascade->parts.size(); ++p) {
     const auto& columns = cascade->columns[p];

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <set>
 #include <vector>
 
@@ -53,11 +55,23 @@ inline std::vector<double> categories_of(const Split& split) {
   return values;
 }
 
+/// Whether the side changes more than twice within a few doubles of `value`. It is then no
+/// category, but where a function such as a logarithm crosses a threshold, rounding now up and now
+/// down.
+inline bool is_ragged_edge(const Split& split, double value) {
+  const auto& all = split.thresholds;
+  const double near = std::abs(value) * 1e-12;
+  return std::upper_bound(all.begin(), all.end(), value + near) -
+             std::lower_bound(all.begin(), all.end(), value - near) >
+         2;
+}
+
 /// Refuses a category that no f32 equals, since its rows would silently count as unknown.
 inline void check_categories_fit(const ModelBase& model, const Splits& splits) {
   for (const Split* split : splits) {
     for (const double value : categories_of(*split)) {
       if (static_cast<float>(value) == value || !loses_precision(model, split->feature)) continue;
+      if (is_ragged_edge(*split, value)) continue;
       fail("feature ", quote(model.schema.features[split->feature].name), " has the category ",
            value, ", which an f32 cannot hold; give it an integer type or f64 in a schema");
     }
@@ -74,8 +88,8 @@ inline void refuse_q3_13_categories(const Schema& schema, const Splits& splits) 
   }
 }
 
-/// The packet fields for which 0 and missing go different ways at some split, and whose schema
-/// does not say which of the two an absent field is.
+/// The packet fields for which 0 and missing go different ways at some split or stair, and whose
+/// schema does not say which of the two an absent field is.
 inline std::set<std::size_t> undecided_fields(const ModelBase& model, const Splits& splits) {
   std::set<std::size_t> fields;
   for (const Split* split : splits) {
@@ -84,6 +98,15 @@ inline std::set<std::size_t> undecided_fields(const ModelBase& model, const Spli
     const double zero = apply_steps(model.input_steps[split->feature], 0);
     if (split->left != split->right && split->goes_left(zero) != split->missing_left)
       fields.insert(split->feature);
+  }
+  for (std::size_t f = 0; f < model.stairs.size(); ++f) {
+    const Feature& feature = model.schema.features[f];
+    if (feature.field.empty() || feature.absent != Absent::unstated || !model.fills_missing(f))
+      continue;
+    const Stairs& stairs = model.stairs[f];
+    if (stairs.missing_input != apply_steps(model.input_steps[f], 0) ||
+        stairs.missing != stairs.at(0))
+      fields.insert(f);
   }
   return fields;
 }

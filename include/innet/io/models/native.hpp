@@ -7,7 +7,8 @@
 
 #include <innet/io/json/schema.hpp>
 #include <innet/io/models/draft.hpp>
-#include <innet/io/models/native_categories.hpp>
+#include <innet/io/models/native_columns.hpp>
+#include <innet/io/models/native_common.hpp>
 #include <innet/io/models/native_library.hpp>
 #include <innet/io/models/native_members.hpp>
 #include <innet/models/cascade.hpp>
@@ -26,32 +27,17 @@ inline const char* kind_of(const Neighbours& /*model*/) { return "neighbours"; }
 inline const char* kind_of(const BinaryNetwork& /*model*/) { return "binary_network"; }
 inline const char* kind_of(const Cascade& /*model*/) { return "cascade"; }
 
-/// The members that are the same for every kind, and are no part of the model itself.
-inline void read_common(const JsonView& json, DraftBase& draft) {
-  draft.notes = read_texts(json["notes"], limits::notes);
-  if (const auto learnt = json.find("learnt_missing")) {
-    for (const auto f : learnt->within(limits::features).as<std::vector<std::uint32_t>>()) {
-      if (f >= draft.features) learnt->refuse("holds ", f, ", which is not a feature's position");
-      draft.learnt_missing.insert(f);
-    }
-  }
-  if (const auto schema = json.find("schema")) draft.stored = read_schema(*schema);
-  if (!draft.stored || json.find("feature_names"))
-    draft.names = read_texts(json["feature_names"], limits::features);
-  read_categories(json, draft);
-}
-
 template <class Form>
 Model read_as(const JsonView& json, const std::optional<Schema>& given) {
   Draft<Form> draft;
-  const auto steps = json["input_steps"];
-  draft.set_features(steps.size(), {});
-  for (std::size_t f = 0; f < steps.size(); ++f) draft.model.input_steps[f] = read_steps(steps[f]);
+  read_features(json, draft);
   read_members(json, draft.model);
   draft.model.classes = read_texts(json["classes"], limits::scores);
   read_common(json, draft);
   if constexpr (TreeForm<Form>) {
     if (json["version"].as<std::uint32_t>() < 3) round_for_fractions(draft.model);
+    if (const auto columns = json.find("columns"))
+      restate_splits(draft.model.trees, read_columns(*columns, draft.features));
   }
   return finish(std::move(draft), given);
 }

@@ -153,7 +153,7 @@ Json tree_json(const Tree<Scalar>& tree) {
 template <class Scalar>
 void read_members(const JsonView& json, TreeEnsemble<Scalar>& model) {
   allow_members(json, {"sums", "rule", "threshold", "link", "bias", "divisor", "trees",
-                       "probability", "steepness"});
+                       "probability", "steepness", "columns"});
   read_probability(json, model);
   read_enum(json["rule"], tree_rule_names, model.rule);
   model.threshold = static_cast<Scalar>(json["threshold"].as<double>());
@@ -180,17 +180,46 @@ void write_members(Json& json, const TreeEnsemble<Scalar>& model) {
   json["trees"] = std::move(trees);
 }
 
+inline void read_stairs(const JsonView& json, std::size_t scores, ModelBase& model) {
+  const auto list = json.find("stairs");
+  if (!list) return;
+  model.stairs.resize(model.input_steps.size());
+  for (std::size_t i = 0; i < list->within(limits::features).size(); ++i) {
+    const auto own = (*list)[i];
+    own.allow_only({"feature", "edges", "values", "missing", "missing_input"});
+    const auto f = own["feature"].as<std::uint32_t>();
+    if (f >= model.stairs.size()) own["feature"].refuse("is not a feature's position");
+    model.stairs[f] = {own["edges"].as<std::vector<double>>(),
+                       own["values"].as<std::vector<std::vector<double>>>(),
+                       own["missing"].as<std::vector<double>>(), own["missing_input"].as<double>()};
+    at_place(concat("feature ", f), [&] { validate(model.stairs[f], scores); });
+  }
+}
+
+inline void write_stairs(Json& json, const ModelBase& model) {
+  for (std::size_t f = 0; f < model.stairs.size(); ++f) {
+    const auto& [edges, values, missing, missing_input] = model.stairs[f];
+    if (values.empty()) continue;
+    json["stairs"].push_back(Json::object({{"feature", f},
+                                           {"edges", edges},
+                                           {"values", values},
+                                           {"missing", missing},
+                                           {"missing_input", missing_input}}));
+  }
+}
+
 inline constexpr std::array linear_rule_names{"argmax", "above", "pairwise", "values"};
 
 inline void read_members(const JsonView& json, LinearModel& model) {
   allow_members(json, {"rule", "link", "scale", "weights", "bias", "probability", "steepness",
-                       "platt_slopes", "platt_offsets"});
+                       "platt_slopes", "platt_offsets", "stairs"});
   read_probability(json, model);
   read_enum(json["rule"], linear_rule_names, model.rule);
   read_enum(json["link"], link_names, model.link);
   if (const auto scale = json.find("scale")) model.scale = scale->as<double>();
   read_matrix(json["weights"], model.input_steps.size(), model.weights);
   read_vector(json["bias"].within(limits::scores), model.bias);
+  read_stairs(json, json["bias"].size(), model);
   if (model.probability != Probability::pairwise) return;
   model.platt_slopes = json["platt_slopes"].list<double>(json["bias"].size());
   model.platt_offsets = json["platt_offsets"].list<double>(json["bias"].size());
@@ -203,22 +232,25 @@ inline void write_members(Json& json, const LinearModel& model) {
   write_probability(json, model);
   json["weights"] = matrix_json(model.weights);
   json["bias"] = vector_json(model.bias);
+  write_stairs(json, model);
   if (model.probability != Probability::pairwise) return;
   json["platt_slopes"] = model.platt_slopes;
   json["platt_offsets"] = model.platt_offsets;
 }
 
 inline void read_members(const JsonView& json, GaussianBayes& model) {
-  allow_members(json, {"means", "variances", "log_priors"});
+  allow_members(json, {"means", "variances", "log_priors", "stairs"});
   read_matrix(json["means"], model.input_steps.size(), model.means);
   read_matrix(json["variances"], model.input_steps.size(), model.variances);
   read_vector(json["log_priors"].within(limits::scores), model.log_priors);
+  read_stairs(json, json["log_priors"].size(), model);
 }
 
 inline void write_members(Json& json, const GaussianBayes& model) {
   json["means"] = matrix_json(model.means);
   json["variances"] = matrix_json(model.variances);
   json["log_priors"] = vector_json(model.log_priors);
+  write_stairs(json, model);
 }
 
 inline void read_members(const JsonView& json, KMeans& model) {

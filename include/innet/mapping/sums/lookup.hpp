@@ -25,8 +25,15 @@ inline Extent extent_of(const Additive& model, const Schema& schema) {
   for (const Real bias : model.bias) gross.push_back(std::abs(bias));
   for (std::size_t f = 0; f < model.terms.size(); ++f) {
     const Ramp ramp = ramp_of(model.base, f, key_range(schema.features[f]));
-    const Real input = std::max(std::abs(ramp.below), std::abs(ramp.above));
+    const Real input = ramp.reach();
     for (std::size_t k = 0; k < spans.size(); ++k) {
+      Spread<Real> heights{0, 0};
+      for (const Stair& stair : model.stairs_of(f)) heights.include(stair.values[k]);
+      spans[k] += heights.size();
+      gross[k] += heights.magnitude();
+      extent.widest = std::max(extent.widest, heights.size());
+      extent.span = std::max(extent.span, spans[k]);
+
       const Term& term = model.terms[f][k];
       if (term.is_zero()) continue;
       Spread<Real> values;

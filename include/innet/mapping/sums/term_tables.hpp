@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -43,11 +44,15 @@ class TermSplitter {
         feature_(feature),
         type_(graph.schema.features[feature].type),
         terms_(model.terms[feature]),
+        stairs_(model.stairs_of(feature)),
         ramp_(ramp_of(model.base, feature, key_range(graph.schema.features[feature]))),
         tolerance_(tolerance),
         out_(out) {}
 
   void run(unsigned slice_bits, MatchKind match) {
+    if (stairs_.size() > 1) add_stairs(match);
+    for (std::size_t k = 0; stairs_.size() == 1 && k < terms_.size(); ++k)
+      out_.bias[k] += stairs_[0].values[k];
     if (std::all_of(terms_.begin(), terms_.end(), [](const Term& term) { return term.is_zero(); }))
       return;
     if (ramp_.first == ramp_.end) return add_ends(match, 0);
@@ -112,6 +117,17 @@ class TermSplitter {
     }
   }
 
+  void add_stairs(MatchKind match) {
+    std::vector<std::uint64_t> firsts;
+    firsts.reserve(stairs_.size());
+    for (const Stair& stair : stairs_) firsts.push_back(stair.first);
+    add({concat("feature_", feature_, "_stairs"),
+         {feature_, match},
+         stairs_.size(),
+         [stairs = stairs_](auto row, auto k) { return stairs[row].values[k]; },
+         firsts});
+  }
+
   /// Off the line, this table makes up the difference from the term at `origin`.
   void add_ends(MatchKind match, Real origin) {
     std::vector<std::uint64_t> firsts;
@@ -121,9 +137,12 @@ class TermSplitter {
       firsts.push_back(first);
       inputs.push_back(input);
     };
-    add_run(0, ramp_.first, ramp_.below);
+    const auto present_end = std::min(ramp_.present.last, type_.last_key()) + 1;
+    add_run(0, ramp_.present.first, ramp_.missing);
+    add_run(ramp_.present.first, ramp_.first, ramp_.below);
     add_run(ramp_.first, ramp_.end, origin);
-    add_run(ramp_.end, type_.last_key() + 1, ramp_.above);
+    add_run(ramp_.end, present_end, ramp_.above);
+    add_run(present_end, type_.last_key() + 1, ramp_.missing);
     const bool has_line = ramp_.first < ramp_.end;
     add({concat("feature_", feature_),
          {feature_, match},
@@ -198,6 +217,7 @@ class TermSplitter {
   ValueId feature_;
   FeatureType type_;
   const std::vector<Term>& terms_;
+  std::span<const Stair> stairs_;
   Ramp ramp_;
   Real tolerance_;
   TermTables& out_;

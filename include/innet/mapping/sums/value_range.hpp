@@ -59,8 +59,8 @@ inline Spread<Real> plausible_inputs(const Additive& model, std::size_t f) {
   return {-furthest, furthest};
 }
 
-/// The range that tables give feature `f`.
-inline std::optional<Feature::Range> range_for_tables(const Additive& model, std::size_t f) {
+/// The values of feature `f` whose terms a fixed-point sum can hold.
+inline std::optional<Feature::Range> summable_range(const Additive& model, std::size_t f) {
   const Feature& feature = model.base.schema.features[f];
   const FeatureType& type = feature.type;
   const auto& terms = model.terms[f];
@@ -87,6 +87,20 @@ inline std::optional<Feature::Range> range_for_tables(const Additive& model, std
   if (type.is_float()) return Feature::Range{static_cast<float>(min), static_cast<float>(max)};
   if (min < whole.min + 1 && max > whole.max - 1) return finite;
   return Feature::Range{std::floor(min), std::ceil(max)};
+}
+
+/// The range that tables give feature `f`. A range rules out a missing value, so one that the model
+/// fills in keeps it only if every other value can be summed.
+inline std::optional<Feature::Range> range_for_tables(const Additive& model, std::size_t f) {
+  const Feature& feature = model.base.schema.features[f];
+  const auto range = summable_range(model, f);
+  if (!model.base.fills_missing(f) || range != finite_range(feature)) return range;
+  const auto is_finite_at = [&](double end) {
+    return std::isfinite(apply_steps(model.base.input_steps[f], end));
+  };
+  const bool is_bounded =
+      is_finite_at(feature.type.lowest()) && is_finite_at(feature.type.highest());
+  return is_bounded ? feature.range : range;
 }
 
 }  // namespace innet::detail

@@ -114,6 +114,13 @@ INNET_API std::string describe(const Verdict& verdict, const Pipeline& pipeline)
     text += concat("\n", detail::confidence_line(*epsilon, verdict.confidence_rounding));
   if (!verdict.narrowed.empty())
     text += concat("\n", detail::narrowed_line(verdict.narrowed, pipeline.schema));
+  if (const auto& unfilled = verdict.unfilled; !unfilled.empty()) {
+    text += concat(
+        "\nthe tables take no missing value of ",
+        detail::quote(pipeline.schema.features[unfilled[0]].name),
+        unfilled.size() > 1 ? concat(" and ", unfilled.size() - 1, " more") : "",
+        R"(, though the model does; they would with an integer type and "absent": "missing")");
+  }
   if (verdict.sample) text += concat("\n", detail::sample_line(*verdict.sample));
   if (verdict.q3_13) {
     text += concat("\nsample: Q3.13 changes the model's answer on ",

@@ -26,7 +26,8 @@ INNET_API void check_comparable(const Model& model, const Pipeline& pipeline) {
     // Tables that add may narrow a feature that has no range, and must if it may be missing.
     if (as_cascade(model) != nullptr) return true;  // Each of its models has its own check.
     if (!a.range && model.is<LinearModel, GaussianBayes, KMeans, Neighbours>()) {
-      return b.range || !b.type.may_be_missing();
+      const auto f = static_cast<std::size_t>(&a - ours.data());
+      return b.range || !b.type.may_be_missing() || ModelAccess::base(model).fills_missing(f);
     }
     return key_range(a).first == key_range(b).first && key_range(a).last == key_range(b).last;
   };
@@ -130,7 +131,11 @@ INNET_API Verdict verify(const Model& model, const Pipeline& pipeline,
   for (std::size_t f = 0; f < pipeline.schema.features.size(); ++f) {
     const Feature& ours = model.schema().features[f];
     const auto& range = pipeline.schema.features[f].range;
-    if (range != ours.range && range != detail::finite_range(ours)) verdict.narrowed.push_back(f);
+    if (range == ours.range) continue;
+    const bool is_unfilled =
+        ours.type.may_be_missing() && detail::ModelAccess::base(model).fills_missing(f);
+    if (is_unfilled) verdict.unfilled.push_back(f);
+    if (is_unfilled || range != detail::finite_range(ours)) verdict.narrowed.push_back(f);
   }
   const auto forest =
       detail::is_of_trees(model) ? std::optional(detail::forest_of(model)) : std::nullopt;

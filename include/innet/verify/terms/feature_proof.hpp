@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include <innet/models/detail/additive.hpp>
@@ -19,6 +21,7 @@ class FeatureProof {
                const std::vector<AddedTable>& tables)
       : type_(feature.type),
         terms_(model.terms[f]),
+        stairs_(model.stairs_of(f)),
         ramp_(ramp_of(model.base, f, key_range(feature))) {
     std::vector<const AddedTable*> sliced;
     for (const AddedTable& table : tables) {
@@ -56,7 +59,8 @@ class FeatureProof {
       // The term at the true input, less the term at the input that n stands for.
       const Bounds slope = Bounds::point(weight) + twice * (piece.input - Bounds::point(centre));
       const Bounds lost = piece.gap * (slope + curvature * piece.gap);
-      const Bounds own = Bounds::point(unit * Dyadic(added) - start) - lost;
+      const Bounds own =
+          Bounds::point(unit * Dyadic(added) - start - stair(piece.first, score)) - lost;
       if (!total) total = own;
       total->include(own.low);
       total->include(own.high);
@@ -79,7 +83,9 @@ class FeatureProof {
   std::vector<std::uint64_t> find_edges(KeyRange keys,
                                         const std::optional<LineFinder>& lines) const {
     const auto end = keys.end();
-    std::vector<std::uint64_t> edges{keys.first, ramp_.first, ramp_.end, end};
+    std::vector<std::uint64_t> edges{keys.first, ramp_.first,         ramp_.end,
+                                     end,        ramp_.present.first, ramp_.present.end()};
+    for (const Stair& stair : stairs_) edges.push_back(stair.first);
     for (const auto& [table, runs] : whole_) {
       for (const Run& run : runs) edges.push_back(run.first);
     }
@@ -100,7 +106,14 @@ class FeatureProof {
 
   Real value(std::uint64_t key) const { return type_.value(key); }
 
+  Dyadic stair(std::uint64_t key, std::size_t score) const {
+    const auto next = std::partition_point(stairs_.begin(), stairs_.end(),
+                                           [&](const Stair& own) { return own.first <= key; });
+    return next == stairs_.begin() ? Dyadic() : Dyadic(std::prev(next)->values[score]);
+  }
+
   Dyadic input(std::uint64_t key) const {
+    if (ramp_.is_missing(key)) return Dyadic(ramp_.missing);
     if (key < ramp_.first) return Dyadic(ramp_.below);
     if (key >= ramp_.end) return Dyadic(ramp_.above);
     return Dyadic(ramp_.scale) * Dyadic(value(key)) + Dyadic(ramp_.offset);
@@ -143,6 +156,7 @@ class FeatureProof {
 
   FeatureType type_;
   const std::vector<Term>& terms_;
+  std::span<const Stair> stairs_;
   Ramp ramp_;
   std::vector<std::pair<const AddedTable*, std::vector<Run>>> whole_;  ///< On the key itself.
   std::optional<Slices> slices_;

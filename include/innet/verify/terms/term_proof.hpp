@@ -125,8 +125,7 @@ double source_rounding(const Form& form, const Schema& schema) {
   std::vector<double> errors;  // And the most that it is off by.
   for (std::size_t f = 0; f < form.features(); ++f) {
     const Ramp ramp = ramp_of(form, f, key_range(schema.features[f]));
-    const auto input = static_cast<double>(std::max(std::abs(ramp.below), std::abs(ramp.above)) +
-                                           std::abs(ramp.offset));
+    const auto input = static_cast<double>(ramp.reach() + std::abs(ramp.offset));
     double error = 0;
     for (const InputStep& step : form.input_steps[f]) {
       error += input * (step.op == InputStep::Op::round_to_f32 ? 0x1p-24 : unit);
@@ -138,12 +137,21 @@ double source_rounding(const Form& form, const Schema& schema) {
   const auto dot = [](std::span<const double> a, std::span<const double> b) {
     return vector_of(a.size(), [&](std::size_t f) { return std::abs(a[f] * b[f]); }).sum();
   };
+  double stairs = 0;  // What adding them rounds off.
+  for (const Stairs& own : form.stairs) {
+    double highest = 0;
+    for (const double value : own.missing) highest = std::max(highest, std::abs(value));
+    for (const auto& row : own.values) {
+      for (const double value : row) highest = std::max(highest, std::abs(value));
+    }
+    stairs += highest * roundings;
+  }
   double worst = 0;
   if constexpr (std::same_as<Form, LinearModel>) {
     const auto bias = values_of(form.bias);
     for (std::size_t k = 0; k < bias.size(); ++k)
       worst = std::max(worst, dot(row_at(form.weights, k), errors) + std::abs(bias[k]) * roundings);
-    if (form.rule != LinearRule::argmax) return worst;
+    if (form.rule != LinearRule::argmax) return worst + stairs;
   } else if constexpr (std::same_as<Form, KMeans>) {
     for (std::size_t k = 0; k < form.classes.size(); ++k) {
       const auto centre = row_at(form.centres, k);
@@ -163,7 +171,7 @@ double source_rounding(const Form& form, const Schema& schema) {
       worst = std::max(worst, values_of(moved)[k] + size * roundings);
     }
   }
-  return 2 * worst;
+  return 2 * (worst + stairs);
 }
 
 }  // namespace innet::detail
