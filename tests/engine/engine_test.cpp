@@ -271,6 +271,27 @@ TEST_CASE("a value outside its range is refused on every path") {
   }
 }
 
+TEST_CASE("a double is an integer only if it is whole, and an f32 only if it stays finite") {
+  const auto pipeline = planter::encode_based(random_model(1, {.types = {"u8", "f32", "i32"}}));
+  const Row plain{7, 0.1, -5};
+  check_every_kernel(pipeline, {plain, {0, 1e-300, 0x1p24 + 1}, {255, HUGE_VAL, -0x1p24 - 1}});
+
+  const std::vector<std::pair<std::size_t, double>> faults{
+      {0, 7 + 1e-12}, {0, 1e-300}, {1, 1e39}, {1, -1e300}, {2, -5 - 1e-12}};
+  for (const Kernel kernel : supported_kernels()) {
+    const Engine engine(pipeline, {kernel});
+    std::vector<std::uint32_t> labels(11);  // Each value meets every lane, and a short end.
+    for (std::size_t row = 0; row < labels.size(); ++row) {
+      for (const auto& [feature, value] : faults) {
+        std::vector<Row> rows(labels.size(), plain);
+        rows[row][feature] = value;
+        REQUIRE_THROWS_WITH(engine.classify(flatten<double>(rows), labels),
+                            says(detail::concat("row ", row, ": feature \"x", feature)));
+      }
+    }
+  }
+}
+
 TEST_CASE("a range that lies wholly above 2^31 is kept") {
   auto pipeline = planter::encode_based(random_model(1, {.types = {"u32"}}));
   pipeline.schema.features[0].range = Feature::Range{0x1.4p31, 0x1.8p31};

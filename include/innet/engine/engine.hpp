@@ -28,7 +28,7 @@ struct EngineOptions {
 /// It keeps no reference to the pipeline, copies cheaply, and may be called from many threads.
 /// After a thread's first call it allocates nothing, except to start threads of its own.
 /// A value outside its feature's type or range throws Error, which names the row; the results are
-/// then unspecified. Rows of `float` are the fastest.
+/// then unspecified. Rows of `float` are the fastest, and then those of `double`.
 class Engine {
  public:
   INNET_API explicit Engine(const Pipeline& pipeline, const EngineOptions& options = {});
@@ -124,9 +124,11 @@ class Engine {
                  std::uint32_t* keys) const {
     const auto width = features().size();
     values += first * width;
+    const auto& pattern = plan_->pattern;
     if constexpr (std::is_same_v<Value, float>) {
-      const auto& pattern = plan_->pattern;
       if (pattern && entry_.float_keys(*pattern, values, rows * width, keys)) return;
+    } else if constexpr (std::is_same_v<Value, double>) {
+      if (pattern && entry_.double_keys(*pattern, values, rows * width, keys)) return;
     }
     for (std::size_t f = 0; f < width; ++f) {
       if (!detail::engine::read_column(*plan_, f, values, rows, keys)) {

@@ -159,12 +159,15 @@ struct EntryPoints {
   void (*run)(const Plan& plan, Scratch& scratch, std::size_t rows, std::uint32_t* labels);
   bool (*float_keys)(const KeyPattern& pattern, const float* values, std::size_t count,
                      std::uint32_t* keys);
+  bool (*double_keys)(const KeyPattern& pattern, const double* values, std::size_t count,
+                      std::uint32_t* keys);
 
   template <class Isa>
   static EntryPoints of(const Plan& plan) {
     using Short = BlockRunner<Isa, std::uint32_t>;
     using Long = BlockRunner<Isa, std::uint64_t>;
-    return {plan.short_words ? &Short::run_block : &Long::run_block, Isa::float_keys};
+    return {plan.short_words ? &Short::run_block : &Long::run_block, Isa::template keys_of<float>,
+            Isa::template keys_of<double>};
   }
 };
 
