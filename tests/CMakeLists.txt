@@ -28,6 +28,7 @@ add_executable(unit_tests
   control/live_test.cpp
   control/update_test.cpp
   core/core_test.cpp
+  core/jobs_test.cpp
   driver/compile_test.cpp
   engine/device_test.cpp
   engine/engine_test.cpp
@@ -78,7 +79,7 @@ add_test(NAME unit COMMAND unit_tests)
 
 # For a build with ThreadSanitizer: the files whose tests start threads, and say so in their names.
 add_executable(thread_tests EXCLUDE_FROM_ALL classify/update_test.cpp control/live_test.cpp
-  engine/engine_test.cpp support/allocations.cpp train/search_test.cpp train/train_test.cpp)
+  core/jobs_test.cpp engine/engine_test.cpp support/allocations.cpp train/search_test.cpp train/train_test.cpp)
 target_link_libraries(thread_tests PRIVATE innet::innet ${catch})
 target_include_directories(thread_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(thread_tests PRIVATE INNET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

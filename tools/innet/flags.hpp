@@ -6,7 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include <innet/driver/map.hpp>
+#include <innet/driver/choices.hpp>
 #include <innet/io/schema.hpp>
 
 #include "command.hpp"
@@ -42,9 +42,8 @@ class Command {
     return option(name, value, help)->capture_default_str();
   }
 
-  template <class Value>
-  CLI::Option* choice(const char* name, Value& value,
-                      const std::vector<std::pair<const char*, Value>>& choices,
+  template <class Value, class Choices = std::vector<std::pair<const char*, Value>>>
+  CLI::Option* choice(const char* name, Value& value, const Choices& choices,
                       const char* help) const {
     std::vector<std::string> words;
     words.reserve(choices.size());
@@ -75,7 +74,7 @@ inline void add_kernel_flag(const Command& command, std::optional<Kernel>& kerne
 }
 
 inline void add_rule_flags(const Command& command, RuleOptions& options) {
-  command.choice("--priority", options.priority, {{"low", Priority::low}, {"high", Priority::high}},
+  command.choice("--priority", options.priority, choices::priority,
                  "For rules with a priority column: which number wins");
   command.option("--ignore", options.ignored,
                  "A column of the rules that has no say in which one matches");
@@ -119,20 +118,15 @@ struct ModelFlags {
       "A file of XGBoost, LightGBM, CatBoost (JSON), export_sklearn.py or innet";
 
   void add_to(const Command& command, const char* model_help = any_model) {
-    using enum Mapping;
-    using enum MatchKind;
-    using enum planter::Decision;
     command.needed("MODEL", model, model_help);
     command.option("--schema", schema, "The features' names, types and packet fields, as JSON");
-    command.choice("--mapping", map.mapping,
-                   {{"encode", encode}, {"lookup", lookup}, {"direct", direct}, {"paths", paths}},
+    command.choice("--mapping", map.mapping, choices::mapping,
                    "How the model becomes tables (default: its best)");
-    auto* match = command.choice("--match", map.match, {{"range", range}, {"ternary", ternary}},
+    auto* match = command.choice("--match", map.match, choices::match,
                                  "The match kind of the feature tables");
     match->default_str("range");
     auto* decision = command.choice(
-        "--decision", map.decision,
-        {{"sum", sum}, {"labels", labels}, {"votes", votes}, {"certainty", certainty}},
+        "--decision", map.decision, choices::decision,
         "Add scores, look every combination up, or take a majority (approximate), with certainty "
         "for its ties or without");
     decision->default_str("sum");

@@ -13,17 +13,13 @@ namespace innet::cli {
 
 inline constexpr int exit_different = 1;
 
-/// `rows` are CSV, unless they are a folder or have an option that only captures take.
-inline Scored score_file(const Mapped& mapped, LabelledCaptures rows) {
+inline Scored score_with_progress(const Mapped& mapped, LabelledCaptures rows) {
   ProgressLine line;
   const auto show = [&](std::size_t done) {
     line.show("evaluating, " + std::to_string(done) + " rows");
   };
   rows.unpack = unpack;
-  std::error_code absent;
-  if (rows.devices || rows.join_late || std::filesystem::is_directory(rows.path, absent))
-    return score(mapped, rows, show);
-  return score(mapped, Input(rows.path, unpack), rows.label, show);
+  return score_file(mapped, rows, show);
 }
 
 inline void add_predict(CLI::App& app) {
@@ -111,7 +107,9 @@ inline void add_compile(CLI::App& app) {
     if (policy) options.policy = load_policy(*policy);
     if (headroom) options.headroom = parse_headroom(*headroom);
     if (rows)
-      options.score = [](const Mapped& mapped) { return score_file(mapped, {*rows, {}, label}); };
+      options.score = [](const Mapped& mapped) {
+        return score_with_progress(mapped, {*rows, {}, label});
+      };
     Source source = flags.load();
     if (source.rules && flags.schema)
       throw Error(source.name + ": rules name their own fields, and take no --schema");
@@ -158,7 +156,7 @@ inline void add_evaluate(CLI::App& app) {
   command.flag("--json", json, "Print JSON, with every digit");
   command.runs([] {
     const Mapped mapped = flags.for_host();
-    const Scored scored = score_file(mapped, rows);
+    const Scored scored = score_with_progress(mapped, rows);
     hold(notes_on(mapped));
     hold(scored.notes);
     std::cout << (json ? scores_as_json(scored) : scores_as_table(scored));

@@ -7,96 +7,65 @@
 /// The commands that make a model's file.
 namespace innet::cli {
 
-/// Adds the flags that only some kinds of model take. Returns a check that the others refuse them.
-inline auto add_kind_flags(const Command& command, TrainOptions& a) {
-  using enum train::Criterion;
-  using enum train::Scale;
-  std::vector<std::pair<const CLI::Option*, std::string>> owners;
-  const auto only_for = [&](const std::string& kinds, CLI::Option* option) {
-    owners.emplace_back(option, kinds);
-    return option->description(kinds + ": " + option->get_description())
-        ->group("Options of some kinds");
+/// Adds the flags of `kind_flags`.
+inline void add_kind_flags(const Command& command, TrainOptions& a) {
+  const auto add = [&](const char* name, auto& value, const char* help) {
+    return command.option(name, value, help);
   };
-  const auto add = [&](const std::string& kinds, const char* name, auto& value, const char* help) {
-    return only_for(kinds, command.option(name, value, help));
-  };
-  const auto count = [&](const std::string& kinds, const char* name, auto& value,
-                         const char* help) {
-    return add(kinds, name, value, help)->check(check_decimal);
+  const auto count = [&](const char* name, auto& value, const char* help) {
+    return add(name, value, help)->check(check_decimal);
   };
 
-  only_for("svm, bayes, bernoulli, knn, kmeans, pca, autoencoder",
-           command.choice("--scale", a.scale,
-                          {{"standard", standard}, {"minmax", minmax}, {"none", none}},
-                          "a scaler to keep in the model; minmax clips (default none)"));
-  count("tree, forest, cascade, best, isolation, svm, kmeans", "--threads", a.run.threads,
-        "changes no result (default 1)")
-      ->check(CLI::Range(1, 1024));
-  count("forest, boost, cascade, best, isolation", "--trees", a.trees,
+  command.choice("--scale", a.scale, choices::scale,
+                 "a scaler to keep in the model; minmax clips (default none)");
+  count("--threads", a.run.threads, "changes no result (default 1)")->check(CLI::Range(1, 1024));
+  count("--trees", a.trees,
         "how many (default 10, 60 for boost, 100 for isolation), or the most in a search");
-  const std::string searched = "tree, forest, cascade, best";
-  const std::string of_trees = "tree, forest, boost, cascade, best";
-  count(of_trees, "--max-depth", a.max_depth,
-        "0 is no limit (default 10, and 0 for boost and in a search)");
-  count(of_trees, "--max-leaves", a.max_leaves,
+  count("--max-depth", a.max_depth, "0 is no limit (default 10, and 0 for boost and in a search)");
+  count("--max-leaves", a.max_leaves,
         "for each tree (default no limit, 62 if boosted, and else 1024 in a search)");
-  add(searched, "--profile", a.profile,
+  add("--profile", a.profile,
       "search for the best that fits tofino1 (the default without --flows), tofino2, bmv2, or a "
       "profile file");
-  add(searched, "--share", a.share, "search within this part of the switch, above 0 and up to 1");
-  count(of_trees, "--folds", a.folds,
+  add("--share", a.share, "search within this part of the switch, above 0 and up to 1");
+  count("--folds", a.folds,
         "the validation splits of a search (default 4), or of --flows (default 3)");
-  auto* groups = add("cascade, best", "--groups", a.groups,
+  auto* groups = add("--groups", a.groups,
                      "CSV with the columns class and group (default: found from the errors)");
-  count("cascade, best", "--group-count", a.group_count,
+  count("--group-count", a.group_count,
         "how many groups to find (default the square root of the classes)")
       ->check(CLI::PositiveNumber)
       ->excludes(groups);
-  const std::string cart = "tree, forest";
-  const std::string grown = "tree, forest, boost";
-  count(grown, "--min-leaf", a.min_leaf, "the fewest rows in a leaf (default 1, and 4 for boost)");
-  count(cart, "--max-features", a.max_features,
+  count("--min-leaf", a.min_leaf, "the fewest rows in a leaf (default 1, and 4 for boost)");
+  count("--max-features", a.max_features,
         "drawn for each split (default all, and their square root for a forest)");
-  only_for(cart, command.choice("--criterion", a.criterion, {{"gini", gini}, {"entropy", entropy}},
-                                "the impurity (default gini)"));
-  add(grown, "--class-weight", a.class_weights, "balanced, or CLASS=WEIGHT; may be repeated");
-  only_for(cart, command.flag("--importance", a.importance,
-                              "print each feature's share of the decrease in impurity"))
+  command.choice("--criterion", a.criterion, choices::criterion, "the impurity (default gini)");
+  add("--class-weight", a.class_weights, "balanced, or CLASS=WEIGHT; may be repeated");
+  command
+      .flag("--importance", a.importance, "print each feature's share of the decrease in impurity")
       ->excludes("--target", "--hold-out");
-  add("boost", "--learning-rate", a.learning_rate, "from 0.001 to 1 (default 0.3)");
-  count("isolation", "--samples", a.samples, "the rows for each tree (default 256)");
-  add("isolation", "--contamination", a.contamination, "the share of the rows that are outliers");
-  add("svm", "--cost", a.cost, "C, of which less regularises more (default 1)");
-  add("bayes, bernoulli", "--smoothing", a.smoothing,
-      "of the variances (default 1e-9), or of the counts (default 1)");
-  add("bernoulli", "--binarize", a.binarize, "a scaled value above this is 1 (default 0)");
-  count("knn", "--neighbours", a.neighbours, "how many vote (default 5)");
-  count("kmeans", "--clusters", a.clusters, "how many (default 8)");
-  count("kmeans", "--restarts", a.restarts, "the best is kept (default 10)");
-  count("pca, autoencoder", "--components", a.components, "the outputs (default 2)");
-  only_for(
-      "autoencoder",
-      command.choice("--activation", a.activation,
-                     {{"identity", Link::identity}, {"relu", Link::relu}, {"tanh", Link::tanh}},
-                     "of the encoder (default identity)"));
-  count("autoencoder, bnn", "--steps", a.steps, "batches of 64 rows (default 10000, 5000 for bnn)");
-  count("bnn", "--input-bits", a.input_bits, "the most thresholds on features (default 64)");
-  count("bnn", "--hidden", a.hidden, "the neurons in each hidden layer, as 64,32 (default 64)")
+  add("--learning-rate", a.learning_rate, "from 0.001 to 1 (default 0.3)");
+  count("--samples", a.samples, "the rows for each tree (default 256)");
+  add("--contamination", a.contamination, "the share of the rows that are outliers");
+  add("--cost", a.cost, "C, of which less regularises more (default 1)");
+  add("--smoothing", a.smoothing, "of the variances (default 1e-9), or of the counts (default 1)");
+  add("--binarize", a.binarize, "a scaled value above this is 1 (default 0)");
+  count("--neighbours", a.neighbours, "how many vote (default 5)");
+  count("--clusters", a.clusters, "how many (default 8)");
+  count("--restarts", a.restarts, "the best is kept (default 10)");
+  count("--components", a.components, "the outputs (default 2)");
+  command.choice("--activation", a.activation, choices::activation,
+                 "of the encoder (default identity)");
+  count("--steps", a.steps, "batches of 64 rows (default 10000, 5000 for bnn)");
+  count("--input-bits", a.input_bits, "the most thresholds on features (default 64)");
+  count("--hidden", a.hidden, "the neurons in each hidden layer, as 64,32 (default 64)")
       ->delimiter(',');
 
-  return [owners, cart, grown, &a] {
-    for (const auto& [option, kinds] : owners) {
-      if (option->count() == 0 || (" " + kinds + ",").find(" " + a.kind + ",") != std::string::npos)
-        continue;
-      throw Error(option->get_name() + " does not apply to --model " + a.kind + ", only to " +
-                  kinds);
-    }
-    for (const auto& [option, kinds] : owners) {
-      if (option->count() == 0 || (kinds != cart && kinds != grown) || !a.searches()) continue;
-      throw Error(option->get_name() +
-                  " does not apply to the search that --profile or --share asks for");
-    }
-  };
+  for (const KindFlag& flag : kind_flags) {
+    auto* const option = command.app().get_option(std::string(flag.name));
+    option->description(std::string(flag.kinds) + ": " + option->get_description())
+        ->group("Options of some kinds");
+  }
 }
 
 inline void add_train(CLI::App& app) {
@@ -141,8 +110,9 @@ inline void add_train(CLI::App& app) {
   auto* ignored = command.option("--ignore", a.ignored, "The columns to leave out");
   ignored->delimiter(',')->excludes(schema, features);
   command.preset("--seed", a.run.seed, "The same seed gives the same model")->check(check_decimal);
-  command.runs([check_kind = add_kind_flags(command, a)] {
-    check_kind();
+  add_kind_flags(command, a);
+  command.runs([&own = command.app()] {
+    check_kind_flags(a, [&](std::string_view flag) { return own.count(std::string(flag)) > 0; });
     if (state.any()) a.state = state.over(default_state(a));
     ProgressLine line;
     a.run.progress = [&](double done) {

@@ -6,6 +6,7 @@
 
 #include <innet/classify/image/build.hpp>
 #include <innet/classify/rules.hpp>
+#include <innet/core/watch.hpp>
 
 namespace innet {
 
@@ -89,6 +90,7 @@ inline ShadowedRules find_shadowed(const RuleSet& rules, std::size_t effort = 10
   detail::classify::CoverSearch search(boxes);
   ShadowedRules found;
   for (std::uint32_t box = 0; box < boxes.size();) {
+    Watch::poll();
     const auto rule = boxes.rule[box];
     std::optional<bool> covered = true;
     for (auto steps = effort; box < boxes.size() && boxes.rule[box] == rule; ++box) {

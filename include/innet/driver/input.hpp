@@ -11,6 +11,7 @@
 #include <innet/io/rules.hpp>
 #include <innet/models/any_model.hpp>
 #include <innet/pipeline/profile.hpp>
+#include <innet/schema/data_frame.hpp>
 
 /// What the driver reads: models, rules, rows and captures.
 namespace innet {
@@ -61,12 +62,17 @@ struct LoadOptions {
 
 /// Reads a model or rules, and tells which by the content. The Source is named `path`.
 INNET_API Source load_source(const std::string& path, const LoadOptions& options = {});
+/// The same for the bytes of such a file, which are not packed.
+INNET_API Source parse_source(std::string bytes, const std::string& name,
+                              const LoadOptions& options = {});
 
 /// The same model, whose flow and host fields come from state of another size.
 INNET_API Model with_state(const Model& model, const StateOptions& state);
 
 /// All the rows of CSV or a capture, one after another, for `MapOptions::sample`.
 INNET_API std::vector<double> read_sample(const Input& input, const Schema& schema, Notes& notes);
+INNET_API std::vector<double> read_sample(const DataFrame& frame, const Schema& schema,
+                                          Notes& notes);
 
 /// The built-in profile of that name, or else the one in that file.
 INNET_API Profile find_profile(const std::string& name);

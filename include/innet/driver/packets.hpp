@@ -29,6 +29,17 @@ INNET_API Notes write_features(std::ostream& out, const Input& input,
                                const std::optional<std::string>& list = {},
                                const StateOptions& state = {});
 
+struct PacketFeatures {
+  std::vector<std::string> names;
+  std::vector<std::vector<std::int64_t>> columns{};  ///< For each name, a value for each packet.
+  Notes notes{};
+};
+
+/// The same values, in memory.
+INNET_API PacketFeatures read_features(const Input& input,
+                                       const std::optional<std::string>& list = {},
+                                       const StateOptions& state = {});
+
 }  // namespace innet
 
 #ifndef INNET_COMPILED

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <ostream>
 #include <span>
 
 #include <innet/core/cpu.hpp>
 #include <innet/driver/map.hpp>
+#include <innet/driver/predict/undecided.hpp>
 #include <innet/train/metrics.hpp>
 
 /// A model's answers and scores on the host. An Input streams, so memory does not grow with it.
@@ -28,18 +30,9 @@ struct PredictOptions {
 /// Where values come from, which decides what an absent one may mean.
 enum class Origin { rows, packets };
 
-/// Thrown for a row whose answer depends on whether an absent value is 0 or missing.
-class Undecided : public Error {
- public:
-  Undecided(std::size_t row, const std::string& message) : Error(message), row_(row) {}
-  std::size_t row() const { return row_; }  ///< In its batch.
-
- private:
-  std::size_t row_;
-};
-
 /// Answers rows on the host. The tables do the work, and the model itself takes what they cannot:
 /// a value outside a range or a type that innet chose, or every row if there are no tables.
+/// Many threads may call it at once.
 class Predictor {
  public:
   /// `mapped` must outlive this.
@@ -68,6 +61,8 @@ class Predictor {
   INNET_API Prediction ask_model(std::span<const double> row);
 
  private:
+  friend class HostModel;
+
   /// One kind of answer, and the two ways to get it.
   template <class Result>
   struct Question {
@@ -95,6 +90,8 @@ class Predictor {
   std::optional<Model> wide_model_;       ///< The model with `schema_`, once a row has needed it.
   PredictOptions options_;
   std::shared_ptr<const detail::ProbabilityEngine> probability_engine_;
+  /// For the two members that are made when they are first needed.
+  std::shared_ptr<std::mutex> mutex_ = std::make_shared<std::mutex>();
 };
 
 /// Writes the CSV of `innet predict`: a header, and a line for each row or packet.
@@ -142,6 +139,10 @@ INNET_API Scored score(const Mapped& mapped, const Dataset& data, const std::str
 /// Scores each packet, through state that has the model's options and is empty for each capture.
 INNET_API Scored score(const Mapped& mapped, const LabelledCaptures& captures,
                        const std::function<void(std::size_t)>& progress = {});
+
+/// `rows.path` is CSV, unless it is a folder or there is an option that only captures take.
+INNET_API Scored score_file(const Mapped& mapped, const LabelledCaptures& rows,
+                            const std::function<void(std::size_t)>& progress = {});
 
 /// What `innet evaluate` prints, without and with `--json`.
 INNET_API std::string scores_as_table(const Scored& scored);

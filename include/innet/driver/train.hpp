@@ -2,6 +2,7 @@
 
 #include <innet/driver/compile.hpp>
 #include <innet/driver/train/options.hpp>
+#include <innet/schema/data_frame.hpp>
 
 /// What `innet train` and `innet cascade` do.
 namespace innet {
@@ -20,11 +21,16 @@ INNET_API StateOptions default_state(const TrainOptions& options);
 /// `name` is what to call the rows.
 INNET_API Trained train_model(const Dataset& all, const TrainOptions& options,
                               const std::string& name = "rows");
+/// The frame is read as CSV is.
+INNET_API Trained train_model(const DataFrame& frame, const TrainOptions& options);
 /// As with `options.flows`.
 INNET_API Trained train_model(const FlowDataset& all, const TrainOptions& options,
                               const std::string& name = "captures");
 /// `rows` is CSV, `-`, a capture, or a folder of captures.
 INNET_API Trained train_model(const std::string& rows, const TrainOptions& options);
+
+/// As `save_model`, but it replaces nothing but an empty file or an innet model.
+INNET_API void replace_model(const std::string& path, const Model& model);
 
 /// The files for `cascade`, of <innet/models/cascade.hpp>.
 struct CascadeFiles {

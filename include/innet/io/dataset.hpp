@@ -7,6 +7,7 @@
 
 #include <innet/core/api.hpp>
 #include <innet/models/dataset.hpp>
+#include <innet/schema/data_frame.hpp>
 
 namespace innet {
 
@@ -26,6 +27,15 @@ struct DatasetOptions {
 /// Reads a whole CSV file, in any form that RowReader takes. docs/reference/training.md says which
 /// types the features get without a schema. Throws Error, naming the line and the cause.
 INNET_API Dataset read_dataset(std::istream& in, const DatasetOptions& options = {});
+
+/// The same for a table in memory. An Error names the row, from 0.
+INNET_API Dataset read_dataset(const DataFrame& frame, const DatasetOptions& options = {});
+
+/// A feature for each column: the packet field that it is named like, or an integer if it has only
+/// whole numbers, or else a float that does not round it.
+/// Given a model's `own` schema, it is that, with integers in place of the floats that a loader
+/// chose. Other columns are then left out.
+INNET_API Schema infer_schema(const DataFrame& frame, const std::optional<Schema>& own = {});
 
 }  // namespace innet
 

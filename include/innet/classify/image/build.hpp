@@ -8,6 +8,7 @@
 #include <innet/classify/image/axes.hpp>
 #include <innet/classify/image/layer_builder.hpp>
 #include <innet/classify/image/shortcut.hpp>
+#include <innet/core/watch.hpp>
 
 namespace innet::detail::classify {
 
@@ -24,6 +25,7 @@ class IndexBuilder {
     if (!shares) return false;
     layers_.reserve(shares->size());
     for (const Share& share : *shares) {
+      Watch::poll();
       const LayerBuilder& layer = layers_.emplace_back(boxes_, dimensions_, share);
       layer_bytes_ += layer.bytes();
       const auto most_bytes = free_bytes + bytes_a_span * boxes_.spans.size();

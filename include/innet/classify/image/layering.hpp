@@ -8,6 +8,7 @@
 
 #include <innet/classify/image/dimension.hpp>
 #include <innet/classify/image/layout.hpp>
+#include <innet/core/watch.hpp>
 
 namespace innet::detail::classify {
 
@@ -114,6 +115,7 @@ class Dealer {
     }
     std::vector<std::size_t> next(shares.size());
     while (deal.left > 0) {
+      Watch::poll();
       const Order::Group* narrowest = nullptr;
       std::size_t layer = 0;
       for (std::size_t l = 0; l < shares.size(); ++l) {

@@ -6,11 +6,13 @@
 #include <numeric>
 #include <sstream>
 
+#include <innet/core/watch.hpp>
 #include <innet/driver/input.hpp>
 #include <innet/io/captures/packet_rows.hpp>
 #include <innet/io/model.hpp>
 #include <innet/io/profile.hpp>
 #include <innet/io/rows.hpp>
+#include <innet/io/rows/frame_rows.hpp>
 #include <innet/io/rules/rule_parser.hpp>
 #include <innet/io/text/file.hpp>
 #include <innet/models/detail/wider_schema.hpp>
@@ -40,6 +42,7 @@ class BlockBuffer : public std::streambuf {
   }
 
   int_type underflow() override {
+    Watch::poll();
     refill();
     return block().empty() ? traits_type::eof() : traits_type::to_int_type(*gptr());
   }
@@ -98,17 +101,22 @@ INNET_API Source::Source(RuleSet own, std::string file)
 }
 
 INNET_API Source load_source(const std::string& path, const LoadOptions& options) {
-  return detail::at_place(path, [&]() -> Source {
-    auto bytes = detail::read_unpacked(path, options.unpack);  // Only once, since it may be a pipe.
+  const auto read = [&] { return detail::read_unpacked(path, options.unpack); };
+  return parse_source(detail::at_place(path, read), path, options);  // Read once: it may be a pipe.
+}
+
+INNET_API Source parse_source(std::string bytes, const std::string& name,
+                              const LoadOptions& options) {
+  return detail::at_place(name, [&]() -> Source {
     if (detail::classbench::looks_like_rules(bytes)) {
       std::istringstream in(std::move(bytes));
-      return {read_rules(in, options.rules), path};
+      return {read_rules(in, options.rules), name};
     }
     Model model = parse_model(std::move(bytes), options.schema);
     if (options.rules.priority || !options.rules.ignored.empty()) {
       detail::fail("--priority and --ignore are for rules, and this is a model");
     }
-    return {std::move(model), path};
+    return {std::move(model), name};
   });
 }
 
@@ -136,6 +144,20 @@ INNET_API std::vector<double> read_sample(const Input& input, const Schema& sche
                        : read_all(RowReader(input.stream(), schema));
   });
   return {sample.begin(), sample.end()};
+}
+
+INNET_API std::vector<double> read_sample(const DataFrame& frame, const Schema& schema,
+                                          Notes& notes) {
+  if (frame.rows == 0) detail::fail("the sample has no rows");
+  detail::limits::sample_values.check(frame.rows * schema.features.size());
+  std::vector<double> sample;
+  detail::at_place("the sample", [&] {
+    const detail::FrameRows reader(frame, schema);
+    reader.read(0, frame.rows, sample);
+    reader.check(0, sample);
+    detail::add_notes(notes, "the sample", reader.notes());
+  });
+  return sample;
 }
 
 INNET_API Profile find_profile(const std::string& name) {

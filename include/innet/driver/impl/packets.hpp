@@ -4,10 +4,8 @@
 #include <innet/classify/classifier.hpp>
 #include <innet/core/output.hpp>
 #include <innet/driver/packets.hpp>
-#include <innet/io/capture.hpp>
+#include <innet/driver/packets/headers.hpp>
 #include <innet/io/captures/field_reader.hpp>
-#include <innet/io/rules/classbench.hpp>
-#include <innet/io/trace.hpp>
 
 namespace innet {
 namespace detail {
@@ -21,34 +19,18 @@ class MatchWriter {
     if (!options.abv) own_.emplace(file.rules, ClassifierOptions{options.kernel});
   }
 
-  /// Answers `header`, and each that `next` then gives. Returns how many were not of the rules' IP
-  /// version.
-  template <class Next>
-  std::size_t run(std::ostream& out, std::optional<FiveTuple> header, const Next& next) const {
-    constexpr std::size_t at_a_time = 1'024;
-    const auto ip_version = file_.rules.ip_version();
-    const auto flags = tcp_flags_in(file_.rules);
-    const auto words = file_.rules.header_words();
-    std::size_t foreign = 0;
-    while (header) {
-      std::vector<std::uint32_t> headers;
-      std::vector<bool> is_own;
-      for (; header && is_own.size() < at_a_time; header = next()) {
-        is_own.push_back(header->ip_version == ip_version);
-        if (is_own.back()) header->append_to(headers, flags);
-      }
-      std::vector<std::int32_t> first(headers.size() / words);
-      if (abv_) abv_->classify(headers, first);
-      if (own_ && !all_) own_->classify(headers, first);
-      foreign += is_own.size() - first.size();
+  void write(std::ostream& out, const HeaderBatch& batch) const {
+    if (all_) {
+      const auto words = file_.rules.header_words();
       std::size_t i = 0;
-      for (const bool own : is_own) {
-        out << (!own   ? "-1\n"
-                : all_ ? all_matches(std::span(headers).subspan(i++ * words, words))
-                       : concat(file_.position(first[i++]), '\n'));
-      }
+      for (const bool is_own : batch.is_own)
+        out << (is_own ? all_matches(std::span(batch.words).subspan(i++ * words, words)) : "-1\n");
+      return;
     }
-    return foreign;
+    std::vector<std::int32_t> positions;
+    if (abv_) append_first_matches(*abv_, file_, batch, positions);
+    if (own_) append_first_matches(*own_, file_, batch, positions);
+    for (const auto position : positions) out << concat(position, '\n');
   }
 
  private:
@@ -64,46 +46,32 @@ class MatchWriter {
   std::optional<Classifier> own_;
 };
 
-/// Throws Error if what the snap length cut off could change the packet's answer.
-inline void check_cut_packet(const Packet& packet, const RuleFile& file, bool all_matches) {
-  const RuleSet& rules = file.rules;
-  const auto tuple = FiveTuple::of(packet);
-  if (packet.is_cut_off(HeaderField("ip.version"))) {
-    fail("the snap length cut off its IP header; capture more of each packet");
-  }
-  if (tuple.ip_version != rules.ip_version()) return;
-  std::vector<std::optional<Uint128>> values{tuple.source, tuple.destination};
-  for (const RuleField& own : std::span(rules.fields()).subspan(2)) {
-    const HeaderField field(own.name);
-    values.push_back(packet.is_cut_off(field) ? std::nullopt
-                                              : std::optional<Uint128>(packet.read(field)));
-  }
-  for (std::size_t r = 0; r < rules.size(); ++r) {
-    bool may_match = true;
-    const RuleField* unknown = nullptr;
-    for (std::size_t f = 0; f < values.size() && may_match; ++f) {
-      const RuleField& field = rules.fields()[f];
-      if (const auto value = values[f]) {
-        may_match = rules[r][f].low <= *value && *value <= rules[r][f].high;
-      } else if (rules[r][f] != Condition::any().values(field)) {
-        unknown = &field;
-      }
+/// Calls `use(values)` with the fields of each packet, and returns the notes on the capture.
+template <class Use>
+Notes for_each_packet_row(const Input& input, FieldReader& fields, std::size_t width,
+                          const Use& use) {
+  Notes notes;
+  at_place(input.name(), [&] {
+    CaptureReader reader(input.stream());
+    std::vector<std::uint32_t> values(width);
+    while (const auto packet = reader.next()) {
+      fields.track(*packet);
+      for (std::size_t f = 0; f < width; ++f) values[f] = fields.read(*packet, f);
+      use(values);
     }
-    if (may_match && unknown != nullptr) {
-      fail("the snap length cut off its ", unknown->name, ", which the rule on line ",
-           file.lines[r], " tests; capture more of each packet");
-    }
-    if (may_match && !all_matches) return;
-  }
+    add_notes(notes, input.name(), reader.notes());
+    add_notes(notes, input.name(), fields.notes());
+  });
+  return notes;
 }
 
-/// The flags that a trace must have for all of the rules' conditions.
-inline std::uint8_t flags_tested(const RuleFile& file) {
-  unsigned mask = 0;
-  for (std::size_t r = 0; r < file.flags.size(); ++r) {
-    if (classbench::admits_tcp(file.rules[r])) mask |= file.flags[r].tested();
-  }
-  return static_cast<std::uint8_t>(mask);
+inline FieldReader named_fields(const std::vector<std::string_view>& names,
+                                const StateOptions& state) {
+  validate(state);
+  return at_place("--fields", [&] {
+    if (names.empty()) fail("no field is named; leave it out to get those of the headers");
+    return FieldReader(names, state);
+  });
 }
 
 }  // namespace detail
@@ -116,89 +84,61 @@ INNET_API Source load_rules_source(const std::string& path, const LoadOptions& o
 
 INNET_API Notes write_matches(std::ostream& out, Source source, const Input& input,
                               const MatchOptions& options) {
-  if (!source.rules) detail::fail(source.name, ": this is a model, not rules");
-  RuleFile& file = *source.rules;
-  const auto match_flags = [&] {
-    detail::at_place(source.name, [&] { file = with_tcp_flags(std::move(file)); });
-  };
-  std::optional<CaptureReader> capture;
-  std::optional<TraceReader> trace;
-  if (input.is_capture()) {
-    match_flags();
-    detail::at_place(input.name(), [&] { capture.emplace(input.stream()); });
-  } else {
-    const auto version = file.rules.size() > 0 ? file.rules.ip_version() : 0;
-    trace.emplace(input.stream(), TraceOptions{version, detail::flags_tested(file)});
-  }
-  std::size_t packets = 0;
-  const auto next = [&] {
-    return detail::at_place(input.name(), [&]() -> std::optional<FiveTuple> {
-      if (trace) return trace->next();
-      const auto packet = capture.value().next();
-      if (!packet) return std::nullopt;
-      ++packets;
-      if (packet->headers_cut_short()) {
-        detail::at_place(detail::concat("packet ", packets),
-                         [&] { detail::check_cut_packet(*packet, file, options.all); });
-      }
-      return FiveTuple::of(*packet);
-    });
-  };
-
-  const auto first = next();
-  if (trace && first && first->tcp_flags) match_flags();  // Either all lines have them, or none.
-  const RuleSet& rules = file.rules;
+  const auto match_flags = [&] { source.rules = detail::rules_with_flags(source); };
+  if (input.is_capture()) match_flags();
+  const RuleFile& file = detail::rules_of(source);
+  detail::InputHeaders headers(input, file, options.all);
+  const auto first = headers.next();
+  // Either all of a trace's lines have the flags, or none.
+  if (!input.is_capture() && first && first->tcp_flags) match_flags();
   const auto writer =
       detail::at_place(source.name, [&] { return detail::MatchWriter(file, options); });
-  const auto foreign = writer.run(out, first, next);
+  const auto foreign = detail::for_each_header_batch(
+      file.rules, first, headers, [&](const auto& batch) { writer.write(out, batch); });
   detail::finish_output(out);
 
   Notes notes;
   detail::add_notes(notes, source.name, file.notes);
-  // A capture's note is of cut headers, and those that mattered were refused.
-  if (trace) detail::add_notes(notes, input.name(), trace->notes());
-  if (foreign > 0 && rules.size() > 0) {
-    notes.push_back(detail::concat(input.name(), ": the rules are for IPv", rules.ip_version(),
-                                   ", and give -1 to the ", foreign, " that ",
-                                   foreign == 1 ? "is" : "are", " not"));
-  }
+  detail::add_notes(notes, input.name(), headers.notes());
+  detail::add_notes(notes, input.name(), foreign);
   return notes;
 }
 
 INNET_API Notes write_features(std::ostream& out, const Input& input,
                                const std::optional<std::string>& list, const StateOptions& state) {
   const auto names = list ? detail::split(*list, ',') : HeaderField::names();
-  detail::validate(state);
-  auto fields = detail::at_place("--fields", [&] {
-    if (names.empty()) detail::fail("no field is named; leave it out to get those of the headers");
-    return detail::FieldReader(names, state);
-  });
+  auto fields = detail::named_fields(names, state);
   out << detail::join(names, ",") << '\n';
-  Notes notes;
-  detail::at_place(input.name(), [&] {
-    CaptureReader reader(input.stream());
-    constexpr std::size_t most_digits = 10;
-    constexpr std::ptrdiff_t block_bytes = 65'536;
-    std::vector<char> block(block_bytes + names.size() * (most_digits + 1));
-    char* end = block.data();
-    const auto write_block = [&] {
-      out.write(block.data(), std::exchange(end, block.data()) - block.data());
-    };
-    while (const auto packet = reader.next()) {
-      fields.track(*packet);
-      for (std::size_t f = 0; f < names.size(); ++f) {
-        end = std::to_chars(end, end + most_digits, fields.read(*packet, f)).ptr;
-        *end++ = ',';
-      }
-      end[-1] = '\n';
-      if (end - block.data() >= block_bytes) write_block();
+  constexpr std::size_t most_digits = 10;
+  constexpr std::ptrdiff_t block_bytes = 65'536;
+  std::vector<char> block(block_bytes + names.size() * (most_digits + 1));
+  char* end = block.data();
+  const auto write_block = [&] {
+    out.write(block.data(), std::exchange(end, block.data()) - block.data());
+  };
+  auto notes = detail::for_each_packet_row(input, fields, names.size(), [&](const auto& values) {
+    for (const std::uint32_t value : values) {
+      end = std::to_chars(end, end + most_digits, value).ptr;
+      *end++ = ',';
     }
-    write_block();
-    detail::add_notes(notes, input.name(), reader.notes());
-    detail::add_notes(notes, input.name(), fields.notes());
+    end[-1] = '\n';
+    if (end - block.data() >= block_bytes) write_block();
   });
+  write_block();
   detail::finish_output(out);
   return notes;
+}
+
+INNET_API PacketFeatures read_features(const Input& input, const std::optional<std::string>& list,
+                                       const StateOptions& state) {
+  const auto names = list ? detail::split(*list, ',') : HeaderField::names();
+  auto fields = detail::named_fields(names, state);
+  PacketFeatures all{{names.begin(), names.end()}};
+  all.columns.resize(names.size());
+  all.notes = detail::for_each_packet_row(input, fields, names.size(), [&](const auto& values) {
+    for (std::size_t f = 0; f < values.size(); ++f) all.columns[f].push_back(values[f]);
+  });
+  return all;
 }
 
 }  // namespace innet

@@ -3,9 +3,8 @@
 #include <innet/core/output.hpp>
 #include <innet/driver/compile/checks.hpp>
 #include <innet/driver/predict.hpp>
+#include <innet/driver/predict/batches.hpp>
 #include <innet/driver/predict/class_columns.hpp>
-#include <innet/io/captures/packet_rows.hpp>
-#include <innet/io/rows.hpp>
 #include <innet/verify/describe.hpp>
 
 namespace innet {
@@ -25,21 +24,14 @@ class AnswerWriter {
   }
 
   /// Returns the notes on the rows.
-  template <class Reader>
-  std::vector<std::string> run(Reader reader) {
-    constexpr std::size_t values_at_a_time = std::size_t{1} << 19U;
-    while (reader.read(rows_, values_at_a_time / (width_ + outputs_ + columns_.size()))) {
-      if constexpr (requires { reader.has_row(); }) {
-        write_batch("packet ", reader.has_row());
-      } else {
-        write_batch("row ", std::vector<bool>(rows_.size() / width_, true));
-      }
-    }
-    auto notes = reader.notes();
+  Notes run(const Input& input) {
+    auto notes =
+        for_each_batch(input, predictor_.schema(), outputs_ + columns_.size(),
+                       [&](auto rows, const auto& has_row) { write_batch(rows, has_row); });
     if (compared_.tried > 0) {
-      notes.push_back(concat("the tables are approximate, and differ from the model on ",
-                             describe(compared_, "rows"),
-                             compared_.tried < most_compared ? "" : " from the start"));
+      notes.push_back(concat(
+          input.name(), ": the tables are approximate, and differ from the model on ",
+          describe(compared_, "rows"), compared_.tried < most_compared ? "" : " from the start"));
     }
     return notes;
   }
@@ -49,21 +41,15 @@ class AnswerWriter {
 
   char after(std::size_t output) const { return output + 1 == outputs_ ? '\n' : ','; }
 
-  void write_batch(std::string_view unit, const std::vector<bool>& has_row) {
-    try {
-      lines_.empty() ? predictor_.regress(rows_, values_)
-                     : columns_.classify(predictor_, rows_, labels_);
-    } catch (const Undecided& undecided) {
-      for (std::size_t i = 0, rows = 0; rows <= undecided.row(); ++done_)
-        rows += has_row[i++] ? 1U : 0U;
-      fail(unit, done_, ": ", undecided.what());
-    }
+  void write_batch(std::span<const double> rows, const std::vector<bool>& has_row) {
+    rows_ = rows;
+    lines_.empty() ? predictor_.regress(rows_, values_)
+                   : columns_.classify(predictor_, rows_, labels_);
     std::size_t row = 0;
     for (const bool is_answered : has_row) {
       if (!is_answered) out_ << blank_;
       if (is_answered) write_row(row++);
     }
-    done_ += has_row.size();
   }
 
   void write_row(std::size_t row) {
@@ -75,7 +61,7 @@ class AnswerWriter {
     out_ << lines_[labels_[row]] << columns_.cells(row) << '\n';
     if (!mapped_.has_quadtree || compared_.tried == most_compared) return;
     ++compared_.tried;
-    const auto values = std::span(rows_).subspan(row * width_, width_);
+    const auto values = rows_.subspan(row * width_, width_);
     if (predictor_.ask_model(values).label != labels_[row]) ++compared_.different;
   }
 
@@ -88,11 +74,10 @@ class AnswerWriter {
   std::vector<std::string> lines_;  ///< The cell for each class. A regressor has none.
   std::string blank_;               ///< The line for a packet that has no answer.
 
-  std::vector<double> rows_;
+  std::span<const double> rows_;
   std::vector<std::uint32_t> labels_;
   std::vector<double> values_;
-  std::size_t done_ = 0;  ///< Rows or packets, before this batch.
-  Share compared_{};      ///< A quadtree's answers with the model's.
+  Share compared_{};  ///< A quadtree's answers with the model's.
 };
 
 }  // namespace detail
@@ -101,14 +86,7 @@ INNET_API Notes write_predictions(std::ostream& out, const Mapped& mapped, const
                                   const PredictOptions& options) {
   if (input.is_capture()) detail::check_no_fillers(mapped.model, mapped.name);
   Predictor predictor(mapped, input.is_capture() ? Origin::packets : Origin::rows, options);
-  detail::AnswerWriter writer(out, mapped, predictor, options.scores);
-  Notes notes;
-  detail::add_notes(
-      notes, input.name(), detail::at_place(input.name(), [&] {
-        return input.is_capture()
-                   ? writer.run(detail::CaptureRows(input.stream(), predictor.schema()))
-                   : writer.run(RowReader(input.stream(), predictor.schema()));
-      }));
+  auto notes = detail::AnswerWriter(out, mapped, predictor, options.scores).run(input);
   detail::finish_output(out);
   return notes;
 }

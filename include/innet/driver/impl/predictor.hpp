@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <innet/core/watch.hpp>
 #include <innet/driver/predict.hpp>
 #include <innet/driver/predict/probability_engine.hpp>
 #include <innet/engine/engine.hpp>
@@ -116,6 +117,7 @@ void Predictor::answer_as_read(const Question<Result>& question, std::span<const
     while (r < count && detail::takes_row(question.taken, rows.subspan(r * width, width))) ++r;
     if (r > first) run_tables(first, r);
     if (r == count) break;
+    if (r % 16 == 0) Watch::poll();
     const auto own = question.ask_model(rows.subspan(r * width, width));
     std::copy(own.begin(), own.end(), &results[r * each]);
   }
@@ -160,7 +162,7 @@ INNET_API void Predictor::regress(std::span<const double> rows, std::vector<doub
 
 INNET_API void Predictor::probabilities(std::span<const double> rows, std::vector<double>& values) {
   const Model& model = mapped_.model;
-  if (!probability_engine_) {
+  if (const std::lock_guard lock(*mutex_); !probability_engine_) {
     model.check_probabilities();
     probability_engine_ = std::make_shared<detail::ProbabilityEngine>(
         model, EngineOptions{options_.kernel, options_.threads});
@@ -183,6 +185,7 @@ INNET_API void Predictor::refuse(std::span<const double> rows, std::size_t row) 
 }
 
 INNET_API const Model& Predictor::wide_model() {
+  const std::lock_guard lock(*mutex_);
   if (!wide_model_) wide_model_ = detail::with_wider_schema(mapped_.model, schema_);
   return *wide_model_;
 }

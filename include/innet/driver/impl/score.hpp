@@ -88,6 +88,14 @@ INNET_API Scored score(const Mapped& mapped, const LabelledCaptures& captures,
   return detail::CaptureScorer(mapped, captures, progress).run();
 }
 
+INNET_API Scored score_file(const Mapped& mapped, const LabelledCaptures& rows,
+                            const std::function<void(std::size_t)>& progress) {
+  std::error_code absent;
+  if (rows.devices || rows.join_late || std::filesystem::is_directory(rows.path, absent))
+    return score(mapped, rows, progress);
+  return score(mapped, Input(rows.path, rows.unpack), rows.label, progress);
+}
+
 INNET_API std::string scores_as_json(const train::Confusion& confusion) {
   return scores_as_json(Scored{"", confusion});
 }

@@ -81,6 +81,10 @@ inline void check_training(const TrainOptions& a) {
   }
 }
 
+inline std::optional<Schema> given_schema(const TrainOptions& a) {
+  return a.schema ? load_schema(*a.schema) : a.own_schema;
+}
+
 inline DatasetOptions dataset_options(const TrainOptions& a) {
   DatasetOptions options{.features = a.features, .ignored = a.ignored};
   set_if_given(options.label, a.label);
@@ -89,7 +93,7 @@ inline DatasetOptions dataset_options(const TrainOptions& a) {
   // A table of products or a grid grows with its key, and so does the room that a threshold takes.
   options.integers =
       a.searches() || !a.kind_is({"tree", "forest", "boost", "isolation", "bernoulli", "bnn"});
-  if (a.schema) options.schema = load_schema(*a.schema);
+  options.schema = given_schema(a);
   if (a.state && options.schema) options.schema->state = a.state;
   return options;
 }
@@ -102,7 +106,7 @@ inline StateOptions state_for_switch(const TrainOptions& a) {
 inline CaptureOptions capture_options(const TrainOptions& a) {
   auto options = options_for_captures(a.devices, a.label.value_or("label"), a.unpack);
   if (a.flows) options.schema = flow_schema();
-  if (a.schema) options.schema = load_schema(*a.schema);
+  if (const auto given = given_schema(a)) options.schema = *given;
   if (!a.features.empty()) options.schema = schema_from_names(a.features);
   for (const auto& name : a.ignored) {
     const auto same = [&](const Feature& feature) { return feature.name == name; };
@@ -124,7 +128,7 @@ inline Trained train_on_captures(const std::string& path, const TrainOptions& a)
 }
 
 inline train::FlowResult train_flows(const TrainOptions& a, const FlowDataset& data) {
-  train::FlowOptions options{.narrows = !a.schema};
+  train::FlowOptions options{.narrows = !a.schema && !a.own_schema};
   set_if_given(options.folds, a.folds);
   if (!a.searches()) {
     const auto trainer = [&](const Dataset& rows, const train::Run& run) {
@@ -168,17 +172,6 @@ inline bool is_same_file(const std::string& one, const std::string& other) {
   return std::filesystem::equivalent(one, other, absent);
 }
 
-/// As `save_model`, but it replaces nothing but an empty file or an innet model.
-inline void replace_model(const std::string& path, const Model& model) {
-  std::error_code ignored;
-  if (std::filesystem::is_regular_file(path, ignored) &&
-      !std::filesystem::is_empty(path, ignored) && !is_innet_model(path)) {
-    fail(path,
-         ": is not an innet model, so it is not replaced; move it away, or give -o another name");
-  }
-  save_model(path, model);
-}
-
 /// Writes the model, or all the files of its target. `fit` is that of a search for a switch.
 inline void write_trained(Trained& result, const TrainOptions& a, const Fit* fit,
                           const Dataset* held_out) {
@@ -205,8 +198,20 @@ inline void write_trained(Trained& result, const TrainOptions& a, const Fit* fit
 
 }  // namespace detail
 
+INNET_API void replace_model(const std::string& path, const Model& model) {
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(path, ignored) &&
+      !std::filesystem::is_empty(path, ignored) && !detail::is_innet_model(path)) {
+    detail::fail(
+        path,
+        ": is not an innet model, so it is not replaced; move it away, or give -o another name");
+  }
+  save_model(path, model);
+}
+
 INNET_API StateOptions default_state(const TrainOptions& a) {
-  const auto stated = a.schema ? load_schema(*a.schema).state : std::nullopt;
+  const auto given = detail::given_schema(a);
+  const auto stated = given ? given->state : std::nullopt;
   return stated.value_or(a.flows ? detail::state_for_switch(a) : StateOptions());
 }
 
@@ -244,6 +249,12 @@ INNET_API Trained train_model(const Dataset& all, const TrainOptions& a, const s
     result.summary += detail::concat(feature, ',', result.importance[f], '\n');
   }
   return result;
+}
+
+INNET_API Trained train_model(const DataFrame& frame, const TrainOptions& a) {
+  detail::check_training(a);
+  if (a.devices) detail::fail("--devices labels captures, and these are rows");
+  return train_model(read_dataset(frame, detail::dataset_options(a)), a);
 }
 
 INNET_API Trained train_model(const FlowDataset& all, const TrainOptions& options,
@@ -310,7 +321,7 @@ INNET_API Notes join_cascade(const CascadeFiles& a) {
     groups[g].classes = detail::class_names_in(list);
   }
   const Model model = detail::at_place(a.first, [&] { return cascade(first, std::move(groups)); });
-  detail::replace_model(a.output, model);
+  replace_model(a.output, model);
   Notes notes;
   detail::add_notes(notes, a.output, model.notes());
   return notes;

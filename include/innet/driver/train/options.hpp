@@ -50,6 +50,7 @@ struct TrainOptions {
   std::optional<double> learning_rate{};  ///< For boosting.
   bool flows = false;                     ///< Trains on captures, with flow and host fields.
   std::optional<StateOptions> state{};    ///< For those fields. The model's schema keeps it.
+  std::optional<Schema> own_schema{};     ///< In place of the file `schema`.
 
   bool kind_is(std::initializer_list<std::string_view> kinds) const {
     return std::count(kinds.begin(), kinds.end(), kind) > 0;
@@ -58,6 +59,61 @@ struct TrainOptions {
   /// Whether the model's size is for a search to choose.
   bool searches() const { return profile || share || kind_is({"cascade", "best"}); }
 };
+
+/// A flag of `innet train` that only some kinds of model take.
+struct KindFlag {
+  std::string_view name;
+  std::string_view kinds;
+  bool is_chosen_by_search = false;
+};
+
+inline constexpr auto kind_flags = std::to_array<KindFlag>({
+    {"--scale", "svm, bayes, bernoulli, knn, kmeans, pca, autoencoder"},
+    {"--threads", "tree, forest, cascade, best, isolation, svm, kmeans"},
+    {"--trees", "forest, boost, cascade, best, isolation"},
+    {"--max-depth", "tree, forest, boost, cascade, best"},
+    {"--max-leaves", "tree, forest, boost, cascade, best"},
+    {"--profile", "tree, forest, cascade, best"},
+    {"--share", "tree, forest, cascade, best"},
+    {"--folds", "tree, forest, boost, cascade, best"},
+    {"--groups", "cascade, best"},
+    {"--group-count", "cascade, best"},
+    {"--min-leaf", "tree, forest, boost", true},
+    {"--max-features", "tree, forest", true},
+    {"--criterion", "tree, forest", true},
+    {"--class-weight", "tree, forest, boost", true},
+    {"--importance", "tree, forest", true},
+    {"--learning-rate", "boost"},
+    {"--samples", "isolation"},
+    {"--contamination", "isolation"},
+    {"--cost", "svm"},
+    {"--smoothing", "bayes, bernoulli"},
+    {"--binarize", "bernoulli"},
+    {"--neighbours", "knn"},
+    {"--clusters", "kmeans"},
+    {"--restarts", "kmeans"},
+    {"--components", "pca, autoencoder"},
+    {"--activation", "autoencoder"},
+    {"--steps", "autoencoder, bnn"},
+    {"--input-bits", "bnn"},
+    {"--hidden", "bnn"},
+});
+
+/// Throws Error if `options` would ignore one of the flags for which `is_given` is true.
+inline void check_kind_flags(const TrainOptions& options,
+                             const std::function<bool(std::string_view)>& is_given) {
+  const auto kind = detail::concat(' ', options.kind, ',');
+  for (const KindFlag& flag : kind_flags) {
+    if (!is_given(flag.name) ||
+        detail::concat(' ', flag.kinds, ',').find(kind) != std::string::npos)
+      continue;
+    detail::fail(flag.name, " does not apply to --model ", options.kind, ", only to ", flag.kinds);
+  }
+  for (const KindFlag& flag : kind_flags) {
+    if (!flag.is_chosen_by_search || !options.searches() || !is_given(flag.name)) continue;
+    detail::fail(flag.name, " does not apply to the search that --profile or --share asks for");
+  }
+}
 
 struct FlowDataset;
 

@@ -7,6 +7,7 @@
 #include <set>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/engine/detail/axis.hpp>
 #include <innet/engine/detail/groups.hpp>
 #include <innet/engine/detail/member.hpp>
@@ -92,6 +93,7 @@ class Planner {
   }
 
   bool add_bank(const std::vector<Member>& members, bool is_only_bank) {
+    Watch::poll();
     Bank& bank = plan_.banks.emplace_back();
     bank.bytes = round_up(members.back().end_byte, chunk_bytes);
     plan_.tile_bytes = std::max(plan_.tile_bytes, bank.bytes + bank.bytes / 8);

@@ -8,6 +8,8 @@
 #include <innet/core/error.hpp>
 #include <innet/io/dataset.hpp>
 #include <innet/io/rows.hpp>
+#include <innet/io/rows/column_types.hpp>
+#include <innet/io/rows/frame_rows.hpp>
 #include <innet/io/rows/training_rows.hpp>
 
 namespace innet {
@@ -44,26 +46,23 @@ class Replay : private std::streambuf {
   std::istream stream_{this};
 };
 
-inline std::vector<std::string> feature_columns(std::istream& in, const DatasetOptions& options,
-                                                std::vector<std::string>& notes) {
-  auto names = column_names(in, options.label);
-  const auto remove = [&](std::string_view name) {
-    const auto is_it = [&](const std::string& own) {  // A first name has lost any "# ".
-      return fold_name(own) == fold_name(name) || fold_name("# " + own) == fold_name(name);
-    };
-    return std::erase_if(names, is_it) > 0;
+/// False if there is no such column.
+inline bool remove_column(std::vector<std::string>& names, std::string_view name) {
+  const auto is_it = [&](const std::string& own) {  // A first name has lost any "# ".
+    return fold_name(own) == fold_name(name) || fold_name("# " + own) == fold_name(name);
   };
-  if (names.empty()) {
-    fail("there is no header above rows of numbers",
-         options.labelled ? concat(", nor one with the column ", quote(options.label)) : "");
-  }
-  if (!remove(options.label) && options.labelled) fail_without_label(options.label);
+  return std::erase_if(names, is_it) > 0;
+}
+
+inline std::vector<std::string> without_ignored(std::vector<std::string> names,
+                                                const DatasetOptions& options,
+                                                std::vector<std::string>& notes) {
   for (const auto& name : options.ignored) {
-    if (!remove(name)) fail("the header has no column ", quote(name), " to ignore");
+    if (!remove_column(names, name)) fail("the header has no column ", quote(name), " to ignore");
   }
   // pandas writes its index with no name, and calls it this when it has read it back.
   for (const auto* name : {"", "Unnamed: 0"}) {
-    if (remove(name)) notes.emplace_back("a column with no name is left out");
+    if (remove_column(names, name)) notes.emplace_back("a column with no name is left out");
   }
   for (const auto& name : names) {
     if (name != "index" && name != "level_0") continue;
@@ -73,53 +72,41 @@ inline std::vector<std::string> feature_columns(std::istream& in, const DatasetO
   return names;
 }
 
-/// A column named like a packet field is that field, in any letter case.
-inline Schema schema_of_columns(std::vector<std::string> names) {
-  const bool all_are_fields = std::all_of(names.begin(), names.end(), [](const auto& name) {
-    return find_packet_field(fold_name(name)) != nullptr;
-  });
-  for (auto& name : names) {
-    const auto field = fold_name(name);
-    if (!all_are_fields && header_field_index(field) == packet_fields.size()) continue;
-    if (std::find(names.begin(), names.end(), field) == names.end()) name = field;
+inline std::vector<std::string> feature_columns(std::istream& in, const DatasetOptions& options,
+                                                std::vector<std::string>& notes) {
+  auto names = column_names(in, options.label);
+  if (names.empty()) {
+    fail("there is no header above rows of numbers",
+         options.labelled ? concat(", nor one with the column ", quote(options.label)) : "");
   }
-  return schema_from_names(names);
+  if (!remove_column(names, options.label) && options.labelled) fail_without_label(options.label);
+  return without_ignored(std::move(names), options, notes);
 }
 
-/// An integer type for the column if that is wanted. Whole numbers are never rounded, and nor are
-/// values that lie close together for their size, as times do.
-inline FeatureType choose_type(const Matrix& rows, Eigen::Index column, bool integers) {
-  double low = HUGE_VAL;
-  double high = -HUGE_VAL;
-  bool whole = true;
-  bool rounds = false;
-  double rounding = 0;  // The most that an f32 moves a value.
-  for (const double value : rows.col(column)) {
-    low = std::min(low, value);
-    high = std::max(high, value);
-    whole = whole && value == std::floor(value);
-    rounds = rounds || (value == std::floor(value) && static_cast<float>(value) != value);
-    rounding = std::max(rounding, std::abs(static_cast<float>(value) - value));
+/// Whether the options say what the features are.
+inline bool chooses_features(const DatasetOptions& options) {
+  const bool chosen = options.schema || !options.features.empty();
+  if ((options.schema && !options.features.empty()) || (chosen && !options.ignored.empty())) {
+    fail("give only one of a schema, the features, and the columns to ignore");
   }
-  // Ports need all of 16 bits. Of 32, one can go to a sign, for a later -1 that means unknown.
-  for (const auto* candidate : {"u16", "i16", "i32", "u32"}) {
-    const FeatureType type(candidate);
-    if (whole && (integers || rounds) && type.key(low) && type.key(high)) return type;
-  }
-  const auto fraction = [](double value) { return value - std::floor(value) > 0; };
-  const bool has_fraction = std::any_of(rows.col(column).begin(), rows.col(column).end(), fraction);
-  const bool blurs = high > low && rounding > (high - low) * 0x1p-16;
-  return FeatureType((rounds && !has_fraction) || blurs ? "f64" : "f32");
+  return chosen;
+}
+
+inline Schema frame_schema(const DataFrame& frame, const DatasetOptions& options,
+                           std::vector<std::string>& notes) {
+  if (chooses_features(options))
+    return options.schema.value_or(schema_of_columns(options.features));
+  if (frame.names.empty() && options.ignored.empty()) return unnamed_schema(frame.width);
+  auto names = names_of(frame).distinct();
+  remove_column(names, options.label);
+  return schema_of_columns(without_ignored(std::move(names), options, notes));
 }
 
 }  // namespace detail
 
 INNET_API Dataset read_dataset(std::istream& in, const DatasetOptions& options) {
   using namespace detail;
-  const bool chosen = options.schema || !options.features.empty();
-  if ((options.schema && !options.features.empty()) || (chosen && !options.ignored.empty())) {
-    fail("give only one of a schema, the features, and the columns to ignore");
-  }
+  const bool chosen = chooses_features(options);
   Replay text(in);
   std::vector<std::string> notes;
   const auto names = chosen ? options.features : feature_columns(text.stream(), options, notes);
@@ -151,12 +138,47 @@ INNET_API Dataset read_dataset(std::istream& in, const DatasetOptions& options) 
   gathered.add_notes(notes);
 
   const Matrix rows = gathered.take_values();
-  for (Eigen::Index f = 0; f < rows.cols() && !options.schema; ++f) {
-    Feature& feature = schema.features[unsigned_index(f)];
-    if (!feature.field.empty()) continue;
-    feature.type = choose_type(rows, f, options.integers);
-  }
+  if (!options.schema) choose_types(schema, rows, options.integers);
   return {std::move(schema), rows, gathered.labels(), std::move(notes)};
+}
+
+INNET_API Dataset read_dataset(const DataFrame& frame, const DatasetOptions& options) {
+  using namespace detail;
+  if (frame.rows == 0) fail("there are no rows");
+  limits::training_rows.check(frame.rows);
+  const auto [features, labels] =
+      options.labelled ? split_labels(frame, options.label) : LabelledFrame{frame, {}};
+  std::vector<std::string> notes;
+  Schema schema = frame_schema(features, options, notes);
+  validate(schema);
+  const FrameRows reader(features, schema);
+  notes.insert(notes.end(), reader.notes().begin(), reader.notes().end());
+  std::vector<double> values;
+  reader.read(0, frame.rows, values);
+  const Eigen::Map<const Matrix> rows(values.data(), static_cast<Eigen::Index>(frame.rows),
+                                      std::ssize(schema.features));
+  if (!options.schema) choose_types(schema, rows, options.integers);
+  return {std::move(schema), rows, labels, std::move(notes)};
+}
+
+INNET_API Schema infer_schema(const DataFrame& frame, const std::optional<Schema>& own) {
+  using namespace detail;
+  if (frame.rows == 0) fail("there are no rows");
+  Schema schema = own                   ? *own
+                  : frame.names.empty() ? unnamed_schema(frame.width)
+                                        : schema_of_columns(names_of(frame).distinct());
+  validate(schema);
+  const auto positions = find_columns(frame, schema);
+  for (std::size_t f = 0; f < positions.size(); ++f) {
+    Feature& feature = schema.features[f];
+    if (!feature.field.empty() || !feature.categories.empty() || (own && own->typed)) continue;
+    const Column column = frame.column(positions[f]);
+    const auto whole = integer_type_of(column, frame.rows);
+    if (whole && !is_missing_when_absent(feature) && !feature.range) feature.type = *whole;
+    if (!whole && !own)
+      feature.type = FeatureType(column.type == Column::Type::f32 ? "f32" : "f64");
+  }
+  return schema;
 }
 
 }  // namespace innet

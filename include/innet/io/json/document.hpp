@@ -13,6 +13,7 @@
 #include <nlohmann/json.hpp>
 
 #include <innet/core/limits.hpp>
+#include <innet/core/watch.hpp>
 
 namespace innet::detail {
 
@@ -139,6 +140,7 @@ class JsonParser final : public nlohmann::json::json_sax_t {
 
   bool add(Kind kind, std::uint64_t bits) {
     limits::json_values.check(++values_);
+    if (values_ % 4096 == 0) Watch::poll();
     auto& own = level();
     own.kinds.push_back(kind);
     own.bits.push_back(bits);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/io/json/json.hpp>
 #include <innet/io/models/draft.hpp>
 #include <innet/io/models/native_probability.hpp>
@@ -100,6 +101,7 @@ inline constexpr std::array tree_rule_names{"argmax", "above", "at_least", "valu
 
 template <class Scalar>
 Tree<Scalar> read_tree(const JsonView& json) {
+  Watch::poll();
   json.allow_only(
       {"first_score", "feature", "thresholds", "missing_left", "left", "right", "values"});
   const auto size = json["values"].size();

@@ -64,12 +64,16 @@ class WordColumn {
     return unseen_ == Unseen::missing ? std::nan("") : static_cast<double>(size_);
   }
 
-  void add_notes(std::vector<std::string>& notes, std::string_view name) const {
+  /// `unit` is what the numbers that `code_of` was given count.
+  void add_notes(std::vector<std::string>& notes, std::string_view name,
+                 std::string_view unit = "line") const {
     if (holds_ == Holds::codes) {
       notes.push_back(concat("feature ", quote(name), ": its cells are read as category codes"));
     }
-    unseen_lines_.add_to(notes, concat("feature ", quote(name), " has a word that the model was ",
-                                       "not trained on, which goes as in its library"));
+    unseen_lines_.add_to(notes,
+                         concat("feature ", quote(name), " has a word that the model was ",
+                                "not trained on, which goes as in its library"),
+                         unit);
   }
 
  private:

@@ -11,10 +11,11 @@
 #include <innet/io/rules/classbench.hpp>
 #include <innet/io/rules/tuple_header.hpp>
 
-/// From the cells of a trace's line to a five-tuple.
+/// From the cells of a trace's line to a five-tuple. A cell is text, or a FrameCell.
 namespace innet::detail::classbench {
 
-inline FiveTuple five_tuple(const std::array<std::string_view, 5>& cells) {
+template <class Cell = std::string_view>
+FiveTuple five_tuple(const std::array<Cell, 5>& cells) {
   const auto source = address(cells[0]);
   const auto destination = address(cells[1]);
   check_same_version(source, destination);
@@ -38,9 +39,10 @@ class NamedColumns {
   }
 
   /// `innet features` writes 0 for the IPv4 addresses of a packet that has none.
-  FiveTuple read(const CsvCells& cells) const {
+  template <class Cells>
+  FiveTuple read(const Cells& cells) const {
     const auto at = [&](std::size_t f) { return cells[columns_[f]]; };
-    auto tuple = five_tuple({at(0), at(1), at(2), at(3), at(4)});
+    auto tuple = five_tuple(std::array{at(0), at(1), at(2), at(3), at(4)});
     if (!version_) {
       if (tuple.ip_version == 6 || tuple.source != 0 || tuple.destination != 0) return tuple;
       fail("both addresses are 0, so it may not be IPv4; add a column ip.version");
@@ -156,7 +158,8 @@ class FlagColumns {
 
   /// Nothing if the trace has no flags. 0 unless the packet is TCP: for an ICMP error, say, tshark
   /// gives the flags of the packet that it quotes.
-  std::optional<std::uint8_t> read(const CsvCells& cells, const FiveTuple& tuple) const {
+  template <class Cells>
+  std::optional<std::uint8_t> read(const Cells& cells, const FiveTuple& tuple) const {
     if (!whole_ && !has_singles_) return std::nullopt;
     if (tuple.protocol != tcp_protocol) return 0;
     const auto value_in = [&](std::size_t column, std::uint32_t largest) -> std::uint32_t {

@@ -67,10 +67,11 @@ class Remark {
   }
 
   /// Adds nothing if no line was counted.
-  void add_to(std::vector<std::string>& notes, std::string_view text) const {
+  void add_to(std::vector<std::string>& notes, std::string_view text,
+              std::string_view unit = "line") const {
     if (lines_ == 0) return;
     const auto others = lines_ == 1 ? "" : concat(" and ", lines_ - 1, " more");
-    notes.push_back(concat("line ", first_line_, others, ": ", text));
+    notes.push_back(concat(unit, ' ', first_line_, others, ": ", text));
   }
 
  private:

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/models/any_model.hpp>
 
 namespace innet::detail {
@@ -117,6 +118,7 @@ class ProbeDrawer {
 
   /// Adds the current row, as one of `count` that share a weight.
   void add(double weight, std::size_t count) {
+    Watch::poll();
     for (std::size_t f = 0; f < row_.size(); ++f) {
       probes_.keys.push_back(checked_key(features_[f], row_[f]));
     }

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/mapping/common/planter_options.hpp>
 #include <innet/mapping/quadtrees/probes.hpp>
 #include <innet/models/any_model.hpp>
@@ -65,6 +66,7 @@ class Quadtree {
   using Members = std::span<std::uint32_t>;
 
   void grow(const Cell& cell, Members members) {
+    Watch::poll();
     const auto self = to_index(cells_.size());
     cells_.push_back(cell);
     const auto label = probes_.labels[members[0]];
@@ -114,6 +116,7 @@ class Quadtree {
 
   /// The labels to give cells, so that the weight that is right less `price` for each is greatest.
   std::vector<std::optional<std::uint32_t>> mark(double price) const {
+    Watch::poll();
     // By cell and by the label in force in it: the most that it gains.
     std::vector<double> gains(cells_.size() * classes_);
     const auto gains_of = [&](std::size_t c) {

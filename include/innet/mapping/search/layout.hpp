@@ -3,6 +3,7 @@
 #include <cmath>
 #include <optional>
 
+#include <innet/core/watch.hpp>
 #include <innet/mapping/common/dispatch.hpp>
 #include <innet/mapping/henna.hpp>
 #include <innet/mapping/search/options.hpp>
@@ -75,6 +76,7 @@ inline Pipeline lower_for_stages(Graph graph, const Layout& layout = {}) {
 }
 
 inline Graph lay_out_one(const Model& model, const Layout& layout, Packers& packers) {
+  Watch::poll();
   const FitOptions& options = packers.options();
   const auto match = options.match.value_or(MatchKind::range);
   const planter::EncodeOptions plain{match, planter::Decision::sum, options.epsilon};

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/mapping/search/options.hpp>
 #include <innet/mapping/search/tree_pieces.hpp>
 #include <innet/mapping/trees/encode.hpp>
@@ -139,6 +140,7 @@ class PieceTables {
  private:
   /// An output that is always 0 is left out, unless its table or its score has no other.
   void add_table(const TreePiece& piece, std::size_t first_score) {
+    Watch::poll();
     TreeResults results{{}, LeafValues(piece.tree.size())};
     const auto width = piece.of_node.back().size();
     for (std::size_t i = 0; i < width; ++i) {
@@ -204,6 +206,7 @@ class TreePacker {
       own.waiting[scores_of(t)].push_back(t);
     if (is_new && sums_) own.starts = sums_->starts();
     for (; own.pieces.size() <= n && own.next < own_.size(); ++own.next) {
+      Watch::poll();
       auto& queue = own.waiting[scores_of(own.next)];
       if (!queue.empty() && queue.front() == own.next)
         own.pieces.push_back(&join_first(queue, most, own.starts));

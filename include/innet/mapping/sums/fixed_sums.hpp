@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/mapping/sums/confidence.hpp>
 #include <innet/mapping/sums/rounding.hpp>
 #include <innet/mapping/trees/code_table.hpp>
@@ -110,6 +111,7 @@ class FixedSums {
 
   template <class Visit>
   void for_each_value(const Addend& addend, const Visit& visit) const {
+    Watch::poll();
     for_each_leaf(
         model_.trees[addend.tree], trees_[addend.tree],
         [&](std::uint32_t node, const auto& values) { visit(node, values[addend.position]); });

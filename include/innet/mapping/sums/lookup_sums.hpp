@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/mapping/sums/term_tables.hpp>
 
 namespace innet::detail {
@@ -115,6 +116,7 @@ class LookupSums {
       biases.push_back(terms_.bias[k] / unit);
       errors.push_back({(low - slack_) / unit, (high + slack_) / unit});
       for (std::size_t t = 0; t < spreads_.size(); ++t) {
+        Watch::poll();
         const TermTable& table = terms_.tables[t];
         Spread<Real> error;
         for (std::size_t row = 0; row < table.rows; ++row) {

@@ -5,6 +5,7 @@
 
 #include <innet/core/covers.hpp>
 #include <innet/core/interner.hpp>
+#include <innet/core/watch.hpp>
 #include <innet/mapping/trees/key_tree.hpp>
 #include <innet/pipeline/graph/operations.hpp>
 
@@ -153,6 +154,7 @@ inline void add_entries(Table& table, const KeyTree& tree, CodePlan plan,
 
 inline CodeTable make_code_table(Graph& graph, std::string name, const KeyTree& tree,
                                  const TreeResults& results) {
+  Watch::poll();
   FeatureCodes codes;
   auto plan = plan_codes(tree, results.of_node, codes);
   CodeTable out{{std::move(name), {}, results.fields}, {}};

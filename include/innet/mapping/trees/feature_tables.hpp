@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/mapping/common/step_table.hpp>
 #include <innet/mapping/trees/code_table.hpp>
 
@@ -13,6 +14,7 @@ namespace innet::detail {
 /// The table that turns one feature's key into `codes`.
 inline Table make_feature_table(std::string name, Key key, unsigned width,
                                 const std::vector<const CodeField*>& codes) {
+  Watch::poll();
   std::vector<ValueId> outputs;
   // Each key at which a bit changes, with that bit as 64 * output + position.
   std::vector<std::pair<std::uint64_t, std::uint32_t>> flips;

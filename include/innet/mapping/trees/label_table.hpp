@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/mapping/trees/code_table.hpp>
 
 namespace innet::detail {
@@ -106,6 +107,7 @@ class LabelTable {
     std::vector<OrtcNode> shape;
     std::vector<Partial> pending{{{0, 0, 0}, 0, model_.bias, {whole_domain(model_.schema)}}};
     while (!pending.empty()) {
+      Watch::poll();
       auto [branch, t, sums, boxes] = std::move(pending.back());
       pending.pop_back();
       if (t == 0 || outcomes_[t - 1].size() > 1 || t == trees_.size()) {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/mapping/trees/feature_tables.hpp>
 
 namespace innet::detail {
@@ -213,6 +214,7 @@ inline void add_level_tables(Graph& graph, const std::vector<KeyTree>& trees,
   tables.reserve(trees.size());
   std::size_t values = 0;
   for (const KeyTree& tree : trees) {
+    Watch::poll();
     limits::action_values.check(values += tables.emplace_back(tree, comparisons).action_values());
   }
   comparisons.add_tables(match);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/mapping/trees/feature_tables.hpp>
 
 namespace innet::detail {
@@ -82,6 +83,7 @@ inline void add_path_tables(Graph& graph, const std::vector<KeyTree>& trees,
   std::vector<CodeTable> tables;
   std::vector<Operation> searches;
   for (std::size_t t = 0; t < trees.size(); ++t) {
+    Watch::poll();
     tables.push_back(make_path_table(graph, concat("tree_", t), trees[t], results[t], searches));
     results[t] = {};
   }

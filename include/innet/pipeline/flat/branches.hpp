@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/pipeline/flat/program.hpp>
 
 namespace innet::detail::flat {
@@ -38,6 +39,7 @@ class TreeBuilder {
     const auto root = link_to(std::move(whole));
     // Level by level, so that all of the tree has had its share if time runs out.
     for (; !waiting_.empty(); waiting_.pop_front()) {
+      Watch::poll();
       const auto& [part, cut, at] = waiting_.front();
       for (const unsigned side : {0U, 1U}) {
         const auto link = link_to(side_of(part, cut, side));

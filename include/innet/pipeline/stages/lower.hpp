@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/pipeline/graph/lifting.hpp>
 #include <innet/pipeline/graph/lowering.hpp>
 #include <innet/pipeline/stages/lower_codes.hpp>
@@ -51,6 +52,7 @@ inline void leave_drivers_rows(Pipeline& pipeline) {
 /// - What a table writes only for other tables to match is packed into whole containers.
 /// - No range key is wider than `range_bits`.
 inline Pipeline lower_to_stages(const Pipeline& pipeline, std::size_t range_bits) {
+  Watch::poll();
   // Step for step, with no whole operations: the switch runs the steps that the verifier proved.
   Graph graph = Lifter(pipeline, {}).run().value();
   stages::allow_any_entries(graph);

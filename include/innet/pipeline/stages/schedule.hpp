@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/pipeline/stages/frame_parts.hpp>
 #include <innet/pipeline/stages/variables.hpp>
 
@@ -128,6 +129,7 @@ inline bool has_groups(const Profile& profile) {
 
 /// With as many lanes for each sum as the containers allow.
 inline Schedule make_schedule(const Pipeline& lowered, const Profile& profile, const Frame& frame) {
+  Watch::poll();
   const auto work = stages::find_work(lowered);
   const auto has_room = [&](const Schedule& schedule) {
     const auto& vector = schedule.header_vector;

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/train/trees/ranks.hpp>
 
 namespace innet::detail::training {
@@ -19,6 +20,7 @@ struct BinnedColumn {
 /// Makes up to 512 bins of about equal weight. A value that outweighs a bin has its own, so that
 /// a common port or length can be told from its neighbours.
 inline BinnedColumn bin_column(const RankedColumn& column, std::span<const float> weights) {
+  Watch::poll();
   constexpr std::size_t most = 512;
   const auto& values = column.values;
   std::vector<double> mass(values.size() + 1);

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <cmath>
-#include <future>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include <innet/core/jobs.hpp>
 #include <innet/core/order.hpp>
 #include <innet/models/dataset.hpp>
 #include <innet/models/model.hpp>
@@ -21,6 +20,7 @@ double share(Part part, Whole whole) {
 }
 
 inline void report(const train::Run& run, double done) {
+  Watch::poll();
   if (run.progress) run.progress(done);
 }
 
@@ -34,27 +34,13 @@ inline train::Run portion(const train::Run& run, double from, double to) {
 /// share of itself that is done. After an exception, no further job starts.
 template <class Work>
 void for_each_job(std::size_t jobs, const train::Run& run, const Work& work) {
-  std::atomic<std::size_t> next = 0;
-  const auto take_jobs = [&](bool reports) {
-    try {
-      for (auto job = next++; job < jobs; job = next++) {
-        const std::function<void(double)> within = [&](double done) {
-          if (reports) report(run, share(static_cast<double>(job) + done, jobs));
-        };
-        within(0);
-        work(job, within);
-      }
-    } catch (...) {
-      next = jobs;
-      throw;
-    }
-  };
-  std::vector<std::future<void>> others;
-  while (others.size() + 1 < std::min<std::size_t>(run.threads, jobs)) {
-    others.push_back(std::async(std::launch::async, take_jobs, false));
-  }
-  take_jobs(true);
-  for (auto& other : others) other.get();
+  JobQueue(jobs, [&](std::size_t job, bool is_caller) {
+    const std::function<void(double)> within = [&](double done) {
+      is_caller ? report(run, share(static_cast<double>(job) + done, jobs)) : Watch::poll();
+    };
+    within(0);
+    work(job, within);
+  }).run(run.threads);
   report(run, 1);
 }
 

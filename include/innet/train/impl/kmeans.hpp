@@ -5,6 +5,7 @@
 #include <numeric>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/train/common/scaler.hpp>
 #include <innet/train/kmeans.hpp>
 
@@ -22,6 +23,7 @@ struct Assignment {
   /// Offers each row the centres from `first` up to `end`.
   void offer(const Matrix& rows, const Matrix& all, Eigen::Index first, Eigen::Index end) {
     for (std::size_t r = 0; r < centres.size(); ++r) {
+      if (r % 1024 == 0) Watch::poll();
       for (auto k = first; k < end; ++k) {
         const double distance = (rows.row(signed_index(r)) - all.row(k)).squaredNorm();
         if (distance >= distances[r]) continue;

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/train/common/scaler.hpp>
 #include <innet/train/svm.hpp>
 
@@ -23,6 +24,7 @@ inline bool fit_hyperplane(const Matrix& rows, const Vector& signs, double c, Ve
     return weights.squaredNorm() / 2 + c * slacks.cwiseMax(0).squaredNorm();
   };
   for (int iteration = 0; iteration < 500; ++iteration) {
+    Watch::poll();
     Vector gradient = w;
     Matrix hessian = Matrix::Identity(size, size);  // Only its lower half.
     for (Eigen::Index r = 0; r < rows.rows(); ++r) {

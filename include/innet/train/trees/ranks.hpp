@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/models/dataset.hpp>
 
 namespace innet::detail::training {
@@ -90,6 +91,7 @@ inline std::vector<RankedColumn> rank_columns(const Dataset& data) {
   std::vector<Keyed> items(data.size());
   std::vector<Keyed> scratch;
   for (std::size_t f = 0; f < columns.size(); ++f) {
+    Watch::poll();
     const FeatureType type = data.schema().features[f].type;
     if (type.width() > 32) {
       rank_wide_column(data, f, columns[f]);

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/models/detail/forest.hpp>
 #include <innet/models/model.hpp>
 #include <innet/pipeline/interpreter.hpp>
@@ -62,6 +63,7 @@ class Judge {
         allowed_confidence_(pipeline.confidence_epsilon + confidence_rounding) {}
 
   bool is_wrong(std::span<const double> row) {
+    Watch::poll();
     const auto fields = final_fields(pipeline_, row);
     const auto& classes = pipeline_.classes;
     if (!classes.empty()) {

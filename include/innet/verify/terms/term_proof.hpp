@@ -6,6 +6,7 @@
 #include <limits>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/models/bayes.hpp>
 #include <innet/models/kmeans.hpp>
 #include <innet/models/linear.hpp>
@@ -31,6 +32,7 @@ class TermProof {
     }
     const auto tables = tables_by_feature(sums);
     for (FieldId f = 0; f < tables.size(); ++f) {
+      Watch::poll();
       const FeatureProof proof(flow, model, pipeline.schema.features[f], f, tables[f]);
       for (std::size_t k = 0; k < sums.size(); ++k)
         errors_[k] = errors_[k] + proof.error(k, units[k]);

@@ -9,6 +9,7 @@
 
 #include <boost/dynamic_bitset.hpp>
 
+#include <innet/core/watch.hpp>
 #include <innet/verify/common/dyadic.hpp>
 #include <innet/verify/trees/bundles.hpp>
 #include <innet/verify/trees/cells.hpp>
@@ -232,6 +233,7 @@ class Regions {
   }
 
   void settle_trees(Region& region, std::vector<Region>& pending) {
+    Watch::poll();
     while (region.tree < trees_.size()) {
       const auto& node = trees_[region.tree]->nodes[region.node];
       if (node.is_leaf()) {

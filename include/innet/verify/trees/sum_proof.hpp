@@ -5,6 +5,7 @@
 #include <random>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/models/detail/forest.hpp>
 #include <innet/verify/common/confidence_proof.hpp>
 #include <innet/verify/common/dataflow.hpp>
@@ -192,6 +193,7 @@ class SumProof {
   }
 
   void add_errors(std::size_t t) {
+    Watch::poll();
     std::map<std::size_t, Bounds> errors;
     auto regions = subject_.regions(bundles_[t]);
     regions.for_each([&](const auto& region) {
