@@ -3,6 +3,7 @@ project(innet VERSION 0.1.0 DESCRIPTION "In-network computing" LANGUAGES CXX)
 
 option(INNET_BUILD_COMMAND "Build the innet command" ${PROJECT_IS_TOP_LEVEL})
 option(INNET_INSTALL "Add innet's install rules" ${PROJECT_IS_TOP_LEVEL})
+option(INNET_BUILD_PYTHON "Build the Python package, which needs the command too" OFF)
 include(GNUInstallDirs)
 
 add_library(innet INTERFACE)
@@ -30,6 +31,10 @@ endfunction()
 
 if(INNET_BUILD_COMMAND)
   add_subdirectory(tools)
+endif()
+
+if(INNET_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(INNET_INSTALL)

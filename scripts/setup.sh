@@ -8,7 +8,7 @@ xdp_packages=(pkg-config libbpf-dev) # Without these, the command has no `innet 
 test_packages=(catch2 iproute2 libthrust-dev git pkg-config dpkg-dev file clang libbpf-dev
     strace tcpreplay)
 peer_packages=(libdpdk-dev pkg-config xz-utils)
-python_packages=(python3 python3-venv libgomp1)
+python_packages=(python3 python3-dev python3-venv libgomp1)
 
 # Installs those of the Debian or Ubuntu packages that are missing.
 install_packages() {

@@ -28,9 +28,9 @@ def test_a_folder_includes_only_lower_floors():
         assert header.name == "capture.hpp" or "<pcap/" not in text, header
 
 
-def test_the_command_uses_only_the_public_library():
+def test_the_command_and_the_python_module_use_only_the_public_library():
     """A folder's top-level headers are its public ones."""
-    sources = list((ROOT / "tools" / "innet").iterdir())
+    sources = [*(ROOT / "tools" / "innet").iterdir(), *(ROOT / "python" / "binding").iterdir()]
     assert sources
     for source in sources:
         text = source.read_text()

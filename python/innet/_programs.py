@@ -1,0 +1,93 @@
+"""Proofs and programs."""
+
+from __future__ import annotations
+
+import html
+import json
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _core
+from ._keywords import keywords
+from ._model import Model, load
+from ._options import CompileOptions, Path, VerifyOptions
+from ._packets import Rules
+from ._verdict import Verdict
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Target = Literal["p4-v1model", "p4-tna", "microc", "cuda", "xdp"]
+
+
+@dataclass(frozen=True, repr=False)
+class Compiled:
+    """A program with its entries and its report. A notebook shows it as that report."""
+
+    files: dict[str, str]
+    """The content of each file, by name."""
+    summary: str
+    """What the command prints."""
+    notes: list[str]
+    """What to know of the model or the rules."""
+    verdict: Verdict | None
+    """None for rules, and with `verify=False`."""
+    source: str
+    """The name of the model or the rules."""
+
+    @property
+    def report(self) -> Any:
+        """report.json, as a dict."""
+        return json.loads(self.files["report.json"])
+
+    def write(self, directory: Path) -> None:
+        """Writes the files, whole or not at all. It replaces only what innet wrote before."""
+        _core.write_files(self.files, self.source, os.fspath(directory))
+
+    def __repr__(self) -> str:
+        return f"{self.summary}files: {', '.join(self.files)}"
+
+    def _repr_html_(self) -> str | None:
+        """In a frame, so that the report's styles and the notebook's leave each other alone."""
+        if "report.html" not in self.files:
+            return None
+        page = html.escape(self.files["report.html"])
+        style = "width: 100%; height: 48em; border: 0"
+        return f'<iframe title="innet report" sandbox style="{style}" srcdoc="{page}"></iframe>'
+
+
+def verify(model: Any, **options: Unpack[VerifyOptions]) -> Verdict:
+    """Checks a model's tables against the model, on every input that its schema allows.
+
+    Args:
+        model: A Model, or anything that `load` takes.
+        options: How the model becomes tables, as for `innet verify`.
+    """
+    own = _loaded(model)
+    return Verdict(**_core.verify(own._source, keywords({**own._options, **options})))
+
+
+def compile(model: Any, target: Target, **options: Unpack[CompileOptions]) -> Compiled:
+    """Maps a model or rules to tables, verifies them, and makes a program. It writes no file.
+
+    Args:
+        model: A Model, Rules, or anything that `load` takes.
+        target: The language and the architecture.
+        options: The flags of `innet compile`. `policy` may be a dict, and `rows`, which scores the
+            tables in the report, may be a frame or a folder of captures.
+
+    Raises:
+        Unproved: If the tables are not proved right, and no approximate mapping was asked for.
+    """
+    own = model if isinstance(model, Rules) else _loaded(model)
+    defaults = own._options if isinstance(own, Model) else {}
+    given = keywords({**defaults, **options, "target": target})
+    files, summary, notes, verdict = _core.compile(own._source, given)
+    return Compiled(
+        files, summary, notes, Verdict(**verdict) if verdict else None, own._source.name
+    )
+
+
+def _loaded(model: Any) -> Model:
+    return model if isinstance(model, Model) else load(model)
