@@ -46,6 +46,20 @@ def test_a_regressor_gives_values(model, tmp_path):
     assert_close(predicted(model, tmp_path), model.predict(FRAME), 1e-6)
 
 
+@pytest.mark.parametrize("names", [NAMES, np.array([5, 3, 9]), np.array([True, False, True])])
+def test_catboost_keeps_its_class_names(names, tmp_path):
+    rows = FRAME.select_dtypes("number")
+    model = catboost.CatBoostClassifier(iterations=5, verbose=0, allow_writing_files=False)
+    expected = model.fit(rows, names[SIGNAL]).predict(rows).ravel()
+    assert labels_of(predicted(model, tmp_path, rows)) == [str(label) for label in expected]
+
+
+def test_catboosts_hashed_categories_are_refused():
+    model = catboost.CatBoostRegressor(iterations=1, verbose=0, allow_writing_files=False)
+    with pytest.raises(export_sklearn.ExportError, match="cat_features holds only hashes"):
+        export_sklearn.bytes_of(model.fit(FRAME, SIGNAL, cat_features=["proto", "service"]))
+
+
 def test_early_stopping_counts_where_predict_heeds_it(tmp_path):
     noise = np.random.default_rng(0).normal(size=len(FRAME))
     stop = {"eval_set": [(FRAME[200:], noise[200:])]}

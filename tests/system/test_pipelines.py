@@ -263,6 +263,20 @@ def test_the_verdict_says_when_tables_lose_a_filled_gap(tmp_path):
         assert ('no missing value of "gap"' in innet("verify", model).stdout) == loses
 
 
+@pytest.mark.parametrize(
+    ("feature", "words"),
+    [
+        ({"type": "f32"}, "an f32 cannot hold"),
+        ({"type": "q3.13", "min": 0, "max": 4e9}, "a q3.13 cannot"),
+    ],
+)
+def test_a_type_that_would_lose_a_category_is_refused(feature, words, tmp_path):
+    rows = pd.DataFrame({"host": 3232235521 + WHOLE["marked"] % 3})
+    model = exported(fitted(pre.OneHotEncoder(), LOGISTIC, rows=rows), tmp_path)
+    (tmp_path / "schema.json").write_text(json.dumps({"features": [{"name": "host", **feature}]}))
+    assert words in refusal("verify", model, "--schema", tmp_path / "schema.json")
+
+
 def test_stairs_survive_saving(tmp_path):
     pipeline = on_packets(LOGISTIC, pre.OneHotEncoder())
     (tmp_path / "own").mkdir()

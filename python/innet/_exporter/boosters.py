@@ -82,6 +82,12 @@ def _lightgbm(model: Any) -> tuple[str, Members]:
 
 
 def _catboost(model: Any) -> tuple[str, Members]:
+    if model.get_cat_feature_indices():
+        raise ExportError(
+            f"{type(model).__name__} with cat_features holds only hashes of its categories; load "
+            'the file from save_model(path, format="json", pool=the_training_pool), or put an '
+            "encoder in front of it instead"
+        )
     try:
         return _saved(lambda path: model.save_model(path, format="json")), {}
     except Exception as error:  # CatBoostError has no narrower base.
@@ -163,12 +169,6 @@ def booster_members_on(model: Any, columns: list[Column], inputs: Inputs) -> Mem
         columns = [column.through(absent) if column.is_sparse else column for column in columns]
     else:
         text, members = BOOSTERS[library](model)
-    for c in model.get_cat_feature_indices() if library == "catboost" else ():
-        if columns[c].functions:
-            raise ExportError(
-                f"{columns[c].functions[0].name} is not supported in front of CatBoost's "
-                "cat_features; pass those columns through, or leave cat_features out"
-            )
     find_cuts = {"xgboost": _xgboost_cuts, "lightgbm": _lightgbm_cuts, "catboost": _catboost_cuts}
     found = find_cuts[library](text)
     cuts = [[x for x in found.get(c, []) if not math.isnan(x)] for c in range(len(columns))]

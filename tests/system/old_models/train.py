@@ -247,6 +247,19 @@ def sklearn_cases():
     for name in ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "Binarizer"):
         cases[name] = case("DecisionTreeRegressor", estimators[name]())
     cases["float32"] = case("DecisionTreeRegressor", preprocessing.MinMaxScaler(), change=narrow)
+    steps = "SimpleImputer QuantileTransformer PowerTransformer KBinsDiscretizer VarianceThreshold"
+    for name in steps.split():
+        cases[name] = case(histogram, estimators[name](), gaps=name == "SimpleImputer")
+    cases["KBinsDiscretizer"] = case("Ridge", preprocessing.KBinsDiscretizer(encode="onehot-dense"))
+    cases["imputed-linear"] = case(
+        "Ridge", estimators["SimpleImputer"](add_indicator=True), gaps=True
+    )
+    cases["log1p"] = case(histogram, preprocessing.FunctionTransformer(np.log1p), change=abs)
+    ordinal = preprocessing.OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+    coded = compose.make_column_transformer((ordinal, ["ttl"]), remainder="passthrough")
+    cases["ordinal"] = case("Ridge", coded, change=with_words)
+    for name in ("AdaBoostClassifier", "BaggingClassifier", "BaggingRegressor"):
+        cases[name] = case(name)
     return cases
 
 

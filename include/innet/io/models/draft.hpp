@@ -154,6 +154,7 @@ inline void settle_schema(DraftBase& draft, ModelBase& model, const Splits& spli
   }
   note_precision(draft, model, splits);
   refuse_q3_13_categories(schema, splits);
+  check_stairs_fit(model);
   std::erase(draft.notes, q3_13_note);
   if (has_q3_13(schema)) draft.notes.emplace_back(q3_13_note);
 }

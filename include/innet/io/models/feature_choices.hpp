@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <set>
 #include <vector>
 
@@ -85,6 +86,20 @@ inline void refuse_q3_13_categories(const Schema& schema, const Splits& splits) 
     if (split->thresholds.size() < 2 || !feature.type.is_q3_13()) continue;
     fail("feature ", quote(feature.name),
          " is split by category, which a q3.13 cannot keep; give it an integer type or f32");
+  }
+}
+
+/// The same two checks, for the categories that have a stair to themselves.
+inline void check_stairs_fit(const ModelBase& model) {
+  const auto hold_one_float = [](double low, double high) {
+    return high - low <= std::max(std::abs(high) * 0x1p-22, 0x1p-148);
+  };
+  for (std::size_t f = 0; f < model.stairs.size(); ++f) {
+    const auto& edges = model.stairs[f].edges;
+    if (std::adjacent_find(edges.begin(), edges.end(), hold_one_float) == edges.end()) continue;
+    const Split split{static_cast<std::uint32_t>(f), edges};
+    check_categories_fit(model, {&split});
+    refuse_q3_13_categories(model.schema, {&split});
   }
 }
 
