@@ -1,5 +1,9 @@
+#include <filesystem>
+#include <sstream>
+
 #include <innet/io/model.hpp>
 
+#include "fuzz/model_checks.hpp"
 #include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/models.hpp"
@@ -11,7 +15,8 @@ using namespace support;
 // innet-v1.json stands for the files that users have stored: never write it again.
 namespace {
 
-constexpr std::array files{"xgboost.json", "xgboost.ubj", "lightgbm.txt", "innet-v1.json"};
+constexpr std::array files{"xgboost.json",  "xgboost.ubj",   "lightgbm.txt",
+                           "innet-v1.json", "catboost.json", "lightgbm.onnx"};
 
 std::string file(const std::string& name) { return read_source("tests/io/files/" + name); }
 
@@ -124,6 +129,44 @@ TEST_CASE("a malformed or unsupported LightGBM model is refused by name") {
                  {"objective=binary", "objective=new", "objective \"new\""},
                  {"feature_names=a b", "feature_names=a", "2 features, but 1 feature names"},
                  {"pandas_categorical:null", "pandas_categorical:[[3,4],[5]]", "which features"}});
+}
+
+TEST_CASE("a malformed or unsupported CatBoost model is refused by name") {
+  const auto levels = detail::join(std::vector<std::string>(40, "{}"), ",");
+  check_refused(
+      "catboost.json",
+      {{"Logloss", "Newloss", "the loss \"Newloss\" is not supported"},
+       {R"("features_info":{)", R"("features_info":{"text_features":[{}],)", "text_features"},
+       {R"("features_info":{)", R"("features_info":{"embedding_features":[{}],)",
+        "embedding_features"},
+       {R"("flat_feature_index":1)", R"("flat_feature_index":0)", "and so is another"},
+       {R"("flat_feature_index":1)", R"("flat_feature_index":2)", "lacks feature 1"},
+       {R"("flat_feature_index":1)", R"("flat_feature_index":99999)", "limit of 16384"},
+       {R"("borders":[)", R"("borders":[99,)", "is out of order"},
+       {R"("borders":[)", R"("borders":[-99,)", "is not the test"},
+       {R"("split_index":)", R"("split_index":99,"was":)", "is not the test"},
+       {R"("splits":[)", R"("splits":[)" + levels + ",", "nodes in one tree"},
+       {R"("leaf_values":[)", R"("leaf_values":[0,)", "elements, not"},
+       {R"("model_info":{)", R"("model_info":{"binclass_probability_threshold":"2",)",
+        "not a probability"}});
+}
+
+TEST_CASE("the fuzzers' models predict the same once they are saved and loaded") {
+  for (const std::string folder : {"catboost", "onnx"}) {
+    for (const auto& seed :
+         std::filesystem::directory_iterator(source_path("tests/fuzz/seeds/" + folder))) {
+      INFO(seed.path());
+      const auto model = load_model(seed.path());
+      std::ostringstream saved;
+      save_model(saved, model);
+      const auto again = parse_model(saved.str());
+      REQUIRE(again.schema().features.size() == model.schema().features.size());
+      REQUIRE(again.classes() == model.classes());
+      REQUIRE(again.notes() == model.notes());
+      REQUIRE(again.has_probabilities() == model.has_probabilities());
+      REQUIRE(fuzz::answers(again) == fuzz::answers(model));
+    }
+  }
 }
 
 TEST_CASE("a malformed or newer innet model is refused by name") {

@@ -88,6 +88,35 @@ def test_a_sparse_file_of_100_gb_is_refused(reader, tmp_path):
     assert ("NUL byte" if reader in LINE_READERS else binary) in message
 
 
+def field(tag, content):
+    """Of protobuf, with its length in five bytes."""
+    size = [len(content) >> shift & 127 | 128 * (shift < 28) for shift in range(0, 35, 7)]
+    return bytes([tag << 3 | 2, *size]) + content
+
+
+def catboost_with_shared_words(count, word):
+    features = [{"flat_feature_index": f} for f in range(16_000)]
+    table = [{"hash": n, "value": f"{word}{n}"} for n in range(count)]
+    info = {"categorical_features": features, "cat_features_hash": table}
+    return json.dumps({"features_info": info}).encode()
+
+
+SWELLING = {
+    "33554432 values in an ONNX": lambda: field(1, field(5, field(8, bytes(2**25 + 1)))),
+    "524288 parts": lambda: field(1, b"") * 2**20,
+    "4194304 categories": lambda: catboost_with_shared_words(1000, "w"),
+    "268435456 bytes": lambda: catboost_with_shared_words(1, "w" * 10**6),
+}
+
+
+@pytest.mark.parametrize("limit", SWELLING)
+def test_a_model_file_cannot_swell(limit, tmp_path):
+    content = SWELLING[limit]()
+    is_graph = not content.startswith(b"{")
+    (tmp_path / "model").write_bytes(b"\x08\x08" + field(7, content) if is_graph else content)
+    assert limit in refusal("verify", "model", preexec_fn=cap_memory)
+
+
 def numbered(pattern):
     return (pattern % n for n in itertools.count())
 

@@ -115,7 +115,7 @@ struct ModelFlags {
   StateFlags state;
 
   static constexpr auto any_model =
-      "A file of XGBoost, LightGBM, CatBoost (JSON), export_sklearn.py or innet";
+      "A file of XGBoost, LightGBM, CatBoost (JSON), ONNX, export_sklearn.py or innet";
 
   void add_to(const Command& command, const char* model_help = any_model) {
     command.needed("MODEL", model, model_help);

@@ -43,6 +43,10 @@ inline constexpr Limit json_members{std::size_t{1} << 20U, "members in a JSON ob
 inline constexpr Limit json_token_bytes{std::size_t{8} << 20U,
                                         "bytes from one JSON number or string to the next"};
 inline constexpr Limit section_lines{64, "lines in LightGBM's header or in one of its trees"};
+inline constexpr Limit onnx_values{std::size_t{1} << 25U, "values in an ONNX model"};
+inline constexpr Limit onnx_parts{std::size_t{1} << 19U, "parts of an ONNX graph and of its nodes"};
+inline constexpr Limit onnx_steps{std::size_t{1} << 22U,
+                                  "columns and steps in all of an ONNX graph's tensors"};
 inline constexpr Limit record_bytes{std::size_t{4} << 20U, "bytes in a CSV record or a line"};
 inline constexpr Limit features{16'384, "features"};
 inline constexpr Limit scores{4'096, "classes or outputs"};

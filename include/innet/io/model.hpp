@@ -11,7 +11,7 @@
 
 namespace innet {
 
-/// Loads XGBoost JSON or UBJSON, LightGBM text, CatBoost JSON, or innet's own model file.
+/// Loads XGBoost JSON or UBJSON, LightGBM text, CatBoost JSON, ONNX, or innet's own model file.
 ///
 /// With no schema, it takes the one in the file. If that has none, a feature named like a packet
 /// field gets that field's type, and the others the float that the library reads: f32 or f64.

@@ -28,6 +28,9 @@ struct LinearModel : ModelBase {
   /// For Probability::pairwise: a pair's first class has `1 / (1 + exp(slope * score + offset))`.
   std::vector<double> platt_slopes{};
   std::vector<double> platt_offsets{};
+  /// Whether its library adds in floats. It widens Verdict::source_rounding, and changes no
+  /// prediction.
+  bool source_adds_floats = false;
 
   detail::Vector scores(std::span<const double> row) const {
     detail::Vector sums = detail::times(weights, finite_inputs(row));

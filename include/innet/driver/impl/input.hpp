@@ -10,6 +10,7 @@
 #include <innet/driver/input.hpp>
 #include <innet/io/captures/packet_rows.hpp>
 #include <innet/io/model.hpp>
+#include <innet/io/onnx/wire.hpp>
 #include <innet/io/profile.hpp>
 #include <innet/io/rows.hpp>
 #include <innet/io/rows/frame_rows.hpp>
@@ -108,7 +109,7 @@ INNET_API Source load_source(const std::string& path, const LoadOptions& options
 INNET_API Source parse_source(std::string bytes, const std::string& name,
                               const LoadOptions& options) {
   return detail::at_place(name, [&]() -> Source {
-    if (detail::classbench::looks_like_rules(bytes)) {
+    if (!detail::onnx::is_onnx(bytes) && detail::classbench::looks_like_rules(bytes)) {
       std::istringstream in(std::move(bytes));
       return {read_rules(in, options.rules), name};
     }

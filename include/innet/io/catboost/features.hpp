@@ -83,34 +83,32 @@ class HashedCategories {
       if (const auto number = number_of(text)) ++spellings_[*number];
     }
     std::sort(words_.begin(), words_.end());
+    all_are_numbers_ = are_numbers(words_);
   }
 
   /// Gives a feature its categories, and adds a test for each of its `values`.
   void read(std::uint32_t f, const JsonView& feature, TreeDraft<double>& draft,
             std::vector<Test>& tests) {
     const auto hashes = feature.find("values").value_or(feature);
-    std::vector<std::string> tested(feature.find("values") ? hashes.size() : 0);
-    named_.add(tested.size());
+    std::vector<std::string> tested(
+        feature.find("values") ? hashes.within(limits::named_categories).size() : 0);
     for (std::size_t i = 0; i < tested.size(); ++i) {
       const auto text = texts_.find(hash_of(hashes[i]));
       if (text == texts_.end()) {
         fail(draft.describe_feature(f), ": the file has only the hashes of its categories; save ",
              R"(it with save_model(path, format="json", pool=the_training_pool))");
       }
-      tested[i] = text->second;
+      count(tested[i] = text->second);
     }
-    const auto is_number = [&](const std::string& text) {
-      const auto number = number_of(text);
-      return number && spellings_.at(*number) == 1;
-    };
-    const auto& known = tested.empty() ? words_ : tested;
-    const bool are_numbers = std::all_of(known.begin(), known.end(), is_number);
-    if (!are_numbers) named_.add(words_.size());
-    const Categories categories(are_numbers ? tested : words_);
+    const bool is_numeric = tested.empty() ? all_are_numbers_ : are_numbers(tested);
+    if (!is_numeric) {
+      for (const auto& word : words_) count(word);
+    }
+    const Categories categories(is_numeric ? tested : words_);
     categories.give_to(draft, f, Unseen::other);
     for (std::size_t i = 0; i < tested.size(); ++i) {
       const auto word = std::lower_bound(words_.begin(), words_.end(), tested[i]) - words_.begin();
-      const auto code = to_index(are_numbers ? i : static_cast<std::size_t>(word));
+      const auto code = to_index(is_numeric ? i : static_cast<std::size_t>(word));
       tests.push_back({{f, categories.thresholds({code}, 0), true}, hashes[i].as<double>()});
     }
   }
@@ -126,10 +124,25 @@ class HashedCategories {
     return number && std::isfinite(*number) ? number : std::nullopt;
   }
 
+  bool are_numbers(const std::vector<std::string>& texts) const {
+    return std::all_of(texts.begin(), texts.end(), [&](const std::string& text) {
+      const auto number = number_of(text);
+      return number && spellings_.at(*number) == 1;
+    });
+  }
+
+  /// The file holds a text once, and each feature may get a copy.
+  void count(const std::string& text) {
+    named_.add(1);
+    bytes_.add(text.size());
+  }
+
   std::map<std::uint32_t, std::string> texts_;
   std::vector<std::string> words_;
   std::map<double, std::size_t> spellings_;  ///< To CatBoost, "7" and "07" are two categories.
+  bool all_are_numbers_ = true;
   Tally named_{limits::named_categories};
+  Tally bytes_{limits::file_bytes};
 };
 
 /// Gives the draft its features. Returns the tests in the order that a split's `split_index`

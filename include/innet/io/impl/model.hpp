@@ -5,6 +5,7 @@
 #include <innet/io/models/lightgbm.hpp>
 #include <innet/io/models/native.hpp>
 #include <innet/io/models/xgboost.hpp>
+#include <innet/io/onnx/onnx.hpp>
 #include <innet/io/text/whole_file.hpp>
 
 namespace innet {
@@ -31,11 +32,13 @@ INNET_API Model parse_model(std::string bytes, const std::optional<Schema>& sche
       fail("this is XGBoost's old binary format; load it with XGBoost 1.0 to 3.0, and save it ",
            "under a name that ends in .json");
     }
+    if (onnx::is_onnx(bytes)) return onnx::read(bytes, schema);
     if (bytes.starts_with("CBM1")) {
       fail(R"(this is CatBoost's binary format; use save_model("model.json", format="json"))");
     }
     fail(
-        "not XGBoost JSON or UBJSON, LightGBM text, CatBoost JSON, or an innet model file; for a "
+        "not XGBoost JSON or UBJSON, LightGBM text, CatBoost JSON, ONNX, or an innet model file; "
+        "for a "
         "joblib or ",
         "pickle file, run export_sklearn.py on it first");
   }

@@ -214,7 +214,9 @@ inline constexpr std::array linear_rule_names{"argmax", "above", "pairwise", "va
 
 inline void read_members(const JsonView& json, LinearModel& model) {
   allow_members(json, {"rule", "link", "scale", "weights", "bias", "probability", "steepness",
-                       "platt_slopes", "platt_offsets", "stairs"});
+                       "platt_slopes", "platt_offsets", "stairs", "source_adds_floats"});
+  if (const auto floats = json.find("source_adds_floats"))
+    model.source_adds_floats = floats->as<bool>();
   read_probability(json, model);
   read_enum(json["rule"], linear_rule_names, model.rule);
   read_enum(json["link"], link_names, model.link);
@@ -231,6 +233,7 @@ inline void write_members(Json& json, const LinearModel& model) {
   json["rule"] = enum_json(linear_rule_names, model.rule);
   json["link"] = enum_json(link_names, model.link);
   json["scale"] = model.scale;
+  if (model.source_adds_floats) json["source_adds_floats"] = true;
   write_probability(json, model);
   json["weights"] = matrix_json(model.weights);
   json["bias"] = vector_json(model.bias);

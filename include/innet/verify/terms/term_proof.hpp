@@ -122,7 +122,10 @@ class TermProof {
 template <AdditiveForm Form>
 double source_rounding(const Form& form, const Schema& schema) {
   constexpr double unit = std::numeric_limits<double>::epsilon();
-  const double roundings = unit * static_cast<double>(form.features() + 4);
+  double roundings = unit * static_cast<double>(form.features() + 4);
+  if constexpr (std::same_as<Form, LinearModel>) {
+    if (form.source_adds_floats) roundings *= std::numeric_limits<float>::epsilon() / unit;
+  }
   std::vector<double> inputs;  // The most that each is, or is on the way.
   std::vector<double> errors;  // And the most that it is off by.
   for (std::size_t f = 0; f < form.features(); ++f) {
