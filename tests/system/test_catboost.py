@@ -100,6 +100,27 @@ def test_a_ranker_and_a_sum_of_models(tmp_path):
     agree(catboost.sum_models(parts, [0.3, 2]), tmp_path)
 
 
+def test_a_sum_of_poisson_models_gives_raw_scores(tmp_path):
+    rows, signal = draw()
+    part = regressor(loss_function="Poisson").fit(rows, target(signal, "positive"))
+    assert "raw scores" in agree(catboost.to_regressor(catboost.sum_models([part, part])), tmp_path)
+
+
+class SquaredError:
+    def calc_ders_range(self, scores, targets, weights):
+        return [(targets[i] - scores[i], -1) for i in range(len(scores))]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_custom_loss(tmp_path):
+    rows, signal = draw()
+    model = regressor(loss_function=SquaredError(), eval_metric="RMSE").fit(rows, signal)
+    assert "raw scores" in agree(model, tmp_path)
+    model = classifier(loss_function=SquaredError(), eval_metric="Logloss", learning_rate=0.5)
+    model.fit(rows, np.where(signal > 1.5, "attack", "benign")).set_scale_and_bias(1, -0.5)
+    agree(model, tmp_path)
+
+
 def categories(seed, protocols=("tcp", "udp", "é", "7"), ports=(22, 443, 2**24 + 1)):
     random = np.random.default_rng(seed)
     frame = pd.DataFrame(

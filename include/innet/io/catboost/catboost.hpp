@@ -20,6 +20,8 @@ class Setting {
   Setting(const Setting&) = delete;
   Setting& operator=(const Setting&) = delete;
 
+  const std::optional<JsonView>& json() const { return json_; }
+
   std::optional<JsonView> find(std::string_view key) const {
     return json_ ? json_->find(key) : std::nullopt;
   }
@@ -29,13 +31,13 @@ class Setting {
   std::optional<JsonView> json_;
 };
 
-/// Empty if the file has none, as after `sum_models` of models with different losses.
-inline std::string loss_of(const JsonView& info) {
-  const Setting own(info, "loss_function");
-  const Setting parameters(info, "params");
-  if (const auto type = own.find("type")) return type->as<std::string>();
-  const auto loss = parameters.find("loss_function");
-  return loss ? (*loss)["type"].as<std::string>() : "";
+/// `sum_models` saves no parameters, and the loss only if the models share it. Empty if none is
+/// saved.
+inline std::string loss_of(const JsonView& info, const Setting& parameters) {
+  if (const auto loss = parameters.find("loss_function")) return (*loss)["type"].as<std::string>();
+  const Setting shared(info, "loss_function");
+  const auto type = shared.find("type");
+  return type ? type->as<std::string>() : "";
 }
 
 /// A label as Python prints it.
@@ -47,13 +49,14 @@ inline std::string label_text(const JsonView& label, bool is_float) {
 
 /// `class_to_label` has each score's label, which is a position in `class_names` if there are any.
 /// A class that training never saw has no score.
-inline void read_classes(const Setting& setting, std::vector<std::string>& classes) {
+inline void read_classes(const JsonView& setting, std::vector<std::string>& classes) {
   const auto labels = setting.find("class_to_label");
   const auto names = setting.find("class_names");
   const auto type = setting.find("class_label_type");
   const bool is_float = type && type->spelling() == "Float";
   const bool has_labels = labels && labels->size() > 0;
   if (has_labels) labels->check_size(classes.size());
+  if (!has_labels && names && names->size() > 0) names->check_size(classes.size());
   for (std::size_t k = 0; k < classes.size(); ++k) {
     if (names && names->size() > 0) {
       classes[k] =
@@ -76,25 +79,36 @@ inline double read_threshold(const JsonView& info) {
 
 /// Gives the answers of `predict` in the estimator that trains with such a loss.
 inline void read_loss(const JsonView& info, TreeDraft<double>& draft) {
-  const auto loss = loss_of(info);
+  const Setting parameters(info, "params");
+  const auto loss = loss_of(info, parameters);
   const auto is = [&](std::initializer_list<std::string_view> names) {
     return std::find(names.begin(), names.end(), loss) != names.end();
   };
-  const Setting classes(info, info.find("class_params") ? "class_params" : "multiclass_params");
+  // With a custom loss, only the training's options have the classes.
+  const Setting own_classes(info, info.find("class_params") ? "class_params" : "multiclass_params");
+  const auto classes =
+      own_classes.json() ? own_classes.json() : parameters.find("data_processing_options");
+  const auto lists = [&](std::string_view key) {
+    return classes && classes->find(key) && (*classes)[key].size() > 0;
+  };
   const bool is_custom = loss.empty() || loss.find("UserDefined") != std::string::npos;
   auto& model = draft.model;
   if (is({"Logloss", "CrossEntropy", "Focal", "MultiClass", "MultiClassOneVsAll"}) ||
-      (is_custom && classes.find("class_to_label"))) {
+      (is_custom && (lists("class_to_label") || lists("class_names")))) {
     const bool is_binary = model.bias.size() == 1;
     draft.set_classifier(is_binary ? TreeRule::above : TreeRule::argmax);
     model.probability =
         is_binary || is({"MultiClassOneVsAll"}) ? Probability::sigmoid : Probability::softmax;
     if (is_binary) model.threshold = read_threshold(info);
-    read_classes(classes, model.classes);
+    if (classes) read_classes(*classes, model.classes);
   } else if (is_custom) {
     draft.notes.emplace_back("the loss is custom or not saved, so the outputs are raw scores");
   } else if (is({"Poisson", "Tweedie"})) {
-    model.link = Link::exp;
+    if (parameters.find("loss_function")) {
+      model.link = Link::exp;
+    } else {
+      draft.notes.emplace_back("the model is a sum of models, so the outputs are raw scores");
+    }
   } else if (is({"MultiLogloss", "MultiCrossEntropy"})) {
     fail("the multi-label loss ", loss, " is not supported; train one model for each label");
   } else if (is({"RMSEWithUncertainty"})) {
