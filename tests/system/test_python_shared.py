@@ -57,7 +57,7 @@ def test_a_shared_model(case, form, tmp_path):
         return
 
     model = innet.load(given, folder / "schema.json")
-    frame = pd.read_csv(folder / "rows.csv", float_precision="round_trip")
+    frame = pd.read_csv(folder / "rows.csv")
     answers = model.predict(frame)
     check(answers, folder)
     polars = pl.read_csv(folder / "rows.csv", infer_schema_length=None)
