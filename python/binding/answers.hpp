@@ -13,7 +13,7 @@
 namespace innet::python {
 
 /// Answers `rows`, which are a file's name or a table, by calling `ask` with a DataFrame and its
-/// results, or with an Input. `empty` is innet._tables.empty_labels or the like. It returns the
+/// results, or with an Input. `empty` makes an array of a given size. It returns the
 /// results and, for a capture, which packets have one.
 template <class Result, class Ask>
 nb::object answer(const HostModel& host, nb::handle rows, std::size_t each, nb::handle empty,
@@ -31,7 +31,7 @@ nb::object answer(const HostModel& host, nb::handle rows, std::size_t each, nb::
                           is_capture ? to_array(std::move(answered)) : nb::none());
   }
   const Table table(rows, host.mapped().model.schema().features.size());
-  const nb::object results = empty(table.frame().rows * each);
+  const nb::object results = call(empty, nb::int_(table.frame().rows * each));
   const Buffer memory(results, PyBUF_CONTIG);
   warn(without_gil([&] { return ask(table.frame(), memory.values<Result>()); }));
   return nb::make_tuple(results, nb::none());

@@ -22,6 +22,7 @@ void raise_in_python(const std::exception_ptr& thrown, void* /*unused*/) try {
 
 NB_MODULE(_core, module) {
   using namespace innet::python;
+  nb::set_leak_warnings(false);  // It would report the models that daemon threads still hold.
   nb::register_exception_translator(raise_in_python);
   module.attr("version") = INNET_VERSION;
   add_source(module);

@@ -49,6 +49,23 @@ inline std::optional<StateOptions> read_state(Keywords& given, StateOptions base
   return any ? std::optional(base) : std::nullopt;
 }
 
+/// `given` is rows, or the bytes of values that this has read before.
+inline std::vector<double> sample_of(nb::handle given, const Model& model) {
+  if (nb::isinstance<nb::bytes>(given)) {
+    const auto bytes = nb::cast<nb::bytes>(given);
+    std::vector<double> values(bytes.size() / sizeof(double));
+    std::copy_n(bytes.c_str(), values.size() * sizeof(double),
+                reinterpret_cast<char*>(values.data()));
+    return values;
+  }
+  Notes notes;
+  auto values = with_rows(given, std::nullopt, [&](const auto& rows) {
+    return read_sample(rows, model.schema(), notes);
+  });
+  warn(notes);
+  return values;
+}
+
 /// Also gives `source` the state that is asked for.
 inline MapOptions read_map_options(Keywords& given, Source& source) {
   MapOptions map;
@@ -67,13 +84,7 @@ inline MapOptions read_map_options(Keywords& given, Source& source) {
 
   const auto state = read_state(given, source.model->schema().state.value_or(StateOptions()));
   if (state) source.model = with_state(*source.model, *state);
-  if (const auto sample = given.take("sample")) {
-    Notes notes;
-    map.sample = with_rows(*sample, std::nullopt, [&](const auto& rows) {
-      return read_sample(rows, source.model->schema(), notes);
-    });
-    warn(notes);
-  }
+  if (const auto sample = given.take("sample")) map.sample = sample_of(*sample, *source.model);
   return map;
 }
 
@@ -85,7 +96,9 @@ inline CompileOptions read_compile_options(Keywords& given, Source& source) {
   given.read("verify", options.verify);
   given.read("effort", options.effort);
   given.read("nested_ifs", options.nested_ifs);
-  if (const auto room = given.take("headroom")) options.headroom = parse_headroom(text_of(*room));
+  std::optional<std::string> headroom;
+  given.read("headroom", headroom);
+  if (headroom) options.headroom = parse_headroom(*headroom);
   if (const auto policy = given.take("policy"))
     options.policy = load_or_parse(*policy, load_policy, parse_policy);
   bool runs_compiler = false;

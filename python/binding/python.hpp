@@ -9,10 +9,11 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
-#include <innet/core/watch.hpp>
 #include <innet/driver/notes.hpp>
 
-/// Text, arrays, warnings and the GIL.
+#include "gil.hpp"
+
+/// Text, arrays and warnings.
 namespace innet::python {
 
 namespace nb = nanobind;
@@ -49,18 +50,7 @@ inline nb::object error_class(const char* name) {
 }
 
 inline void warn(const Notes& notes) {
-  if (!notes.empty()) error_class("Note").attr("_warn")(to_python(notes));
-}
-
-/// Runs `work` while other Python threads run, and stops it if a signal's handler raises.
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  const Watch watch([] {
-    const nb::gil_scoped_acquire held;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  });
-  return work();
+  if (!notes.empty()) call(error_class("Note").attr("_warn"), to_python(notes));
 }
 
 /// A NumPy array that takes the values over.

@@ -28,6 +28,19 @@ inline void add_source(nb::module_& module) {
   const auto notes = [](const Source& source) {
     return to_python(source.rules ? source.rules->notes : model_of(source).notes());
   };
+  const auto feature_names = [](const Source& source) {
+    nb::list names;
+    for (const Feature& own : model_of(source).schema().features) names.append(to_python(own.name));
+    return names;
+  };
+  // What the options take from elsewhere: the state, for the model to keep, and the sample.
+  const auto settled = [](Source source, nb::dict options) {
+    Keywords given(std::move(options));
+    const auto sample = read_map_options(given, source).sample;
+    given.finish();
+    return nb::make_tuple(std::move(source),
+                          nb::bytes(sample.data(), sample.size() * sizeof(double)));
+  };
   nb::class_<Source>(module, "Source")
       .def_prop_ro("name", [](const Source& own) { return to_python(own.name); })
       .def_prop_ro("kind", [](const Source& own) { return to_python(model_of(own).kind()); })
@@ -36,6 +49,8 @@ inline void add_source(nb::module_& module) {
                    [](const Source& own) { return to_python(schema_text(model_of(own).schema())); })
       .def_prop_ro("rule_count", [](const Source& own) { return own.rules.value().rules.size(); })
       .def_prop_ro("notes", notes)
+      .def_prop_ro("feature_names", feature_names)
+      .def("settled", settled)
       .def("saved", saved)
       .def("save", save);
 }

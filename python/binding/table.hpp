@@ -40,11 +40,11 @@ class Table {
  private:
   void view_columns(nb::handle table) {
     frame_.rows = nb::cast<std::size_t>(table.attr("rows"));
-    frame_.width = nb::cast<std::size_t>(table.attr("width"));
     frame_.names = texts_of(table.attr("names"));
+    frame_.width = frame_.names.size();
     frame_.column = [this, table](std::size_t c) {
-      const nb::gil_scoped_acquire held;
-      const nb::object values_and_words = table.attr("column")(c);
+      const WithGil held;
+      const nb::object values_and_words = call(table.attr("column"), nb::int_(c));
       const Buffer& values = columns_.emplace_back(values_and_words[0]);
       if (values->ndim != 1 || std::cmp_not_equal(values->shape[0], frame_.rows))
         throw Error("each column must have one value for each row");

@@ -21,7 +21,7 @@ _FORMS: dict[str, Callable[[Any], Any]] = {
     "policy": file_or_json,
     "profile": os.fspath,
     "rows": rows_of,
-    "sample": rows_of,
+    "sample": lambda given: given if isinstance(given, bytes) else rows_of(given),
     "schema": file_or_json,
 }
 

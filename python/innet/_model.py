@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import operator
 import os
 from collections.abc import Mapping
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from . import _core
 from ._errors import Error
 from ._keywords import keywords
 from ._labels import labels_like, typed_labels
-from ._options import MapOptions, Path, existing, file_or_json
+from ._options import MapOptions, Path, StateOptions, existing, file_name, file_or_json, is_schema
 from ._tables import rows_of, table_of
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Model:
     """What to know of how the model was read or trained."""
     feature_importances_: NDArray[np.float64] | None = None
     """For a tree or a forest from `train`: each feature's share of the decrease in impurity."""
+    _host: _core.HostModel | None = None
 
     def __init__(
         self, source: _core.Source, options: Mapping[str, Any], threads: int | None = None
@@ -42,6 +44,7 @@ class Model:
         self._source = source
         self._options = dict(options)
         self._threads = threads
+        self._has_one_feature = len(source.feature_names) == 1
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -51,7 +54,7 @@ class Model:
     @property
     def feature_names(self) -> list[str]:
         """In the order of an array's columns."""
-        return [feature["name"] for feature in self.schema["features"]]
+        return self._source.feature_names
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's label, or a regressor's value. With several outputs, each has a column.
@@ -60,27 +63,30 @@ class Model:
         columns are found by name. NaN, None and NA are missing values. For a capture the result is
         a masked array, with an item for each packet, since some packets get no label.
         """
+        host, rows = self._host or self._tables(), rows_of(X, self._has_one_feature)
         if self.classes_.size:
-            labels, answered = self._host.classify(rows_of(X), _EMPTY_LABELS)
+            labels, answered = host.classify(rows, _EMPTY_LABELS)
             labels = self.classes_.take(labels)
             return labels if answered is None else _masked(labels, answered)
-        values, answered = self._host.regress(rows_of(X), np.empty)
-        outputs = self._host.outputs
-        return _masked(values if outputs == 1 else values.reshape(-1, outputs), answered)
+        values, answered = host.regress(rows, np.empty)
+        return _masked(values if host.outputs == 1 else values.reshape(-1, host.outputs), answered)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """For each row of `X`, as in `predict`, the probability of each of `classes_`."""
-        values, answered = self._host.probabilities(rows_of(X), np.empty)
+        rows = rows_of(X, self._has_one_feature)
+        values, answered = self._tables().probabilities(rows, np.empty)
         return _masked(values.reshape(-1, self.classes_.size), answered)
 
     def save(self, path: Path) -> None:
         """Writes innet's model file, with the schema. It replaces no file of another kind."""
-        self._source.save(os.fspath(path))
+        self._source.save(file_name(path))
 
-    @cached_property
-    def _host(self) -> _core.HostModel:
-        """The tables, which are made when they are first needed."""
-        return _core.HostModel(self._source, keywords(self._options), self._threads or _cores())
+    def _tables(self) -> _core.HostModel:
+        """They are made when they are first needed. A lock here could be held across a fork."""
+        if self._host is None:
+            options = keywords(self._options)
+            self._host = _core.HostModel(self._source, options, self._threads or _cores())
+        return self._host
 
     def __repr__(self) -> str:
         results = f"{self.classes_.size} classes" if self.classes_.size else "values"
@@ -117,8 +123,8 @@ def load(
         encoder: Takes the hidden layer of an MLPRegressor.
         options: How the model becomes tables. They are also the defaults of `verify` and `compile`.
     """
-    if threads is not None and threads < 1:
-        raise Error(f"threads must be at least 1, not {threads}")
+    if threads is not None and not 1 <= operator.index(threads) <= 1024:
+        raise Error(f"threads must be from 1 to 1024, not {threads}")
     estimator = _estimator_in(path_or_estimator)
     if estimator is None:
         read = partial(_core.load_source, existing(path_or_estimator))
@@ -126,19 +132,24 @@ def load(
         name = type(estimator).__name__
         read = partial(_core.parse_source, _export(estimator, float32, encoder), name)
 
-    is_described = isinstance(schema, str | os.PathLike | None) or (
-        isinstance(schema, Mapping) and "features" in schema
-    )
-    if is_described:
+    if is_schema(schema):
         source = read(file_or_json(schema))
     else:
         source = read(_core.infer_schema(table_of(schema), read(None)).encode())
 
-    model = Model(source, options, threads)
+    given = {**(estimator._options if isinstance(estimator, Model) else {}), **options}
+    # The model keeps its state, and its own copy of just the sample's features.
+    source, sample = source.settled(keywords(given))
+    kept = {name: own for name, own in given.items() if name not in StateOptions.__annotations__}
+    model = Model(source, {**kept, "sample": sample} if sample else kept, threads)
     model.classes_ = labels_like(model.classes_, source.classes, getattr(estimator, "classes_", ()))
-    if options:  # A mistake in them shows now, and so does what they cost in accuracy.
-        model.notes = [note.removeprefix(f"{source.name}: ") for note in model._host.notes()]
+    if kept:  # Tables that cannot be made show now, and so does what they cost in accuracy.
+        model.notes = [note.removeprefix(f"{source.name}: ") for note in model._tables().notes()]
     return model
+
+
+def loaded(model: Any) -> Model:
+    return model if isinstance(model, Model) else load(model)
 
 
 def infer_schema(rows: Any) -> dict[str, Any]:
@@ -158,6 +169,9 @@ def _estimator_in(given: Any) -> Any:
         return given
     if not os.fspath(given).endswith((".joblib", ".pkl", ".pickle")):
         return None
+    with open(given, "rb") as file:
+        if file.read(1) == b"{":  # Model.save wrote it.
+            return None
     import joblib
 
     try:

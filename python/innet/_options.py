@@ -54,7 +54,7 @@ class CompileOptions(VerifyOptions, ScoreOptions, total=False):
 
 class TrainOptions(StateOptions, total=False):
     label: str
-    schema: Path | Mapping[str, Any]
+    schema: Any
     devices: Path
     features: Sequence[str]
     ignore: Sequence[str]
@@ -91,21 +91,36 @@ class TrainOptions(StateOptions, total=False):
     folds: int
 
 
+def file_name(path: Path) -> str:
+    name = os.fspath(path)
+    if "\0" in name:
+        raise ValueError("embedded null byte")
+    return "./-" if name == "-" else name  # To the driver, that would be standard input.
+
+
 def existing(path: Path) -> str:
     """The name of a file or a folder. Raises OSError, as `open` would, if there is none."""
     os.stat(path)
-    name = os.fspath(path)
-    return "./-" if name == "-" else name  # To the driver, that would be standard input.
+    return file_name(path)
 
 
 def file_or_json(given: Path | Mapping[str, Any] | None) -> str | bytes | None:
     """A file's name as a string, or the JSON of a dict as bytes."""
     if isinstance(given, Mapping):
-        return json.dumps(dict(given), default=_plain).encode()
+        return json.dumps(_plain(given)).encode()
     return None if given is None else existing(given)
 
 
 def _plain(value: Any) -> Any:
-    if not hasattr(value, "tolist"):  # As NumPy's numbers and arrays have.
-        raise TypeError(f"{type(value).__name__} has no form in JSON")
-    return value.tolist()
+    """With Python's types for NumPy's, and with each key, which may be a label, as its text."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(own) for key, own in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(own) for own in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def is_schema(given: Any) -> bool:
+    """False for rows to infer one from."""
+    is_json = isinstance(given, Mapping) and "features" in map(str.lower, map(str, given))
+    return is_json or isinstance(given, str | os.PathLike | None)

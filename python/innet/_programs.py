@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import html
 import json
-import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _core
 from ._keywords import keywords
-from ._model import Model, load
-from ._options import CompileOptions, Path, VerifyOptions
+from ._model import Model, loaded
+from ._options import CompileOptions, Path, VerifyOptions, file_name
 from ._packets import Rules
 from ._verdict import Verdict
 
@@ -43,7 +42,7 @@ class Compiled:
 
     def write(self, directory: Path) -> None:
         """Writes the files, whole or not at all. It replaces only what innet wrote before."""
-        _core.write_files(self.files, self.source, os.fspath(directory))
+        _core.write_files(self.files, self.source, file_name(directory))
 
     def __repr__(self) -> str:
         return f"{self.summary}files: {', '.join(self.files)}"
@@ -64,7 +63,7 @@ def verify(model: Any, **options: Unpack[VerifyOptions]) -> Verdict:
         model: A Model, or anything that `load` takes.
         options: How the model becomes tables, as for `innet verify`.
     """
-    own = _loaded(model)
+    own = loaded(model)
     return Verdict(**_core.verify(own._source, keywords({**own._options, **options})))
 
 
@@ -80,14 +79,10 @@ def compile(model: Any, target: Target, **options: Unpack[CompileOptions]) -> Co
     Raises:
         Unproved: If the tables are not proved right, and no approximate mapping was asked for.
     """
-    own = model if isinstance(model, Rules) else _loaded(model)
+    own = model if isinstance(model, Rules) else loaded(model)
     defaults = own._options if isinstance(own, Model) else {}
     given = keywords({**defaults, **options, "target": target})
     files, summary, notes, verdict = _core.compile(own._source, given)
     return Compiled(
         files, summary, notes, Verdict(**verdict) if verdict else None, own._source.name
     )
-
-
-def _loaded(model: Any) -> Model:
-    return model if isinstance(model, Model) else load(model)

@@ -11,8 +11,8 @@ from . import _core
 from ._errors import Error
 from ._keywords import keywords
 from ._labels import labels_like
-from ._model import Model
-from ._options import ScoreOptions, TrainOptions
+from ._model import Model, infer_schema, loaded
+from ._options import ScoreOptions, TrainOptions, is_schema
 from ._tables import Table, rows_of, with_labels
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ def train(
         options: The command's flags, such as `max_depth=8` or `flows=True`.
     """
     rows = _labelled(X, y, options.get("label"))
+    if not is_schema(options.get("schema")):
+        options["schema"] = infer_schema(options["schema"])
     source, notes, summary, importances = _core.train(rows, keywords({"model": model, **options}))
     trained = Model(source, {})
     trained.notes = [note.removeprefix("model.json: ") for note in notes] + summary.splitlines()
@@ -43,14 +45,14 @@ def train(
     return trained
 
 
-def evaluate(model: Model, X: Any, y: Any = None, **options: Unpack[ScoreOptions]) -> Any:
+def evaluate(model: Any, X: Any, y: Any = None, **options: Unpack[ScoreOptions]) -> Any:
     """Scores a model's tables on `X` and `y`, which are as in `train`.
 
     Returns what `innet evaluate --json` prints, as a dict: the accuracy, each class's precision,
     recall and F1, their means, and the confusion matrix.
     """
     rows = _labelled(X, y, options.get("label"))
-    return json.loads(_core.evaluate(model._host, rows, keywords(options)))
+    return json.loads(_core.evaluate(loaded(model)._tables(), rows, keywords(options)))
 
 
 def _labelled(X: Any, y: Any, label: str | None) -> Table | str:

@@ -22,6 +22,7 @@ from package import ENVIRONMENT, innet, python
 from packets import PCAP_HEADER, ethernet, ipv4, pcap_records, tcp, varied_frames
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 from support import EXAMPLE, ROOT, labels_of
 
@@ -153,6 +154,34 @@ def test_train_and_evaluate_on_arrays():
     assert innet.evaluate(model, rows, labels)["macro"]["f1"] == pytest.approx(expected)
 
 
+def test_labels_that_are_not_learnt_or_are_truth_values():
+    rows = FRAME[["length", "protocol"]].set_axis(["ip.len", "ip.proto"], axis=1)
+    alone, labelled = (innet.train(rows.to_numpy(), y, model="pca") for y in (None, rows["ip.len"]))
+    assert np.array_equal(alone.predict(rows.to_numpy()), labelled.predict(rows.to_numpy()))
+    model = innet.train(
+        rows.assign(label=rows["ip.len"] > 500), class_weight={True: 2}, schema=rows
+    )
+    assert model.classes_.tolist() == [False, True] and model.classes_.dtype == bool
+    policy = {"classes": {model.classes_[1]: {"drop": np.True_}}}
+    assert "policy-tables.json" in innet.compile(model, "p4-v1model", policy=policy).files
+
+
+def test_a_model_keeps_its_options_and_nothing_of_the_callers(tmp_path):
+    flows = DecisionTreeClassifier().fit(pd.DataFrame({"flow.packets": [1, 2]}), [0, 1])
+    innet.load(flows, flow_slots=4, ways=1).save(tmp_path / "model.pkl")
+    assert innet.load(tmp_path / "model.pkl").schema["state"]["flow_slots"] == 4
+
+    rows = pd.DataFrame(np.random.default_rng(0).integers(0, 64, (80, 2)), columns=["a", "b"])
+    near = KNeighborsClassifier(1).fit(rows, rows["a"] % 3)
+    sample = rows.assign(password="hunter2")
+    model = innet.load(near, rows.astype("u1"), mapping="encode", max_entries=9, sample=sample)
+    sample.loc[:, "a"] = 0
+    assert b"hunter2" not in pickle.dumps(model)
+    (tmp_path / "whole.pkl").write_bytes(pickle.dumps(model))
+    assert np.array_equal(innet.load(tmp_path / "whole.pkl").predict(rows), model.predict(rows))
+    assert not np.array_equal(model.predict(rows), near.predict(rows))
+
+
 def test_a_capture_as_a_frame_and_as_labels(capture):
     fields = ["ip.src", "ip.len", "flow.packets"]
     for names, given in ([], None), (["--fields", ",".join(fields)], fields):
@@ -216,7 +245,10 @@ def test_rules_on_a_frame_of_features_see_flags_and_versions(tmp_path):
         (lambda: innet.load(MODEL, matc="range"), TypeError, 'no option "matc"'),
         (lambda: innet.load(MODEL, match="exact"), innet.Error, 'one of "range", "ternary"'),
         (lambda: innet.load(MODEL, max_entries=-1), TypeError, "max_entries must be a whole"),
-        (lambda: innet.load(MODEL, threads=0), innet.Error, "at least 1"),
+        (lambda: innet.load(MODEL, threads=0), innet.Error, "from 1 to 1024"),
+        (lambda: innet.load(MODEL, threads=1.5), TypeError, "integer"),
+        (lambda: innet.load(MODEL).save("a\0b"), ValueError, "null byte"),
+        (lambda: innet.compile(MODEL, "p4-tna", headroom=3), TypeError, "headroom must be a str"),
         (lambda: innet.compile(MODEL, "p5"), innet.Error, "p4-v1model"),
         (lambda: innet.train(FRAME), innet.Error, 'no column "label"'),
         (lambda: innet.train(FRAME, [1, 2]), innet.Error, "labels have the shape"),
@@ -264,8 +296,28 @@ def test_importing_brings_in_only_numpy():
     assert not {"pandas", "polars", "sklearn", "xgboost"} & set(loaded)
 
 
-# Each would take hours.
+def test_python_exits_while_daemon_threads_are_within_calls():
+    script = f"""
+import threading, time, innet, pandas
+frame = pandas.read_csv({str(ROWS)!r}).drop(columns="xgboost")
+model = innet.load({str(MODEL)!r}, {str(SCHEMA)!r})
+model.predict(frame)
+
+def repeat(rows):
+    while True:
+        model.predict(rows)
+
+for rows in (frame, frame.to_numpy(float)):
+    threading.Thread(target=repeat, args=[rows], daemon=True).start()
+time.sleep(0.3)
+"""
+    done = subprocess.run([sys.executable, "-c", script], env=ENVIRONMENT, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+# Each would take hours, or for ever.
 LONG_WORK = {
+    "pipe": "os.mkfifo('quiet'); innet.load(KNN().fit(X[:9], y[:9])).predict('quiet')",
     "train": "innet.train(X, y, model='forest', trees=50_000, max_depth=0, threads=2)",
     "search": "innet.train(X, y, model='best', folds=50, threads=2)",
     "predict": "innet.load(KNN().fit(X, y), threads=2).predict(np.tile(X, (20, 1)))",
@@ -273,8 +325,9 @@ LONG_WORK = {
 
 
 @pytest.mark.parametrize("work", LONG_WORK)
-def test_ctrl_c_stops_long_work_while_other_threads_run(work):
+def test_ctrl_c_stops_long_work_while_other_threads_run(work, tmp_path, monkeypatch):
     """The signal comes from a Python thread, once the main one has been in the module a while."""
+    monkeypatch.chdir(tmp_path)
     script = f"""
 import os, signal, sys, threading, time
 import innet, numpy as np, pandas

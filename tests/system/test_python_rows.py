@@ -5,9 +5,11 @@ import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import dask.dataframe
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import xgboost
 from frames import MODELS, traffic
@@ -16,6 +18,8 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 NAMES = ["length", "port", "gap"]
@@ -59,6 +63,11 @@ FORMS = {
     "polars": pl.from_pandas(FRAME),
     "chunks": pl.concat([pl.from_pandas(FRAME[:7]), pl.from_pandas(FRAME[7:])], rechunk=False),
     "arrow": pl.from_pandas(FRAME).to_arrow(),
+    "arrow batch": pa.RecordBatch.from_pandas(FRAME[NAMES[::-1]]),
+    "structs": pl.from_pandas(FRAME[NAMES[::-1]]).to_struct(),
+    "128 bits": pl.from_pandas(FRAME).cast(pl.Int128),
+    "dicts": FRAME[NAMES[::-1]].to_dict("records"),
+    "named tuples": list(FRAME[NAMES[::-1]].itertuples()),
 }
 
 
@@ -113,6 +122,33 @@ def test_every_mark_of_a_missing_value():
         innet.load(estimator, stated).predict(np.where([False, True, False], gaps, X))
 
 
+def test_a_missing_category_is_missing_in_every_frame():
+    frame = pd.DataFrame({"proto": pd.Categorical(["tcp", "udp", None] * 30)})
+    estimator = xgboost.XGBClassifier(enable_categorical=True).fit(frame, [0, 0, 1] * 30)
+    for rows in (frame, pa.Table.from_pandas(frame), pl.from_pandas(frame)):
+        assert list(innet.load(estimator).predict(rows)) == [0, 0, 1] * 30
+
+
+def test_categories_and_labels_that_no_double_holds():
+    frame = pd.DataFrame({"id": [2**60, 2**60 + 1, 5]})
+    encoder = OneHotEncoder(handle_unknown="ignore")
+    model = innet.load(make_pipeline(encoder, DecisionTreeClassifier()).fit(frame, [0, 1, 2]))
+    gaps = pd.DataFrame({"id": pd.array([*frame["id"], None], "Int64")})
+    for rows in (frame, frame.to_numpy(), gaps, pl.from_pandas(gaps), pa.Table.from_pandas(gaps)):
+        assert list(model.predict(rows)[:3]) == [0, 1, 2]
+    trained = innet.train(frame.assign(x=[1, 2, 3]), label="id", model="tree")
+    assert list(trained.predict([1, 2, 3])) == list(frame["id"])
+
+
+def test_columns_whose_names_are_numbers_or_tuples():
+    numbered = pd.DataFrame(X)
+    levels = numbered.set_axis(pd.MultiIndex.from_product([["packet"], NAMES]), axis=1)
+    for frame in (numbered, levels):
+        shuffled = frame.iloc[:, [2, 0, 1]]
+        estimator = xgboost.XGBClassifier(n_estimators=3).fit(shuffled, Y)
+        assert np.array_equal(innet.load(estimator).predict(frame), estimator.predict(shuffled))
+
+
 def test_categories_that_are_numbers():
     frame = pd.DataFrame({"port": pd.Categorical(X[:, 0] % 3 + 1), "length": X[:, 1]})
     estimator = xgboost.XGBClassifier(n_estimators=3, enable_categorical=True).fit(
@@ -148,7 +184,8 @@ def test_values_have_their_librarys_shape():
     np.testing.assert_allclose(innet.load(tree).predict(X), tree.predict(X), atol=1e-5)
     np.testing.assert_allclose(innet.load(pca).predict(X), pca.transform(X), atol=1e-3)
     narrow = DecisionTreeClassifier().fit(X[:, :1], Y)
-    assert np.array_equal(innet.load(narrow).predict(X[:, 0]), narrow.predict(X[:, :1]))
+    for column in (X[:, 0], X[:, 0].astype(object), pd.Series(X[:, 0])):
+        assert np.array_equal(innet.load(narrow).predict(column), narrow.predict(X[:, :1]))
     with pytest.raises(innet.Error, match="no probabilities"):
         innet.load(tree).predict_proba(X)
 
@@ -184,6 +221,8 @@ def test_a_schema_from_a_frame_never_rounds():
         (X.astype(complex), TypeError, "neither numbers nor text"),
         (np.r_[X, [[0, 1e300, 0]]], ValueError, 'row 600: feature "port": .* outside its type'),
         (sparse.csr_array(X), TypeError, "sparse"),
+        (dask.dataframe.from_pandas(FRAME), TypeError, "not dask"),
+        (pl.from_pandas(FRAME).lazy(), TypeError, "LazyFrame"),
         (None, TypeError, "not NoneType"),
         ("absent.csv", FileNotFoundError, "absent.csv"),
     ],

@@ -22,15 +22,20 @@ struct Column {
   /// For a column of text. Each value is then a position among these, or is negative if missing.
   std::optional<std::vector<std::string>> words{};
 
+  /// `Value` is the C++ type for `type`. It need not be aligned.
+  template <class Value>
+  Value at(std::size_t row) const {
+    Value value{};
+    std::memcpy(&value, static_cast<const char*>(first) + static_cast<std::ptrdiff_t>(row) * stride,
+                sizeof value);
+    return value;
+  }
+
   /// Writes `count` values, from `row` on, to every `step`th place of `out`.
   void read(std::size_t row, std::size_t count, double* out, std::size_t step = 1) const {
-    const auto copy = [&](auto value) {
-      const char* from =
-          static_cast<const char*>(first) + static_cast<std::ptrdiff_t>(row) * stride;
-      for (std::size_t r = 0; r < count; ++r) {
-        std::memcpy(&value, from + static_cast<std::ptrdiff_t>(r) * stride, sizeof value);
-        out[r * step] = static_cast<double>(value);
-      }
+    const auto copy = [&]<class Value>(Value /*type*/) {
+      for (std::size_t r = 0; r < count; ++r)
+        out[r * step] = static_cast<double>(at<Value>(row + r));
     };
     switch (type) {
       case Type::f32:

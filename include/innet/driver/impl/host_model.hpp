@@ -194,9 +194,9 @@ INNET_API Answers<double> HostModel::probabilities(const Input& input) const {
 INNET_API Scored HostModel::score(const DataFrame& frame, const std::string& label) const {
   Scored scored = detail::nothing_scored(mapped(), "the rows");
   if (frame.rows == 0) detail::fail("there are no rows");
-  const auto [features, truths] = detail::split_labels(frame, label);
+  const auto truths = detail::labels_in(frame, label);
   std::vector<std::uint32_t> answers(frame.rows);
-  scored.notes = classify(features, answers);
+  scored.notes = classify(detail::without_column(frame, label), answers);
   for (std::size_t r = 0; r < frame.rows; ++r) scored.confusion.add(truths[r], answers[r]);
   for (const auto& note : scored.confusion.notes()) scored.notes.push_back(note);
   return scored;

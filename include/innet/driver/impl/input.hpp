@@ -16,6 +16,7 @@
 #include <innet/io/rows/frame_rows.hpp>
 #include <innet/io/rules/rule_parser.hpp>
 #include <innet/io/text/file.hpp>
+#include <innet/io/text/pipe.hpp>
 #include <innet/models/detail/wider_schema.hpp>
 
 namespace innet {
@@ -58,8 +59,8 @@ class UnpackedStream : public std::istream {
   /// With no path, it reads standard input.
   UnpackedStream(const std::string* path, Unpacker unpack)
       : std::istream(nullptr),
-        file_(path ? open_input(*path) : std::ifstream()),
-        stored_(path ? *file_.rdbuf() : *std::cin.rdbuf()),
+        file_(path ? open_buffer(*path) : nullptr),
+        stored_(file_ ? *file_ : *std::cin.rdbuf()),
         filter_(unpack ? unpack(stored_.block(), stored_) : Unpacked()) {
     if (filter_.content) unpacked_.emplace(*filter_.content, filter_.packing);
     rdbuf(unpacked_ ? &*unpacked_ : &stored_);
@@ -70,7 +71,13 @@ class UnpackedStream : public std::istream {
   std::string_view start() const { return (unpacked_ ? *unpacked_ : stored_).block(); }
 
  private:
-  std::ifstream file_;
+  static std::unique_ptr<std::streambuf> open_buffer(const std::string& path) {
+    if (std::error_code absent; std::filesystem::is_fifo(path, absent))
+      return std::make_unique<PipeBuffer>(path);
+    return std::make_unique<std::filebuf>(std::move(*open_input(path).rdbuf()));
+  }
+
+  std::unique_ptr<std::streambuf> file_;
   BlockBuffer stored_;
   Unpacked filter_;
   std::optional<BlockBuffer> unpacked_;

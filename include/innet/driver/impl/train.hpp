@@ -69,6 +69,7 @@ inline void check_training(const TrainOptions& a) {
     fail("no search fits --model ", a.kind, " to a switch");
   if (a.folds && !a.searches() && !a.flows)
     fail("--folds is for a search; give --profile or --share");
+  if (a.run.threads > 1024) fail("--threads must be at most 1024, not ", a.run.threads);
   if (a.state) validate(*a.state);
   if (a.flows && !a.kind_is({"best", "tree", "forest", "boost"}))
     fail("--flows is for --model best, tree, forest and boost, and not for ", a.kind);

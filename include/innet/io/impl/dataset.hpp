@@ -96,10 +96,8 @@ inline Schema frame_schema(const DataFrame& frame, const DatasetOptions& options
                            std::vector<std::string>& notes) {
   if (chooses_features(options))
     return options.schema.value_or(schema_of_columns(options.features));
-  if (frame.names.empty() && options.ignored.empty()) return unnamed_schema(frame.width);
-  auto names = names_of(frame).distinct();
-  remove_column(names, options.label);
-  return schema_of_columns(without_ignored(std::move(names), options, notes));
+  if (!has_names(frame) && options.ignored.empty()) return unnamed_schema(frame.width);
+  return schema_of_columns(without_ignored(names_of(frame).distinct(), options, notes));
 }
 
 }  // namespace detail
@@ -146,8 +144,9 @@ INNET_API Dataset read_dataset(const DataFrame& frame, const DatasetOptions& opt
   using namespace detail;
   if (frame.rows == 0) fail("there are no rows");
   limits::training_rows.check(frame.rows);
-  const auto [features, labels] =
-      options.labelled ? split_labels(frame, options.label) : LabelledFrame{frame, {}};
+  const auto labels =
+      options.labelled ? labels_in(frame, options.label) : std::vector<std::string>();
+  const DataFrame features = without_column(frame, options.label);
   std::vector<std::string> notes;
   Schema schema = frame_schema(features, options, notes);
   validate(schema);
@@ -164,9 +163,9 @@ INNET_API Dataset read_dataset(const DataFrame& frame, const DatasetOptions& opt
 INNET_API Schema infer_schema(const DataFrame& frame, const std::optional<Schema>& own) {
   using namespace detail;
   if (frame.rows == 0) fail("there are no rows");
-  Schema schema = own                   ? *own
-                  : frame.names.empty() ? unnamed_schema(frame.width)
-                                        : schema_of_columns(names_of(frame).distinct());
+  Schema schema = own                 ? *own
+                  : !has_names(frame) ? unnamed_schema(frame.width)
+                                      : schema_of_columns(names_of(frame).distinct());
   validate(schema);
   const auto positions = find_columns(frame, schema);
   for (std::size_t f = 0; f < positions.size(); ++f) {

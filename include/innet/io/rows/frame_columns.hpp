@@ -28,6 +28,14 @@ inline ColumnNames names_of(const DataFrame& frame) {
   return ColumnNames({names.begin(), names.end()});
 }
 
+/// False if the columns are only numbered from 0, as pandas has those of an array.
+inline bool has_names(const DataFrame& frame) {
+  for (std::size_t c = 0; c < frame.names.size(); ++c) {
+    if (frame.names[c] != concat(c)) return true;
+  }
+  return false;
+}
+
 inline std::vector<double> values_of(const Column& column, std::size_t rows) {
   std::vector<double> values(rows);
   column.read(0, rows, values.data());
@@ -42,40 +50,50 @@ inline std::string_view word_of(const Column& column, double code) {
   return trim(words[static_cast<std::size_t>(code)]);
 }
 
-/// A value of any column, as text. Empty if it is missing.
-inline std::string text_of(const Column& column, double value) {
+/// Whether a value that was read from `column` may have lost digits on its way to a double.
+inline bool may_be_rounded(const Column& column, double value) {
+  const bool is_long = column.type == Column::Type::i64 || column.type == Column::Type::u64;
+  return is_long && std::abs(value) >= 0x1p53;
+}
+
+/// The `value` that was read from `row` of any column, as text. Empty if it is missing.
+inline std::string text_of(const Column& column, std::size_t row, double value) {
   if (column.words) return std::string(word_of(column, value));
   if (std::isnan(value)) return {};
+  if (column.type == Column::Type::boolean) return value != 0 ? "True" : "False";
+  if (may_be_rounded(column, value)) {
+    return value < 0 ? concat(column.at<std::int64_t>(row)) : concat(column.at<std::uint64_t>(row));
+  }
   const bool is_whole = std::abs(value) < 0x1p53 && value == std::floor(value);
   return is_whole ? concat(static_cast<std::int64_t>(value)) : concat(value);
 }
 
-struct LabelledFrame {
-  DataFrame features;
-  std::vector<std::string> labels;
-};
-
-/// Takes the column `label` out of a frame. If no other column has a name, none is left with one.
-inline LabelledFrame split_labels(const DataFrame& frame, const std::string& label) {
-  const auto found = names_of(frame).find({label});
-  if (!found) fail("there is no column ", quote(label), " for the labels");
-  LabelledFrame out{{frame.rows, frame.width - 1, frame.names}, {}};
-  auto& names = out.features.names;
-  names.erase(names.begin() + static_cast<std::ptrdiff_t>(*found));
-  if (std::all_of(names.begin(), names.end(), [](const auto& name) { return name.empty(); }))
-    names.clear();
-  out.features.column = [all = frame.column, at = *found](std::size_t c) {
+/// `frame` with no column `name`, if it has one.
+inline DataFrame without_column(const DataFrame& frame, const std::string& name) {
+  const auto found = names_of(frame).find({name});
+  if (!found) return frame;
+  DataFrame rest{frame.rows, frame.width - 1, frame.names};
+  rest.names.erase(rest.names.begin() + static_cast<std::ptrdiff_t>(*found));
+  rest.column = [all = frame.column, at = *found](std::size_t c) {
     return all(c < at ? c : c + 1);
   };
+  return rest;
+}
+
+/// The text of each value in the column `name`.
+inline std::vector<std::string> labels_in(const DataFrame& frame, const std::string& name) {
+  const auto found = names_of(frame).find({name});
+  if (!found) fail("there is no column ", quote(name), " for the labels");
   const Column column = frame.column(*found);
-  out.labels.reserve(frame.rows);
+  std::vector<std::string> labels;
+  labels.reserve(frame.rows);
   try {
     for (const double value : values_of(column, frame.rows))
-      out.labels.push_back(label_text(as_cell(text_of(column, value))));
+      labels.push_back(label_text(as_cell(text_of(column, labels.size(), value))));
   } catch (const Error& error) {
-    fail("row ", out.labels.size(), ": ", error.what());
+    fail("row ", labels.size(), ": ", error.what());
   }
-  return out;
+  return labels;
 }
 
 }  // namespace innet::detail

@@ -28,7 +28,7 @@ inline std::vector<std::size_t> find_columns(const DataFrame& frame, const Schem
     if (std::set(columns.begin(), columns.end()).size() == width) return columns;
     fail("two features would read one column; give each a column of exactly its name");
   }
-  if (!frame.names.empty() && (schema.named || !columns.empty()))
+  if (!columns.empty() || (schema.named && has_names(frame)))
     fail("there is no column for ", first_few_quoted(absent));
   if (frame.width != width)
     fail("there are ", frame.width, " columns, but the model has ", width, " features");
@@ -42,7 +42,7 @@ class FrameRows {
   /// The frame's values and `schema` must outlive this.
   FrameRows(const DataFrame& frame, const Schema& schema) : schema_(schema) {
     const auto positions = find_columns(frame, schema);
-    if (!schema.named && !frame.names.empty() && !names_of(frame).has({schema.features[0].name}))
+    if (!schema.named && has_names(frame) && !names_of(frame).has({schema.features[0].name}))
       notes_.emplace_back("the model has no feature names, so the columns are taken in order");
     for (std::size_t f = 0; f < positions.size(); ++f) {
       const Feature& feature = schema.features[f];
@@ -50,7 +50,7 @@ class FrameRows {
       if (missing_is_zero(feature, name)) zeroed_.push_back(f);
       Column& column = columns_.emplace_back(frame.column(positions[f]));
       if (!column.words && feature.categories.empty()) continue;
-      if (!column.words && frame.names.empty()) check_not_codes(feature);
+      if (!column.words && !has_names(frame)) check_not_codes(feature);
       column = {.first = decoded_.emplace_back(decode(column, frame.rows, feature)).data()};
     }
   }
@@ -102,7 +102,7 @@ class FrameRows {
   std::vector<double> decode(const Column& column, std::size_t rows, const Feature& feature) {
     WordColumn categories(feature);
     const auto number_for = [&](double value, std::size_t row) {
-      const auto cell = as_cell(text_of(column, value));
+      const auto cell = as_cell(text_of(column, row, value));
       if (!feature.categories.empty()) return categories.code_of(cell, row);
       const auto number = parse_cell(cell);
       if (!number) fail(quote(cell), " is not a number");
@@ -118,7 +118,7 @@ class FrameRows {
         continue;
       }
       const auto [own, is_new] = known.try_emplace(value);
-      if (is_new) {
+      if (is_new || may_be_rounded(column, value)) {
         own->second = at_place(concat("row ", row, ": feature ", quote(feature.name)),
                                [&] { return number_for(value, row); });
       }

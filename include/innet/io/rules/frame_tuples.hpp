@@ -12,13 +12,14 @@ namespace innet::detail::classbench {
 /// It stands for a cell's text, but a plain number is never spelt out.
 struct FrameCell {
   const Column& column;
+  std::size_t row;
   double value;
 
   bool is_whole_up_to(std::uint32_t largest) const {
     return !column.words && value >= 0 && value <= largest &&
            value == static_cast<std::uint32_t>(value);
   }
-  std::string text() const { return text_of(column, value); }
+  std::string text() const { return text_of(column, row, value); }
   bool empty() const { return column.words ? text().empty() : std::isnan(value); }
 };
 
@@ -42,7 +43,7 @@ class FrameTuples {
   /// `frame` must outlive this. `tcp_flags` is as in TraceOptions.
   FrameTuples(const DataFrame& frame, std::uint8_t tcp_flags)
       : frame_(frame), header_{' ', names_of(frame)}, flags_(header_.names, tcp_flags) {
-    if (frame.names.empty()) {
+    if (!has_names(frame)) {
       if (frame.width < 5 || frame.width > 7) {
         fail("a header is SOURCE DESTINATION PORT PORT PROTOCOL and up to two more columns, and ",
              "there are ", frame.width);
@@ -69,7 +70,7 @@ class FrameTuples {
   FrameCell operator[](std::size_t c) const {
     Block& block = blocks_[c];
     if (row_ >= block.end) fetch(c);
-    return {block.column, block.values[row_ - block.first]};
+    return {block.column, row_, block.values[row_ - block.first]};
   }
 
  private:
