@@ -14,7 +14,12 @@ function(innet_link_dependencies target)
     endif()
   endforeach()
 
-  # libpcap has no CMake package.
+  # protozero and libpcap have no CMake package.
+  find_path(INNET_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
+  if(INNET_PROTOZERO_INCLUDE_DIR)
+    target_include_directories(${target} SYSTEM INTERFACE
+      $<BUILD_INTERFACE:${INNET_PROTOZERO_INCLUDE_DIR}>)
+  endif()
   find_path(INNET_PCAP_INCLUDE_DIR pcap/pcap.h)
   find_library(INNET_PCAP_LIBRARY pcap)
   if(INNET_PCAP_INCLUDE_DIR AND INNET_PCAP_LIBRARY)

@@ -109,7 +109,8 @@ class HashedCategories {
     for (std::size_t i = 0; i < tested.size(); ++i) {
       const auto word = std::lower_bound(words_.begin(), words_.end(), tested[i]) - words_.begin();
       const auto code = to_index(is_numeric ? i : static_cast<std::size_t>(word));
-      tests.push_back({{f, categories.thresholds({code}, 0), true}, hashes[i].as<double>()});
+      const Split split{f, categories.thresholds({code}, 0), true};
+      tests.push_back({split, hashes[i].as<double>()});
     }
   }
 
