@@ -43,3 +43,9 @@ endforeach()
 # It reads the events of a running program, so tests/system/test_tutorial.py runs it.
 add_executable(second_opinion second_opinion.cpp)
 target_link_libraries(second_opinion PRIVATE innet::compiled)
+
+# It needs gRPC and a switch, so tests/system/test_deploy.py runs it.
+if(TARGET PkgConfig::INNET_GRPC)
+  add_executable(live_switch live_switch.cpp)
+  target_link_libraries(live_switch PRIVATE innet::compiled PkgConfig::INNET_GRPC)
+endif()

@@ -8,7 +8,7 @@ if(NOT TARGET CLI11::CLI11 OR NOT TARGET Boost::iostreams OR NOT TARGET nlohmann
     "For the headers alone, configure with -DINNET_BUILD_COMMAND=OFF -DBUILD_TESTING=OFF.")
 endif()
 
-add_executable(innet_command innet/main.cpp innet/sinc.cpp innet/xdp.cpp)
+add_executable(innet_command innet/grpc.cpp innet/main.cpp innet/sinc.cpp innet/xdp.cpp)
 target_link_libraries(innet_command PRIVATE Boost::iostreams CLI11::CLI11)
 innet_link_compiled_first(innet_command)
 target_compile_definitions(innet_command PRIVATE INNET_VERSION="${PROJECT_VERSION}")
@@ -26,6 +26,17 @@ endif()
 if(LIBBPF_FOUND)
   target_link_libraries(innet_command PRIVATE PkgConfig::LIBBPF)
   target_compile_definitions(innet_command PRIVATE INNET_HAS_LIBBPF)
+endif()
+
+# The same goes for gRPC, and `innet deploy`, `status` and `events`. Its CMake package would need
+# protoc and its plugins too.
+option(INNET_WITH_GRPC "Let the command talk to live switches, if gRPC is installed" ON)
+if(INNET_WITH_GRPC AND PKG_CONFIG_FOUND)
+  pkg_check_modules(INNET_GRPC QUIET IMPORTED_TARGET GLOBAL grpc++>=1.51)
+endif()
+if(TARGET PkgConfig::INNET_GRPC)
+  target_link_libraries(innet_command PRIVATE PkgConfig::INNET_GRPC)
+  set_source_files_properties(innet/grpc.cpp PROPERTIES COMPILE_DEFINITIONS INNET_HAS_GRPC)
 endif()
 
 if(INNET_INSTALL)

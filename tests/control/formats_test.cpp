@@ -175,16 +175,16 @@ TEST_CASE("a write is spelt for P4Runtime and for BMv2") {
 
   const auto requests = p4runtime_requests(writes, info, {.batch = 2});
   REQUIRE(requests.size() == 3);
-  CHECK_THAT(requests[1], says(R"(
-    table_id: 40
-    match { field_id: 5 range { low: "\x00" high: "\x01\x00" } }
-    match { field_id: 3 exact { value: "\x22" } }
-    action { action {
-      action_id: 50
-      params { param_id: 9 value: "\x01\x0a\x00" }
-    } }
-    priority: 7
-)"));
+  CHECK_THAT(requests[1],
+             says(R"(table_id: 40 )"
+                  R"(match { field_id: 5 range { low: "\x00" high: "\x01\x00" } } )"
+                  R"(match { field_id: 3 exact { value: "\x22" } } )"
+                  R"(action { action { action_id: 50 )"
+                  R"(params { param_id: 9 value: "\x01\x0a\x00" } } } priority: 7 })"));
+  CHECK_THAT(requests[1], !says("device_id"));
+  entry.matches[0].high = 255;
+  CHECK_THAT(p4runtime_requests(std::array{control::Write{Kind::insert, entry}}, info)[0],
+             says(R"(range { low: "\x00\x00" high: "\x00\xff" })"));
   CHECK_THAT(requests[2], says("DELETE") && !says("action"));
   CHECK_THROWS_WITH(p4runtime_requests(writes, {}), says("has no table"));
 

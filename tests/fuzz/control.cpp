@@ -1,14 +1,18 @@
-// As a P4Info, a dump of BMv2's tables and a deployment, any text is refused with an Error, or
-// gives entries that can be written for a switch.
+// As a P4Info, a dump of BMv2's tables, a deployment, commands.txt, an inventory or an entry from
+// a switch, any text is refused with an Error, or gives entries that can be written for a switch.
 #include <cstdlib>
 #include <sstream>
 
 #include <innet/codegen/bmv2_cli.hpp>
 #include <innet/codegen/p4runtime.hpp>
+#include <innet/driver/deploy/commands.hpp>
 #include <innet/io/bmv2_dump.hpp>
 #include <innet/io/deployment.hpp>
 #include <innet/io/p4info.hpp>
 #include <innet/io/runtime_json.hpp>
+#include <innet/p4runtime/detail/entities.hpp>
+#include <innet/p4runtime/detail/p4info_wire.hpp>
+#include <innet/p4runtime/inventory.hpp>
 #include <innet/pipeline/interpreter.hpp>
 
 #include "target.hpp"
@@ -80,6 +84,49 @@ void use_deployment(const innet::Deployment& deployment) {
   if (first.str() != second.str()) std::abort();
 }
 
+/// That of the seed commands.txt.
+const nlohmann::json& small_p4info() {
+  static const auto document = innet::detail::p4info::parse(R"(
+    tables { preamble { id: 1 name: "innet_t" } size: 4
+      match_fields { id: 1 name: "a" bitwidth: 9 match_type: RANGE }
+      match_fields { id: 2 name: "b" bitwidth: 64 match_type: TERNARY }
+      match_fields { id: 3 name: "c" bitwidth: 1 match_type: EXACT } }
+    actions { preamble { id: 2 name: "set_innet_t" } params { id: 1 name: "p" bitwidth: 2 } })");
+  return document;
+}
+
+innet::detail::rollout::CommandReader read_commands(const std::string& text) {
+  innet::detail::rollout::CommandReader reader(small_p4info(), "");
+  reader.read(text);
+  return reader;
+}
+
+/// Each entry comes back from the wire as it went.
+void use_commands(const innet::detail::rollout::CommandReader& reader) {
+  using namespace innet::detail::p4runtime;
+  const auto info = innet::detail::p4info::find_tables(small_p4info(), reader.layouts, reader.name);
+  for (const auto& entry : reader.entries) {
+    WireMessage out;
+    add_write(out, {innet::control::Write::Kind::insert, entry}, info);
+    const auto back = read_entry(Fields(out.data())[4][2][2], entry.table, info.at("t"));
+    if (!innet::detail::rollout::same({entry}, {back})) std::abort();
+  }
+}
+
+void try_live_readers(const std::string& text) {
+  namespace p4info = innet::detail::p4info;
+  namespace p4runtime = innet::detail::p4runtime;
+  const auto unused = [](const auto& /*result*/) {};
+  use_if_accepted([&] { return read_commands(text); }, use_commands);
+  use_if_accepted([&] { return p4info::to_wire(text); }, [](auto& own) { p4info::decode(own); });
+  use_if_accepted([&] { return innet::parse_inventory(text); }, unused);
+  use_if_accepted([&] { return p4runtime::statuses_of_updates({2, "", text}); }, unused);
+  const innet::control::P4Info::Table names{{1, ""}, {2, ""}, {{1, ""}, {2, ""}}, {{1, ""}}};
+  const auto& layout = running().layouts()[1];
+  use_if_accepted([&] { return p4runtime::read_entry(p4runtime::Fields(text), layout, names); },
+                  unused);
+}
+
 }  // namespace control_fuzzer
 }  // namespace
 
@@ -90,4 +137,5 @@ const fuzz::Target control_target("control", [](const std::uint8_t* data, std::s
   use_if_accepted([&] { return innet::detail::p4info::read(text, tables, "innet"); }, use_p4info);
   use_if_accepted([&] { return innet::read_bmv2_dump(text, tables.program()); }, use_tables);
   use_if_accepted([&] { return read_deployment(text); }, use_deployment);
+  try_live_readers(text);
 });

@@ -36,3 +36,9 @@ def ends(loader):
         near, far = End(stack, "near"), End(stack, "far")
         join(near, far, "wire")
         yield near, far
+
+
+@pytest.fixture(scope="session")
+def grpc_part():
+    if "without gRPC" in refusal("status", "absent"):
+        pytest.skip("innet was built without gRPC")

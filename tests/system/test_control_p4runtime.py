@@ -31,10 +31,14 @@ def number(data, width):
     return value
 
 
+def read_p4info(path):
+    # That back end cannot read the map in `type_info`, which comes last.
+    return text_format.Parse(path.read_text().partition("\ntype_info {")[0], P4Info())
+
+
 class Server:
     def __init__(self, p4info):
-        # That back end cannot read the map in `type_info`, which comes last.
-        info = text_format.Parse(p4info.read_text().partition("\ntype_info {")[0], P4Info())
+        info = p4info if isinstance(p4info, P4Info) else read_p4info(p4info)
         self.tables = {table.preamble.id: table for table in info.tables}
         self.actions = {action.preamble.id: action for action in info.actions}
         self.entries = defaultdict(dict)  # By table, and then by priority and keys.
@@ -52,7 +56,11 @@ class Server:
         if kind == "exact":
             return str(number(match.exact.value, width))
         if kind == "range":
-            low, high = number(match.range.low, width), number(match.range.high, width)
+            ends = match.range.low, match.range.high
+            assert ends != (b"\0", b"\xff"), "p4lang/PI takes this for a wildcard"
+            if ends == (bytes((width + 7) // 8), (255).to_bytes((width + 7) // 8, "big")):
+                ends = b"\0", b"\xff"
+            low, high = (number(end, width) for end in ends)
             assert low <= high
             text = f"{low}->{high}"
         else:
@@ -150,6 +158,14 @@ def test_requests_are_batched_and_addressed(tmp_path):
     assert {(r.device_id, r.election_id.low) for r in requests} == {(7, 2**63)}
     server.check_holds(tmp_path / "v1" / "commands.txt")
     assert "is not empty" in refusal(*entries)
+
+
+def test_no_device_id_is_assumed(tmp_path):
+    deploy(tmp_path / "v1")
+    p4info = ["--p4info", FILES / "p4info.txtpb"]
+    for n, command in enumerate([["entries", tmp_path / "v1"], ["diff", tmp_path / "v1", NEW]]):
+        assert "name no device" in innet(*command, *p4info, "-o", tmp_path / str(n)).stderr
+        assert not any("device_id" in path.read_text() for path in tmp_path.glob("*/*.txtpb"))
 
 
 @pytest.mark.parametrize("way", ["hitless", "undone", "in place"])

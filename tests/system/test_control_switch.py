@@ -78,13 +78,17 @@ class Switch:
         self.wire.close()
         wait_for(lambda: self.answered() >= self.sent)
 
-    def check_answers(self, models):
-        """Every packet has an answer, from each of the models' labels in turn."""
+    def labels(self):
+        """Of every packet, in order."""
         replies = read_pcap((self.folder / "0_out.pcap").read_bytes())
         assert [struct.unpack("!I", frame[-4:])[0] for frame in replies] == list(range(self.sent))
+        return [struct.unpack_from("!I", frame, 42)[0] for frame in replies]
+
+    def check_answers(self, models):
+        """Every packet has an answer, from each of the models' labels in turn."""
         serving = 0
-        for number, frame in enumerate(replies):
-            (label,), row = struct.unpack_from("!I", frame, 42), number % len(self.payloads)
+        for number, label in enumerate(self.labels()):
+            row = number % len(self.payloads)
             if label != models[serving][row]:
                 serving += 1
                 assert serving < len(models) and label == models[serving][row], number

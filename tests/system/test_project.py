@@ -11,6 +11,7 @@ FLOORS = [
     "models pipeline classify sinc flow",
     "mapping verify engine control policy",
     "io codegen train",
+    "p4runtime",
     "driver",
 ]
 FLOOR_OF = {folder: floor for floor, folders in enumerate(FLOORS) for folder in folders.split()}
@@ -26,6 +27,8 @@ def test_a_folder_includes_only_lower_floors():
             assert other == own or FLOOR_OF[other] < FLOOR_OF[own], header
         assert own in ("io", "driver") or "<nlohmann/" not in text, header
         assert header.name == "capture.hpp" or "<pcap/" not in text, header
+        assert header.name == "grpc.hpp" or "<grpc" not in text, header
+        assert "p4runtime/grpc.hpp>\n" not in re.sub("//.*", "", text), header
 
 
 def test_the_command_and_the_python_module_use_only_the_public_library():

@@ -1,5 +1,6 @@
 #include <new>
 
+#include "deploy_commands.hpp"
 #include "model_commands.hpp"
 #include "packet_commands.hpp"
 #include "training_commands.hpp"
@@ -41,8 +42,11 @@ int run(int argc, char** argv) {
   add_compile(app);
   add_verify(app, status);
   for (const auto add : {add_classify, add_features, add_train, add_cascade, add_evaluate, add_xdp,
-                         add_entries, add_diff, add_policy, add_sinc})
+                         add_entries, add_diff, add_policy, add_deploy})
     add(app);
+  add_status(app, status);
+  add_events(app);
+  add_sinc(app);
 
   try {
     app.parse(argc, argv);
@@ -56,7 +60,7 @@ int run(int argc, char** argv) {
   if (!app.get_subcommands().empty()) return status;
   throw Error(
       "give a command: predict, compile, verify, classify, features, train, cascade, evaluate, "
-      "entries, diff, policy, sinc or xdp; --help has examples");
+      "entries, diff, policy, deploy, status, events, sinc or xdp; --help has examples");
 }
 
 }  // namespace

@@ -170,7 +170,9 @@ inline CLI::Option* add_p4runtime_flags(const Command& command, EntriesOptions& 
     return command.preset(flag, value, help)->check(check_decimal)->needs(p4info);
   };
   auto& [device_id, election_id, batch] = options.p4runtime;
-  add("--device-id", device_id, "The device of the requests");
+  command.option("--device-id", device_id, "The device of the requests")
+      ->check(check_decimal)
+      ->needs(p4info);
   add("--election-id", election_id, "The controller's election id");
   add("--batch", batch, "The most updates in one request")->check(CLI::Range(1, 1 << 24));
   return p4info;

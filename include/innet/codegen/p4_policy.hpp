@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -44,6 +45,11 @@ INNET_API std::vector<std::shared_ptr<const control::TableLayout>> policy_layout
     const P4PolicyProgram& program);
 
 namespace detail::p4 {
+/// A port's clone session is this plus the port, which leaves the low numbers to the user.
+inline constexpr std::uint32_t first_session = 1'000;
+/// Where an entry of the policy has a session: in its action, and in any for the unsure.
+inline constexpr std::array<std::size_t, 2> session_parameters{4, 12};
+
 /// Throws Error for a port that has a name, or a number past v1model's.
 INNET_API void check_ports(const Policy& policy);
 /// The same, for another switch with those ports.

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -74,6 +76,16 @@ concept TableWriter = requires(Writer& writer, const TableEntry& entry) {
   writer.insert(entry);
   writer.modify(entry);
   writer.remove(entry);
+};
+
+/// Is told of a write once the switch has made it.
+using OnMade = std::function<void(const Write&)>;
+
+/// A writer that also takes many writes at once. It may reorder neighbours of one kind.
+template <class Writer>
+concept BatchWriter = TableWriter<Writer> &&
+    requires(Writer& writer, std::span<const Write> writes, const OnMade& made) {
+  writer.write(writes, made);
 };
 
 /// Makes one write. Returns the entry's handle, if it has one.

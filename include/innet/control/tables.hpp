@@ -156,9 +156,13 @@ class SwitchTables {
 /// writes that were made.
 template <TableWriter Writer>
 void send(std::span<const Write> writes, Writer& writer, SwitchTables& held) {
-  for (Write write : writes) {
-    write.entry.handle = send(write, writer);
-    send(write, held);
+  if constexpr (BatchWriter<Writer>) {
+    writer.write(writes, [&](const Write& made) { send(made, held); });
+  } else {
+    for (Write write : writes) {
+      write.entry.handle = send(write, writer);
+      send(write, held);
+    }
   }
 }
 

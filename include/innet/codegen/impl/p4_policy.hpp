@@ -11,8 +11,6 @@ namespace detail::p4 {
 
 inline constexpr std::uint32_t no_port = 511;  ///< v1model drops what is sent there.
 inline constexpr std::uint32_t no_dscp = 64;
-/// A port's clone session is this plus the port, which leaves the low numbers to the user.
-inline constexpr std::uint32_t first_session = 1'000;
 
 INNET_API void check_no_policy_tables(const Pipeline& pipeline) {
   for (const Table* table : tables_of(pipeline)) {

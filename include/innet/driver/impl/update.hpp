@@ -109,6 +109,13 @@ inline void add_requests(Destination& files, const std::string& stem,
   }
 }
 
+inline void note_device(Product& result, const EntriesOptions& options) {
+  if (!options.p4info || options.p4runtime.device_id) return;
+  result.notes.emplace_back(
+      "the requests name no device, which a switch reads as the id 0 and may refuse; give "
+      "--device-id, or set device_id in your client");
+}
+
 /// `program` and `policy` are given together, for a program that was compiled with a policy.
 inline Product entries_of(const control::SwitchTables& tables, const std::string& name,
                           const EntriesOptions& options,
@@ -134,6 +141,7 @@ inline Product entries_of(const control::SwitchTables& tables, const std::string
   requests.insert(requests.end(), more.begin(), more.end());
 
   Product result{.needs_empty_directory = true};
+  note_device(result, options);
   Destination files(result, options.directory);
   add_requests(files, "write", requests);
   files.add("runtime.json", [&](std::ostream& out) {
@@ -261,6 +269,7 @@ INNET_API Product policy_entries(const P4PolicyProgram& program, const Policy& p
   if (options.p4info) {
     const auto info = load_p4info(*options.p4info, policy_layouts(program), program.name);
     requests = p4runtime_requests(writes, info, options.p4runtime);
+    detail::note_device(result, options);
   }
   detail::Destination files(result, options.directory);
   detail::add_requests(files, "policy", requests);
@@ -346,6 +355,7 @@ INNET_API Update plan_update(Deployment installed, const Source& source,
   }
 
   if (options.dump || info) {
+    detail::note_device(result, options.entries);
     detail::Destination files(result, directory);
     for (const auto& [name, writes] : result.steps) {
       if (options.dump) detail::add_commands(files, name + ".txt", writes, deployment.name);

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <arpa/inet.h>
-
 #include <cstring>
 
+#include <innet/driver/deploy/event_json.hpp>
 #include <innet/driver/xdp_output.hpp>
 #include <innet/io/json/json.hpp>
 #include <innet/io/text/whole_file.hpp>
@@ -12,13 +11,6 @@ namespace innet {
 namespace detail {
 
 inline constexpr std::string_view metrics_start = "# HELP innet_packets_total ";
-
-inline std::string address_text(const std::array<std::uint8_t, 16>& address, unsigned version) {
-  std::array<char, INET6_ADDRSTRLEN> text{};
-  const bool is_ipv4 = version == 4;
-  inet_ntop(is_ipv4 ? AF_INET : AF_INET6, &address[is_ipv4 ? 12 : 0], text.data(), text.size());
-  return text.data();
-}
 
 /// A label's value must be UTF-8. Any other byte becomes the text `\xNN`, so that names stay apart.
 inline std::string prometheus_label(std::string_view name) {
@@ -46,26 +38,10 @@ INNET_API std::string event_line(std::span<const std::uint8_t> record, const Xdp
   if (record.size() != sizeof event + 8 * model.features.size())
     fail("an event has ", record.size(), " bytes, and is not of this model");
   std::memcpy(&event, record.data(), sizeof event);
-  const auto& classes = model.classes;
-  const auto class_of = [&](std::uint32_t label) {
-    return label < classes.size() ? text_json(classes[label]) : Json();
-  };
   const std::uint64_t microseconds = (boot_time + event.time) / 1'000;
   Json json{{"time", static_cast<double>(microseconds) / 1e6}, {"interface", event.interface}};
-  if (event.ip_version != 0) {
-    json["src"] = address_text(event.source, event.ip_version);
-    json["dst"] = address_text(event.destination, event.ip_version);
-    json["proto"] = event.protocol;
-    json["srcport"] = event.source_port;
-    json["dstport"] = event.destination_port;
-  }
-  const bool is_labelled = event.label < classes.size();
-  json["outcome"] = event.outcome < classes.size() ? "class"
-                    : is_labelled                  ? "unsure"
-                                                   : "unlabelled";
-  json["class"] = class_of(event.label);
-  json["confidence"] =
-      is_labelled && model.has_confidence ? Json(event.confidence / 100.0) : Json();
+  const bool is_labelled = event.label < model.classes.size();
+  add_event(json, event, model.classes, is_labelled, model.has_confidence);
   json["dropped"] = event.dropped != 0;
   for (std::size_t f = 0; is_labelled && f < model.features.size(); ++f) {
     std::int64_t value = 0;

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <innet/p4runtime/detail/entities.hpp>
+#include <innet/p4runtime/detail/p4info_wire.hpp>
+#include <innet/p4runtime/switch.hpp>
+
+namespace innet::detail::rollout {
+
+/// A program that is about to be replaced, whoever wrote it, with what controllers have put in it:
+/// action profiles, entries, defaults and digests.
+class Snapshot {
+ public:
+  explicit Snapshot(control::P4RuntimeSwitch& device) : program_(device.program(true).value()) {
+    using namespace p4runtime;
+    const auto info = p4info::decode(program_.p4info);
+    Session& session = device.session();
+    const auto keep = [&](Write::Kind kind, const std::function<void(WireMessage&)>& ask) {
+      read_entities(session, ask, [&](std::string_view entity) { add(kind, entity); });
+      steps_.emplace_back();
+    };
+    for (const auto* profile : p4info::all(info, "action_profiles")) {
+      for (const std::uint32_t kind : {3U, 4U})  // Members, and then groups of them.
+        keep(Write::Kind::insert, [&](WireMessage& out) { ask_by_id(out, kind, *profile); });
+    }
+    for (const auto* table : p4info::all(info, "tables")) {
+      const auto id = id_of(*table);
+      if (!table->contains("is_const_table"))
+        keep(Write::Kind::insert, [&](WireMessage& out) { ask_for_table(out, id, false); });
+      if (!table->contains("const_default_action_id") && !table->contains("implementation_id"))
+        keep(Write::Kind::modify, [&](WireMessage& out) { ask_for_table(out, id, true); });
+    }
+    for (const auto* digest : p4info::all(info, "digests")) {
+      auto request = session.request();
+      ask_by_id(request, 12, *digest);
+      // One that is turned off is not found.
+      if (session.call("Read", request.data()).code == not_found) continue;
+      keep(Write::Kind::insert, [&](WireMessage& out) { ask_by_id(out, 12, *digest); });
+    }
+  }
+
+  void restore(control::P4RuntimeSwitch& device) const {
+    using namespace p4runtime;
+    if (program_.device_config.empty()) fail("it did not give its old program back");
+    device.stage(program_);
+    for (const auto& updates : steps_) {
+      if (updates.empty()) continue;
+      device.session().check(first_failure(send_updates(device.session(), updates)),
+                             "an old entry");
+    }
+    if (!device.commit()) fail("it would not commit its old program");
+  }
+
+ private:
+  using Write = control::Write;
+
+  static std::uint32_t id_of(const p4info::Json& object) {
+    return p4info::number(p4info::one(object, "preamble"), "id");
+  }
+
+  static void ask_by_id(p4runtime::WireMessage& out, std::uint32_t kind,
+                        const p4info::Json& object) {
+    out.message("entities", 2,
+                [&] { out.message("entity", kind, [&] { out.number("id", 1, id_of(object)); }); });
+  }
+
+  void add(Write::Kind kind, std::string_view entity) {
+    const auto update = p4runtime::update_of(kind, entity);
+    if (steps_.back().size() + update.size() > p4runtime::most_update_bytes) steps_.emplace_back();
+    steps_.back() += update;
+  }
+
+  control::P4Program program_;
+  std::vector<std::string> steps_{""};  ///< The updates of each request.
+};
+
+}  // namespace innet::detail::rollout
