@@ -3,6 +3,8 @@
 #include <cxxabi.h>
 #include <unistd.h>
 
+#include <array>
+
 #include <nanobind/nanobind.h>
 
 #include <innet/core/watch.hpp>
@@ -59,9 +61,11 @@ auto without_gil(const Work& work) {
 }
 
 /// Calls Python code, during which other threads may take the GIL.
-inline nanobind::object call(nanobind::handle function, const nanobind::object& argument) {
-  PyObject* const result =
-      or_sleep_at_exit([&] { return PyObject_CallOneArg(function.ptr(), argument.ptr()); });
+template <class... Arguments>
+nanobind::object call(nanobind::handle function, const Arguments&... arguments) {
+  const std::array all{arguments.ptr()...};
+  PyObject* const result = or_sleep_at_exit(
+      [&] { return PyObject_Vectorcall(function.ptr(), all.data(), all.size(), nullptr); });
   if (result == nullptr) throw nanobind::python_error();
   return nanobind::steal(result);
 }

@@ -22,8 +22,6 @@ from ._tables import rows_of, table_of
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_EMPTY_LABELS = partial(np.empty, dtype=np.uint32)
-
 
 class Model:
     """A trained model, from `load` or `train`. It pickles, and many threads may use it at once."""
@@ -64,17 +62,31 @@ class Model:
         a masked array, with an item for each packet, since some packets get no label.
         """
         host, rows = self._host or self._tables(), rows_of(X, self._has_one_feature)
-        if self.classes_.size:
-            labels, answered = host.classify(rows, _EMPTY_LABELS)
-            labels = self.classes_.take(labels)
-            return labels if answered is None else _masked(labels, answered)
-        values, answered = host.regress(rows, np.empty)
-        return _masked(values if host.outputs == 1 else values.reshape(-1, host.outputs), answered)
+        classes = self.classes_
+        if not classes.size:
+            values, answered = (
+                host.regress_file(rows) if isinstance(rows, str) else (host.regress(rows), None)
+            )
+            return _masked(
+                values if host.outputs == 1 else values.reshape(-1, host.outputs), answered
+            )
+        if isinstance(rows, str):
+            labels, answered = host.classify_file(rows)
+            return _masked(classes.take(labels), answered)
+        dtype = classes.dtype
+        if dtype.kind in "iUfbu":
+            return host.classify(rows, classes, dtype)
+        numbers = np.arange(classes.size)
+        return classes.take(host.classify(rows, numbers, numbers.dtype))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """For each row of `X`, as in `predict`, the probability of each of `classes_`."""
-        rows = rows_of(X, self._has_one_feature)
-        values, answered = self._tables().probabilities(rows, np.empty)
+        host, rows = self._tables(), rows_of(X, self._has_one_feature)
+        values, answered = (
+            host.probabilities_file(rows)
+            if isinstance(rows, str)
+            else (host.probabilities(rows), None)
+        )
         return _masked(values.reshape(-1, self.classes_.size), answered)
 
     def save(self, path: Path) -> None:

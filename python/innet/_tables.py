@@ -158,7 +158,9 @@ def _column(values: Any) -> Column:
     elif _is(values, "polars", "Series") and values.dtype.is_integer():
         is_long = values.null_count() and (values.cast(float).abs() >= 2**53).any()
         values = values.cast(str) if is_long or "128" in str(values.dtype) else values
-    if _is(values, "pandas", "Series") and not isinstance(values.dtype, np.dtype):
+    if _is(values, "pandas", "Series") and isinstance(values.dtype, np.dtype):
+        values = values.to_numpy()
+    elif _is(values, "pandas", "Series"):
         if values.dtype.kind not in "biuf":
             return _words(values)
         numbers = values.to_numpy(np.float64, na_value=np.nan)

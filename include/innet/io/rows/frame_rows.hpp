@@ -59,7 +59,11 @@ class FrameRows {
   void read(std::size_t first, std::size_t count, std::vector<double>& values) const {
     const auto width = columns_.size();
     values.resize(count * width);
-    for (std::size_t f = 0; f < width; ++f) columns_[f].read(first, count, &values[f], width);
+    constexpr std::size_t tile = 64;  // These rows stay in the nearest cache for all the columns.
+    for (std::size_t r = 0; r < count; r += tile) {
+      for (std::size_t f = 0; f < width; ++f)
+        columns_[f].read(first + r, std::min(tile, count - r), &values[r * width + f], width);
+    }
     for (const auto f : zeroed_) {
       for (auto i = f; i < values.size(); i += width)
         values[i] = std::isnan(values[i]) ? 0 : values[i];
