@@ -1,3 +1,5 @@
+#include <innet/engine/engine.hpp>
+#include <innet/io/wire.hpp>
 #include <innet/mapping/planter.hpp>
 #include <innet/pipeline/interpreter.hpp>
 #include <innet/verify/common/judge.hpp>
@@ -236,4 +238,42 @@ TEST_CASE("the verifier passes no fault in the scaling of a real feature") {
     }
   }
   CHECK(refused > 50);
+}
+
+TEST_CASE("a value that the model fills in is taken beside a range, and its tables are proved") {
+  const double missing = std::nan("");
+  for (const char* name : {"f32", "f64", "u16", "i16"}) {
+    CAPTURE(name);
+    innet::LinearModel form;
+    form.schema.features = {{"x", innet::FeatureType(name).or_missing(), "", {{10, 90, true}}}};
+    form.schema.features[0].absent = innet::Absent::missing;
+    form.classes = {"low", "middle", "high"};
+    form.weights = Eigen::Vector3d(-1, 0, 1);
+    form.bias = Eigen::Vector3d(40, 0, -60);
+    form.stairs = {{.values = {{0, 0, 0}}, .missing = {0, 0, 0}, .missing_input = 50}};
+    const innet::Model model(form);
+    const auto pipeline = lookup_based(model);
+    CHECK(innet::verify(model, pipeline, {.effort = 0}).equivalent());
+
+    for (const auto kernel : innet::supported_kernels()) {
+      const innet::Engine engine(pipeline, {kernel});
+      std::vector<std::uint32_t> labels(4);
+      engine.classify(std::vector<double>{10, missing, -missing, 90}, labels);
+      CHECK(labels == std::vector<std::uint32_t>{0, 1, 1, 2});
+      for (const double outside : {9.0, 91.0, HUGE_VAL})
+        CHECK_THROWS(engine.classify(std::vector<double>{10, missing, outside, 90}, labels));
+    }
+
+    innet::Schema whole = pipeline.schema;
+    whole.features[0].range.reset();
+    for (const double x : {9.0, 10.0, 90.0, 91.0, missing}) {
+      const auto payload = innet::wire::encode_request(whole, std::vector{x});
+      CHECK(innet::wire::decode_request(pipeline.schema, payload).has_value() ==
+            (x != 9 && x != 91));
+    }
+
+    // These tables differ from the model's only where the value is missing.
+    form.stairs[0].missing_input = 90;
+    CHECK(!innet::verify(model, lookup_based(innet::Model(form)), {.effort = 0}).equivalent());
+  }
 }

@@ -31,7 +31,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import FeatureUnion, make_pipeline
-from support import SHARED, innet, refusal
+from support import SHARED, innet, labels_of, refusal
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -135,6 +135,36 @@ def test_two_forests_tie_as_in_the_library(tmp_path):
     assert (pipeline.predict_proba(rows)[:, 0] == 0.5).any()
     exported(pipeline, tmp_path)
     check(pipeline, rows, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "weights"),
+    [
+        ("forests", None),
+        ("forests", [0.1, 0.2, 0.3]),
+        ("soft", [0.1, 0.2, 0.3]),
+        ("hard", [0.1, 0.1, 0.2]),
+    ],
+)
+def test_even_votes_differ_only_where_the_library_rounds(kind, weights, tmp_path):
+    members = [
+        ensemble.ExtraTreesClassifier(10, random_state=seed)
+        if kind == "forests"
+        else tree.ExtraTreeClassifier(random_state=seed)
+        for seed in range(3)
+    ]
+    model = voting(*members, voting="hard" if kind == "hard" else "soft", weights=weights)
+    model.fit(WHOLE, np.random.default_rng(0).integers(0, 3, len(WHOLE)))
+    rows = pd.concat([WHOLE.assign(bytes=np.roll(WHOLE["bytes"], k) + 1) for k in range(1, 9)])
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    done = innet("predict", exported(model, tmp_path), tmp_path / "rows.csv")
+    differs = np.array(labels_of(done), int) != model.predict(rows)
+    if kind == "hard":
+        assert not differs.any()
+        return
+    lead = np.diff(np.sort(model.predict_proba(rows)))[:, -1]
+    assert (lead < 1e-15).any()
+    assert not differs[(lead == 0) | (lead > 1e-15)].any()
 
 
 def test_a_word_can_mark_a_gap(tmp_path):
@@ -257,10 +287,37 @@ def test_tables_take_an_absent_field_on_every_target(model, port_stage, tmp_path
     )
 
 
-def test_the_verdict_says_when_tables_lose_a_filled_gap(tmp_path):
-    for scaler, loses in [(pre.StandardScaler(), True), (pre.MinMaxScaler(clip=True), False)]:
-        model = exported(fitted(SimpleImputer(), scaler, LOGISTIC, rows=FRAME[["gap"]]), tmp_path)
-        assert ('no missing value of "gap"' in innet("verify", model).stdout) == loses
+@pytest.mark.parametrize(
+    "model",
+    [LOGISTIC, FOREST, lightgbm.LGBMClassifier(n_estimators=2, verbose=-1)],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_dropped_column_may_hold_anything(model, tmp_path):
+    rows = WHOLE.assign(id=[f"flow, {i}" for i in WHOLE.index], **{"ip.src": "fe80::1"})
+    front = make_column_transformer((pre.StandardScaler(), ["bytes", "rate"]))
+    pipeline = fitted(front, model, rows=rows)
+    exported(pipeline, tmp_path)
+    check(pipeline, rows.assign(marked=np.nan), tmp_path)
+
+
+def test_a_cascade_reads_a_column_that_only_one_model_drops(tmp_path):
+    paths = []
+    for kept, labels in (("rate", LABELS == "low"), ("bytes", LABELS == "mid")):
+        front = make_column_transformer(("passthrough", [kept]))
+        (tmp_path / kept).mkdir()
+        paths.append(exported(fitted(front, STUMP, labels=labels), tmp_path / kept))
+    arguments = ["--group", f"False={paths[1]}", "--classes", "True=low"]
+    innet("cascade", paths[0], *arguments, "-o", tmp_path / "model.json")
+    innet("compile", tmp_path / "model.json", "--target", "cuda", "-o", tmp_path / "out")
+    features = json.loads((tmp_path / "out" / "report.json").read_text())["features"]
+    assert [own.get("dropped", False) for own in features] == [False, False, True]
+
+
+def test_stated_doubles_are_compared_with_categories_exactly(tmp_path):
+    rows = WHOLE[["marked"]] % 3 + 443.0
+    pipeline = fitted(pre.OneHotEncoder(handle_unknown="ignore"), linear_model.Ridge(), rows=rows)
+    export_sklearn.export(pipeline, tmp_path / "model.json", float32=False)
+    check(pipeline, pd.concat([rows, rows + 1e-8]), tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -324,8 +381,6 @@ SPARSE = pre.KBinsDiscretizer(3)
         ([SPARSE, pre.QuantileTransformer(), STUMP], "QuantileTransformer .* sparse"),
         ([voting(FOREST, LOGISTIC, voting="soft")], "VotingClassifier of LogisticRegression"),
         ([voting(FOREST, STUMP)], "VotingClassifier of RandomForestClassifier"),
-        ([voting(FOREST, FOREST, FOREST, voting="soft")], "votes can tie"),
-        ([voting(STUMP, STUMP, STUMP, weights=[0.1, 0.2, 0.3])], "votes can tie"),
         ([ensemble.AdaBoostClassifier(FOREST, n_estimators=2)], "of RandomForestClassifier"),
         ([imblearn.ensemble.EasyEnsembleClassifier(1)], "EasyEnsembleClassifier"),
         ([GridSearchCV(STUMP, {"max_depth": [1]}, cv=2, refit=False)], "refit=False"),
@@ -335,6 +390,21 @@ SPARSE = pre.KBinsDiscretizer(3)
 def test_the_rest_is_refused_by_name(stages, words):
     with pytest.raises(export_sklearn.ExportError, match=words):
         export_sklearn.bytes_of(fitted(*stages))
+
+
+@pytest.mark.parametrize(
+    ("cells", "front", "words"),
+    [
+        (["a", None], [SimpleImputer(strategy="constant")], "None from NaN"),
+        (["a", None, None], [SimpleImputer(strategy="most_frequent")], "None from NaN"),
+        (["a", None, np.nan], [], "None from NaN"),
+        (pd.date_range("2020", periods=2), [], "dates or times"),
+    ],
+)
+def test_categories_that_rows_cannot_tell_apart_are_refused(cells, front, words):
+    rows = pd.DataFrame({"a": np.resize(np.array(cells, object), len(LABELS))}, dtype=object)
+    with pytest.raises(export_sklearn.ExportError, match=words):
+        export_sklearn.bytes_of(fitted(*front, pre.OneHotEncoder(), STUMP, rows=rows))
 
 
 def test_an_unfitted_stage_is_refused():

@@ -208,6 +208,10 @@ class RowReader {
     bool has_zeros = false;
     for (std::size_t f = 0; f < schema_.features.size(); ++f) {
       const Feature& feature = schema_.features[f];
+      if (feature.is_dropped) {
+        values.push_back(detail::dropped_value(feature));
+        continue;
+      }
       auto* const words = feature.categories.empty() ? nullptr : &words_.at(f);
       auto cell = cell_of(f);
       const bool is_word = words != nullptr && words->has(cell);

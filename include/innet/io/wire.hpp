@@ -8,6 +8,7 @@
 
 #include <innet/core/bits.hpp>
 #include <innet/pipeline/pipeline.hpp>
+#include <innet/schema/detail/domain.hpp>
 
 /// The UDP payloads of ML-NIC's requests and replies, as a generated data plane speaks them.
 /// Decoding takes any bytes, and gives nothing for those that it could only misread.
@@ -89,8 +90,7 @@ inline std::optional<Request> decode_request(const Schema& schema, View payload)
     const auto bits = detail::take_big_endian(request.rest, detail::wire_bytes(feature.type));
     if (!bits) return std::nullopt;
     const auto key = detail::wire_key(feature.type, *bits);
-    const auto [first, last] = detail::key_range(feature);
-    if (key < first || key > last) return std::nullopt;
+    if (!detail::takes_key(feature, key)) return std::nullopt;
     request.row.push_back(feature.type.value(key));
   }
   return request;

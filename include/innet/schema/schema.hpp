@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <set>
 #include <string>
@@ -39,19 +40,22 @@ struct Feature {
   struct Range {
     double min;
     double max;
+    bool or_missing = false;  ///< Whether a missing value is taken too.
     bool operator==(const Range&) const = default;
   };
 
   std::string name;
   FeatureType type{};
   std::string field{};  ///< The packet field that it is read from, or empty.
-  /// Narrows any type but q3.13. A value outside it, or a missing one, is refused.
+  /// Narrows any type but q3.13. A value outside it is refused.
   std::optional<Range> range{};
   Absent absent = Absent::unstated;
   /// The words that rows hold, if the model was trained on words. A word's value is its position.
   std::vector<std::string> categories{};
   std::string stands_for{};  ///< The model's name for this feature, if that is not `name`.
   Unseen unseen = Unseen::refused;
+  /// The model's pipeline drops it. Its column of rows is not read, and so may hold anything.
+  bool is_dropped = false;
 };
 
 /// A model's features, in the model's order.
@@ -76,15 +80,28 @@ struct KeyRange {
 
   std::uint64_t end() const { return last + 1; }
   std::uint64_t size() const { return end() - first; }
+  bool holds(std::uint64_t key) const { return key >= first && key <= last; }
+  bool operator==(const KeyRange&) const = default;
 };
 
-/// The keys that a feature may have.
-inline KeyRange key_range(const Feature& feature) {
+inline bool has_range_or_missing(const Feature& feature) {
+  return feature.range && feature.range->or_missing;
+}
+
+/// The keys of a feature's range, or all of its keys if it has none.
+inline KeyRange keys_in_range(const Feature& feature) {
   const FeatureType& type = feature.type;
   if (type.is_q3_13()) return {0, type.key(HUGE_VAL).value()};
   if (!feature.range) return {0, type.last_key()};
-  const auto [min, max] = *feature.range;
+  const auto [min, max, or_missing] = *feature.range;
   return {type.key(min == 0 ? -0.0 : min).value(), type.key(max == 0 ? 0.0 : max).value()};
+}
+
+/// From the first to the last key that a feature may have. It may have any but its `key_gaps`.
+inline KeyRange key_range(const Feature& feature) {
+  if (!has_range_or_missing(feature)) return keys_in_range(feature);
+  const bool begins_missing = std::isnan(feature.type.value(0));
+  return {begins_missing ? 0 : keys_in_range(feature).first, feature.type.last_key()};
 }
 
 /// The step between the values of neighbouring keys, in any type but a float. Subtracting two
@@ -116,6 +133,11 @@ inline std::optional<Feature::Range> stated_range(const Feature& feature) {
   return Feature::Range{type.lowest(), type.highest()};
 }
 
+/// What stands in a row for a feature that `is_dropped`.
+inline double dropped_value(const Feature& feature) {
+  return feature.range ? feature.range->min : 0;
+}
+
 /// What a feature saturates at, if it comes from a flow or host field that can be greater.
 inline std::uint32_t saturation_of(const Feature& feature) {
   return feature.type.is_integer() ? static_cast<std::uint32_t>(feature.type.highest()) : ~0U;
@@ -141,13 +163,15 @@ inline void validate_range(const Feature& feature) {
     fail("feature ", quote(feature.name),
          ": a q3.13 clips to its own min and max, and takes no range");
   }
-  const auto [min, max] = *feature.range;
+  const auto [min, max, or_missing] = *feature.range;
   for (const double end : {min, max}) {
     if (std::isfinite(end) && feature.type.key(end)) continue;
     fail("feature ", quote(feature.name), ": its range ends at ", end, ", which is no finite ",
          feature.type.name());
   }
   if (min > max) fail("feature ", quote(feature.name), ": its min is above its max");
+  if (or_missing && !feature.type.may_be_missing())
+    fail("feature ", quote(feature.name), ": its range takes a missing value, and its type none");
 }
 
 inline void validate(const Schema& schema) {
@@ -192,8 +216,9 @@ inline Schema schema_from_names(const std::vector<std::string>& names) {
 inline std::optional<std::uint64_t> valid_key(const Feature& feature, double value) {
   const auto key = feature.type.key(value);
   if (!key || !feature.range) return key;
-  const auto [first, last] = key_range(feature);
-  return *key >= first && *key <= last ? key : std::nullopt;
+  const bool is_taken =
+      std::isnan(value) ? feature.range->or_missing : keys_in_range(feature).holds(*key);
+  return is_taken ? key : std::nullopt;
 }
 
 /// The key of `value`. Throws if the feature's type or range lacks it.

@@ -56,8 +56,6 @@ struct Verdict {
   /// The features whose range is narrower in the tables than in the model. The verdict is only of
   /// values within it.
   std::vector<std::size_t> narrowed{};
-  /// Those of them whose missing values the model fills in, and the tables do not take.
-  std::vector<std::size_t> unfilled{};
   /// If the pipeline has a confidence and is equivalent: for every whole percent t, "confidence is
   /// at least t" is "the winning class's probability is at least t / 100", wherever that
   /// probability is further than this from t / 100. It is 0 if they always agree.

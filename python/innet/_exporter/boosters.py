@@ -162,6 +162,7 @@ def _catboost_cuts(text: str) -> Cuts:
 
 def booster_members_on(model: Any, columns: list[Column], inputs: Inputs) -> Members:
     """For a booster that is given `columns`."""
+    inputs.used |= {column.feature for column in columns}
     library = library_of(model)
     if library == "xgboost":
         text, members = _xgboost(model, is_in_pipeline=True)

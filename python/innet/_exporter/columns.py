@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import datetime
 import ipaddress
 import math
 import numbers
@@ -47,6 +48,7 @@ class Column:
     ops: tuple[Step | Function, ...] = ()
     is_typed: bool = True  # False while it has the rows' type, and float64 is only assumed.
     is_sparse: bool = False
+    name: str = ""  # The feature's, for messages.
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -132,6 +134,25 @@ def _as_cell(category: Any) -> float | None:
     return None
 
 
+def _check_categories(known: Sequence[Any], column: Column) -> None:
+    times = (np.datetime64, np.timedelta64, datetime.date, datetime.timedelta)
+    if any(isinstance(name, times) for name in known):
+        raise ExportError(
+            f"feature {column.name} has dates or times as categories; train on numbers or text"
+        )
+    # An imputer fills only one of None and NaN, and to an encoder they are two categories.
+    is_filled = column.is_raw() and not column.keeps_missing()
+    if sum(map(is_missing, known)) + is_filled > 1:
+        raise none_and_nan(column)
+
+
+def none_and_nan(column: Column) -> ExportError:
+    return ExportError(
+        f"the pipeline tells None from NaN in feature {column.name}, and to innet both are "
+        "missing; train on frame.fillna(np.nan), so that every gap is NaN"
+    )
+
+
 def has_fraction(values: Iterable[float]) -> bool:
     """Such categories are compared as float32, since a float32 column's 0.1 is 0.1 in rows too."""
     return not all(value.is_integer() for value in values)
@@ -144,19 +165,22 @@ class Inputs:
 
     count: int
     float32: bool | None  # As the caller stated it.
+    names: Sequence[str] = ()
     narrow: set[int] = field(default_factory=set)  # The features that were float32 in training.
     gaps: set[int] = field(default_factory=set)  # Those that may have had gaps.
     closed: set[int] = field(default_factory=set)  # Those whose unseen words are refused.
+    used: set[int] = field(default_factory=set)  # Those that reach the model.
     # The features of words: their categories, and the words that only an imputer names.
     categories: dict[int, dict[str, None]] = field(default_factory=dict)
     fillers: dict[int, dict[str, None]] = field(default_factory=dict)
 
     def columns(self) -> list[Column]:
+        names = [f'"{name}"' for name in self.names] or map(str, range(self.count))
         return [
-            Column(f, True, (ROUND,))
+            Column(f, True, (ROUND,), name=name)
             if self.float32 or f in self.narrow
-            else Column(f, False, is_typed=self.float32 is not None)
-            for f in range(self.count)
+            else Column(f, False, is_typed=self.float32 is not None, name=name)
+            for f, name in enumerate(names)
         ]
 
     def words(self, feature: int) -> list[str]:
@@ -171,25 +195,24 @@ class Inputs:
         if number is not None and not (column.is_raw() and self.words(column.feature)):
             return number
         if not column.is_raw():
-            raise ExportError(
-                f"feature {column.feature} is a number, but is imputed with {value!r}"
-            )
+            raise ExportError(f"feature {column.name} is a number, but is imputed with {value!r}")
         self.fillers.setdefault(column.feature, {})[str(value)] = None
         return float(self.words(column.feature).index(str(value)))
 
     def category_values(
-        self, known: Iterable[Any], column: Column, is_closed: bool = False
+        self, known: Sequence[Any], column: Column, is_closed: bool = False
     ) -> list[float]:
         """The column's value for each category but the missing, which come last.
 
         That is the category itself if all are different numbers, and otherwise its word's code.
         """
         feature, names = column.feature, [name for name in known if not is_missing(name)]
+        _check_categories(known, column)
         if column.is_discrete():
             return [float(name) for name in names]
         if not column.is_raw():
             raise ExportError(
-                f"feature {feature} is transformed before it is taken as a category; "
+                f"feature {column.name} is transformed before it is taken as a category; "
                 "leave it out of the scaler with a ColumnTransformer"
             )
         values = [value for name in names if (value := _as_cell(name)) is not None]
@@ -218,6 +241,7 @@ class Inputs:
                 for f in sorted({*self.categories, *self.fillers})
             ],
             "learnt_missing": sorted(self.gaps),
+            "dropped": sorted(set(range(self.count)) - self.used),
         }
 
 

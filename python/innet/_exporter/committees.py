@@ -82,42 +82,11 @@ def _factors(members: list[Ensemble], weights: list[float]) -> tuple[list[float]
     return factors, common * float(np.sum(weights))
 
 
-def _check_ties(model: Any, members: list[Ensemble], factors: list[float]) -> None:
-    """Where whole votes tie, scikit-learn's rounding of shares and weights can pick the winner, and
-    no table repeats that. This draws many such votes to see."""
-    trees = [tree for member in members for tree in member.trees]
-    is_hard, are_single = getattr(model, "voting", "") == "hard", len(trees) == len(members)
-    has_whole_votes = is_hard or all(any(1.0 in leaf for leaf in tree.values) for tree in trees)
-    adds_exactly = all((factor * 1024).is_integer() for factor in factors)
-    if not has_whole_votes or (are_single and adds_exactly):
-        return
-    random, count = np.random.default_rng(0), 200_000
-    shares, differ = np.zeros((2, count)), np.zeros(count, bool)
-    for member, weight in zip(members, _weights_of(model)):
-        size = len(member.trees)
-        first = random.integers(0, size + 1, count)
-        second = size - first if len(model.classes_) == 2 else random.integers(0, size - first + 1)
-        shares += np.array([first, second]) / size * weight
-        differ |= first != second
-    shares /= 1 if is_hard else np.sum(_weights_of(model))
-    ties = differ & (np.abs(shares[0] - shares[1]) < 1e-13)
-    if (ties & (shares[0] != shares[1]) if adds_exactly else ties).any():
-        advice = {
-            "VotingClassifier": "set weights that cannot tie, such as [1, 1.0137, 1.0291], which "
-            "needs no new training"
-        }.get(kind_of(model), "bag single trees")
-        raise ExportError(
-            f"this {kind_of(model)} is not supported: its members' votes can tie, and then only "
-            f"scikit-learn's rounding picks the class; {advice}"
-        )
-
-
 def _mean_of_shares(model: Any, columns: list[Column], inputs: Inputs) -> Ensemble:
     allowed = (*SINGLE_TREES, *FORESTS, *_BAGS)
     advice = "its probabilities are no sum of leaves; use decision trees and forests"
     members = _members(model, columns, inputs, allowed, advice)
     factors, divisor = _factors(members, _weights_of(model))
-    _check_ties(model, members, factors)
     classes, widened = classes_of(model), _widener(model)
     out = _joined(members, lambda m, own: widened(m, own) * factors[m], len(classes), divisor)
     out.rule, out.classes, out.probability = "argmax", classes, "shares"
@@ -130,7 +99,6 @@ def _voting(model: Any, columns: list[Column], inputs: Inputs) -> Ensemble:
     advice = "a hard vote is a leaf's only in a single tree; use voting='soft'"
     members = _members(model, columns, inputs, SINGLE_TREES, advice)
     weights, classes = _weights_of(model), classes_of(model)
-    _check_ties(model, members, weights)
     votes = np.eye(len(classes))
     out = _joined(members, lambda m, own: votes[own.argmax()] * weights[m], len(classes), 1)
     out.rule, out.classes = "argmax", classes

@@ -62,7 +62,9 @@ def document_of(estimator: Any, float32: bool | None, encoder: bool) -> Members:
     if is_booster and not front:
         return start | booster_members(model)
 
-    inputs = Inputs(_of_inputs([*front, model], "n_features_in_"), float32)
+    count = _of_inputs([*front, model], "n_features_in_")
+    names = _of_inputs([*front, model], "feature_names_in_")
+    inputs = Inputs(count, float32, [] if names is None else list(names))
     if is_booster:
         columns = inputs.settle(lambda raw: transform(front, raw, inputs))
         members = booster_members_on(model, columns, inputs)
@@ -71,13 +73,12 @@ def document_of(estimator: Any, float32: bool | None, encoder: bool) -> Members:
     else:
         content = inputs.settle(lambda raw: ensemble_of(estimator, raw, inputs))
         members = tree_members(content, inputs)
-    names = _of_inputs([*front, model], "feature_names_in_")
     return {
         **start,
         "kind": members["kind"],
         "source": f"scikit-learn {version_of('sklearn')} {kind_of(model)}",
         "notes": [],
-        "feature_names": [] if names is None else list(names),
+        "feature_names": inputs.names,
         **inputs.members(),
         **members,
     }

@@ -30,7 +30,7 @@ def _line_of(columns: Sequence[Column], group: list[int], model: str) -> int | N
             "need straight lines; follow it with a KBinsDiscretizer, or use a tree model"
         )
     if len(lines) > 1:
-        raise ExportError(f"feature {columns[lines[0]].feature} is used twice; give it one scaler")
+        raise ExportError(f"feature {columns[lines[0]].name} is used twice; give it one scaler")
     return lines[0] if lines else None
 
 
@@ -63,7 +63,7 @@ def _stairs(
         undone = _term(members, c, unfilled[marked])
         if (np.abs(undone) > 1e9).any():
             raise ExportError(
-                f"SimpleImputer's missing_values is too far from feature {columns[c].feature}'s "
+                f"SimpleImputer's missing_values is too far from feature {columns[c].name}'s "
                 "other values to be taken out of a score exactly; mark the gaps with NaN"
             )
         heights[marked] += _term(members, c, values[marked]) - undone
@@ -83,11 +83,15 @@ def needs_stairs(columns: Sequence[Column]) -> bool:
 
 def on_features(members: Members, columns: Sequence[Column], inputs: Inputs, model: str) -> Members:
     """`members`, whose matrices are on `columns`, with those on the features instead."""
+    inputs.used |= {column.feature for column in columns}
     groups = by_feature(columns, inputs.count)
     lines = [_line_of(columns, group, model) for group in groups]
     steps = [(ROUND, *_HELD) if c is None else columns[c].steps for c in lines]
     out: Members = {"input_steps": steps}
-    if needs_stairs(columns):
+    # Stairs also let a request leave a dropped feature missing.
+    if needs_stairs(columns) or (
+        not all(groups) and members["kind"] in ("linear", "gaussian_bayes")
+    ):
         if members["kind"] == "neighbours":
             name = next((each.name for c in columns for each in c.functions), "a repeated feature")
             raise ExportError(f"{name} is not supported in front of {model}; use a tree model")
@@ -102,7 +106,9 @@ def on_features(members: Members, columns: Sequence[Column], inputs: Inputs, mod
             if line is None:
                 steps[f] = _HELD
             elif steps[f][:1] == (ROUND,):
-                raise ExportError(f"feature {f} is used as float32 and as float64; use one type")
+                raise ExportError(
+                    f"feature {columns[line].name} is used as float32 and as float64; use one type"
+                )
 
     kept = [f for f, c in enumerate(lines) if c is not None]
     for name in (name for name in _NEUTRAL if name in members):

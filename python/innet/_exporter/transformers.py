@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .columns import Column, Inputs, has_fraction, is_missing
+from .columns import Column, Inputs, has_fraction, is_missing, none_and_nan
 from .common import PROJECTIONS, ExportError, Step, kind_of, sklearn_version
 from .functions import Array, Function, around, as_type, just_below, lookup, replacement
 
@@ -45,7 +45,8 @@ def scaler_steps(scaler: Any, f: int, float32: bool) -> list[Step]:
     elif kind == "Binarizer":
         steps += [above(scaler.threshold, float32)]
     else:
-        raise unsupported(scaler)
+        name = type(scaler).__name__
+        raise ExportError(f"{name} is not supported after a projection; train without one of them")
     return steps
 
 
@@ -56,7 +57,7 @@ def unsupported(stage: Any) -> ExportError:
             "model or k-means; train without it"
         )
     return ExportError(
-        f"{type(stage).__name__} is not supported at its place in front of the model; apply it to "
+        f"{type(stage).__name__} is not supported in front of a model; apply it to "
         "the rows first, and export the steps after it"
     )
 
@@ -164,8 +165,8 @@ def _categorical(
     values = inputs.category_values(encoder.categories_[f], column, is_closed)
     if len(values) < len(encoder.categories_[f]) and column.keeps_missing():
         inputs.gaps.add(column.feature)
-    # Rounding changes no match of a small category, and lets its feature be narrower.
-    is_small = all(abs(value) < 2**24 for value in values)
+    # Rounding loses no small category, and lets its feature be an f32, which every target takes.
+    is_small = inputs.float32 is not False and all(abs(value) < 2**24 for value in values)
     if not column.is_discrete() and (is_small or has_fraction(values)):
         column = column.rounded()
     is_sparse = getattr(encoder, "sparse_output", getattr(encoder, "sparse", False))
@@ -236,6 +237,8 @@ def indicate_gaps(indicator: Any, columns: list[Column], inputs: Inputs) -> list
 
 def _impute(imputer: Any, f: int, column: Column, inputs: Inputs) -> list[Column]:
     marker, fill = _marker(imputer, column, inputs), imputer.statistics_[[f]]
+    if fill[0] is None:
+        raise none_and_nan(column)
     if is_missing(fill[0]) and not getattr(imputer, "keep_empty_features", False):
         return []
     # Only an imputer with indicators shows which columns had gaps.

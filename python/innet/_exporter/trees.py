@@ -271,6 +271,7 @@ def tree_members(content: Ensemble, inputs: Inputs) -> Members:
         for i in (i for i, values in enumerate(tree.values) if not values):
             tree.feature[i] = place[tree.feature[i]]
             cuts[tree.feature[i]] += tree.thresholds[i]
+    inputs.used |= {column.feature for column in columns}
     inputs.gaps |= {columns[c].feature for c in learnt if columns[c].keeps_missing()}
     front = tree_columns(columns, cuts, inputs.count)
     if front["columns"] == [{"feature": f} for f in range(inputs.count)]:

@@ -42,7 +42,8 @@ class PipelineWriter {
     for (const Feature& feature : pipeline_.schema.features) {
       const auto& range = feature.range;
       out_.line("//   ", quote(feature.name), ", ", feature.type.name(),
-                range ? concat(", from ", range->min, " to ", range->max) : "");
+                range ? concat(", from ", range->min, " to ", range->max) : "",
+                has_range_or_missing(feature) ? ", or NaN" : "");
     }
     if (!classifies()) {
       out_.line("// Its results are values, ", program_.outputs.size(),

@@ -279,7 +279,7 @@ struct Input {
   double zero;               ///< The key of an integer 0.
   std::uint64_t first;       ///< The least valid key.
   std::uint64_t last;
-  std::uint64_t missing;  ///< An integer's key for NaN, or 0 if it has none.
+  std::uint64_t missing;  ///< The key for NaN. If it is 0, NaN is like any other value.
   double min;             ///< Of a q3.13. In other types the two are equal.
   double max;
 };
@@ -387,6 +387,10 @@ class RowRunner {
           rint((clipped - input.min) / (input.max - input.min) * static_cast<double>(input.last)));
       return true;
     }
+    if (input.missing != 0 && std::isnan(value)) {
+      key = input.missing;
+      return true;
+    }
     if (input.float_bits == 64) {
       memcpy(&key, &value, sizeof key);
       key = key >> 63U == 1 ? ~key : key | std::uint64_t{1} << 63U;
@@ -397,9 +401,6 @@ class RowRunner {
       memcpy(&bits, &single, sizeof bits);
       if (bits << 1U == 0xff00'0000 && single != value) return false;  // It became infinite.
       key = bits >> 31U == 1 ? ~bits : bits | 0x8000'0000;
-    } else if (std::isnan(value)) {
-      key = input.missing;
-      return key != 0;
     } else {
       const double shifted = value + input.zero;
       if (!(shifted >= 0 && shifted < 1e18) || floor(value) != value) return false;

@@ -51,7 +51,10 @@ inline void write_checks(Writer& out, const Schema& schema) {
     out.open("do");
     out.line("uint32_t key;");
     write_key(out, schema, f, "key");
-    out.line("if (key - ", literal(first), " > ", literal(last - first), ") return 0;");
+    if (last - first < low_bits(32))
+      out.line("if (key - ", literal(first), " > ", literal(last - first), ") return 0;");
+    for (const KeyRange& gap : key_gaps(schema.features[f]))
+      out.line("if (key - ", literal(gap.first), " < ", literal(gap.size()), ") return 0;");
     out.close(" while (0);");
   }
 }

@@ -94,6 +94,8 @@ class ProgramWriter {
       const auto [first, last] = key_range(features_[f]);
       const auto key = concat("(", key_of(type, concat("features.", member(f))), ")");
       for (const auto& bound : bounds_on(key, first, last, type.last_key())) require(bound);
+      for (const KeyRange& gap : key_gaps(features_[f]))
+        require(concat("(", key, " < ", gap.first, " || ", key, " > ", gap.last, ")"));
     }
   }
 

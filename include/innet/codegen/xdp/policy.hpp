@@ -34,7 +34,7 @@ inline void write_event_features(Writer& out, const Schema& schema) {
   for (std::size_t f = 0; f < schema.features.size(); ++f) {
     const Feature& feature = schema.features[f];
     auto value = concat("slot[", f, "] - ", feature.type.key(0).value());
-    if (const auto missing = missing_integer_key(feature))
+    if (const auto missing = missing_key(feature))
       value = concat("(", value, ") | equal(slot[", f, "], ", missing, ")");
     out.line("event->features[", f, "] = (", value, ") & is_labelled;");
   }

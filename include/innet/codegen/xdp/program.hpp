@@ -139,12 +139,14 @@ class ProgramWriter {
     const auto [first, last] = allowed;
     // With the quotes, a name cannot end its line in a backslash.
     out.line("slot[", f, "] = key = ", key, ";  // ", quote(features_[f].name));
-    if (first == 0 && last >= largest) return;
-    if (features_[f].type.width() == 64) {
-      out.line("bad |= below(key, ", first, "ULL) | below(", last, "ULL, key);");
-    } else {
-      out.line("bad |= outside(key, ", first, ", ", last, ");");
-    }
+    if (first > 0 || last < largest) out.line("bad |= ", outside(f, allowed), ";");
+  }
+
+  /// An expression that is 1 if `key`, a key of feature `f`, is not one of `keys`, and otherwise 0.
+  std::string outside(std::size_t f, KeyRange keys) const {
+    if (features_[f].type.width() < 64)
+      return concat("outside(key, ", keys.first, ", ", keys.last, ")");
+    return concat("below(key, ", keys.first, "ULL) | below(", keys.last, "ULL, key)");
   }
 
   void write_read_fields(Writer& out) const {
@@ -175,6 +177,8 @@ class ProgramWriter {
       if (type.is_signed())
         key = concat("(", key, " + ", type.key(0).value(), ") & ", low_bits(bits));
       write_key(out, f, key, keys_end(bits) - 1, key_range(features_[f]));
+      for (const KeyRange& gap : key_gaps(features_[f]))
+        out.line("bad |= (", outside(f, gap), ") ^ 1;");
       at += wire_bytes(type);
     }
   }

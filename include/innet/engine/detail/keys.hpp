@@ -14,10 +14,12 @@ bool for_each_key(const Plan& plan, std::size_t f, const Value* values, std::siz
   const auto width = plan.schema.features.size();
   const FeatureType type = plan.schema.features[f].type;
   const auto [least, most] = plan.valid[f];
+  const bool or_missing = has_range_or_missing(plan.schema.features[f]);
   bool valid = true;
   for (std::size_t r = 0; r < rows; ++r) {
-    const auto key = type.key(static_cast<double>(values[r * width + f]));
-    valid = valid && key && *key >= least && *key <= most;
+    const auto value = static_cast<double>(values[r * width + f]);
+    const auto key = type.key(value);
+    valid = valid && key && ((*key >= least && *key <= most) || (or_missing && std::isnan(value)));
     keep(r, key.value_or(0));
   }
   return valid;

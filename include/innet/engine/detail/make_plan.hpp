@@ -40,7 +40,7 @@ inline std::optional<KeyPattern> key_pattern(const Schema& schema) {
       pattern.first.push_back(to_index(first));
       pattern.span.push_back(to_index(last - first));
       pattern.is_float.push_back(type.is_float() ? ~std::uint32_t{0} : 0);
-      pattern.missing.push_back(to_index(missing_integer_key(feature)));
+      pattern.missing.push_back(to_index(missing_key(feature)));
       pattern.only_whole = pattern.only_whole && !type.may_be_missing();
     }
   }
@@ -83,7 +83,8 @@ inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
   const auto folded = fold_comparisons(pipeline);
   Plan plan = plan_tables(folded ? *folded : pipeline, memory);
   plan.schema = pipeline.schema;
-  for (const Feature& feature : pipeline.schema.features) plan.valid.push_back(key_range(feature));
+  for (const Feature& feature : pipeline.schema.features)
+    plan.valid.push_back(keys_in_range(feature));
   plan.pattern = key_pattern(pipeline.schema);
   plan.classifies = !pipeline.classes.empty();
   plan.link = pipeline.link;

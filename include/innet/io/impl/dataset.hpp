@@ -171,6 +171,7 @@ INNET_API Schema infer_schema(const DataFrame& frame, const std::optional<Schema
   for (std::size_t f = 0; f < positions.size(); ++f) {
     Feature& feature = schema.features[f];
     if (!feature.field.empty() || !feature.categories.empty() || (own && own->typed)) continue;
+    if (feature.is_dropped) continue;
     const Column column = frame.column(positions[f]);
     const auto whole = integer_type_of(column, frame.rows);
     if (whole && !is_missing_when_absent(feature) && !feature.range) feature.type = *whole;

@@ -32,7 +32,8 @@ inline void read_absent(const JsonView& json, Feature& feature) {
   if (name == absent_names.end()) json.refuse(R"(must be "zero" or "missing")");
   feature.absent = static_cast<Absent>(name - absent_names.begin() + 1);
   if (!is_missing_when_absent(feature)) return;
-  if (stated_range(feature)) json.refuse("cannot be missing in a feature with a min and a max");
+  if (stated_range(feature) && !has_range_or_missing(feature))
+    json.refuse("cannot be missing in a feature with a min and a max");
   feature.type = feature.type.or_missing();
 }
 
@@ -43,6 +44,7 @@ inline Feature read_feature(const JsonView& json) {
   std::optional<Feature::Range> ends;
   if (json.find(key("min")) || json.find(key("max"))) {
     ends = {json[key("min")].as<double>(), json[key("max")].as<double>()};
+    if (const auto taken = json.find(key("or_missing"))) ends->or_missing = taken->as<bool>();
   }
   feature.type = at_place(concat("feature ", quote(feature.name)), [&] {
     return ends && fold_name(type) == "q3.13" ? FeatureType::q3_13(ends->min, ends->max)
@@ -50,7 +52,9 @@ inline Feature read_feature(const JsonView& json) {
   });
   if (!feature.type.is_q3_13()) feature.range = ends;
   json.allow_only({key("name"), key("type"), key("field"), key("min"), key("max"), key("absent"),
-                   key("stands_for"), key("categories"), key("unseen"), key("description")});
+                   key("stands_for"), key("categories"), key("unseen"), key("description"),
+                   key("or_missing"), key("dropped")});
+  if (const auto dropped = json.find(key("dropped"))) feature.is_dropped = dropped->as<bool>();
   if (const auto words = json.find(key("categories"))) {
     for (std::size_t i = 0; i < words->size(); ++i) {
       const auto word = (*words)[i];
@@ -73,7 +77,9 @@ inline Json feature_json(const Feature& feature) {
   if (const auto ends = stated_range(feature)) {
     json["min"] = ends->min;
     json["max"] = ends->max;
+    if (ends->or_missing) json["or_missing"] = true;
   }
+  if (feature.is_dropped) json["dropped"] = true;
   if (feature.absent != Absent::unstated) {
     json["absent"] = absent_names.at(static_cast<std::size_t>(feature.absent) - 1);
   }

@@ -29,6 +29,7 @@ struct DraftBase {
   std::map<std::size_t, Words> categories;
   /// The features for which the file shows that training saw missing values.
   std::set<std::size_t> learnt_missing;
+  std::set<std::size_t> dropped;  ///< The features that the model's pipeline drops.
 
   std::string describe_feature(std::size_t f) const {
     return f < names.size() ? concat("feature ", quote(names[f])) : concat("feature ", f);
@@ -140,6 +141,13 @@ inline void settle_schema(DraftBase& draft, ModelBase& model, const Splits& spli
   for (std::size_t f = 0; is_implied && f < draft.features; ++f) {
     if (loses_precision(model, f)) schema.features[f].type = FeatureType("f64");
   }
+  for (std::size_t f = 0; f < draft.features; ++f) {
+    Feature& feature = schema.features[f];
+    feature.is_dropped = own.features[f].is_dropped || draft.dropped.contains(f);
+    // A min and a max bound the numbers. They do not undo an imputer.
+    if (feature.range && model.fills_missing(f))
+      feature.range->or_missing = feature.type.may_be_missing();
+  }
   for (const auto f : undecided_fields(model, splits)) {
     Feature& feature = schema.features[f];
     const bool never_missing = draft.stored && !own.features[f].type.may_be_missing();
@@ -164,6 +172,12 @@ Model finish(Draft<Form> draft, const std::optional<Schema>& given) {
   Splits splits;
   if constexpr (TreeForm<Form>) splits = splits_of(draft.model);
   settle_schema(draft, draft.model, splits, given);
+  for (std::size_t f = 0; !TreeForm<Form> && f < draft.features; ++f) {
+    const Feature& feature = draft.model.schema.features[f];
+    if (!has_range_or_missing(feature) || draft.model.fills_missing(f)) continue;
+    fail("feature ", quote(feature.name),
+         R"(: this model takes no missing value; remove "or_missing")");
+  }
   return Model(std::move(draft.model), std::move(draft.notes));
 }
 

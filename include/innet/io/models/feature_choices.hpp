@@ -127,7 +127,7 @@ inline std::set<std::size_t> undecided_fields(const ModelBase& model, const Spli
 }
 
 inline void mark_absence_unknown(Feature& feature) {
-  if (stated_range(feature)) {
+  if (stated_range(feature) && !has_range_or_missing(feature)) {
     fail("feature ", quote(feature.name), ": the model has learnt missing values, which its min ",
          R"(and max rule out; remove those, or give it "absent": "zero")");
   }

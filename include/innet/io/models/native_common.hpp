@@ -20,12 +20,16 @@ void read_features(const JsonView& json, Draft<Form>& draft) {
 /// The members that are the same for every kind, and are no part of the model itself.
 inline void read_common(const JsonView& json, DraftBase& draft) {
   draft.notes = read_texts(json["notes"], limits::notes);
-  if (const auto learnt = json.find("learnt_missing")) {
-    for (const auto f : learnt->within(limits::features).as<std::vector<std::uint32_t>>()) {
-      if (f >= draft.features) learnt->refuse("holds ", f, ", which is not a feature's position");
-      draft.learnt_missing.insert(f);
+  const auto read_positions = [&](const char* name, std::set<std::size_t>& features) {
+    const auto list = json.find(name);
+    if (!list) return;
+    for (const auto f : list->within(limits::features).as<std::vector<std::uint32_t>>()) {
+      if (f >= draft.features) list->refuse("holds ", f, ", which is not a feature's position");
+      features.insert(f);
     }
-  }
+  };
+  read_positions("learnt_missing", draft.learnt_missing);
+  read_positions("dropped", draft.dropped);
   if (const auto schema = json.find("schema")) draft.stored = read_schema(*schema);
   if (!draft.stored || json.find("feature_names"))
     draft.names = read_texts(json["feature_names"], limits::features);

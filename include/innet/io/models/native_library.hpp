@@ -64,8 +64,8 @@ Model finish_library(const JsonView& json, TreeDraft<Scalar> draft,
 
 inline Model read_library(const JsonView& json, const std::optional<Schema>& given) {
   allow_members(json, {"library", "file", "columns"});
-  for (const auto* member :
-       {"notes", "feature_names", "schema", "input_steps", "learnt_missing", "categories"}) {
+  for (const auto* member : {"notes", "feature_names", "schema", "input_steps", "learnt_missing",
+                             "dropped", "categories"}) {
     if (json.has(member) && !json.has("columns")) fail(quote(member), " needs \"columns\"");
   }
   const auto inner = json.has("columns") ? std::nullopt : given;

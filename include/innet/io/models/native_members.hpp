@@ -18,8 +18,9 @@ namespace innet::detail::native {
 
 /// Refuses a member that is neither common to all kinds nor one of `own`.
 inline void allow_members(const JsonView& json, std::vector<std::string_view> own) {
-  own.insert(own.begin(), {"format", "version", "kind", "source", "notes", "feature_names",
-                           "schema", "input_steps", "classes", "learnt_missing", "categories"});
+  own.insert(own.begin(),
+             {"format", "version", "kind", "source", "notes", "feature_names", "schema",
+              "input_steps", "classes", "learnt_missing", "dropped", "categories"});
   json.allow_only(own);
 }
 

@@ -46,6 +46,11 @@ class FrameRows {
       notes_.emplace_back("the model has no feature names, so the columns are taken in order");
     for (std::size_t f = 0; f < positions.size(); ++f) {
       const Feature& feature = schema.features[f];
+      if (feature.is_dropped) {
+        const auto& value = decoded_.emplace_back(1, dropped_value(feature));
+        columns_.push_back({.first = value.data(), .stride = 0});
+        continue;
+      }
       const auto name = frame.names.empty() ? "" : fold_name(frame.names[positions[f]]);
       if (missing_is_zero(feature, name)) zeroed_.push_back(f);
       Column& column = columns_.emplace_back(frame.column(positions[f]));

@@ -28,7 +28,8 @@ inline FieldId splice_part(Pipeline& pipeline, std::vector<Step>& section, Pipel
     const auto& range = own.schema.features[f].range;
     if (!range) continue;
     const auto before = feature.range.value_or(*range);
-    feature.range = {std::max(before.min, range->min), std::min(before.max, range->max)};
+    feature.range = {std::max(before.min, range->min), std::min(before.max, range->max),
+                     before.or_missing && range->or_missing};
     if (feature.range->min > feature.range->max) {
       fail("the models give feature ", quote(feature.name),
            " ranges that do not meet; give it a min and a max in a schema");

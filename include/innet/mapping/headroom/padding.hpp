@@ -54,7 +54,8 @@ class PaddedProgram {
 
   /// Whoever reads a result cannot tell which model gave it, so all have one scale and offset.
   void rescale() {
-    const auto [least, greatest] = *room_.scores;
+    const double least = room_.scores->min;
+    const double greatest = room_.scores->max;
     for (std::size_t t = 0; t < coded_.trees.size(); ++t) {
       for (auto& action : coded_.trees[t].table.actions) {
         for (std::size_t k = 0; k < action.size(); ++k) {

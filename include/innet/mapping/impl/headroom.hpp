@@ -35,7 +35,8 @@ inline void choose_room(Headroom& room, const Headroom& need, const Schema& sche
   }
   if (room.scores && !need.scores) fail("a range of scores is for a regressor");
   if (need.scores && !room.scores) {
-    const auto [min, max] = *need.scores;
+    const double min = need.scores->min;
+    const double max = need.scores->max;
     const double margin = max > min ? max - min : std::max(1.0, std::abs(max));
     room.scores = {min - margin, max + margin};
   }

@@ -24,7 +24,7 @@ inline Extent extent_of(const Additive& model, const Schema& schema) {
   gross.reserve(model.bias.size());
   for (const Real bias : model.bias) gross.push_back(std::abs(bias));
   for (std::size_t f = 0; f < model.terms.size(); ++f) {
-    const Ramp ramp = ramp_of(model.base, f, key_range(schema.features[f]));
+    const Ramp ramp = ramp_of(model.base, f, keys_in_range(schema.features[f]));
     const Real input = ramp.reach();
     for (std::size_t k = 0; k < spans.size(); ++k) {
       Spread<Real> heights{0, 0};
@@ -37,12 +37,12 @@ inline Extent extent_of(const Additive& model, const Schema& schema) {
       const Term& term = model.terms[f][k];
       if (term.is_zero()) continue;
       Spread<Real> values;
-      for (const Real z :
-           {ramp.below, ramp.above, std::clamp(term.centre, ramp.below, ramp.above)}) {
+      Real slope = 0;
+      for (const Real z : {ramp.below, ramp.above, std::clamp(term.centre, ramp.below, ramp.above),
+                           ramp.has_missing() ? ramp.missing : ramp.below}) {
         values.include(term.at(z));
+        slope = std::max(slope, std::abs(term.slope(z)));
       }
-      const Real slope =
-          std::max(std::abs(term.slope(ramp.below)), std::abs(term.slope(ramp.above)));
       extent.notable = std::max(extent.notable, std::abs(term.weight));
       spans[k] += values.size();
       gross[k] += slope * (input + std::abs(ramp.offset) + std::abs(term.centre));

@@ -45,7 +45,7 @@ class TermSplitter {
         type_(graph.schema.features[feature].type),
         terms_(model.terms[feature]),
         stairs_(model.stairs_of(feature)),
-        ramp_(ramp_of(model.base, feature, key_range(graph.schema.features[feature]))),
+        ramp_(ramp_of(model.base, feature, keys_in_range(graph.schema.features[feature]))),
         tolerance_(tolerance),
         out_(out) {}
 

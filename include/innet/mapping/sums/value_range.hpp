@@ -89,18 +89,20 @@ inline std::optional<Feature::Range> summable_range(const Additive& model, std::
   return Feature::Range{std::floor(min), std::ceil(max)};
 }
 
-/// The range that tables give feature `f`. A range rules out a missing value, so one that the model
-/// fills in keeps it only if every other value can be summed.
+/// The range that tables give feature `f`. They take a missing value if the model does.
 inline std::optional<Feature::Range> range_for_tables(const Additive& model, std::size_t f) {
   const Feature& feature = model.base.schema.features[f];
-  const auto range = summable_range(model, f);
-  if (!model.base.fills_missing(f) || range != finite_range(feature)) return range;
+  auto range = summable_range(model, f);
+  if (!range || feature.range || !feature.type.may_be_missing() || !model.base.fills_missing(f))
+    return range;
   const auto is_finite_at = [&](double end) {
     return std::isfinite(apply_steps(model.base.input_steps[f], end));
   };
   const bool is_bounded =
       is_finite_at(feature.type.lowest()) && is_finite_at(feature.type.highest());
-  return is_bounded ? feature.range : range;
+  if (is_bounded && range == finite_range(feature)) return std::nullopt;
+  range->or_missing = true;
+  return range;
 }
 
 }  // namespace innet::detail

@@ -119,6 +119,8 @@ struct Ramp {
 
   bool is_missing(std::uint64_t key) const { return key < present.first || key > present.last; }
 
+  bool has_missing() const { return present != Ramp().present; }
+
   /// No input is further from 0.
   Real reach() const { return std::max({std::abs(below), std::abs(above), std::abs(missing)}); }
 
@@ -130,15 +132,16 @@ struct Ramp {
   }
 };
 
-/// `keys` are of values that the model takes. Beyond them, the ramp stays at the value of the
-/// nearest.
+/// `keys` are of values that the model takes. At any other number, the ramp stays at the value of
+/// the nearest.
 inline Ramp ramp_of(const ModelBase& model, std::size_t feature, KeyRange keys) {
   using Op = InputStep::Op;
   const InputSteps& steps = model.input_steps[feature];
   Ramp ramp;
-  if (const KeyRange numbers = number_keys(model.schema.features[feature].type);
-      model.fills_missing(feature) && keys.last > numbers.last) {
-    keys = ramp.present = numbers;
+  if (const FeatureType& type = model.schema.features[feature].type;
+      model.fills_missing(feature) && type.may_be_missing()) {
+    ramp.present = number_keys(type);
+    if (keys.last > ramp.present.last) keys = ramp.present;
     ramp.missing = model.stairs[feature].missing_input;
   }
   for (const auto& [op, operand] : steps) {

@@ -10,7 +10,7 @@
 namespace innet::detail {
 
 /// The feature that takes every value of both, if they mean the same by the values that they share.
-inline std::optional<Feature> widest_of(Feature a, const Feature& b) {
+inline std::optional<Feature> widest_of(Feature a, Feature b) {
   const auto takes = [](const FeatureType& wide, const FeatureType& narrow) {
     return wide == narrow || (narrow.is_integer() && wide == narrow.or_missing()) ||
            (narrow.is_float() && wide == FeatureType("f64"));
@@ -18,6 +18,9 @@ inline std::optional<Feature> widest_of(Feature a, const Feature& b) {
   const bool may_be_missing = is_missing_when_absent(a) || is_missing_when_absent(b);
   a.absent = std::max(a.absent, b.absent);
   if (b.unseen == Unseen::refused) a.unseen = b.unseen;
+  a.is_dropped = a.is_dropped && b.is_dropped;
+  if (a.range && b.range)
+    a.range->or_missing = b.range->or_missing = a.range->or_missing || b.range->or_missing;
   if (takes(b.type, a.type)) a.type = b.type;
   const bool agree = takes(a.type, b.type) && is_missing_when_absent(a) == may_be_missing &&
                      a.field == b.field && a.range == b.range;
@@ -61,6 +64,12 @@ inline Model with_wider_schema(const Model& model, const Schema& schema) {
       for (std::size_t f = 0; f < form.features(); ++f) keep_answers(form, f, schema.features[f]);
     }
     form.schema = schema;
+    if constexpr (!TreeForm<Form> && !std::same_as<Form, Cascade>) {
+      for (std::size_t f = 0; f < form.features(); ++f) {
+        auto& range = form.schema.features[f].range;
+        if (range && !form.fills_missing(f)) range->or_missing = false;
+      }
+    }
     return Model(std::move(form), model.notes());
   });
 }

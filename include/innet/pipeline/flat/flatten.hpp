@@ -157,7 +157,7 @@ inline std::vector<Input> inputs_of(const Schema& schema) {
     const auto [first, last] = valid_numbers(feature);
     inputs.push_back({type.is_float() ? type.width() : 0,
                       type.is_integer() ? static_cast<double>(type.key(0).value()) : 0, first, last,
-                      missing_integer_key(feature), type.is_q3_13() ? type.lowest() : 0,
+                      missing_key(feature), type.is_q3_13() ? type.lowest() : 0,
                       type.is_q3_13() ? type.highest() : 0});
   }
   return inputs;

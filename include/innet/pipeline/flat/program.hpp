@@ -19,7 +19,7 @@ struct Input {
   double zero;               ///< The key of an integer 0.
   std::uint64_t first;       ///< The least valid key.
   std::uint64_t last;
-  std::uint64_t missing;  ///< An integer's key for NaN, or 0 if it has none.
+  std::uint64_t missing;  ///< The key for NaN. If it is 0, NaN is like any other value.
   double min;             ///< Of a q3.13. In other types the two are equal.
   double max;
 };

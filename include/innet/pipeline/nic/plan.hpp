@@ -7,6 +7,7 @@
 #include <innet/pipeline/graph.hpp>
 #include <innet/pipeline/nic/lookup.hpp>
 #include <innet/pipeline/smartnic.hpp>
+#include <innet/schema/detail/domain.hpp>
 
 namespace innet::detail::nic {
 
@@ -15,8 +16,7 @@ inline constexpr std::uint32_t last_engine = 1;
 
 /// Whether a request can hold a value that the feature does not take.
 inline bool needs_check(const Feature& feature) {
-  const auto [first, last] = key_range(feature);
-  return first > 0 || last < low_bits(to_index(8 * wire_bytes(feature.type)));
+  return key_count(feature) < keys_end(to_index(8 * wire_bytes(feature.type)));
 }
 
 /// A placement, with all that an emitter needs of it.
@@ -172,10 +172,12 @@ class Plan {
 
   void count_instructions(const Pipeline& pipeline) {
     const auto& features = pipeline.schema.features;
-    const auto checks = std::count_if(features.begin(), features.end(), needs_check);
+    std::size_t checks = 0;
+    for (const Feature& feature : features)
+      checks += needs_check(feature) ? 1 + key_gaps(feature).size() : 0;
     for (std::uint32_t e = 0; e < senders.size(); ++e) {
       auto& count = placement.engines[e].instructions;
-      count = e == collector ? 300 + 8 * senders.size() + 12 * static_cast<std::size_t>(checks)
+      count = e == collector ? 300 + 8 * senders.size() + 12 * checks
                              : (1 + senders[e].size()) * (vector.words() + 8 * placement.sends);
       if (e == last_engine) count += 4 * vector.lanes.size();
       for (const ValueId id : computes[e]) count += instructions_for(id);

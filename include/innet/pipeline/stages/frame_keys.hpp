@@ -6,6 +6,7 @@
 #include <innet/net/fields.hpp>
 #include <innet/pipeline/analysis/steps.hpp>
 #include <innet/pipeline/stages/lower_ranges.hpp>
+#include <innet/schema/detail/domain.hpp>
 
 /// The tables in which the TNA program makes and checks the features' keys. The emitter writes
 /// them, and the estimate counts them.
@@ -17,7 +18,7 @@ inline std::vector<bool> held_keys(const Pipeline& pipeline) {
   const auto& features = pipeline.schema.features;
   std::vector<bool> held(features.size());
   for (FieldId f = 0; f < features.size(); ++f)
-    held[f] = reads[f] > 0 || key_range(features[f]).size() <= features[f].type.last_key();
+    held[f] = reads[f] > 0 || key_count(features[f]) <= features[f].type.last_key();
   return held;
 }
 
@@ -74,13 +75,14 @@ inline std::vector<GuardTable> guard_tables(const Schema& schema, bool from_head
   constexpr std::size_t most_bytes = 21;  // Four TCAM blocks.
   constexpr std::size_t most_entries = 500;
   std::vector<GuardTable> tables;
-  const auto allow = [&](const GuardTable::Key& key, const KeyRange& range, std::uint64_t last) {
-    const auto mask = low_bits(key.width);
+  const auto allow = [&](const GuardTable::Key& key, const KeyRange& range, std::uint64_t last,
+                         std::vector<KeyRange> refused = {}) {
+    if (range.first > 0) refused.push_back({0, range.first - 1});
+    if (range.last < last) refused.push_back({range.last + 1, last});
     std::vector<Match> outside;
-    if (range.first > 0) outside = stages::as_prefixes({0, mask, 0, range.first - 1});
-    if (range.last < last) {
-      const auto above = stages::as_prefixes({0, mask, range.last + 1, last});
-      outside.insert(outside.end(), above.begin(), above.end());
+    for (const KeyRange& run : refused) {
+      const auto prefixes = stages::as_prefixes({0, low_bits(key.width), run.first, run.last});
+      outside.insert(outside.end(), prefixes.begin(), prefixes.end());
     }
     if (outside.empty()) return;
     // The compiler may put a narrow key low in a wide container, and a byte of one of those can
@@ -98,7 +100,8 @@ inline std::vector<GuardTable> guard_tables(const Schema& schema, bool from_head
   };
   for (FieldId f = 0; f < schema.features.size(); ++f) {
     const Feature& feature = schema.features[f];
-    allow({f, false, feature.type.width()}, key_range(feature), feature.type.last_key());
+    allow({f, false, feature.type.width()}, key_range(feature), feature.type.last_key(),
+          key_gaps(feature));
     if (const auto width = from_headers ? uncut_width(feature) : 0; width > 0)
       allow({f, true, width}, {0, low_bits(room_for_field(feature))}, low_bits(width));
   }

@@ -31,17 +31,53 @@ inline KeyRange number_keys(const FeatureType& type) {
   return {type.key(type.lowest()).value(), type.key(type.highest()).value()};
 }
 
-/// For code that makes keys without FeatureType: the valid keys of a value that is a number. NaN in
-/// an integer feature gets `missing_integer_key` instead.
-inline KeyRange valid_numbers(const Feature& feature) {
-  const bool is_whole_type = feature.type.is_integer() && !feature.range;
-  return is_whole_type ? number_keys(feature.type) : key_range(feature);
+/// The runs of keys within `key_range` that a feature may not have: those of the numbers between
+/// its range and its missing values. They ascend.
+inline std::vector<KeyRange> key_gaps(const Feature& feature) {
+  if (!has_range_or_missing(feature)) return {};
+  const KeyRange taken = keys_in_range(feature);
+  const KeyRange numbers = number_keys(feature.type);
+  std::vector<KeyRange> gaps;
+  if (numbers.first > 0 && taken.first > numbers.first)
+    gaps.push_back({numbers.first, taken.first - 1});
+  if (taken.last < numbers.last) gaps.push_back({taken.end(), numbers.last});
+  return gaps;
 }
 
-/// The key of a missing value, or 0 if the feature is not an integer that may be missing.
-inline std::uint64_t missing_integer_key(const Feature& feature) {
+inline bool takes_key(const Feature& feature, std::uint64_t key) {
+  return keys_in_range(feature).holds(key) ||
+         (has_range_or_missing(feature) && key <= feature.type.last_key() &&
+          !number_keys(feature.type).holds(key));
+}
+
+/// How many keys a feature may have.
+inline std::uint64_t key_count(const Feature& feature) {
+  auto count = key_range(feature).size();
+  for (const KeyRange& gap : key_gaps(feature)) count -= gap.size();
+  return count;
+}
+
+/// One of a feature's keys, by a number below `key_count`.
+inline std::uint64_t nth_key(const Feature& feature, std::uint64_t n) {
+  auto key = key_range(feature).first + n;
+  for (const KeyRange& gap : key_gaps(feature)) key += key >= gap.first ? gap.size() : 0;
+  return key;
+}
+
+/// For code that makes keys without FeatureType: the valid keys of a value. NaN gets `missing_key`
+/// instead, unless that is 0.
+inline KeyRange valid_numbers(const Feature& feature) {
+  const bool is_whole_type = feature.type.is_integer() && !feature.range;
+  return is_whole_type ? number_keys(feature.type) : keys_in_range(feature);
+}
+
+/// The key of a missing value, if the feature takes one that is not among its `valid_numbers`.
+/// Otherwise 0.
+inline std::uint64_t missing_key(const Feature& feature) {
   const FeatureType& type = feature.type;
-  return type.is_integer() && type.may_be_missing() && !feature.range ? type.last_key() : 0;
+  const bool is_apart =
+      feature.range ? feature.range->or_missing : type.is_integer() && type.may_be_missing();
+  return is_apart ? type.last_key() : 0;
 }
 
 /// A feature's range or, if it has none and may be missing, the numbers that arithmetic can take:
@@ -56,7 +92,7 @@ inline std::optional<Feature::Range> finite_range(const Feature& feature) {
 /// The number of inputs, which may be rounded or infinite.
 inline double domain_size(const std::vector<Feature>& features) {
   double size = 1;
-  for (const Feature& feature : features) size *= static_cast<double>(key_range(feature).size());
+  for (const Feature& feature : features) size *= static_cast<double>(key_count(feature));
   return size;
 }
 
@@ -64,9 +100,9 @@ inline double domain_size(const std::vector<Feature>& features) {
 inline std::vector<double> nth_row(const std::vector<Feature>& features, std::uint64_t n) {
   std::vector<double> row;
   for (const Feature& feature : features) {
-    const KeyRange keys = key_range(feature);
-    row.push_back(feature.type.value(keys.first + n % keys.size()));
-    n /= keys.size();
+    const auto count = key_count(feature);
+    row.push_back(feature.type.value(nth_key(feature, n % count)));
+    n /= count;
   }
   return row;
 }

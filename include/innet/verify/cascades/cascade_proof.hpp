@@ -33,9 +33,12 @@ inline Pipeline extract_part(const Pipeline& whole, const Pipeline& claims,
   part.fields = start_pipeline(claims.schema).fields;
   Splicer splicer(whole, part, "");
   for (FieldId f = 0; f < columns.size(); ++f) {
-    const auto inner = key_range(whole.schema.features[columns[f]]);
-    const auto outer = key_range(claims.schema.features[f]);
-    if (inner.first < outer.first || inner.last > outer.last)
+    const Feature& inner = whole.schema.features[columns[f]];
+    const Feature& outer = claims.schema.features[f];
+    const auto [first, last] = keys_in_range(inner);
+    const KeyRange taken = keys_in_range(outer);
+    if (!taken.holds(first) || !taken.holds(last) ||
+        (has_range_or_missing(inner) && !valid_key(outer, std::nan(""))))
       throw NoProof{"its tables were made for a narrower range of a feature"};
     splicer.bind(columns[f], f);
     needed.erase(columns[f]);
@@ -94,9 +97,10 @@ inline std::optional<Counterexample> lift(const Counterexample& example,
       row[f] = schema.features[f].type.value(draw_key(schema.features[f], random));
     for (std::size_t f = 0; f < columns.size(); ++f) {
       const Feature& feature = schema.features[columns[f]];
-      const auto [first, last] = key_range(feature);
+      const auto [first, last] = keys_in_range(feature);
+      const auto key = feature.type.key(example.row[f]).value();
       row[columns[f]] =
-          feature.type.value(std::clamp(feature.type.key(example.row[f]).value(), first, last));
+          feature.type.value(takes_key(feature, key) ? key : std::clamp(key, first, last));
     }
     if (!judge.is_wrong(row)) continue;
     auto lifted = judge.example(row, 1);

@@ -46,8 +46,7 @@ inline double source_rounding(const Forest& model) {
 }
 
 inline std::uint64_t draw_key(const Feature& feature, std::mt19937_64& random) {
-  const KeyRange keys = key_range(feature);
-  return keys.first + random() % keys.size();
+  return nth_key(feature, random() % key_count(feature));
 }
 
 /// Compares the model's and the interpreter's own answers, one input at a time.

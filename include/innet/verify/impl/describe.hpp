@@ -59,8 +59,9 @@ inline std::string narrowed_line(const std::vector<std::size_t>& narrowed, const
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < std::min(most, narrowed.size()); ++i) {
     const Feature& feature = schema.features[narrowed[i]];
-    const auto [min, max] = *feature.range;
-    parts.push_back(concat(quote(feature.name), " ", rounded(min), " to ", rounded(max)));
+    const auto [min, max, or_missing] = *feature.range;
+    parts.push_back(concat(quote(feature.name), " ", rounded(min), " to ", rounded(max),
+                           or_missing ? " or missing" : ""));
   }
   if (narrowed.size() > most) parts.push_back(concat("and ", narrowed.size() - most, " more"));
   return concat("ranges that the mapping chose, since the schema has none: ", join(parts, ", "));
@@ -72,8 +73,8 @@ INNET_API std::string headline(const Verdict& verdict, const Pipeline& pipeline)
   bool narrowed = false;
   bool any_float = false;
   for (const Feature& feature : pipeline.schema.features) {
-    inputs *= key_range(feature).size();
-    narrowed = narrowed || key_range(feature).size() <= feature.type.last_key();
+    inputs *= key_count(feature);
+    narrowed = narrowed || key_count(feature) <= feature.type.last_key();
     any_float = any_float || feature.type.is_float();
   }
   const auto domain =
@@ -114,13 +115,6 @@ INNET_API std::string describe(const Verdict& verdict, const Pipeline& pipeline)
     text += concat("\n", detail::confidence_line(*epsilon, verdict.confidence_rounding));
   if (!verdict.narrowed.empty())
     text += concat("\n", detail::narrowed_line(verdict.narrowed, pipeline.schema));
-  if (const auto& unfilled = verdict.unfilled; !unfilled.empty()) {
-    text += concat(
-        "\nthe tables take no missing value of ",
-        detail::quote(pipeline.schema.features[unfilled[0]].name),
-        unfilled.size() > 1 ? concat(" and ", unfilled.size() - 1, " more") : "",
-        R"(, though the model does; they would with an integer type and "absent": "missing")");
-  }
   if (verdict.sample) text += concat("\n", detail::sample_line(*verdict.sample));
   if (verdict.q3_13) {
     text += concat("\nsample: Q3.13 changes the model's answer on ",

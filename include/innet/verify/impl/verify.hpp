@@ -27,9 +27,11 @@ INNET_API void check_comparable(const Model& model, const Pipeline& pipeline) {
     if (as_cascade(model) != nullptr) return true;  // Each of its models has its own check.
     if (!a.range && model.is<LinearModel, GaussianBayes, KMeans, Neighbours>()) {
       const auto f = static_cast<std::size_t>(&a - ours.data());
-      return b.range || !b.type.may_be_missing() || ModelAccess::base(model).fills_missing(f);
+      const bool takes_missing = valid_key(b, std::nan("")).has_value();
+      return takes_missing ==
+             (b.type.may_be_missing() && ModelAccess::base(model).fills_missing(f));
     }
-    return key_range(a).first == key_range(b).first && key_range(a).last == key_range(b).last;
+    return key_range(a) == key_range(b) && key_gaps(a) == key_gaps(b);
   };
   if (!std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), alike)) {
     fail("the model and the pipeline have different features");
@@ -130,12 +132,10 @@ INNET_API Verdict verify(const Model& model, const Pipeline& pipeline,
   detail::check_comparable(model, pipeline);
   for (std::size_t f = 0; f < pipeline.schema.features.size(); ++f) {
     const Feature& ours = model.schema().features[f];
-    const auto& range = pipeline.schema.features[f].range;
+    auto range = pipeline.schema.features[f].range;
     if (range == ours.range) continue;
-    const bool is_unfilled =
-        ours.type.may_be_missing() && detail::ModelAccess::base(model).fills_missing(f);
-    if (is_unfilled) verdict.unfilled.push_back(f);
-    if (is_unfilled || range != detail::finite_range(ours)) verdict.narrowed.push_back(f);
+    if (range) range->or_missing = false;
+    if (range != detail::finite_range(ours)) verdict.narrowed.push_back(f);
   }
   const auto forest =
       detail::is_of_trees(model) ? std::optional(detail::forest_of(model)) : std::nullopt;

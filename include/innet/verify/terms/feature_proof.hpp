@@ -22,7 +22,7 @@ class FeatureProof {
       : type_(feature.type),
         terms_(model.terms[f]),
         stairs_(model.stairs_of(f)),
-        ramp_(ramp_of(model.base, f, key_range(feature))) {
+        ramp_(ramp_of(model.base, f, keys_in_range(feature))) {
     std::vector<const AddedTable*> sliced;
     for (const AddedTable& table : tables) {
       if (table.lookup->keys[0] == f) {
@@ -34,7 +34,7 @@ class FeatureProof {
     std::optional<LineFinder> lines;
     if (!sliced.empty()) lines.emplace(flow, slices_.emplace(flow, sliced).value(), f);
 
-    const auto edges = find_edges(key_range(feature), lines);
+    const auto edges = find_edges(feature, lines);
     for (std::size_t i = 0; i + 1 < edges.size(); ++i) {
       const auto first = edges[i];
       const auto last = edges[i + 1] - 1;
@@ -80,8 +80,9 @@ class FeatureProof {
     Bounds gap{};    ///< The true input less that.
   };
 
-  std::vector<std::uint64_t> find_edges(KeyRange keys,
+  std::vector<std::uint64_t> find_edges(const Feature& feature,
                                         const std::optional<LineFinder>& lines) const {
+    const KeyRange keys = key_range(feature);
     const auto end = keys.end();
     std::vector<std::uint64_t> edges{keys.first, ramp_.first,         ramp_.end,
                                      end,        ramp_.present.first, ramp_.present.end()};
@@ -92,8 +93,8 @@ class FeatureProof {
     if (lines) {
       lines->gather_edges(edges);
       const auto bits = type_.mantissa_bits();
-      for (auto binade = keys.first >> bits; type_.is_float() && binade <= keys.last >> bits;
-           ++binade)
+      const auto [first, last] = keys_in_range(feature);
+      for (auto binade = first >> bits; type_.is_float() && binade <= last >> bits; ++binade)
         edges.push_back(binade << bits);
     } else if (ramp_.end - ramp_.first <= 65'536) {
       for (auto key = ramp_.first; key < ramp_.end; ++key) edges.push_back(key);

@@ -129,7 +129,7 @@ double source_rounding(const Form& form, const Schema& schema) {
   std::vector<double> inputs;  // The most that each is, or is on the way.
   std::vector<double> errors;  // And the most that it is off by.
   for (std::size_t f = 0; f < form.features(); ++f) {
-    const Ramp ramp = ramp_of(form, f, key_range(schema.features[f]));
+    const Ramp ramp = ramp_of(form, f, keys_in_range(schema.features[f]));
     const auto input = static_cast<double>(ramp.reach() + std::abs(ramp.offset));
     double error = 0;
     for (const InputStep& step : form.input_steps[f]) {
