@@ -15,6 +15,7 @@ import xgboost
 from frames import MODELS, traffic
 from package import innet
 from scipy import sparse
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -263,3 +264,12 @@ def test_threads_share_a_model():
         for answer in pool.map(lambda _: (model.predict_proba(FRAME), model.predict(X)), range(16)):
             assert np.array_equal(answer[1], EXPECTED)
             assert np.allclose(answer[0], FOREST.predict_proba(FRAME), atol=1e-6)
+
+
+def test_a_frame_may_hold_anything_in_a_column_that_the_pipeline_drops():
+    times = pd.date_range("2020", periods=len(X))
+    rows = FRAME.assign(id=[f"flow {i}" for i in FRAME.index], time=times)
+    front = make_column_transformer(("passthrough", NAMES))
+    pipeline = make_pipeline(front, DecisionTreeClassifier(random_state=0)).fit(rows, Y)
+    for model in (innet.load(pipeline), pickle.loads(pickle.dumps(innet.load(pipeline, rows)))):
+        assert (model.predict(rows) == pipeline.predict(rows)).all()
