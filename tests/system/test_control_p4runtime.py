@@ -5,6 +5,7 @@ The server is our stand-in. It keeps the specification's rules for table entries
 
 import json
 import os
+import random
 import shutil
 import subprocess
 from collections import defaultdict
@@ -17,7 +18,7 @@ from acl import EXAMPLE_RULES
 from google.protobuf import text_format
 from p4.config.v1.p4info_pb2 import MatchField, P4Info
 from p4.v1.p4runtime_pb2 import Update, WriteRequest
-from support import EXAMPLE, ROOT, innet, refusal
+from support import EXAMPLE, ROOT, innet, refusal, write_schema
 from test_control import FILES, NEW, P4, deploy
 
 needs_p4c = pytest.mark.skipif(not shutil.which("p4c-bm2-ss"), reason="p4c-bm2-ss is not on PATH")
@@ -258,6 +259,22 @@ def test_ids_and_priorities_agree_with_p4c(arguments, tmp_path):
         server = Server(p4info)
         server.write(tmp_path / out, "write")
         server.check_holds(tmp_path / "commands.txt")
+
+
+@needs_p4c
+def test_entries_are_laid_out_as_for_a_switch(tmp_path):
+    """A switch gets fewer ternary entries for this forest than other targets do."""
+    chance = random.Random(0)
+    rows = [",".join(str(chance.randrange(n)) for n in (1500, 65536, 256, 4)) for _ in range(4000)]
+    schema, model = write_schema(tmp_path / "s.json", "abc", ["u16"] * 3), tmp_path / "forest.json"
+    shape = ["--schema", schema, "--model", "forest", "--trees", 3, "--max-depth", 8]
+    innet("train", "-", *shape, "-o", model, input="\n".join(["a,b,c,label", *rows]))
+    innet("compile", model, "--match", "ternary", *P4, "-o", tmp_path)
+    p4info = run_p4c(tmp_path)
+    innet("entries", model, "--match", "ternary", "--p4info", p4info, "-o", tmp_path / "w")
+    server = Server(p4info)
+    server.write(tmp_path / "w", "write")
+    server.check_holds(tmp_path / "commands.txt")
 
 
 @needs_p4c

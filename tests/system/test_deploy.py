@@ -401,6 +401,8 @@ def test_commands_that_do_not_suit_the_program_are_refused(fleet, acl, tmp_path)
     ]:
         (own / "commands.txt").write_text(changed)
         assert cause in fleet.refusal(own)
+    (own / "commands.txt").write_text(text.partition("\n")[2])
+    assert "its entries are not verified" in fleet.deploy(own).stderr
 
 
 @needs_p4c

@@ -9,6 +9,7 @@
 #include <innet/driver/deploy/program.hpp>
 #include <innet/driver/deploy_options.hpp>
 #include <innet/driver/files/directory_lock.hpp>
+#include <innet/driver/files/manifest.hpp>
 #include <innet/p4runtime/detail/p4info_wire.hpp>
 
 namespace innet::detail::rollout {
@@ -122,6 +123,11 @@ class Goal {
   void read_plain() {
     // Nested ifs have no entries, and `read_file` refuses an empty file.
     commands_ = std::filesystem::is_empty(directory_ / "commands.txt") ? "" : read("commands.txt");
+    if (Manifest manifest; manifest.read(directory_ / Manifest::file_name) &&
+                           !manifest.lists(directory_ / "commands.txt")) {
+      notes.push_back((directory_ / "commands.txt").string() +
+                      ": it has changed since compile wrote it, so its entries are not verified");
+    }
     // Other entries could be written only in place, where packets would see a mix.
     for (const auto line : split(commands_.value(), '\n')) add_to_cookie(line);
     if (!has(policy_tables_file)) return;

@@ -228,11 +228,14 @@ INNET_API Product entries(const Source& source, MapOptions map, const std::strin
   if (source.rules && options.policy) detail::fail(source.name, ": rules take no policy");
   if (source.model && options.policy && wants_confidence(*source.model, *options.policy))
     map.confidence = true;
+  const Target& target =
+      find_target("p4-v1model");  // It has a say in how `compile` lays tables out.
   const auto map_rules = [&] {
     return detail::map_rule_file(with_tcp_flags(*source.rules), map.match);
   };
-  const control::SwitchTables tables(source.rules ? detail::at_place(source.name, map_rules)
-                                                  : map_model(source, std::move(map)).pipeline);
+  const control::SwitchTables tables(source.rules
+                                         ? detail::at_place(source.name, map_rules)
+                                         : map_model(source, std::move(map), &target).pipeline);
   return detail::entries_of(tables, name, options,
                             detail::p4::policy_program(tables.program(), {name, options.policy}),
                             options.policy.value_or(Policy()));
