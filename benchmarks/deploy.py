@@ -5,6 +5,7 @@ It runs itself in a network namespace of its own, since BMv2's Thrift server bin
 
 import asyncio
 import json
+import logging
 import os
 import random
 import resource
@@ -27,6 +28,8 @@ def run(*command: object) -> None:
 
 async def install_with_finsy(folder: Path) -> None:
     import finsy as fy
+
+    logging.getLogger("finsy").setLevel(logging.ERROR)  # It warns that BMv2 has no gNMI.
 
     def entry(given: dict[str, Any]) -> Any:
         match = {

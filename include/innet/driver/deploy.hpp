@@ -33,9 +33,9 @@ struct SwitchState {
 /// How each switch stands to the release. It only reads, and takes no mastership.
 INNET_API std::vector<SwitchState> switch_states(const Release& release, const Fleet& fleet);
 
-/// Gives `take` each event of the switches as a line of JSON, from one thread at a time, until
-/// `stops()`, which it asks a few times a second. It throws Error if a switch fails at the start.
-/// Later it tells `progress`, and keeps trying.
+/// Gives `take` each event of the switches as a line of JSON, until `stops()`, which it asks a few
+/// times a second. It throws Error if a switch fails at the start. Later it tells `progress`, and
+/// keeps trying. No two calls of those three overlap.
 INNET_API void watch_events(const Release& release, const Fleet& fleet,
                             const std::function<void(const std::string&)>& take,
                             const std::function<bool()>& stops);

@@ -33,15 +33,13 @@ class Crew {
 
   /// A reader that has gone away must not stop a rollout, or its rollback.
   void say(const control::Endpoint& about, std::string_view text) try {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(callbacks);
     if (fleet.progress) fleet.progress(concat(p4runtime::name_of(about), ": ", text));
   } catch (const std::exception&) {
   }
 
   const Fleet& fleet;
-
- private:
-  std::mutex mutex_;
+  std::mutex callbacks;  ///< Is held in each call of the user's, since they may share a stream.
 };
 
 }  // namespace innet::detail::rollout

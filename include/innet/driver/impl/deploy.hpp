@@ -63,14 +63,13 @@ INNET_API void watch_events(const Release& release, const Fleet& fleet,
   if (rollout.failures.empty()) rollout.attempt(rollout.all, Listener::check_program);
   if (!rollout.failures.empty()) detail::fail(rollout.first_failure());
 
-  std::mutex mutex;
   std::exception_ptr thrown;  // By `take` or `stops`.
   rollout.attempt(rollout.all, [&](Member& member) {
     Listener listener(member, rollout.goal, rollout.crew, features);
     rollout.crew.say(member.endpoint, "listening");
     for (bool goes_on = true; goes_on;) {
       const auto lines = listener.next_lines();
-      const std::lock_guard lock(mutex);
+      const std::lock_guard lock(rollout.crew.callbacks);
       try {
         for (std::size_t i = 0; i < lines.size() && !thrown && !stops(); ++i) take(lines[i]);
         goes_on = !thrown && !stops();
