@@ -17,6 +17,9 @@ set_target_properties(innet_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_D
 if(SKBUILD)
   install(TARGETS innet_python DESTINATION innet)
   install(TARGETS innet_command DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  if(TARGET innet_grpc)
+    install(TARGETS innet_grpc DESTINATION ${SKBUILD_DATA_DIR}/lib/innet)
+  endif()
 else()
   # With these links, the build directory's python/ has the whole package, for PYTHONPATH.
   file(MAKE_DIRECTORY ${package})

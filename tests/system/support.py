@@ -87,3 +87,10 @@ def landsat_sample(scratch):
     lines = ["f0,f1,f2,f3", *(",".join(row[16:20]) for row in rows)]
     (scratch / "sample.csv").write_text("\n".join(lines))
     return scratch / "sample.csv"
+
+
+def check_finds_grpc(command):
+    """An installed command loads its module for gRPC, if the one in the build has any."""
+    done = subprocess.run([command, "status", "absent"], capture_output=True, text=True)
+    assert done.stderr == refusal("status", "absent")
+    assert "give --inventory or --switch" in done.stderr or "without gRPC" in done.stderr

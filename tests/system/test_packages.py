@@ -9,7 +9,7 @@ import sys
 import joblib
 import pytest
 from sklearn.tree import DecisionTreeClassifier
-from support import BUILD, ROOT
+from support import BUILD, ROOT, check_finds_grpc
 
 MAIN_JOB = ROOT / "examples" / "tree_to_p4.cpp"
 
@@ -62,6 +62,7 @@ def check_prefix(folder, prefix):
     assert "V1Switch" in found
     assert f"innet_DIR:PATH={prefix}/" in (folder / "b" / "CMakeCache.txt").read_text()
     assert run(prefix / "bin" / "innet", "--version").startswith("innet ")
+    check_finds_grpc(prefix / "bin" / "innet")
 
 
 def pack(generator, folder):
@@ -79,6 +80,19 @@ def moved_prefix(tmp_path_factory):
 
 def test_find_package_on_a_moved_prefix(tmp_path, moved_prefix):
     check_prefix(tmp_path, moved_prefix)
+
+
+def test_only_the_live_commands_need_grpc(tmp_path, moved_prefix, grpc_part):
+    (tmp_path / "link").symlink_to(moved_prefix / "bin" / "innet")
+    check_finds_grpc(tmp_path / "link")
+    assert "grpc" not in run("ldd", tmp_path / "link").replace(str(tmp_path), "")
+
+    (tmp_path / "bin").mkdir()
+    alone = shutil.copy(moved_prefix / "bin" / "innet", tmp_path / "bin")
+    assert run(alone, "--version").startswith("innet ")
+    done = subprocess.run([alone, "status", "absent"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert f"gRPC's libraries: {tmp_path}/lib/innet/grpc.so: cannot open" in done.stderr
 
 
 def test_the_compiled_library_from_a_moved_prefix(tmp_path, moved_prefix):

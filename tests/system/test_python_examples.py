@@ -15,7 +15,7 @@ import nbformat
 import pandas as pd
 import support
 from package import FOLDER, innet, python
-from support import ROOT, labels_of
+from support import ROOT, check_finds_grpc, labels_of
 
 EXAMPLES = ROOT / "examples"
 
@@ -50,6 +50,7 @@ def test_a_wheel_runs_the_readmes_example_in_a_new_environment(tmp_path):
     assert "equivalent" in run(own_python, "-I", "-c", code_in("README.md"), cwd=tmp_path)
     assert "V1Switch" in (tmp_path / "out" / "main.p4").read_text()
     assert run(prefix / "bin" / "innet", "--version") == f"innet {innet.__version__}\n"
+    check_finds_grpc(prefix / "bin" / "innet")
 
 
 def test_the_guides_code_runs(tmp_path):

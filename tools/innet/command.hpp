@@ -6,7 +6,6 @@
 #include <vector>
 
 #include <innet/core/error.hpp>
-#include <innet/p4runtime/channel.hpp>
 
 /// What the command's sources share. Only main.cpp compiles CLI11.
 namespace innet::cli {
@@ -56,8 +55,5 @@ struct XdpArguments {
 
 /// Keeps the object on the interfaces until a signal says to stop.
 void serve_xdp(const XdpArguments& arguments);
-
-/// Throws Error if the command was built without gRPC.
-control::Connector grpc_connector();
 
 }  // namespace innet::cli

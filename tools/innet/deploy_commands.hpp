@@ -9,6 +9,7 @@
 #include <innet/p4runtime/inventory.hpp>
 
 #include "flags.hpp"
+#include "grpc_module.hpp"
 
 /// The commands that talk to live switches.
 namespace innet::cli {
