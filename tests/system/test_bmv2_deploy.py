@@ -227,8 +227,10 @@ def test_rules_cascades_and_nested_ifs_install(stack, tmp_path):
         innet("compile", *arguments, *P4, "-o", tmp_path / str(n))
         assert "1 changed" in net.innet("deploy", tmp_path / str(n), "--replace")
         assert "0 changed" in net.innet("deploy", tmp_path / str(n))
-    # A program that was left staged is in the way of the next.
+    # A program that was left staged is in the way of the next, and must not be committed for it.
     assert "writing" in kill_at(net, 1, "deploy", tmp_path / "1", "--replace")
+    assert "deploy that one first" in net.innet("deploy", tmp_path / "0", "--replace", status=2)
+    net.innet("deploy", tmp_path / "1")
     assert "1 changed" in net.innet("deploy", tmp_path / "0", "--replace")
     wrong = ["--switch", net.switches[0].address, "--plaintext", "--device-id", 9]
     assert "it has no device 9" in net.innet("deploy", tmp_path / "0", *wrong, status=2)
@@ -301,6 +303,20 @@ def test_the_policy_and_its_events(form, stack, tmp_path):
         assert json.loads(events.stdout.readline())["features"] == {"x": 7}
     wait_for(lambda: frames_out(first, 1) == [b, a, a] and len(frames_out(first, 2)) > 1)
     assert frames_out(first, 2) == [b, b]
+
+
+def test_an_update_keeps_the_flows(stack, tmp_path):
+    net = Network(stack, tmp_path, 1)
+    (switch,) = net.switches
+    old, new = (model_in(tmp_path, classes, classes) for classes in ("aaaaab", "aaabbb"))
+    v1 = compiled(tmp_path, old, {"classes": {"b": {"forward": 2}}}, "--headroom", "auto")
+    packet = ethernet(0x800, ipv4(17, udp(1234, 53)))
+    net.innet("deploy", v1)
+    switch.wire.write(pcap_records([packet] * 2))
+    wait_for(lambda: len(frames_out(switch, 1)) == 2)
+    net.innet("deploy", v1, new, *QUICK)
+    switch.wire.write(pcap_records([packet]))  # Only the new model calls a third packet "b".
+    wait_for(lambda: frames_out(switch, 2) == [packet])
 
 
 def test_the_request_files_are_taken(stack, tmp_path):

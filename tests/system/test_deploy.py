@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import threading
@@ -26,7 +27,8 @@ def with_p4info(folder, name):
     """As if p4c had run, which wrote the stored P4Info. Our server does not read the JSON."""
     shutil.copy(FILES / name, folder / "main.txtpb")
     tables = [{"name": table.preamble.name} for table in read_p4info(FILES / name).tables]
-    written(folder / "main.json", {"pipelines": [{"tables": tables}]})
+    deep = json.loads("[" * 200 + "]" * 200)  # As the expressions of a flow table are.
+    written(folder / "main.json", {"pipelines": [{"tables": tables}], "actions": deep})
     return folder
 
 
@@ -161,6 +163,16 @@ def test_an_install_and_an_update(fleet, v1, models):
     assert (fleet[0].served, fleet[1].served[2:]) == ([models[0]], [models[0]])
 
 
+def kill_at_write(fleet, number, *arguments):
+    """The switch still makes that write. Returns whether the run came to it."""
+    started = threading.Event()
+    killed = fleet.at_write(number, lambda _: started.wait() and controller.kill())
+    with fleet.running("deploy", *arguments, *QUICK) as controller:
+        started.set()
+        controller.wait()
+    return bool(killed)
+
+
 @pytest.mark.parametrize("is_update", [False, True], ids=["install", "update"])
 def test_a_run_finishes_what_a_kill_at_each_write_has_left(is_update, fleet, v1, models):
     for number in itertools.count():
@@ -168,12 +180,7 @@ def test_a_run_finishes_what_a_kill_at_each_write_has_left(is_update, fleet, v1,
             own.restart()
         if is_update:
             fleet.deploy(v1)
-        started = threading.Event()
-        killed = fleet.at_write(number, lambda _, go=started: go.wait() and controller.kill())
-        with fleet.running("deploy", v1, NEW, *QUICK, "--batch", 12) as controller:
-            started.set()
-            controller.wait()
-        if not killed:
+        if not kill_at_write(fleet, number, v1, NEW, "--batch", 12):
             break
         fleet.deploy(v1, NEW)
         for own in fleet:
@@ -207,6 +214,51 @@ def test_a_failure_at_each_write_rolls_the_model_and_the_policy_back(fleet, acti
     assert all(len({str(model) for model in own.served}) == 2 for own in fleet)
 
 
+@pytest.fixture
+def alone(stack, tmp_path):
+    return Fleet(stack, tmp_path, 1)
+
+
+def test_a_model_that_was_only_staged_is_nothing_to_go_back_to(alone, v1, models):
+    assert kill_at_write(alone, 2, v1) and alone[0].staged  # At the flip.
+    said = alone.deploy(v1, NEW, "--check", "false", status=2).stderr
+    assert alone[0].served == [models[1]] and "has nothing to go back to" in said
+
+
+def test_a_kill_in_a_rollback_does_not_pass_for_its_end(alone, v1, acl, models):
+    for number in itertools.count():
+        alone[0].restart()
+        alone.deploy(v1)
+        if not kill_at_write(alone, number, acl, "--replace", "--check", "false"):
+            break
+        alone.deploy(v1, "--replace")
+        assert alone[0].served[-1] == models[0] and not alone[0].staged
+    assert number >= 8
+
+
+def test_a_check_that_was_killed_is_run_again(alone, v1):
+    alone.deploy(v1)
+    alone.deploy(v1, NEW, "--check", "kill -9 $PPID", status=-9)
+    assert "failed the --check" in alone.deploy(v1, NEW, "--check", "false", status=2).stderr
+
+
+def test_a_switch_that_restarts_after_its_turn_is_not_done(fleet, v1):
+    fleet.deploy(v1)
+    fleet[1].restart()
+    fleet.at_write(0, lambda _: fleet[0].restart())
+    assert "s1: it has lost its program; every other" in fleet.deploy(v1, status=2).stderr
+
+
+def test_a_rollback_leaves_the_work_of_a_run_that_took_over(alone, acting, tmp_path):
+    alone.deploy(acting)
+    policy = ["--policy", written(tmp_path / "next.json", {"classes": {"b": "drop"}})]
+    change = [acting, model_in(tmp_path, classes="abc")]
+    other = [BUILD / "bin" / "innet", "deploy", *change, *policy, *alone.flags, *QUICK]
+    check = shlex.join(map(str, other)) + " --take-over; false"
+    assert "has taken over meanwhile" in alone.deploy(*change, "--check", check, status=2).stderr
+    alone.status(*change, *policy)
+
+
 def test_a_batch_that_fails_in_part_is_named_and_undone(fleet, v1, models):
     fleet.deploy(v1)
     fleet[1].full = True
@@ -232,6 +284,10 @@ def test_what_is_refused_changes_nothing(fleet, v1, acl, tmp_path):
     assert "main.json: it lacks the P4Info's table" in fleet.refusal(
         v1, "--program", acl / "main.json", "--p4info", v1 / "main.txtpb"
     )
+    for text in ["{", "[" * 100_000 + "]" * 100_000, '{"pipelines": [{"tables": [{"name": 1}]}]}']:
+        (tmp_path / "bad.json").write_text(text)
+        own = ["--program", tmp_path / "bad.json", "--p4info", v1 / "main.txtpb"]
+        assert "bad.json: it is not the JSON that p4c-bm2-ss writes" in fleet.refusal(v1, *own)
     fleet.deploy(v1)
     innet("deploy", stale, NEW, *fleet.flags, *QUICK, **no_p4c)  # An update needs no p4c.
 
@@ -344,6 +400,7 @@ def test_tls_is_the_default_and_checks_both_ends(stack, v1, tmp_path):
         ({"--certificate": None, "--key": None}, "certificate"),
         ({"--key": "stranger.key"}, "the certificate"),
         ({"--key": None}, "go together"),
+        ({"--key": "\n" + key.decode()}, "paths of PEM files, and not their text\n"),
         ({"--ca": "ca.key"}, "ca.key: it is not a PEM file with a CERTIFICATE"),
     ]:
         assert cause in refusal("deploy", v1, *flags(changes), cwd=tmp_path)

@@ -128,8 +128,16 @@ class Member {
 
   /// A program with no tables has no note, so an interrupted load looks like a finished one.
   bool commit() {
-    is_committed_ = true;  // Also if the answer is lost.
-    return device_.value().commit();
+    is_committed_ = was_staged_ = true;  // Also if the answer is lost.
+    return was_staged_ = device_.value().commit();
+  }
+
+  /// Throws Error if it has restarted, or another controller has flipped it, since it was read.
+  void confirm() {
+    const auto live = held.live;
+    if (look() != Runs::program) fail("it has lost its program");
+    read_note();
+    if (held.live != live || !is_loaded()) fail("its model has changed meanwhile");
   }
 
   /// Once packets from before the last flip have left.
@@ -149,14 +157,18 @@ class Member {
       held = {};
       return runs == Runs::program ? "has the program staged, which no packet sees" : "";
     }
-    const bool had_other_version = before_.live != target_ && !before_.serving().empty();
+    // What an interrupted run left in a staged program may be half a model, and has never served.
+    const bool had_other_version =
+        !was_staged_ && before_.live != target_ && !before_.serving().empty();
     if (!snapshot_ && !before_.note && !had_other_version)
       return is_activated_ ? "has nothing to go back to, and keeps this model" : "";
     say("rolling back");
     try {
       go_back();
     } catch (const Error&) {  // The connection may be all that has failed.
+      const auto own_bid = session().election_id();
       connect(true);
+      if (session().election_id() > own_bid) fail("another controller has taken over meanwhile");
       go_back();
     }
     return "";
@@ -196,6 +208,7 @@ class Member {
   void go_back() {
     if (snapshot_) {
       held = {};
+      device_.value().commit();  // If the first has failed, the staged program is in the way.
       return snapshot_->restore(device_.value());
     }
     if (look() != Runs::program) fail("it has lost its program");
@@ -218,6 +231,7 @@ class Member {
   std::optional<Snapshot> snapshot_;
   bool is_activated_ = false;
   bool is_committed_ = false;
+  bool was_staged_ = false;  ///< Whether this run's commit is, or may be, the first.
 };
 
 }  // namespace innet::detail::rollout

@@ -13,15 +13,16 @@ namespace innet::detail::rollout {
 
 /// BMv2 takes any text for a program without a word, and then drops every packet or stops.
 inline void check_bmv2_json(const std::string& text, const p4info::Json& info) {
-  const auto document = parse_json(text);
-  const JsonView json(document);
-  if (!json.has("pipelines")) fail("it is not the JSON that p4c-bm2-ss writes");
   std::set<std::string> names;
-  const auto pipelines = json["pipelines"];
-  for (std::size_t p = 0; p < pipelines.size(); ++p) {
-    const auto tables = pipelines[p]["tables"];
-    for (std::size_t t = 0; t < tables.size(); ++t)
-      names.insert(tables[t]["name"].as<std::string>());
+  try {
+    // p4c nests its expressions deeper than `parse_json` takes. This parser does not recurse.
+    const auto json = nlohmann::json::parse(text);
+    for (const auto& pipeline : json.at("pipelines")) {
+      for (const auto& table : pipeline.at("tables"))
+        names.insert(table.at("name").get<std::string>());
+    }
+  } catch (const nlohmann::json::exception&) {
+    fail("it is not the JSON that p4c-bm2-ss writes");
   }
   for (const auto* table : p4info::all(info, "tables")) {
     const auto name = p4info::text(p4info::one(*table, "preamble"), "name");

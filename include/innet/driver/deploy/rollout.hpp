@@ -33,10 +33,15 @@ class Rollout {
     survey(true);
     const auto behind = check_all(options);
     if (!change(behind, options)) roll_back(options);
-    if (goal.layouts.empty()) attempt(all, [](Member& own) { own.commit(); });
+    if (goal.layouts.empty() && !attempt(all, [](Member& own) { own.commit(); }))
+      fail(first_failure(), "; another run will finish");
     tidy(all, options);
-    if (!failures.empty())
-      fail(first_failure(), "; every switch serves the model, and another run will clear up");
+    const auto untidy = failures.empty() ? "" : first_failure();
+    failures.clear();
+    if (!attempt(all, [](Member& own) { own.confirm(); }))
+      fail(first_failure(), "; every other switch serves the model, and another run will finish");
+    if (!untidy.empty())
+      fail(untidy, "; every switch serves the model, and another run will clear up");
     return concat(all.size(), all.size() == 1 ? " switch serves " : " switches serve ",
                   quote(goal.note.model), "; ", behind.size(), " changed\n");
   }
@@ -136,6 +141,9 @@ class Rollout {
   }
 
   bool change(Members behind, const DeployOptions& options) {
+    // An earlier run may have been killed before its check had ended.
+    if (behind.empty() && options.check_canary)
+      return attempt({all[0]}, [&](Member& own) { options.check_canary(own.endpoint); });
     if (behind.empty()) return true;
     const auto prepare = [&](Member& own) { own.prepare(options.drain_seconds); };
     const auto activate = [](Member& own) { own.activate(); };

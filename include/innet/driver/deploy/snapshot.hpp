@@ -45,12 +45,14 @@ class Snapshot {
     using namespace p4runtime;
     if (program_.device_config.empty()) fail("it did not give its old program back");
     device.stage(program_);
-    for (const auto& updates : steps_) {
-      if (updates.empty()) continue;
+    const auto send = [&](const std::string& updates) {
+      if (updates.empty()) return;
       device.session().check(first_failure(send_updates(device.session(), updates)),
                              "an old entry");
-    }
+    };
+    for (const auto& updates : steps_) send(updates);
     if (!device.commit()) fail("it would not commit its old program");
+    send(notes_);
   }
 
  private:
@@ -66,14 +68,33 @@ class Snapshot {
                 [&] { out.message("entity", kind, [&] { out.number("id", 1, id_of(object)); }); });
   }
 
+  /// An `Entity` of the `TableEntry`.
+  static std::string without_metadata(const p4runtime::Fields& entry) {
+    p4runtime::WireMessage out;
+    out.message("table_entry", 2, [&] {
+      for (const auto& field : entry.all()) {
+        if (field.number != 0) out.number("", field.tag, field.number);
+        if (field.tag != 11 && !field.bytes.empty()) out.bytes("", field.tag, field.bytes);
+      }
+    });
+    return out.data();
+  }
+
   void add(Write::Kind kind, std::string_view entity) {
-    const auto update = p4runtime::update_of(kind, entity);
+    auto update = p4runtime::update_of(kind, entity);
+    const p4runtime::Fields given(entity);
+    if (kind == Write::Kind::modify && given[2].has(11)) {
+      notes_ += update;
+      update = p4runtime::update_of(kind, without_metadata(given[2]));
+    }
     if (steps_.back().size() + update.size() > p4runtime::most_update_bytes) steps_.emplace_back();
     steps_.back() += update;
   }
 
   control::P4Program program_;
   std::vector<std::string> steps_{""};  ///< The updates of each request.
+  /// The defaults that have metadata. A Note says that its program is committed, so these go last.
+  std::string notes_;
 };
 
 }  // namespace innet::detail::rollout

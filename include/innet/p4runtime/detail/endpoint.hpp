@@ -43,6 +43,9 @@ inline void validate(const control::Endpoint& endpoint) {
   if (endpoint.plaintext &&
       !(endpoint.ca + endpoint.certificate + endpoint.key + endpoint.server_name).empty())
     fail("plaintext takes no ca, certificate, key or server name");
+  // A message about a file that cannot be read would show the key.
+  if ((endpoint.ca + endpoint.certificate + endpoint.key).find("-----BEGIN") != std::string::npos)
+    fail("the ca, the certificate and the key are paths of PEM files, and not their text");
   if (endpoint.certificate.empty() != endpoint.key.empty())
     fail("a certificate and its key go together");
   if (!(endpoint.timeout_seconds > 0 && endpoint.timeout_seconds <= 86'400))

@@ -77,6 +77,8 @@ inline void pause(double seconds) {
 /// The calls to one device, and the stream on which its primary controller is elected.
 class Session {
  public:
+  using ElectionId = std::array<std::uint64_t, 2>;  ///< The high half, and the low.
+
   Session(const control::Endpoint& endpoint, const control::Connector& connect)
       : endpoint_(endpoint), bid_{0, endpoint.election_id} {
     validate(endpoint);
@@ -84,6 +86,7 @@ class Session {
   }
 
   const control::Endpoint& endpoint() const { return endpoint_; }
+  ElectionId election_id() const { return bid_; }
 
   /// A request that has its device and, with a tag for that, its election id.
   WireMessage request(std::uint32_t election_tag = 0) const {
@@ -179,7 +182,6 @@ class Session {
 
  private:
   static constexpr std::string_view service = "/p4.v1.P4Runtime/";
-  using ElectionId = std::array<std::uint64_t, 2>;  ///< The high half, and the low.
 
   void check_answered(const control::CallStatus& status) const {
     if (status.code == deadline_exceeded)

@@ -45,22 +45,24 @@ INNET_API void P4RuntimeSwitch::stage(const P4Program& program) {
     request.bytes("p4_device_config", 2, program.device_config);
     request.message("cookie", 3, [&] { request.number("cookie", 1, program.cookie); });
   });
-  const auto save = [&] { return session_->call("SetForwardingPipelineConfig", request.data()); };
-  const auto says = [](const CallStatus& status, const char* part) {
-    return status.message.find(part) != std::string::npos;
-  };
   // p4lang/PI forgets these with the old program, but BMv2 keeps them. One that was then inserted
   // again would send each copy twice.
   detail::p4runtime::Replication replication;
   if (this->program()) replication.read(*session_);
   replication.write(*session_, Write::Kind::remove);
-  auto status = save();
-  // BMv2 cannot drop a program that an earlier run staged, and takes no other until it is
-  // committed.
-  if (says(status, "first phase of device update") && commit()) status = save();
+  const auto status = session_->call("SetForwardingPipelineConfig", request.data());
   replication.write(*session_, Write::Kind::insert);
+  const auto says = [&](const char* part) {
+    return status.message.find(part) != std::string::npos;
+  };
+  // Only a commit would get that one out of the way, and give packets its unfinished tables.
+  if (says("first phase of device update")) {
+    detail::fail(
+        "it refused the program, as BMv2 does while an earlier run has left another staged; "
+        "deploy that one first, or restart the switch");
+  }
   // p4lang/PI looks at the device id only now.
-  if (says(status, "assign device"))
+  if (says("assign device"))
     detail::fail("it has no device ", session_->endpoint().device_id.value());
   session_->check(status, "the program");
 }
