@@ -18,6 +18,7 @@ from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -189,6 +190,22 @@ def test_values_have_their_librarys_shape():
         assert np.array_equal(innet.load(narrow).predict(column), narrow.predict(X[:, :1]))
     with pytest.raises(innet.Error, match="no probabilities"):
         innet.load(tree).predict_proba(X)
+
+
+def test_training_rows_say_what_an_absent_port_is():
+    def absent(estimator, rows):
+        return innet.load(estimator, rows).schema["features"][0]["absent"]
+
+    whole = pd.DataFrame({"l4.dstport": [0, 443, 443, 443]})
+    gaps = pd.DataFrame({"l4.dstport": [0, 443, np.nan, np.nan]})
+    plain, with_gaps = (DecisionTreeClassifier().fit(rows, [0, 1, 1, 1]) for rows in (whole, gaps))
+    with pytest.raises(innet.Error, match="0 and missing differently"):
+        innet.compile(plain, "p4-v1model")
+    assert innet.compile(innet.load(plain, whole), "p4-v1model").verdict
+    assert absent(plain, whole) == "assumed_zero"
+    assert absent(with_gaps, gaps) == "missing"
+    imputed = make_pipeline(SimpleImputer(strategy="constant", fill_value=443), plain)
+    assert absent(imputed.fit(gaps, [0, 1, 1, 1]), whole) == "unknown"
 
 
 def test_a_schema_from_a_frame_never_rounds():

@@ -34,7 +34,7 @@ INNET_API Dataset read_dataset(const DataFrame& frame, const DatasetOptions& opt
 /// A feature for each column: the packet field that it is named like, or an integer if it has only
 /// whole numbers, or else a float that does not round it.
 /// Given a model's `own` schema, it is that, with integers in place of the floats that a loader
-/// chose. Other columns are then left out.
+/// chose, and with absent fields as these rows have them. Other columns are then left out.
 INNET_API Schema infer_schema(const DataFrame& frame, const std::optional<Schema>& own = {});
 
 }  // namespace innet

@@ -92,6 +92,16 @@ inline bool chooses_features(const DatasetOptions& options) {
   return chosen;
 }
 
+/// For a field of which a model does not say whether it learnt 0 or missing: its rows do.
+inline void settle_absence(Feature& feature, const Column& column, std::size_t rows) {
+  const auto values = values_of(column, rows);
+  const bool has_gaps = std::any_of(values.begin(), values.end(), [&](double value) {
+    return column.words ? word_of(column, value).empty() : std::isnan(value);
+  });
+  feature.absent = has_gaps ? Absent::missing : Absent::assumed_zero;
+  if (!has_gaps) feature.type = FeatureType(feature.type.name());
+}
+
 inline Schema frame_schema(const DataFrame& frame, const DatasetOptions& options,
                            std::vector<std::string>& notes) {
   if (chooses_features(options))
@@ -170,6 +180,8 @@ INNET_API Schema infer_schema(const DataFrame& frame, const std::optional<Schema
   const auto positions = find_columns(frame, schema);
   for (std::size_t f = 0; f < positions.size(); ++f) {
     Feature& feature = schema.features[f];
+    if (feature.absent == Absent::unknown && feature.type.is_integer() && !feature.range)
+      settle_absence(feature, frame.column(positions[f]), frame.rows);
     if (!feature.field.empty() || !feature.categories.empty() || (own && own->typed)) continue;
     if (feature.is_dropped) continue;
     const Column column = frame.column(positions[f]);

@@ -148,6 +148,11 @@ inline void settle_schema(DraftBase& draft, ModelBase& model, const Splits& spli
     if (feature.range && model.fills_missing(f))
       feature.range->or_missing = feature.type.may_be_missing();
   }
+  // The model's file knows better than the rows that a schema was inferred from.
+  for (const auto f : draft.learnt_missing) {
+    if (!given || schema.typed || f >= draft.features) continue;
+    if (schema.features[f].absent == Absent::assumed_zero) mark_absence_unknown(schema.features[f]);
+  }
   for (const auto f : undecided_fields(model, splits)) {
     Feature& feature = schema.features[f];
     const bool never_missing = draft.stored && !own.features[f].type.may_be_missing();
