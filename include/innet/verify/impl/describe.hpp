@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <innet/schema/detail/domain.hpp>
 #include <innet/verify/describe.hpp>
 
 namespace innet {
