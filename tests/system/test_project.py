@@ -9,6 +9,7 @@ FLOORS = [
     "fixedpoint net",
     "schema",
     "models pipeline classify sinc flow",
+    "firewall",
     "mapping verify engine control policy",
     "io codegen train",
     "p4runtime",

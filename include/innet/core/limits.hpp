@@ -79,6 +79,12 @@ inline constexpr Limit sample_values{std::size_t{1} << 26U, "values in a sample"
 inline constexpr Limit header_words{64, "32-bit words in a header"};
 inline constexpr Limit rules{std::size_t{1} << 21U, "rules"};
 inline constexpr Limit boxes{std::size_t{1} << 22U, "pieces of rules with ranges on wide fields"};
+inline constexpr Limit firewall_entries{std::size_t{1} << 20U,
+                                        "entries that a firewall's rules, sets and jumps make"};
+inline constexpr Limit chain_entries{std::size_t{1} << 21U, "entries in all of a file's chains"};
+inline constexpr Limit chain_depth{256, "jumps within jumps"};
+inline constexpr Limit mask_ranges{65'536, "ranges in a mask with holes"};
+inline constexpr Limit cover_steps{std::size_t{1} << 30U, "steps to take rules out of another"};
 inline constexpr Limit classifier_bytes{0xffff'0000, "bytes in a classifier"};
 }  // namespace limits
 

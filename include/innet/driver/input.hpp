@@ -8,6 +8,7 @@
 
 #include <innet/core/api.hpp>
 #include <innet/driver/notes.hpp>
+#include <innet/firewall/firewall.hpp>
 #include <innet/io/rules.hpp>
 #include <innet/models/any_model.hpp>
 #include <innet/pipeline/profile.hpp>
@@ -46,11 +47,15 @@ class Input {
 struct Source {
   Source(Model own, std::string file = "model") : model(std::move(own)), name(std::move(file)) {}
   Source(RuleFile own, std::string file = "rules") : rules(std::move(own)), name(std::move(file)) {}
+  Source(Firewall own, std::string file = "rules")
+      : firewall(std::move(own)), name(std::move(file)) {}
   /// Each rule counts as a line.
   INNET_API Source(RuleSet own, std::string file = "rules");
 
   std::optional<Model> model;
-  std::optional<RuleFile> rules;
+  std::optional<RuleFile> rules;     ///< Rules of one IP version, in ClassBench's format.
+  std::optional<Firewall> firewall;  ///< Any other rules. `firewall_of` takes either kind.
+  FirewallOptions firewall_options;  ///< Those that it was read with.
   std::string name;
 };
 
@@ -58,6 +63,7 @@ struct LoadOptions {
   std::optional<Schema> schema{};  ///< For a model, as in `load_model`.
   RuleOptions rules{};             ///< For rules. A model refuses them.
   Unpacker unpack = nullptr;
+  FirewallOptions firewall{};  ///< For rules too.
 };
 
 /// Reads a model or rules, and tells which by the content. The Source is named `path`.
@@ -65,6 +71,10 @@ INNET_API Source load_source(const std::string& path, const LoadOptions& options
 /// The same for the bytes of such a file, which are not packed.
 INNET_API Source parse_source(std::string bytes, const std::string& name,
                               const LoadOptions& options = {});
+
+/// The source's rules with their actions, for packets that have the state and the interfaces of
+/// its options. Throws Error for a model.
+INNET_API Firewall firewall_of(const Source& source);
 
 /// The same model, whose flow and host fields come from state of another size.
 INNET_API Model with_state(const Model& model, const StateOptions& state);

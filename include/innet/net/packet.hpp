@@ -12,6 +12,9 @@
 #include <innet/net/link_type.hpp>
 
 namespace innet {
+namespace detail::firewall {
+class HeaderReader;
+}
 
 /// One of the fields in docs/reference/packets.md, looked up once to be read from many packets.
 class HeaderField {
@@ -104,6 +107,7 @@ class Packet {
 
  private:
   friend class FlowTable;
+  friend class detail::firewall::HeaderReader;
 
   std::span<const std::uint8_t> address(std::size_t which) const {
     if (!headers_.ipv4.empty()) return headers_.ipv4.subspan(12 + 4 * which, 4);

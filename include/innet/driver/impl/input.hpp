@@ -8,6 +8,7 @@
 
 #include <innet/core/watch.hpp>
 #include <innet/driver/input.hpp>
+#include <innet/firewall/assume.hpp>
 #include <innet/io/captures/packet_rows.hpp>
 #include <innet/io/model.hpp>
 #include <innet/io/onnx/wire.hpp>
@@ -125,6 +126,13 @@ INNET_API Source parse_source(std::string bytes, const std::string& name,
       detail::fail("--priority and --ignore are for rules, and this is a model");
     }
     return {std::move(model), name};
+  });
+}
+
+INNET_API Firewall firewall_of(const Source& source) {
+  return detail::at_place(source.name, [&] {
+    if (source.model) detail::fail("this is a model, not rules");
+    return assume(source.firewall.value(), source.firewall_options);
   });
 }
 

@@ -12,12 +12,14 @@ namespace innet::detail {
 
 /// Where a packet's outermost headers are. Each span has the size given, or is empty.
 struct PacketHeaders {
-  Octets ethernet;  ///< 14 bytes, on that link alone.
-  Octets ipv4;      ///< 20 bytes.
-  Octets ipv6;      ///< 40 bytes.
-  Octets ports;     ///< 4 bytes, of TCP or UDP.
-  Octets tcp;       ///< The 12 bytes after the ports.
-  Octets udp;       ///< The 4 bytes after the ports.
+  Octets ethernet;    ///< 14 bytes, on that link alone.
+  Octets ipv4;        ///< 20 bytes.
+  Octets ipv6;        ///< 40 bytes.
+  Octets ports;       ///< 4 bytes, of TCP or UDP.
+  Octets tcp;         ///< The 12 bytes after the ports.
+  Octets udp;         ///< The 4 bytes after the ports.
+  Octets ip_payload;  ///< All that was captured after the IP header's fixed part.
+  std::uint32_t ip_payload_on_wire = 0;
   std::uint32_t wire_length = 0;
   std::uint32_t ether_type = 0;  ///< The outermost.
   std::uint32_t ip_length = 0;
@@ -150,6 +152,8 @@ class HeaderParser {
     // Netfilter may log only the start of a packet, and its record does not say so.
     if (link_ == LinkType::nflog) in_.set_on_wire(payload);
     in_.end_after(payload);
+    found_.ip_payload = in_.rest();
+    found_.ip_payload_on_wire = on_wire();
   }
 
   void ipv4() {

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <algorithm>
+
+#include <innet/firewall/assume.hpp>
+#include <innet/firewall/detail/unknown.hpp>
+
+namespace innet {
+namespace detail::firewall {
+
+/// The fields that come from the header after IP.
+inline constexpr FieldSet transport_fields = [] {
+  using enum FirewallField;
+  return FieldSet::tcp_flags() |
+         FieldSet{transport, first_word, second_word, source_port, destination_port};
+}();
+
+/// Fragments that do not show the protocol, and first ones that end within its header.
+inline Packets odd_fragments() {
+  using enum FirewallField;
+  const auto first = where(every_packet(), fragment, {just(Fragment::first)});
+  const auto later = where({PacketBox(6)}, fragment, {just(Fragment::later)});
+  return either(either(where(first, transport, {just(Transport::none)}),
+                       where(where(first, protocol, {tcp}), transport, {just(Transport::ports)})),
+                where(later, protocol, {just(0), {43, 44}, just(60)}));
+}
+
+/// The entries of a filter in front of a kernel that joins fragments, so that the rules see only
+/// whole packets. Each kind of fragment that hides a `tested` field has entries of its own.
+inline Entries before_joining(const Entries& entries, FieldSet unknown, FieldSet tested,
+                              bool& is_exact) {
+  using enum FirewallField;
+  const auto when_whole = given(entries, fragment, just(Fragment::whole).low);
+  const auto hides = [&](FieldSet fields) { return !((fields - unknown) & tested).empty(); };
+  const FieldSet of_first{length, extension};
+  const FieldSet of_later = of_first | transport_fields | FieldSet{ttl, dscp};
+  Entries all;
+  if (hides(transport_fields | FieldSet{protocol})) {
+    for (const PacketBox& box : odd_fragments()) all.push_back({box, Access::allow});
+  }
+  for (const auto& [kind, hidden] :
+       {std::pair(Fragment::first, of_first), std::pair(Fragment::later, of_later)}) {
+    if (!hides(hidden)) continue;
+    for (const FirewallEntry& entry : denied_in_every_case(when_whole, unknown | hidden))
+      all.emplace_back(entry).box.set(fragment, just(kind));
+  }
+  is_exact = is_exact && all.empty();
+  const auto rest = denied_in_every_case(when_whole, unknown);
+  limits::firewall_entries.check(all.size() + rest.size());
+  all.insert(all.end(), rest.begin(), rest.end());
+  return all;
+}
+
+}  // namespace detail::firewall
+
+INNET_API Firewall assume(Firewall firewall, const FirewallOptions& options) {
+  using namespace detail::firewall;
+  auto& entries = firewall.entries;
+  if (const auto& name = options.interface) {
+    entries = given(entries, FirewallField::in_interface, interface_range(*name).low);
+    firewall.interfaces.clear();
+  }
+  if (const auto& name = options.out_interface)
+    entries = given(entries, FirewallField::out_interface, interface_range(*name).low);
+  if (options.state) entries = given(entries, FirewallField::state, just(*options.state).low);
+  return firewall;
+}
+
+INNET_API std::optional<std::string> default_interface(const Firewall& firewall) {
+  auto names = firewall.interfaces;
+  std::erase(names, "lo");
+  if (names.empty()) return "";
+  if (names.size() > 1 || names[0].ends_with('*')) return std::nullopt;
+  return names[0];
+}
+
+INNET_API EarlyFilter early_filter(const Firewall& firewall) {
+  using namespace detail::firewall;
+  using enum FirewallField;
+  const FieldSet tested = firewall.tested();
+  const FieldSet unknown = (FieldSet{state, in_interface, out_interface} | firewall.rewritten);
+  EarlyFilter filter{{{}, firewall.lines}, unknown & tested};
+  filter.is_exact = filter.unknown.empty();
+  filter.firewall.entries = firewall.reassembles
+                                ? before_joining(firewall.entries, unknown, tested, filter.is_exact)
+                                : denied_in_every_case(firewall.entries, unknown);
+  return filter;
+}
+
+}  // namespace innet
