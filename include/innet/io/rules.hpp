@@ -25,8 +25,8 @@ struct RuleOptions {
   std::vector<std::string> ignored{};  ///< Columns that have no say in which rule matches.
 };
 
-/// The rules of a file, and what else reading it found. Each list but `notes` has an item for each
-/// of `rules`.
+/// The rules of a file, and what else reading it found. Each list but `notes` and `disabled_lines`
+/// has an item for each of `rules`.
 struct RuleFile {
   /// The enabled ones, on the five-tuple, in the order in which they win.
   RuleSet rules;
@@ -36,6 +36,9 @@ struct RuleFile {
   std::vector<std::int32_t> positions{};
   std::size_t disabled = 0;  ///< How many rules of the file are not in `rules`.
   std::vector<detail::classbench::FlagsCell> flags{};  ///< For `with_tcp_flags`.
+  /// The words after each rule, or its action column, for `firewall_of`. Empty if it has none.
+  std::vector<std::string> actions{};
+  std::vector<std::size_t> disabled_lines{};
 
   /// The position in the file of a classifier's answer. `no_rule` stays.
   std::int32_t position(std::int32_t rule) const {
@@ -108,6 +111,7 @@ inline void put_in_order(RuleFile& file, const std::vector<std::int32_t>& order)
   if (file.disabled == 0 && std::is_sorted(order.begin(), order.end())) return;
   const auto lines = std::exchange(file.lines, {});
   const auto flags = std::exchange(file.flags, {});
+  const auto actions = std::exchange(file.actions, {});
   const auto rules = std::exchange(file.rules, RuleSet(file.rules.fields()));
   for (const auto position : order) {
     const auto r = static_cast<std::size_t>(position);
@@ -116,6 +120,7 @@ inline void put_in_order(RuleFile& file, const std::vector<std::int32_t>& order)
     file.rules.add(rule);
     file.lines.push_back(lines[r]);
     file.flags.push_back(flags[r]);
+    file.actions.push_back(actions[r]);
   }
   file.positions = order;
 }
@@ -123,19 +128,17 @@ inline void put_in_order(RuleFile& file, const std::vector<std::int32_t>& order)
 inline constexpr std::string_view flags_not_matched =
     "the flags column is not matched, since a five-tuple has no flags";
 
-}  // namespace detail::classbench
-
-/// Reads IPv4 or IPv6 rules in ClassBench's format. An Error names the line and the cause.
-inline RuleFile read_rules(std::istream& in, const RuleOptions& options = {}) {
-  using namespace detail::classbench;
+inline RuleFile read_rule_file(std::istream& in, const RuleOptions& options, Versions versions) {
   RuleFile file{RuleSet()};
-  RuleParser parser(in, file.rules, options.ignored);
+  RuleParser parser(in, file.rules, options.ignored, versions);
   std::vector<Standing> standings;
-  detail::Remark flagged;
+  Remark flagged;
   while (const auto rule = parser.next()) {
     file.lines.push_back(rule->line);
     file.flags.push_back(rule->flags);
+    file.actions.push_back(rule->action);
     standings.push_back(rule->standing);
+    if (!rule->standing.enabled) file.disabled_lines.push_back(rule->line);
     if (rule->flags.mask != 0 && rule->standing.enabled) flagged.count(rule->line);
   }
   file.notes = parser.notes();
@@ -143,6 +146,13 @@ inline RuleFile read_rules(std::istream& in, const RuleOptions& options = {}) {
   settle_direction(standings, file, parser, options.priority);
   put_in_order(file, winning_order(standings));
   return file;
+}
+
+}  // namespace detail::classbench
+
+/// Reads IPv4 or IPv6 rules in ClassBench's format. An Error names the line and the cause.
+inline RuleFile read_rules(std::istream& in, const RuleOptions& options = {}) {
+  return detail::classbench::read_rule_file(in, options, detail::classbench::Versions::one);
 }
 
 /// The same, from a file, which an Error then names too.

@@ -101,7 +101,9 @@ enum class ColumnRole {
   enabled,
   disabled,
   negation,
-  remark,  ///< It has no say in which rule matches.
+  action,
+  outcome,  ///< It is the action, unless another column is.
+  remark,   ///< It has no say in which rule matches.
   unknown,
 };
 
@@ -119,6 +121,9 @@ inline ColumnRole role_of_column(std::string_view name) {
   const auto has_only = [&](std::string_view list) {
     return std::all_of(words.begin(), words.end(), [&](auto word) { return is_among(word, list); });
   };
+  if (!words.empty() && has_only(" action actions verdict ")) return ColumnRole::action;
+  if (!words.empty() && has_only(" decision result target policy action "))
+    return ColumnRole::outcome;
   if (has_only(remarks)) return ColumnRole::remark;
   if (has_only(" seq sequence order position pos rank line number num no nr ")) {
     return ColumnRole::sequence;

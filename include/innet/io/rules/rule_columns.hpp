@@ -62,6 +62,10 @@ class OtherColumns {
           std::any_of(ignored.begin(), ignored.end(), is_same)) {
         continue;
       }
+      if (role == ColumnRole::action || role == ColumnRole::outcome) {
+        (role == ColumnRole::action ? actions_ : outcomes_).push_back(c);
+        continue;
+      }
       if (const auto other = name_of(role);
           other && (role == ColumnRole::priority || role == ColumnRole::sequence)) {
         fail("both ", quote(*other), " and ", quote(name),
@@ -89,6 +93,14 @@ class OtherColumns {
       }
     }
     return standing;
+  }
+
+  /// The cells that may say what the rule does.
+  std::string action(const CsvCells& cells) const {
+    std::string words;
+    for (const auto column : actions_.empty() ? outcomes_ : actions_)
+      append(words, cells[column], ' ');
+    return std::string(trim(words));
   }
 
  private:
@@ -129,6 +141,8 @@ class OtherColumns {
   }
 
   std::vector<Column> columns_;
+  std::vector<std::size_t> actions_;
+  std::vector<std::size_t> outcomes_;
 };
 
 }  // namespace innet::detail::classbench

@@ -20,14 +20,24 @@ struct RuleLine {
   std::size_t line = 0;
   FlagsCell flags{};
   Standing standing{};
+  std::string action{};  ///< As it is written.
 };
+
+/// How many IP versions a file may have. For both, the rules are on IPv6's five-tuple and then
+/// `version_field`, and an IPv4 address is the low 32 bits.
+enum class Versions { one, both };
+inline constexpr std::string_view version_field = "ip.version";
 
 /// Reads `@source/length destination/length low : high low : high protocol/mask [flags/mask]`.
 class RuleParser {
  public:
   /// `rules` is empty, and must outlive the parser. `ignored` names columns of a header.
-  RuleParser(std::istream& in, RuleSet& rules, std::vector<std::string> ignored)
-      : lines_(in, Holds::rules), rules_(rules), ignored_(std::move(ignored)) {}
+  RuleParser(std::istream& in, RuleSet& rules, std::vector<std::string> ignored,
+             Versions versions = Versions::one)
+      : lines_(in, Holds::rules),
+        rules_(rules),
+        ignored_(std::move(ignored)),
+        versions_(versions) {}
 
   /// Adds the next rule. Nothing at the end.
   std::optional<RuleLine> next() {
@@ -35,12 +45,13 @@ class RuleParser {
     lines_.next([&](std::string_view line) {
       const auto& header = lines_.header();
       if (!header) {
-        rule = {lines_.line(), read_rule(line)};
+        rule = {lines_.line(), read_rule(line), {}, std::exchange(after_rule_, {})};
         return;
       }
       if (!others_) others_.emplace(*header, ignored_);
       const auto& cells = lines_.cells(line);
-      rule = {lines_.line(), read_rule(in_order(cells)), others_->read(cells)};
+      rule = {lines_.line(), read_rule(in_order(cells)), others_->read(cells),
+              others_->action(cells)};
     });
     return rule;
   }
@@ -101,7 +112,8 @@ class RuleParser {
     return tokens_;
   }
 
-  /// Drops text after a rule, such as its action. A number or a prefix there stays, to be refused.
+  /// Sets aside text after a rule, such as its action. A number or a prefix there stays, to be
+  /// refused.
   void drop_remark() {
     const auto is_text = [&](std::size_t i) {
       return i < tokens_.size() && tokens_[i].find_first_of("0123456789@:/#") != 0;
@@ -122,6 +134,7 @@ class RuleParser {
     }
     const auto is_action = [](auto word) { return is_among(fold_name(word), action_words); };
     if (!std::all_of(remark.begin(), remark.end(), is_action)) remarks_.count(lines_.line());
+    after_rule_ = join(remark, " ");
     tokens_.resize(first);
   }
 
@@ -152,17 +165,23 @@ class RuleParser {
     return {number(value, what, largest), number(mask, concat(what, " mask"), largest)};
   }
 
+  void choose_fields(unsigned ip_version) {
+    ip_version_ = ip_version;
+    const bool has_both = versions_ == Versions::both;
+    auto fields = ip_version == 6 || has_both ? ipv6_five_tuple() : ipv4_five_tuple();
+    if (has_both) fields.push_back({std::string(version_field), 3});
+    rules_ = RuleSet(std::move(fields));
+  }
+
   FlagsCell read_rule(std::string_view line) {
     const auto& tokens = tokens_of(line);
     const auto [source, source_bits] = prefix(tokens[0]);
     const auto [destination, destination_bits] = prefix(tokens[1]);
     check_same_version(source, destination);
-    if (rules_.size() == 0) {
-      ip_version_ = source.ip_version;
-      rules_ = RuleSet(ip_version_ == 6 ? ipv6_five_tuple() : ipv4_five_tuple());
-    }
-    if (source.ip_version != ip_version_) {
-      fail("this rule is for IPv", source.ip_version, ", and those before it are not");
+    if (rules_.size() == 0) choose_fields(source.ip_version);
+    if (source.ip_version != ip_version_ && versions_ == Versions::one) {
+      fail("this rule is for IPv", source.ip_version, ", and those before it are not; ",
+           "load_firewall reads both");
     }
     if (fold_name(tokens[8]).starts_with("0x") && tokens[8].find('/') == 6) {
       fail(quote(tokens[8]), " has the four digits of flags, and stands where the protocol should");
@@ -175,9 +194,13 @@ class RuleParser {
     const auto [flags, flags_mask] =
         tokens.size() == 10 ? masked(tokens[9], "flags", 65'535) : std::pair(0U, 0U);
 
-    rules_.add({Condition::prefix(source.value, source_bits),
-                Condition::prefix(destination.value, destination_bits), ports(tokens[2], tokens[4]),
-                ports(tokens[5], tokens[7]), Condition::prefix(protocol, protocol_bits)});
+    const unsigned padding = source.ip_version == 4 && versions_ == Versions::both ? 96 : 0;
+    RuleSet::Rule rule{Condition::prefix(source.value, padding + source_bits),
+                       Condition::prefix(destination.value, padding + destination_bits),
+                       ports(tokens[2], tokens[4]), ports(tokens[5], tokens[7]),
+                       Condition::prefix(protocol, protocol_bits)};
+    if (versions_ == Versions::both) rule.push_back(Condition::exactly(source.ip_version));
+    rules_.add(rule);
     const auto added = rules_[rules_.size() - 1];
     if (added[0].low != source.value || added[1].low != destination.value ||
         added[4].low != protocol || (flags & ~flags_mask) != 0) {
@@ -189,9 +212,11 @@ class RuleParser {
   TupleLines lines_;
   RuleSet& rules_;
   std::vector<std::string> ignored_;
+  Versions versions_;
   std::optional<OtherColumns> others_;
   unsigned ip_version_ = 0;
   std::string ordered_;
+  std::string after_rule_;
   std::vector<std::string_view> tokens_;
   Remark stray_bits_;
   Remark remarks_;
