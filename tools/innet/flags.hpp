@@ -80,6 +80,23 @@ inline void add_rule_flags(const Command& command, RuleOptions& options) {
                  "A column of the rules that has no say in which one matches");
 }
 
+inline void add_firewall_flags(const Command& command, FirewallOptions& options) {
+  for (auto* const option : {
+           command.option("--chain", options.chain, "The chain, hook or access list to take"),
+           command.option("--interface", options.interface, "The interface that packets come in on"),
+           command.option("--out-interface", options.out_interface, "The one that they go out by"),
+           command.choice("--state", options.state, choices::state, "The state of their connections"),
+           command.choice("--action", options.action, choices::access,
+                          "For rules that name no action (default deny)"),
+           command.choice("--otherwise", options.otherwise, choices::access,
+                          "For packets that match no rule, if the file has no policy"),
+           command.choice("--prefixes", options.prefixes, choices::prefixes,
+                          "The address that a list of prefixes is for (default source)"),
+       }) {
+    option->group("For a firewall's rules");
+  }
+}
+
 /// The size of the state for flow and host fields.
 struct StateFlags {
   std::optional<std::size_t> flow_slots, host_slots, ways;
@@ -110,7 +127,9 @@ struct StateFlags {
 struct ModelFlags {
   std::string model;
   std::optional<std::string> schema, sample, profile;
+  std::optional<std::string> allow, block;
   RuleOptions rules;
+  FirewallOptions firewall;
   MapOptions map;
   StateFlags state;
 
@@ -155,9 +174,28 @@ struct ModelFlags {
     state.add_to(command);
   }
 
+  /// For a command that takes rules in place of the model.
+  void add_for_rules(const Command& command) {
+    add_rule_flags(command, rules);
+    add_firewall_flags(command, firewall);
+  }
+
+  void add_lists(const Command& command) {
+    command.option("--allow", allow, "Prefixes or rules whose packets pass, before the model");
+    command.option("--block", block, "Those whose packets are dropped, after the allowed");
+  }
+
+  /// With lists, the flags for rules are theirs.
+  std::optional<Firewall> lists() const {
+    if (!allow && !block) return std::nullopt;
+    return load_lists(allow, block, {.rules = rules, .unpack = unpack, .firewall = firewall},
+                      held_notes());
+  }
+
   /// Reads the files that the flags name, and so completes `map`.
   Source load() {
-    LoadOptions options{.rules = rules, .unpack = unpack};
+    LoadOptions options{.unpack = unpack};
+    if (!allow && !block) options = {.rules = rules, .unpack = unpack, .firewall = firewall};
     if (schema) options.schema = load_schema(*schema);
     Source source = load_source(model, options);
     if (state.any() && !source.model)
@@ -175,6 +213,11 @@ struct ModelFlags {
     return map_for_host(source, std::move(map));
   }
 };
+
+inline void add_actions_flag(const Command& command, bool& actions) {
+  command.flag("--actions", actions,
+               "For ClassBench's rules on a switch: allow and deny, in place of the rule's position");
+}
 
 inline void add_effort_flag(const Command& command, std::optional<double>& effort) {
   command.option("--effort", effort, "How far to enumerate for labels or votes (default 4e9)")

@@ -68,8 +68,10 @@ inline void add_compile(CLI::App& app) {
       "  innet compile model.json --schema schema.json --target p4-tna -o out\n"
       "  innet compile model.json --schema schema.json --target microc -o out\n"
       "  innet compile model.json --target cuda -o out\n"
-      "  innet compile acl.rules --target cuda -o out");
-  flags.add_to(command, "A model as for predict, or rules in ClassBench's format");
+      "  innet compile acl.rules --target cuda -o out\n"
+      "  innet compile rules.v4 --chain INPUT --interface eth0 --target xdp -o out\n"
+      "  innet compile model.json --allow ours.txt --block drop.txt --target xdp -o out");
+  flags.add_to(command, "A model as for predict, or rules as for classify");
   std::vector<std::string> names;
   for (const Target& target : targets()) names.emplace_back(target.name);
   command.needed("--target", options.target, "The language and architecture")
@@ -77,7 +79,9 @@ inline void add_compile(CLI::App& app) {
   command.needed("-o,--output", options.directory.emplace(), "The directory to write to");
   command.preset("--name", options.name, "What the names in the program begin with");
   command.option("--policy", policy, "What to do with each class, as JSON");
-  add_rule_flags(command, flags.rules);
+  flags.add_lists(command);
+  flags.add_for_rules(command);
+  add_actions_flag(command, options.actions);
   static bool unchecked = false;
   command.flag("--no-verify", unchecked, "Write the tables unchecked");
   command.option("--rows", rows, "Labelled CSV, to score the tables in the report");
@@ -111,7 +115,8 @@ inline void add_compile(CLI::App& app) {
         return score_with_progress(mapped, {*rows, {}, label});
       };
     Source source = flags.load();
-    if (source.rules && flags.schema)
+    options.lists = flags.lists();
+    if (!source.model && flags.schema)
       throw Error(source.name + ": rules name their own fields, and take no --schema");
     options.map = std::move(flags.map);
     print(compile(std::move(source), std::move(options)));
@@ -125,7 +130,8 @@ inline void add_verify(CLI::App& app, int& status) {
   command.examples(
       "  innet verify model.json --schema schema.json\n"
       "  innet verify forest.json --decision votes");
-  flags.add_to(command);
+  flags.add_to(command, "A model as for predict, or rules as for classify");
+  flags.add_for_rules(command);
   add_effort_flag(command, effort);
   command.runs([&status] {
     const Source source = flags.load();
@@ -192,7 +198,7 @@ inline void add_entries(CLI::App& app) {
       "A model or rules, with the flags that compile had; or a directory with a deployment.json");
   add_p4runtime_flags(command, options)->required();
   command.needed("-o,--output", options.directory.emplace(), "A new directory to write to");
-  add_rule_flags(command, flags.rules);
+  flags.add_for_rules(command);
   command.preset("--name", name, "As for compile");
   command.option("--policy", policy, "As for compile; with a directory, one in place of its first");
   command.runs([] {

@@ -21,6 +21,7 @@ inline void add_classify(CLI::App& app) {
   auto* all = command.flag("--all", options.all, "Print every rule that matches");
   add_kernel_flag(command, options.kernel);
   add_rule_flags(command, reading.rules);
+  add_firewall_flags(command, reading.firewall);
   command
       .option("--abv", options.abv,
               "Use the ABV paper's classifier, with this aggregation size (the paper's is 10)")

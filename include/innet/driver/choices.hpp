@@ -28,6 +28,18 @@ inline constexpr Words<planter::Decision, 4> decision{
 
 inline constexpr Words<Priority, 2> priority{{{"low", Priority::low}, {"high", Priority::high}}};
 
+inline constexpr Words<Access, 2> access{{{"allow", Access::allow}, {"deny", Access::deny}}};
+
+inline constexpr Words<PrefixSide, 3> prefixes{{{"source", PrefixSide::source},
+                                                {"destination", PrefixSide::destination},
+                                                {"either", PrefixSide::either}}};
+
+inline constexpr Words<ConnectionState, 5> state{{{"new", ConnectionState::fresh},
+                                                  {"established", ConnectionState::established},
+                                                  {"related", ConnectionState::related},
+                                                  {"invalid", ConnectionState::invalid},
+                                                  {"untracked", ConnectionState::untracked}}};
+
 inline constexpr Words<train::Scale, 3> scale{{{"standard", train::Scale::standard},
                                                {"minmax", train::Scale::minmax},
                                                {"none", train::Scale::none}}};

@@ -31,6 +31,10 @@ struct CompileOptions {
   std::optional<Policy> policy{};
   /// Writes only a program that the target's compiler places, and adds its figures to the fit.
   std::optional<CompilerOptions> run_compiler{};
+  /// For rules in ClassBench's format: the program allows and denies, as for any other syntax, and
+  /// does not tell which rule matched.
+  bool actions = false;
+  std::optional<Firewall> lists{};  ///< From `load_lists`. They go before a model.
 };
 
 /// The files include report.json and, for a model, report.html.

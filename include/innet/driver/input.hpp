@@ -72,9 +72,22 @@ INNET_API Source load_source(const std::string& path, const LoadOptions& options
 INNET_API Source parse_source(std::string bytes, const std::string& name,
                               const LoadOptions& options = {});
 
+/// As `load_source`, for a file that must hold rules, and may be empty.
+INNET_API Source load_rules_source(const std::string& path, const LoadOptions& options = {});
+
 /// The source's rules with their actions, for packets that have the state and the interfaces of
 /// its options. Throws Error for a model.
 INNET_API Firewall firewall_of(const Source& source);
+
+/// The same for a data plane, which must know the way in. If the options name no interface, it is
+/// the `default_interface`, and `notes` may say so. Throws Error if there is none.
+INNET_API Firewall arriving_firewall(const Source& source, Notes& notes);
+
+/// Reads an allow list and a block list, of which either may be left out, and joins them as
+/// `join_lists` does. A rule that names no action has its list's. Of `options`, the chain is unused.
+INNET_API Firewall load_lists(const std::optional<std::string>& allow,
+                              const std::optional<std::string>& block, LoadOptions options,
+                              Notes& notes);
 
 /// The same model, whose flow and host fields come from state of another size.
 INNET_API Model with_state(const Model& model, const StateOptions& state);
@@ -89,7 +102,9 @@ INNET_API Profile find_profile(const std::string& name);
 
 namespace detail {
 
-/// No Error from these two names the file.
+/// No Error from these three names the file.
+INNET_API Source parse_rules(std::string bytes, const std::string& name,
+                             const LoadOptions& options);
 INNET_API std::unique_ptr<std::istream> open_unpacked(const std::string& path, Unpacker unpack);
 INNET_API std::string read_unpacked(const std::string& path, Unpacker unpack);
 
@@ -97,5 +112,6 @@ INNET_API std::string read_unpacked(const std::string& path, Unpacker unpack);
 }  // namespace innet
 
 #ifndef INNET_COMPILED
+#include <innet/driver/impl/firewall_input.hpp>
 #include <innet/driver/impl/input.hpp>
 #endif

@@ -15,9 +15,6 @@ struct MatchOptions {
   bool all = false;  ///< Every rule that matches, the winner first.
 };
 
-/// As `load_source`, for a file that must hold rules. It is read as a stream, and may be empty.
-INNET_API Source load_rules_source(const std::string& path, const LoadOptions& options = {});
-
 /// Writes a line for each header of a trace or packet of a capture: the position of the first rule
 /// that matches, or -1.
 INNET_API Notes write_matches(std::ostream& out, Source source, const Input& input,

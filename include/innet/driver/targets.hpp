@@ -44,6 +44,9 @@ struct Target {
   void (*write_deployed)(detail::TargetJob& job, Deployment& deployment) = nullptr;
   bool takes_nested_ifs = false;
   bool has_compiler = false;  ///< Whether `run_compiler` can give its main.p4 to a Tofino's.
+  /// Adds the files, report.json too, for rules with their actions. If it is set, `write` also
+  /// takes the job's lists. With null, a switch gets both as tables.
+  void (*write_firewall)(detail::TargetJob& job) = nullptr;
 };
 
 INNET_API std::span<const Target> targets();

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include <innet/driver/files/destination.hpp>
+#include <innet/driver/input.hpp>
 #include <innet/flow/size.hpp>
 #include <innet/io/rules.hpp>
 #include <innet/pipeline/pipeline.hpp>
@@ -25,11 +26,14 @@ struct TargetJob {
   const RuleFile* rules = nullptr;  ///< If the source is rules.
   std::optional<Policy> policy{};
   std::size_t most_classes = 0;  ///< With headroom: of any later model.
+  const Source* source_rules = nullptr;  ///< For `write_firewall`.
+  const Firewall* lists = nullptr;       ///< If lists go before the model.
 
   std::optional<StateSize> state{};  ///< What the program keeps, if anything.
   nlohmann::ordered_json report = nlohmann::ordered_json::object();  ///< Joins report.json.
   std::string summary{};                                             ///< Whole lines.
   std::string written{};  ///< What to call the files, if they are too many to list.
+  Notes notes{};          ///< Each names its file.
 
   /// An Error from `write` gets the source's name, if there is one.
   void add(const std::string& file, const WriteFile& write) {

@@ -14,6 +14,7 @@
 #include <innet/mapping/common/dispatch.hpp>
 #include <innet/mapping/headroom.hpp>
 #include <innet/mapping/nested_ifs.hpp>
+#include <innet/policy/lists.hpp>
 
 namespace innet {
 namespace detail {
@@ -81,6 +82,11 @@ class Compilation {
   }
 
   void of_model(const Source& source) {
+    if (options_.actions) fail("--actions is for rules, and this is a model");
+    if (options_.lists) {
+      job_.lists = &*options_.lists;
+      if (!options_.policy) options_.policy.emplace();
+    }
     if (options_.policy && source.model) take_policy(*source.model, *options_.policy);
     if (options_.map.confidence && (options_.nested_ifs || options_.headroom))
       fail(options_.nested_ifs ? "nested ifs give" : "headroom gives", " no confidence");
@@ -99,6 +105,17 @@ class Compilation {
     add_reports(files_, mapped.model, result_.pipeline, result_.verdict, report, job_.report);
     if (options_.nested_ifs) result_.pipeline = {};  // It was only the ifs' fields and outputs.
     finish(mapped.model.notes());
+  }
+
+  /// For a target that has `write_firewall`.
+  void of_firewall(const Source& source) {
+    const MapOptions& map = options_.map;
+    if (!map.is_default() || options_.score || options_.with_model || options_.policy ||
+        options_.lists)
+      fail(source.name, ": these are rules, and take no option that is for a model or a switch");
+    job_.source_rules = &source;
+    target_.write_firewall(job_);
+    finish({});
   }
 
   void of_rules(RuleFile file) {
@@ -148,7 +165,8 @@ class Compilation {
         !options_.nested_ifs && !options_.headroom && !target_.fits_policy;
     if (offers_confidence ? wants_confidence(model, policy) : policy.needs_confidence())
       options_.map.confidence = true;
-    [[maybe_unused]] const PolicyTable checked(policy, {model.classes(), true, true});
+    const auto classes = job_.lists ? with_list_classes(model.classes()) : model.classes();
+    [[maybe_unused]] const PolicyTable checked(policy, {classes, true, true});
     if (target_.check_policy != nullptr) target_.check_policy(policy);
     job_.policy = policy;
   }
@@ -273,6 +291,7 @@ class Compilation {
   void finish(const std::vector<std::string>& source_notes) {
     files_.commit();
     add_notes(result_.notes, result_.source, source_notes);
+    result_.notes.insert(result_.notes.end(), job_.notes.begin(), job_.notes.end());
     if (scored_)
       result_.notes.insert(result_.notes.end(), scored_->notes.begin(), scored_->notes.end());
     result_.summary += job_.summary;
@@ -296,10 +315,12 @@ INNET_API Compiled compile(Source source, CompileOptions options) {
   Compiled result;
   result.source = source.name;
   detail::Compilation compilation(result, options);
-  if (source.rules && !options.headroom && !options.nested_ifs) {
-    compilation.of_rules(std::move(*source.rules));
-  } else {
+  if (source.model || options.headroom || options.nested_ifs) {
     compilation.of_model(source);
+  } else if (find_target(options.target).write_firewall != nullptr) {
+    compilation.of_firewall(source);
+  } else {
+    compilation.of_rules(std::move(source.rules.value()));
   }
   return result;
 }

@@ -8,8 +8,8 @@
 
 #include <innet/core/watch.hpp>
 #include <innet/driver/input.hpp>
-#include <innet/firewall/assume.hpp>
 #include <innet/io/captures/packet_rows.hpp>
+#include <innet/io/firewall.hpp>
 #include <innet/io/model.hpp>
 #include <innet/io/onnx/wire.hpp>
 #include <innet/io/profile.hpp>
@@ -92,6 +92,26 @@ INNET_API std::string read_unpacked(const std::string& path, Unpacker unpack) {
   return read_rest(*open_unpacked(path, unpack), path, limits::file_bytes);
 }
 
+inline bool has_column_options(const RuleOptions& options) {
+  return options.priority || !options.ignored.empty();
+}
+
+INNET_API Source parse_rules(std::string bytes, const std::string& name,
+                             const LoadOptions& options) {
+  const auto read = [&]() -> Source {
+    if (needs_firewall(bytes)) {
+      if (has_column_options(options.rules))
+        fail("--priority and --ignore are for rules of one IP version, in columns");
+      return {parse_firewall(bytes, options.firewall), name};
+    }
+    std::istringstream in(std::move(bytes));
+    return {read_rules(in, options.rules), name};
+  };
+  Source source = read();
+  source.firewall_options = options.firewall;
+  return source;
+}
+
 }  // namespace detail
 
 INNET_API Input::Input(const std::string& path, Unpacker unpack)
@@ -117,22 +137,23 @@ INNET_API Source load_source(const std::string& path, const LoadOptions& options
 INNET_API Source parse_source(std::string bytes, const std::string& name,
                               const LoadOptions& options) {
   return detail::at_place(name, [&]() -> Source {
-    if (!detail::onnx::is_onnx(bytes) && detail::classbench::looks_like_rules(bytes)) {
-      std::istringstream in(std::move(bytes));
-      return {read_rules(in, options.rules), name};
+    if (!detail::onnx::is_onnx(bytes) &&
+        (detail::needs_firewall(bytes) || detail::classbench::looks_like_rules(bytes))) {
+      return detail::parse_rules(std::move(bytes), name, options);
     }
     Model model = parse_model(std::move(bytes), options.schema);
-    if (options.rules.priority || !options.rules.ignored.empty()) {
+    if (detail::has_column_options(options.rules))
       detail::fail("--priority and --ignore are for rules, and this is a model");
-    }
+    if (options.firewall != FirewallOptions())
+      detail::fail("this is a model, and takes no option that is for a firewall's rules");
     return {std::move(model), name};
   });
 }
 
-INNET_API Firewall firewall_of(const Source& source) {
-  return detail::at_place(source.name, [&] {
-    if (source.model) detail::fail("this is a model, not rules");
-    return assume(source.firewall.value(), source.firewall_options);
+INNET_API Source load_rules_source(const std::string& path, const LoadOptions& options) {
+  return detail::at_place(path, [&] {
+    const auto in = detail::open_unpacked(path, options.unpack);
+    return detail::parse_rules(detail::read_rest(*in, path, detail::limits::rule_bytes), path, options);
   });
 }
 

@@ -76,12 +76,6 @@ inline FieldReader named_fields(const std::vector<std::string_view>& names,
 
 }  // namespace detail
 
-INNET_API Source load_rules_source(const std::string& path, const LoadOptions& options) {
-  return detail::at_place(path, [&] {
-    return Source(read_rules(*detail::open_unpacked(path, options.unpack), options.rules), path);
-  });
-}
-
 INNET_API Notes write_matches(std::ostream& out, Source source, const Input& input,
                               const MatchOptions& options) {
   const auto match_flags = [&] { source.rules = detail::rules_with_flags(source); };

@@ -6,10 +6,10 @@
 #include <innet/codegen/tna.hpp>
 #include <innet/codegen/tna/layout.hpp>
 #include <innet/codegen/tna/state.hpp>
-#include <innet/codegen/xdp.hpp>
 #include <innet/driver/compile/job.hpp>
 #include <innet/driver/compile/microc.hpp>
 #include <innet/driver/compile/v1model.hpp>
+#include <innet/driver/compile/xdp.hpp>
 #include <innet/driver/targets.hpp>
 #include <innet/driver/tofino/update.hpp>
 
@@ -43,12 +43,6 @@ inline void write_cuda_rules(TargetJob& job) {
   job.add("main.cu", [&](std::ostream& out) {
     emit_cuda(out, Classifier(job.rules->rules), {job.name, job.rules->positions});
   });
-}
-
-inline void write_xdp(TargetJob& job) {
-  const XdpOptions options{job.name, job.policy};
-  job.add("main.c", [&](std::ostream& out) { emit_xdp(out, job.pipeline, options); });
-  job.state = xdp_state_size(job.pipeline, options);
 }
 
 /// The table of targets. The command's `--target`, its help and its messages are made from it.
@@ -90,7 +84,8 @@ inline constexpr std::array target_table{
            .write = write_xdp,
            .reads_packets = true,
            .gives_confidence = true,
-           .takes_policy = true},
+           .takes_policy = true,
+           .write_firewall = write_xdp_firewall},
 };
 
 }  // namespace detail

@@ -11,6 +11,7 @@
 
 namespace innet::detail::firewall {
 
+using Entries = std::vector<FirewallEntry>;
 using BoxList = std::vector<const PacketBox*>;
 
 inline BoxList boxes_in(std::span<const PacketBox> boxes) {

@@ -43,6 +43,39 @@ struct BaseChain {
   Packets scope = every_packet();  ///< The other packets pass it by.
 };
 
+inline void add(Entries& entries, const FirewallEntry& entry) {
+  limits::firewall_entries.check(entries.size() + 1);
+  entries.push_back(entry);
+}
+
+/// Adds what is left of an entry without the first `end` boxes of `holes`.
+inline void add_less(Entries& entries, FirewallEntry entry, const BoxIndex& holes,
+                     std::size_t end) {
+  BoxList covers;
+  holes.add_overlapping(covers, entry.box, end);
+  if (covers.empty()) return add(entries, entry);
+  visit_uncovered(PacketBox(entry.box), std::move(covers), [&](const PacketBox& piece) {
+    entry.box = piece;
+    add(entries, entry);
+    return false;
+  });
+}
+
+/// Adds entries for just those packets whose first entry in `list` is one that `is_wanted`.
+template <class IsWanted>
+void add_decided(Entries& entries, const Entries& list, const IsWanted& is_wanted) {
+  BoxList others;
+  for (const FirewallEntry& entry : list) {
+    if (!is_wanted(entry)) others.push_back(&entry.box);
+  }
+  const BoxIndex holes(std::move(others));
+  std::size_t earlier = 0;
+  for (const FirewallEntry& entry : list) {
+    if (is_wanted(entry)) add_less(entries, entry, holes, earlier);
+    earlier += is_wanted(entry) ? 0U : 1U;
+  }
+}
+
 class Flattener {
  public:
   explicit Flattener(const std::vector<Chain>& chains)
@@ -58,7 +91,7 @@ class Flattener {
       for (const BaseChain& base : bases) {
         const auto scope = both(base.scope, whole);
         if (scope.empty()) continue;
-        add_denied(all.entries, last);
+        add_decided(all.entries, last, [](auto& entry) { return entry.access == Access::deny; });
         last = within(scope, flat(base.chain));
         for (const PacketBox& box : scope) add(last, {box, base.policy, no_rule, base.line});
       }
@@ -71,40 +104,6 @@ class Flattener {
   }
 
  private:
-  using Entries = std::vector<FirewallEntry>;
-
-  static void add(Entries& entries, const FirewallEntry& entry) {
-    limits::firewall_entries.check(entries.size() + 1);
-    entries.push_back(entry);
-  }
-
-  /// Adds what is left of an entry without the first `end` boxes of `holes`.
-  static void add_less(Entries& entries, FirewallEntry entry, const BoxIndex& holes,
-                       std::size_t end) {
-    BoxList covers;
-    holes.add_overlapping(covers, entry.box, end);
-    if (covers.empty()) return add(entries, entry);
-    visit_uncovered(PacketBox(entry.box), std::move(covers), [&](const PacketBox& piece) {
-      entry.box = piece;
-      add(entries, entry);
-      return false;
-    });
-  }
-
-  /// Adds entries for just the packets that `list` denies.
-  static void add_denied(Entries& entries, const Entries& list) {
-    BoxList allowed;
-    for (const FirewallEntry& entry : list) {
-      if (entry.access == Access::allow) allowed.push_back(&entry.box);
-    }
-    const BoxIndex holes(std::move(allowed));
-    std::size_t earlier = 0;
-    for (const FirewallEntry& entry : list) {
-      if (entry.access == Access::deny) add_less(entries, entry, holes, earlier);
-      earlier += entry.access == Access::allow ? 1 : 0;
-    }
-  }
-
   static Entries within(const Packets& packets, const Entries& list) {
     const BoxIndex index(boxes_in(packets));
     Entries kept;

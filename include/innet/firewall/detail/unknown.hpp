@@ -7,8 +7,6 @@
 /// Fields that are known beforehand, or not at all.
 namespace innet::detail::firewall {
 
-using Entries = std::vector<FirewallEntry>;
-
 /// The entries that hold `value`, with any value in its place.
 inline Entries given(const Entries& entries, FirewallField field, Uint128 value) {
   Entries kept;

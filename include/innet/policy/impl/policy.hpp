@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <innet/core/error.hpp>
+#include <innet/policy/lists.hpp>
 #include <innet/policy/policy.hpp>
 
 namespace innet {
@@ -84,10 +85,18 @@ INNET_API PolicyTable::PolicyTable(const Policy& policy, const Program& program)
     : events_per_second_(policy.events_per_second) {
   detail::at_place(policy.name, [&] { detail::check_policy_suits(policy, program); });
   for (const auto& name : program.classes) {
+    const bool is_list = has_list_classes(program.classes) && size() + 2 >= program.classes.size();
     const auto listed = policy.classes.find(name);
-    actions_.push_back(listed == policy.classes.end() ? policy.other : listed->second);
-    sure_from_.push_back(
-        detail::threshold_percent(actions_.back().unsure_below.value_or(policy.unsure_below)));
+    const Action& action = actions_.emplace_back(
+        listed != policy.classes.end() ? listed->second
+        : is_list                      ? Action{.drop = name == list_classes[1]}
+                                       : policy.other);
+    if (is_list && (action.stick || action.unsure_below)) {
+      detail::fail(policy.name, ": ", detail::quote(name),
+                   " takes no stick or unsure_below, since a list is sure of every packet");
+    }
+    const double threshold = action.unsure_below.value_or(policy.unsure_below);
+    sure_from_.push_back(is_list ? 0 : detail::threshold_percent(threshold));
   }
   actions_.insert(actions_.end(), {policy.unlabelled, policy.unsure});
   sure_from_.resize(actions_.size());
