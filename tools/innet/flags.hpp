@@ -83,9 +83,11 @@ inline void add_rule_flags(const Command& command, RuleOptions& options) {
 inline void add_firewall_flags(const Command& command, FirewallOptions& options) {
   for (auto* const option : {
            command.option("--chain", options.chain, "The chain, hook or access list to take"),
-           command.option("--interface", options.interface, "The interface that packets come in on"),
+           command.option("--interface", options.interface,
+                          "The interface that packets come in on"),
            command.option("--out-interface", options.out_interface, "The one that they go out by"),
-           command.choice("--state", options.state, choices::state, "The state of their connections"),
+           command.choice("--state", options.state, choices::state,
+                          "The state of their connections"),
            command.choice("--action", options.action, choices::access,
                           "For rules that name no action (default deny)"),
            command.choice("--otherwise", options.otherwise, choices::access,
@@ -215,8 +217,9 @@ struct ModelFlags {
 };
 
 inline void add_actions_flag(const Command& command, bool& actions) {
-  command.flag("--actions", actions,
-               "For ClassBench's rules on a switch: allow and deny, in place of the rule's position");
+  command.flag(
+      "--actions", actions,
+      "For ClassBench's rules on a switch: allow and deny, in place of the rule's position");
 }
 
 inline void add_effort_flag(const Command& command, std::optional<double>& effort) {

@@ -1,6 +1,7 @@
 #include <new>
 
 #include "deploy_commands.hpp"
+#include "diff_command.hpp"
 #include "model_commands.hpp"
 #include "packet_commands.hpp"
 #include "training_commands.hpp"
@@ -35,15 +36,18 @@ int run(int argc, char** argv) {
       "  innet predict model.json rows.csv --schema schema.json\n"
       "  innet classify acl.rules traffic.pcap\n"
       "  innet features traffic.pcap --fields ip.len,l4.dstport\n\n"
-      "The exit status is 0 on success, 1 if the tables are not proved right, and 2 for bad "
-      "input.");
+      "The exit status is 0 on success, 1 if the tables are not proved right or two\n"
+      "sets of rules differ, and 2 for bad input.");
   int status = 0;
   add_predict(app);
   add_compile(app);
   add_verify(app, status);
-  for (const auto add : {add_classify, add_features, add_train, add_cascade, add_evaluate, add_xdp,
-                         add_entries, add_diff, add_policy, add_deploy})
+  for (const auto add :
+       {add_classify, add_features, add_train, add_cascade, add_evaluate, add_xdp, add_entries})
     add(app);
+  add_diff(app, status);
+  add_policy(app);
+  add_deploy(app);
   add_status(app, status);
   add_events(app);
   add_sinc(app);

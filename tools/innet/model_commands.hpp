@@ -40,6 +40,10 @@ inline void add_predict(CLI::App& app) {
   static std::optional<std::string> policy_file;
   command.option("--policy", policy_file, "Add what this policy does with each packet")
       ->excludes("--scores");
+  flags.add_lists(command);
+  flags.add_for_rules(command);
+  for (const char* list : {"--allow", "--block"})
+    command.app().get_option(list)->excludes("--scores");
   command.runs([] {
     const Source source = flags.load();
     const auto policy = policy_file ? std::optional(load_policy(*policy_file)) : std::nullopt;
@@ -48,8 +52,10 @@ inline void add_predict(CLI::App& app) {
     const Mapped mapped = map_for_host(source, std::move(flags.map));
     const Input input(rows, unpack);
     HeldOutput out;
-    hold(policy ? write_decisions(out, mapped, *policy, input, options)
-                : write_predictions(out, mapped, input, options));
+    auto lists = flags.lists();
+    hold(policy || lists ? write_decisions(out, mapped, policy.value_or(Policy()), input, options,
+                                           std::move(lists))
+                         : write_predictions(out, mapped, input, options));
     hold(notes_on(mapped));
     out.release();
   });
@@ -237,37 +243,6 @@ inline void add_policy(CLI::App& app) {
         policy_entries(load_policy_program(compiled), load_policy(policy), options, is_first);
     if (!options.directory) std::cout << product.files.begin()->second;
     print(product);
-  });
-}
-
-inline void add_diff(CLI::App& app) {
-  static std::string installed, model;
-  static std::optional<std::string> schema;
-  static UpdateOptions options;
-  const Command command(app, "diff", "Verify a new model, and plan the writes that install it");
-  command.examples(
-      "  innet diff v1 new.json\n"
-      "  innet diff v1 new.json -o v2    # For a Tofino\n"
-      "  innet diff v1 new.json --p4info v1/main.txtpb -o v2\n"
-      "  simple_switch_CLI < v1/dump.txt > held.txt && innet diff v1 new.json --dump "
-      "held.txt -o v2");
-  command.needed("INSTALLED", installed,
-                 "The directory that compile --headroom or the last diff wrote");
-  command.needed("MODEL", model, "The new model");
-  command.option("--schema", schema,
-                 R"(The program's features, with "stands_for" or "absent" for the new model)");
-  command.flag("--renumber", options.renumber,
-               "Let the new model give a label's number to another class");
-  command.option("-o,--output", options.entries.directory, "A new directory for the writes");
-  command.option("--dump", options.dump,
-                 "What simple_switch_CLI printed for dump.txt, to get lines for it");
-  add_p4runtime_flags(command, options.entries);
-  command.flag("--in-place", options.in_place,
-               "Make the fewest writes, although packets then see a mix of both models");
-  command.runs([] {
-    Deployment deployment = load_installed(installed);
-    const Source source = load_for_program(deployment.program, model, schema, unpack);
-    print(plan_update(std::move(deployment), source, options));
   });
 }
 

@@ -15,10 +15,13 @@ inline void add_classify(CLI::App& app) {
   const Command command(app, "classify", "Print the first rule that each header matches");
   command.examples(
       "  innet classify acl.rules acl.trace\n"
-      "  innet classify acl.rules traffic.pcap --all");
-  command.needed("RULES", rules, "IPv4 or IPv6 rules, in ClassBench's format");
+      "  innet classify acl.rules traffic.pcap --all\n"
+      "  innet classify rules.v4 traffic.pcap --chain INPUT --state new --actions");
+  command.needed("RULES", rules,
+                 "Rules of iptables, nftables (JSON), Cisco, OpenFlow or ClassBench, or prefixes");
   command.needed("TRACE", trace, "A ClassBench trace, a capture, or - for standard input");
   auto* all = command.flag("--all", options.all, "Print every rule that matches");
+  command.flag("--actions", options.actions, "Print allow or deny")->excludes(all);
   add_kernel_flag(command, options.kernel);
   add_rule_flags(command, reading.rules);
   add_firewall_flags(command, reading.firewall);

@@ -17,15 +17,18 @@ class DataPlane {
   struct Result {
     FlowState flow;
     std::optional<Answer> answer{};      ///< None if the packet gets no label.
-    std::span<const double> features{};  ///< What the model was given, if there is an answer.
+    std::span<const double> features{};  ///< What the model was given, if it gave the answer.
     /// None for a frame that is not IP, if the model labels only IP. That always passes.
     std::optional<Decision> decision{};
   };
 
-  /// `mapped` must outlive this. Throws Error if the policy does not suit it.
+  /// `mapped` must outlive this. Throws Error if the policy does not suit it. With `lists`, from
+  /// `load_lists`, the labels go on with the two of `list_classes`.
   INNET_API explicit DataPlane(const Mapped& mapped, const Policy& policy = {},
-                               const PredictOptions& options = {});
-  explicit DataPlane(const Mapped&&, const Policy& = {}, const PredictOptions& = {}) = delete;
+                               const PredictOptions& options = {},
+                               std::optional<Firewall> lists = {});
+  explicit DataPlane(const Mapped&&, const Policy& = {}, const PredictOptions& = {},
+                     std::optional<Firewall> = {}) = delete;
   INNET_API ~DataPlane();
 
   /// Takes the next packet, whose bytes are not needed afterwards.
@@ -49,7 +52,8 @@ class DataPlane {
 
 /// Writes the CSV of `innet predict --policy`: each packet's label, outcome and action.
 INNET_API Notes write_decisions(std::ostream& out, const Mapped& mapped, const Policy& policy,
-                                const Input& input, const PredictOptions& options = {});
+                                const Input& input, const PredictOptions& options = {},
+                                std::optional<Firewall> lists = {});
 
 }  // namespace innet
 

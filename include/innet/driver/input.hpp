@@ -84,7 +84,7 @@ INNET_API Firewall firewall_of(const Source& source);
 INNET_API Firewall arriving_firewall(const Source& source, Notes& notes);
 
 /// Reads an allow list and a block list, of which either may be left out, and joins them as
-/// `join_lists` does. A rule that names no action has its list's. Of `options`, the chain is unused.
+/// `join_lists` does. A rule that names no action has its list's.
 INNET_API Firewall load_lists(const std::optional<std::string>& allow,
                               const std::optional<std::string>& block, LoadOptions options,
                               Notes& notes);

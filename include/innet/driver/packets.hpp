@@ -12,11 +12,12 @@ struct MatchOptions {
   std::optional<Kernel> kernel{};  ///< By default the fastest that the processor has.
   /// Asks for the ABV paper's classifier, with this aggregation size.
   std::optional<std::uint32_t> abv{};
-  bool all = false;  ///< Every rule that matches, the winner first.
+  bool all = false;      ///< Every rule that matches, the winner first.
+  bool actions = false;  ///< `allow` or `deny`, in place of the position.
 };
 
 /// Writes a line for each header of a trace or packet of a capture: the position of the first rule
-/// that matches, or -1.
+/// that matches, or -1. Throws Error for one whose line hangs on what the input does not show.
 INNET_API Notes write_matches(std::ostream& out, Source source, const Input& input,
                               const MatchOptions& options = {});
 

@@ -14,6 +14,11 @@ struct Matches {
   Notes notes;
 };
 
+struct Accesses {
+  std::vector<Access> actions;  ///< For each header.
+  Notes notes;
+};
+
 /// Rules that answer whole tables and files, as `innet classify` does.
 /// It builds its classifier once, and many threads may call it at once.
 class RuleMatcher {
@@ -26,6 +31,10 @@ class RuleMatcher {
   INNET_API Matches first_matches(const Input& input) const;
   /// A frame has the columns of a trace. An Error names the row, from 0.
   INNET_API Matches first_matches(const DataFrame& frame) const;
+
+  /// The same for what `--actions` prints.
+  INNET_API Accesses actions(const Input& input) const;
+  INNET_API Accesses actions(const DataFrame& frame) const;
 
  private:
   class Parts;

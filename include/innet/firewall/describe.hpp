@@ -16,9 +16,9 @@ constexpr std::string_view name_of(Access access) {
 
 constexpr std::string_view name_of(FirewallField field) {
   constexpr auto names = std::to_array<std::string_view>(
-      {"version", "state", "fragment", "transport", "extension", "proto", "fin", "syn", "rst",
-       "psh", "ack", "urg", "ece", "cwr", "ttl", "dscp", "length", "word1", "word2", "sport",
-       "dport", "in", "out", "src", "dst"});
+      {"version", "state", "fragment", "transport", "extension", "proto", "fin",  "syn",    "rst",
+       "psh",     "ack",   "urg",      "ece",       "cwr",       "ttl",   "dscp", "length", "word1",
+       "word2",   "sport", "dport",    "in",        "out",       "src",   "dst"});
   static_assert(names.size() == firewall_fields.size());
   return names[static_cast<std::size_t>(field)];
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string>
+#include <optional>
 #include <vector>
 
 #include <innet/core/api.hpp>
@@ -20,6 +20,7 @@ struct FirewallDiffOptions {
   std::size_t most_for_a_rule = 10;
   /// Also counts it as a change if the action stays, and the rule's position does not.
   bool compares_rules = false;
+  std::optional<unsigned> ip_version{};  ///< Compares only the packets of that version.
 };
 
 struct FirewallDiff {

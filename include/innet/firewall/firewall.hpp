@@ -62,6 +62,9 @@ struct FirewallOptions {
   std::optional<std::string> out_interface{};
   std::optional<ConnectionState> state{};
 
+  /// They are for several files, so a syntax that has no use for one does not refuse it.
+  bool is_shared = false;
+
   bool operator==(const FirewallOptions&) const = default;
 };
 

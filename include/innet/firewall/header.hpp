@@ -34,6 +34,9 @@ class HeaderReader {
     return box_;
   }
 
+  /// After `run`: what the fragments of one datagram share.
+  std::uint32_t identification() const { return identification_; }
+
  private:
   template <class Value>
   void set(FirewallField field, Value value) {
@@ -52,6 +55,7 @@ class HeaderReader {
     const auto offset = number_at(header, 6, 2);
     set_fragment((offset & 0x1fffU) != 0, (offset & 0x2000U) != 0);
     set(FirewallField::protocol, header[9]);
+    identification_ = number_at(header, 4, 2);
     const auto size = std::size_t{header[0] & 15U} * 4;
     if (size < 20 || (offset & 0x1fffU) != 0) return false;
     in_.take(size - 20);
@@ -76,6 +80,7 @@ class HeaderReader {
       const auto start = in_.take(8);
       if (start.empty()) break;
       if (extension_of(next) == Extension::fragment) {
+        identification_ = number_at(start, 4, 4);
         goes_on = number_at(start, 2, 2) >> 3U == 0;
         // A first fragment that is also the last is whole, unless an earlier header says not.
         if (!goes_on || (start[3] & 1U) != 0) set_fragment(!goes_on, true);
@@ -109,14 +114,14 @@ class HeaderReader {
     read(second_word, !has_ports, 2);
     if (level == Transport::flags && bytes.size() < 14) return;
     const unsigned flags = level == Transport::flags ? bytes[13] : 0U;
-    for (unsigned bit = 0; bit < 8; ++bit)
-      set(static_cast<FirewallField>(static_cast<unsigned>(fin) + bit), flags >> bit & 1U);
+    for (unsigned bit = 0; bit < 8; ++bit) set(tcp_flag(bit), flags >> bit & 1U);
   }
 
   const Packet& packet_;
   const PacketHeaders& headers_;
   PacketCursor in_;
   PacketBox box_;
+  std::uint32_t identification_ = 0;
 };
 
 }  // namespace detail::firewall

@@ -69,6 +69,13 @@ class FieldSet {
     return {fin, syn, rst, psh, ack, urg, ece, cwr};
   }
 
+  /// All that come from the header after IP.
+  static constexpr FieldSet transport_header() {
+    using enum FirewallField;
+    return tcp_flags() |
+           FieldSet{transport, first_word, second_word, source_port, destination_port};
+  }
+
   constexpr void add(FirewallField field) { bits_ |= 1U << static_cast<unsigned>(field); }
   constexpr bool has(FirewallField field) const { return !(*this & FieldSet{field}).empty(); }
   constexpr bool empty() const { return bits_ == 0; }
@@ -218,6 +225,11 @@ class PacketBox {
 };
 
 namespace detail::firewall {
+
+/// The field of one of TCP's flags, from bit 0 to bit 7.
+constexpr FirewallField tcp_flag(unsigned bit) {
+  return static_cast<FirewallField>(static_cast<unsigned>(FirewallField::fin) + bit);
+}
 
 /// The range of one value, which may be of an enumeration.
 template <class Value>

@@ -57,6 +57,20 @@ class Enforcer {
       stuck = static_cast<std::uint16_t>(sticks ? decision.outcome + 1 : 0);
     }
 
+    return act(decision, time);
+  }
+
+  /// In place of `decide`, for a packet that a list has given the class `label`. No verdict of its
+  /// flow applies to it, and it changes none.
+  Decision decide_listed(std::uint32_t label, const FlowState& flow, std::uint64_t time) {
+    // The slot's last flow may have left a verdict there.
+    if (const auto slot = flow.slot(); slot && !stuck_.empty() && flow.is_new())
+      stuck_.at(*slot) = 0;
+    return act({label}, time);
+  }
+
+ private:
+  Decision act(Decision decision, std::uint64_t time) {
     const Action& action = policy_.action(decision.outcome);
     Buckets& buckets = buckets_[decision.outcome];
     const auto now = static_cast<std::uint32_t>(time >> tick_shift);
@@ -67,7 +81,6 @@ class Enforcer {
     return decision;
   }
 
- private:
   struct Buckets {
     detail::RateLimit packets;
     detail::RateLimit events;

@@ -23,7 +23,8 @@ inline std::vector<std::string> with_list_classes(std::vector<std::string> class
 /// Whether these are such classes. Unless a policy names them, allow-listed packets then pass, and
 /// block-listed ones are dropped.
 inline bool has_list_classes(const std::vector<std::string>& classes) {
-  return classes.size() > 2 && std::equal(list_classes.begin(), list_classes.end(), classes.end() - 2);
+  return classes.size() > 2 &&
+         std::equal(list_classes.begin(), list_classes.end(), classes.end() - 2);
 }
 
 }  // namespace innet

@@ -25,7 +25,7 @@ struct TargetJob {
   Pipeline pipeline{};
   const RuleFile* rules = nullptr;  ///< If the source is rules.
   std::optional<Policy> policy{};
-  std::size_t most_classes = 0;  ///< With headroom: of any later model.
+  std::size_t most_classes = 0;          ///< With headroom: of any later model.
   const Source* source_rules = nullptr;  ///< For `write_firewall`.
   const Firewall* lists = nullptr;       ///< If lists go before the model.
 

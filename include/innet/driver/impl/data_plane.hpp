@@ -5,25 +5,49 @@
 #include <innet/core/output.hpp>
 #include <innet/driver/compile/checks.hpp>
 #include <innet/driver/data_plane.hpp>
+#include <innet/driver/packets/firewall_headers.hpp>
+#include <innet/firewall/matcher.hpp>
 #include <innet/io/captures/packet_rows.hpp>
 #include <innet/io/text/csv.hpp>
+#include <innet/policy/lists.hpp>
 #include <innet/policy/program.hpp>
 
 namespace innet {
 
 struct DataPlane::Parts {
-  Parts(const Mapped& mapped, const Policy& policy, const PredictOptions& options)
+  Parts(const Mapped& mapped, const Policy& policy, const PredictOptions& options,
+        std::optional<Firewall> own_lists)
       : schema(mapped.model.schema()),
-        program{mapped.model.classes(), has_confidence(mapped.pipeline),
-                keeps_flows(schema, policy)},
+        program{own_lists ? with_list_classes(mapped.model.classes()) : mapped.model.classes(),
+                has_confidence(mapped.pipeline), keeps_flows(schema, policy)},
         enforcer({policy, program},
                  program.keeps_flows ? schema.state.value_or(StateOptions()).flow_slots : 0),
         predictor(mapped, Origin::packets, options),
-        reader(schema, program.keeps_flows) {}
+        reader(schema, program.keeps_flows) {
+    if (own_lists) lists.emplace(std::move(*own_lists));
+  }
+
+  /// The label of the list that a packet is on, if any.
+  std::optional<std::uint32_t> listed(const Packet& packet) const {
+    const auto header = lists ? detail::firewall::captured_header(packet) : std::nullopt;
+    if (!header) return std::nullopt;
+    const auto label_of = [&](const FirewallEntry* entry) -> std::optional<std::uint32_t> {
+      if (entry->rule == no_rule) return std::nullopt;
+      return program.classes.size() - (entry->access == Access::allow ? 2 : 1);
+    };
+    if (const auto* entry = lists.value().decide({&*header, 1})[0]) return label_of(entry);
+    const auto all = lists.value().deciders(*header);
+    for (const FirewallEntry* entry : all) {
+      if (label_of(entry) != label_of(all[0]))
+        detail::fail("the snap length cut off what the lists test; capture more of each packet");
+    }
+    return label_of(all[0]);
+  }
 
   struct Added {
     detail::PacketRows::Kind kind;
     std::uint64_t time;
+    std::optional<std::uint32_t> listed;
   };
 
   const Schema& schema;
@@ -31,6 +55,7 @@ struct DataPlane::Parts {
   Enforcer enforcer;
   Predictor predictor;
   detail::PacketRows reader;
+  std::optional<FirewallMatcher> lists;
 
   // The batch in hand.
   std::vector<Added> added;
@@ -41,9 +66,9 @@ struct DataPlane::Parts {
 };
 
 INNET_API DataPlane::DataPlane(const Mapped& mapped, const Policy& policy,
-                               const PredictOptions& options) {
+                               const PredictOptions& options, std::optional<Firewall> lists) {
   detail::check_no_fillers(mapped.model, mapped.name);
-  parts_ = std::make_unique<Parts>(mapped, policy, options);
+  parts_ = std::make_unique<Parts>(mapped, policy, options, std::move(lists));
 }
 
 INNET_API DataPlane::~DataPlane() = default;
@@ -54,7 +79,8 @@ INNET_API void DataPlane::add(const Packet& packet) {
     own.results.clear();
     own.rows.clear();
   }
-  own.added.push_back({own.reader.append_if_valid(packet, own.rows), packet.time()});
+  const auto listed = own.listed(packet);
+  own.added.push_back({own.reader.append_if_valid(packet, own.rows), packet.time(), listed});
   own.results.push_back({own.reader.state()});
 }
 
@@ -76,8 +102,12 @@ INNET_API std::span<const DataPlane::Result> DataPlane::run() {
       result.answer = {own.labels[row], own.confidences[row]};
       result.features = std::span(own.rows).subspan(row++ * width, width);
     }
-    if (added[p].kind != Kind::not_ip)
+    if (const auto label = added[p].listed) {
+      result = {result.flow, Answer{*label, own.program.has_confidence ? 100U : 0U}};
+      result.decision = own.enforcer.decide_listed(*label, result.flow, added[p].time);
+    } else if (added[p].kind != Kind::not_ip) {
       result.decision = own.enforcer.decide(result.answer, result.flow, added[p].time);
+    }
   }
   return own.results;
 }
@@ -94,9 +124,10 @@ namespace detail {
 /// The cells of `write_decisions`, made once for each label and each outcome.
 class DecisionCells {
  public:
-  DecisionCells(const Mapped& mapped, const PolicyTable& policy)
+  DecisionCells(const Mapped& mapped, const PolicyTable& policy, bool has_lists)
       : has_confidence_(has_confidence(mapped.pipeline)) {
-    const auto& classes = mapped.model.classes();
+    const auto classes =
+        has_lists ? with_list_classes(mapped.model.classes()) : mapped.model.classes();
     labels_.resize(classes.size());
     std::transform(classes.begin(), classes.end(), labels_.begin(), csv_cell);
     for (std::uint32_t outcome = 0; outcome < policy.size(); ++outcome) {
@@ -147,10 +178,12 @@ class DecisionCells {
 }  // namespace detail
 
 INNET_API Notes write_decisions(std::ostream& out, const Mapped& mapped, const Policy& policy,
-                                const Input& input, const PredictOptions& options) {
+                                const Input& input, const PredictOptions& options,
+                                std::optional<Firewall> lists) {
   if (!input.is_capture()) detail::fail(input.name(), ": a policy acts on packets; give a capture");
-  DataPlane plane(mapped, policy, options);
-  const detail::DecisionCells cells(mapped, plane.policy());
+  const bool has_lists = lists.has_value();
+  DataPlane plane(mapped, policy, options, std::move(lists));
+  const detail::DecisionCells cells(mapped, plane.policy(), has_lists);
   out << cells.header();
   detail::at_place(input.name(), [&] {
     constexpr std::size_t at_a_time = 1'024;

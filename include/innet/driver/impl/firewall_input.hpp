@@ -34,7 +34,7 @@ INNET_API Firewall arriving_firewall(const Source& source, Notes& notes) {
 INNET_API Firewall load_lists(const std::optional<std::string>& allow,
                               const std::optional<std::string>& block, LoadOptions options,
                               Notes& notes) {
-  options.firewall.chain.reset();
+  options.firewall.is_shared = allow && block;
   const auto load = [&](const std::optional<std::string>& path, Access access) {
     if (!path) return std::optional<Firewall>();
     options.firewall.action = access;

@@ -92,18 +92,11 @@ INNET_API std::string read_unpacked(const std::string& path, Unpacker unpack) {
   return read_rest(*open_unpacked(path, unpack), path, limits::file_bytes);
 }
 
-inline bool has_column_options(const RuleOptions& options) {
-  return options.priority || !options.ignored.empty();
-}
-
 INNET_API Source parse_rules(std::string bytes, const std::string& name,
                              const LoadOptions& options) {
   const auto read = [&]() -> Source {
-    if (needs_firewall(bytes)) {
-      if (has_column_options(options.rules))
-        fail("--priority and --ignore are for rules of one IP version, in columns");
-      return {parse_firewall(bytes, options.firewall), name};
-    }
+    if (needs_firewall(bytes))
+      return {parse_firewall(bytes, options.firewall, options.rules), name};
     std::istringstream in(std::move(bytes));
     return {read_rules(in, options.rules), name};
   };
@@ -142,7 +135,7 @@ INNET_API Source parse_source(std::string bytes, const std::string& name,
       return detail::parse_rules(std::move(bytes), name, options);
     }
     Model model = parse_model(std::move(bytes), options.schema);
-    if (detail::has_column_options(options.rules))
+    if (options.rules.priority || !options.rules.ignored.empty())
       detail::fail("--priority and --ignore are for rules, and this is a model");
     if (options.firewall != FirewallOptions())
       detail::fail("this is a model, and takes no option that is for a firewall's rules");
@@ -153,7 +146,8 @@ INNET_API Source parse_source(std::string bytes, const std::string& name,
 INNET_API Source load_rules_source(const std::string& path, const LoadOptions& options) {
   return detail::at_place(path, [&] {
     const auto in = detail::open_unpacked(path, options.unpack);
-    return detail::parse_rules(detail::read_rest(*in, path, detail::limits::rule_bytes), path, options);
+    return detail::parse_rules(detail::read_bytes(*in, path, detail::limits::rule_bytes), path,
+                               options);
   });
 }
 

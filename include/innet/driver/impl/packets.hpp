@@ -4,6 +4,7 @@
 #include <innet/classify/classifier.hpp>
 #include <innet/core/output.hpp>
 #include <innet/driver/packets.hpp>
+#include <innet/driver/packets/firewall_rulings.hpp>
 #include <innet/driver/packets/headers.hpp>
 #include <innet/io/captures/field_reader.hpp>
 
@@ -13,7 +14,9 @@ namespace detail {
 /// Turns headers into the lines of `write_matches`.
 class MatchWriter {
  public:
-  MatchWriter(const RuleFile& file, const MatchOptions& options) : file_(file), all_(options.all) {
+  MatchWriter(const RuleFile& file, const MatchOptions& options,
+              std::optional<firewall::PositionActions> actions)
+      : file_(file), all_(options.all), actions_(std::move(actions)) {
     if (options.abv && all_) fail("the ABV classifier gives only the first match");
     if (options.abv) abv_.emplace(file.rules, abv::Options{*options.abv});
     if (!options.abv) own_.emplace(file.rules, ClassifierOptions{options.kernel});
@@ -30,7 +33,12 @@ class MatchWriter {
     std::vector<std::int32_t> positions;
     if (abv_) append_first_matches(*abv_, file_, batch, positions);
     if (own_) append_first_matches(*own_, file_, batch, positions);
-    for (const auto position : positions) out << concat(position, '\n');
+    std::string text;
+    for (std::size_t h = 0; h < positions.size(); ++h) {
+      if (actions_) append(text, name_of(actions_->of(positions[h], batch.is_own[h])), '\n');
+      if (!actions_) append(text, positions[h], '\n');
+    }
+    out << text;
   }
 
  private:
@@ -42,9 +50,33 @@ class MatchWriter {
 
   const RuleFile& file_;
   bool all_;
+  std::optional<firewall::PositionActions> actions_;
   std::optional<abv::Classifier> abv_;
   std::optional<Classifier> own_;
 };
+
+inline Notes write_rulings(std::ostream& out, const Source& source, const Input& input,
+                           const MatchOptions& options) {
+  using namespace firewall;
+  if (options.all || options.abv) {
+    fail(source.name, ": ", options.all ? "--all" : "--abv",
+         " is for rules of one IP version in ClassBench's format");
+  }
+  FirewallMatcherOptions matching{.kernel = options.kernel};
+  if (!input.is_capture()) matching.unknown = unknown_in_trace;
+  const Rulings rules(source, matching);
+  std::string text;
+  const auto write = [&](Ruling own) {
+    options.actions ? append(text, name_of(own.access), '\n') : append(text, own.rule, '\n');
+    if (text.size() > 16'384) out << std::exchange(text, {});
+  };
+  Notes notes = rules.notes();
+  for (auto& note : rules.of_input(input, options.actions ? Wanted::access : Wanted::rule, write))
+    notes.push_back(std::move(note));
+  out << text;
+  finish_output(out);
+  return notes;
+}
 
 /// Calls `use(values)` with the fields of each packet, and returns the notes on the capture.
 template <class Use>
@@ -78,6 +110,11 @@ inline FieldReader named_fields(const std::vector<std::string_view>& names,
 
 INNET_API Notes write_matches(std::ostream& out, Source source, const Input& input,
                               const MatchOptions& options) {
+  if (options.all && options.actions) detail::fail("only the first match has an action");
+  if (source.firewall) return detail::write_rulings(out, source, input, options);
+  Notes notes;
+  std::optional<detail::firewall::PositionActions> actions;
+  if (options.actions) actions.emplace(source, notes);
   const auto match_flags = [&] { source.rules = detail::rules_with_flags(source); };
   if (input.is_capture()) match_flags();
   const RuleFile& file = detail::rules_of(source);
@@ -86,12 +123,11 @@ INNET_API Notes write_matches(std::ostream& out, Source source, const Input& inp
   // Either all of a trace's lines have the flags, or none.
   if (!input.is_capture() && first && first->tcp_flags) match_flags();
   const auto writer =
-      detail::at_place(source.name, [&] { return detail::MatchWriter(file, options); });
+      detail::at_place(source.name, [&] { return detail::MatchWriter(file, options, actions); });
   const auto foreign = detail::for_each_header_batch(
       file.rules, first, headers, [&](const auto& batch) { writer.write(out, batch); });
   detail::finish_output(out);
 
-  Notes notes;
   detail::add_notes(notes, source.name, file.notes);
   detail::add_notes(notes, input.name(), headers.notes());
   detail::add_notes(notes, input.name(), foreign);

@@ -161,8 +161,7 @@ inline Packets with_flags(const Packets& packets, unsigned mask, unsigned value)
   if ((value & ~mask) != 0) return {};
   auto kept = where(where(packets, protocol, {tcp}), transport, {just(Transport::flags)});
   for (unsigned bit = 0; bit < 8; ++bit) {
-    const auto flag = static_cast<FirewallField>(static_cast<unsigned>(fin) + bit);
-    if ((mask >> bit & 1U) != 0) kept = where(kept, flag, {just(value >> bit & 1U)});
+    if ((mask >> bit & 1U) != 0) kept = where(kept, tcp_flag(bit), {just(value >> bit & 1U)});
   }
   return kept;
 }

@@ -8,13 +8,6 @@
 namespace innet {
 namespace detail::firewall {
 
-/// The fields that come from the header after IP.
-inline constexpr FieldSet transport_fields = [] {
-  using enum FirewallField;
-  return FieldSet::tcp_flags() |
-         FieldSet{transport, first_word, second_word, source_port, destination_port};
-}();
-
 /// Fragments that do not show the protocol, and first ones that end within its header.
 inline Packets odd_fragments() {
   using enum FirewallField;
@@ -33,9 +26,9 @@ inline Entries before_joining(const Entries& entries, FieldSet unknown, FieldSet
   const auto when_whole = given(entries, fragment, just(Fragment::whole).low);
   const auto hides = [&](FieldSet fields) { return !((fields - unknown) & tested).empty(); };
   const FieldSet of_first{length, extension};
-  const FieldSet of_later = of_first | transport_fields | FieldSet{ttl, dscp};
+  const FieldSet of_later = of_first | FieldSet::transport_header() | FieldSet{ttl, dscp};
   Entries all;
-  if (hides(transport_fields | FieldSet{protocol})) {
+  if (hides(FieldSet::transport_header() | FieldSet{protocol})) {
     for (const PacketBox& box : odd_fragments()) all.push_back({box, Access::allow});
   }
   for (const auto& [kind, hidden] :

@@ -89,7 +89,8 @@ inline std::string values_text(const PacketBox& box, FirewallField field) {
 
 inline std::string icmp_text(ValueRange range) {
   const auto [low, high] = range;
-  if ((low & 255U) == 0 && (high & 255U) == 255) return "type=" + numbers_text(low >> 8U, high >> 8U);
+  if ((low & 255U) == 0 && (high & 255U) == 255)
+    return "type=" + numbers_text(low >> 8U, high >> 8U);
   const auto both = [](Uint128 word) {
     return concat(static_cast<unsigned>(word >> 8U), '/', static_cast<unsigned>(word & 255U));
   };
@@ -167,7 +168,8 @@ INNET_API std::string describe(const PacketBox& packets) {
 
 INNET_API std::string describe(const FirewallEntry& entry) {
   const auto access = name_of(entry.access);
-  if (entry.rule != no_rule) return detail::concat(access, " by rule ", entry.rule, " on line ", entry.line);
+  if (entry.rule != no_rule)
+    return detail::concat(access, " by rule ", entry.rule, " on line ", entry.line);
   if (entry.line == 0) return detail::concat(access, " by default");
   return detail::concat(access, " by the policy on line ", entry.line);
 }

@@ -20,7 +20,11 @@ namespace detail::firewall {
 class Comparison {
  public:
   Comparison(const Firewall& before, const Firewall& after, const FirewallDiffOptions& options)
-      : options_(options), old_(before), new_(after) {}
+      : options_(options), old_(before), new_(after) {
+    if (!before.reassembles || !after.reassembles) return;
+    const auto fragments = where(every_packet(), FirewallField::fragment, {{1, 2}});
+    impossible_ = either(std::move(impossible_), fragments);  // Neither sees any.
+  }
 
   FirewallDiff run() {
     find_twins();
@@ -101,6 +105,7 @@ class Comparison {
   void search(List& own, std::uint32_t position, const List& other) {
     Watch::poll();
     const FirewallEntry& entry = own.entries[position];
+    if (options_.ip_version.value_or(entry.box.version()) != entry.box.version()) return;
     const bool is_old = &own == &old_;
     for (const auto rival : other.index.overlapping(entry.box, own.twin[position])) {
       const FirewallEntry& theirs = other.entries[rival];
@@ -109,7 +114,8 @@ class Comparison {
         const auto pair = std::pair(id_of(before), id_of(after));
         const auto packets =
             found_.contains(pair) ? std::nullopt : first_in_both(own, position, other, rival);
-        if (packets && ++own.changes[id_of(entry)] > std::max(options_.most_for_a_rule, 1UL)) {
+        if (packets &&
+            ++own.changes[id_of(entry)] > std::max<std::size_t>(options_.most_for_a_rule, 1)) {
           result_.is_complete = false;
           return;
         }
@@ -142,7 +148,7 @@ class Comparison {
   }
 
   const FirewallDiffOptions& options_;
-  const Packets impossible_ = impossible_packets();
+  Packets impossible_ = impossible_packets();
   List old_;
   List new_;
   std::set<std::pair<RuleId, RuleId>> found_;

@@ -22,8 +22,8 @@ INNET_API Firewall join_lists(const std::optional<Firewall>& allow,
     for (FirewallEntry& entry : std::span(all.entries).subspan(first)) {
       const FieldSet unknown = entry.box.tested() & FieldSet{state, in_interface, out_interface};
       if (!unknown.empty()) {
-        detail::fail("line ", entry.line, " of the ", name,
-                     " list depends on ", describe(unknown), ", which a list cannot know");
+        detail::fail("line ", entry.line, " of the ", name, " list depends on ", describe(unknown),
+                     ", which a list cannot know");
       }
       entry.rule += static_cast<std::int32_t>(all.lines.size());
     }

@@ -33,6 +33,7 @@ inline constexpr std::array syntaxes{
 };
 
 inline void check_options(const FirewallOptions& options, std::string_view syntax, Takes takes) {
+  if (options.is_shared) return;
   const auto refuse = [&](std::string_view option) { fail(option, " is not for ", syntax); };
   if (options.chain && !takes.chain) refuse("--chain");
   if (options.otherwise && !takes.otherwise) refuse("--otherwise");

@@ -23,9 +23,9 @@ inline std::ifstream open_input(const std::filesystem::path& path) {
   return in;
 }
 
-/// As `read_file`, from a stream that is open on `path`.
-inline std::string read_rest(std::istream& in, const std::filesystem::path& path,
-                             const Limit& limit) {
+/// The rest of a stream that is open on `path`, as it is.
+inline std::string read_bytes(std::istream& in, const std::filesystem::path& path,
+                              const Limit& limit) {
   std::string bytes;
   std::error_code no_size;
   if (const auto size = std::filesystem::file_size(path, no_size); !no_size) {
@@ -38,6 +38,13 @@ inline std::string read_rest(std::istream& in, const std::filesystem::path& path
     bytes.append(block.data(), static_cast<std::size_t>(in.gcount()));
   }
   if (in.bad()) fail("cannot be read: ", last_system_error());
+  return bytes;
+}
+
+/// The same without a byte order mark. Throws Error if that leaves nothing, or is UTF-16.
+inline std::string read_rest(std::istream& in, const std::filesystem::path& path,
+                             const Limit& limit) {
+  std::string bytes = read_bytes(in, path, limit);
   if (bytes.starts_with(byte_order_mark)) bytes.erase(0, byte_order_mark.size());
   if (trim(bytes).empty()) fail("the file is empty");
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
