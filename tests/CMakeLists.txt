@@ -32,6 +32,7 @@ add_executable(unit_tests
   driver/compile_test.cpp
   engine/device_test.cpp
   engine/engine_test.cpp
+  firewall/firewall_test.cpp
   fixedpoint/fixed_test.cpp
   flow/table_test.cpp
   io/labels_test.cpp

@@ -109,10 +109,20 @@ inline void add_host_model(nb::module_& module) {
 }
 
 inline void add_packets(nb::module_& module) {
+  static constexpr std::size_t five_tuple = 5;
+  const auto denied = [](const RuleMatcher& matcher, nb::handle headers) {
+    const Accesses all =
+        with_rows(headers, five_tuple, [&](const auto& own) { return matcher.actions(own); });
+    warn(all.notes);
+    std::vector<std::uint8_t> marks(all.actions.size());
+    for (std::size_t h = 0; h < marks.size(); ++h)
+      marks[h] = all.actions[h] == Access::deny ? 1 : 0;
+    return to_array(std::move(marks));
+  };
   nb::class_<RuleMatcher>(module, "RuleMatcher")
       .def(nb::init<Source>())
+      .def("denied", denied)
       .def("first_matches", [](const RuleMatcher& matcher, nb::handle headers) {
-        constexpr std::size_t five_tuple = 5;
         Matches all = with_rows(headers, five_tuple,
                                 [&](const auto& own) { return matcher.first_matches(own); });
         warn(all.notes);

@@ -88,6 +88,34 @@ inline MapOptions read_map_options(Keywords& given, Source& source) {
   return map;
 }
 
+inline LoadOptions read_rule_options(Keywords& given) {
+  LoadOptions options{.unpack = cli::unpack};
+  given.choose("priority", options.rules.priority, choices::priority);
+  given.read("ignore", options.rules.ignored);
+  FirewallOptions& firewall = options.firewall;
+  given.read("chain", firewall.chain);
+  given.read("interface", firewall.interface);
+  given.read("out_interface", firewall.out_interface);
+  given.choose("state", firewall.state, choices::state);
+  given.choose("action", firewall.action, choices::access);
+  given.choose("otherwise", firewall.otherwise, choices::access);
+  given.choose("prefixes", firewall.prefixes, choices::prefixes);
+  return options;
+}
+
+/// The options for rules are then the lists'.
+inline std::optional<Firewall> read_lists(Keywords& given) {
+  std::optional<std::string> allow, block;
+  given.read("allow", allow);
+  given.read("block", block);
+  if (!allow && !block) return std::nullopt;
+  const LoadOptions options = read_rule_options(given);
+  Notes notes;
+  Firewall lists = without_gil([&] { return load_lists(allow, block, options, notes); });
+  warn(notes);
+  return lists;
+}
+
 inline CompileOptions read_compile_options(Keywords& given, Source& source) {
   CompileOptions options;
   options.map = read_map_options(given, source);
@@ -96,6 +124,8 @@ inline CompileOptions read_compile_options(Keywords& given, Source& source) {
   given.read("verify", options.verify);
   given.read("effort", options.effort);
   given.read("nested_ifs", options.nested_ifs);
+  given.read("actions", options.actions);
+  options.lists = read_lists(given);
   std::optional<std::string> headroom;
   given.read("headroom", headroom);
   if (headroom) options.headroom = parse_headroom(*headroom);

@@ -4,6 +4,8 @@
 
 #include <innet/driver/compile.hpp>
 #include <innet/driver/host_model.hpp>
+#include <innet/driver/rules_diff.hpp>
+#include <innet/firewall/describe.hpp>
 
 #include "options.hpp"
 
@@ -91,6 +93,24 @@ inline void add_programs(nb::module_& module) {
     return nb::make_tuple(
         files, to_python(compiled.summary), to_python(compiled.notes),
         verdict ? nb::object(verdict_members(*verdict, compiled.summary)) : nb::none());
+  });
+
+  module.def("diff", [](const Source& before, const Source& after, nb::dict keywords) {
+    Keywords given(std::move(keywords));
+    FirewallDiffOptions options;
+    bool all = false;
+    given.read("ip", options.ip_version);
+    given.read("all", all);
+    if (all) options.most_for_a_rule = SIZE_MAX;
+    const RulesDiff found = without_gil([&] { return diff_rules(before, after, options); });
+    warn(found.notes);
+    const auto members = [](const FirewallEntry& entry) {
+      return nb::make_tuple(to_python(name_of(entry.access)), entry.rule, entry.line);
+    };
+    nb::list changes;
+    for (const auto& [packets, was, is] : found.changes)
+      changes.append(nb::make_tuple(to_python(describe(packets)), members(was), members(is)));
+    return nb::make_tuple(changes, found.is_complete, to_python(found.summary));
   });
 
   module.def("write_files", [](const nb::dict& files, const nb::str& source,

@@ -26,7 +26,11 @@ inline void add_source(nb::module_& module) {
     without_gil([&, file = text_of(path)] { replace_model(file, model_of(source)); });
   };
   const auto notes = [](const Source& source) {
+    if (source.firewall) return to_python(source.firewall->notes);
     return to_python(source.rules ? source.rules->notes : model_of(source).notes());
+  };
+  const auto rule_count = [](const Source& own) {
+    return own.firewall ? own.firewall->lines.size() : own.rules.value().rules.size();
   };
   const auto feature_names = [](const Source& source) {
     nb::list names;
@@ -47,7 +51,7 @@ inline void add_source(nb::module_& module) {
       .def_prop_ro("classes", [](const Source& own) { return to_python(model_of(own).classes()); })
       .def_prop_ro("schema",
                    [](const Source& own) { return to_python(schema_text(model_of(own).schema())); })
-      .def_prop_ro("rule_count", [](const Source& own) { return own.rules.value().rules.size(); })
+      .def_prop_ro("rule_count", rule_count)
       .def_prop_ro("notes", notes)
       .def_prop_ro("feature_names", feature_names)
       .def("settled", settled)
@@ -72,9 +76,8 @@ inline void add_loaders(nb::module_& module) {
 
   module.def("load_rules", [](const nb::str& path, const nb::str& name, nb::dict keywords) {
     Keywords given(std::move(keywords));
-    LoadOptions options{.unpack = cli::unpack};
-    given.choose("priority", options.rules.priority, choices::priority);
-    given.read("ignore", options.rules.ignored);
+    const LoadOptions options = read_rule_options(given);
+    given.finish();
     Source source =
         without_gil([&, file = text_of(path)] { return load_rules_source(file, options); });
     source.name = text_of(name);

@@ -11,13 +11,15 @@ An option is named as the command's flag is, so that `--max-entries 100` is `max
 from ._core import version as __version__
 from ._errors import Error, Note, Unproved
 from ._model import Model, infer_schema, load
-from ._packets import Rules, features, load_rules
+from ._packets import features
 from ._programs import Compiled, compile, verify
+from ._rules import Diff, Rules, diff, load_rules
 from ._training import evaluate, train
 from ._verdict import Verdict
 
 __all__ = [
     "Compiled",
+    "Diff",
     "Error",
     "Model",
     "Note",
@@ -26,6 +28,7 @@ __all__ = [
     "Verdict",
     "__version__",
     "compile",
+    "diff",
     "evaluate",
     "features",
     "infer_schema",
@@ -36,5 +39,5 @@ __all__ = [
 ]
 
 # Tracebacks and pickles then have the public names, which stay when the modules change.
-for _class in (Compiled, Error, Model, Note, Rules, Unproved, Verdict):
+for _class in (Compiled, Diff, Error, Model, Note, Rules, Unproved, Verdict):
     _class.__module__ = __name__

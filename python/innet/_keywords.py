@@ -15,6 +15,8 @@ def _class_weights(given: Any) -> list[str]:
 
 
 _FORMS: dict[str, Callable[[Any], Any]] = {
+    "allow": existing,
+    "block": existing,
     "class_weight": _class_weights,
     "devices": existing,
     "groups": existing,

@@ -34,14 +34,29 @@ class VerifyOptions(MapOptions, total=False):
     effort: float
 
 
+class RuleOptions(TypedDict, total=False):
+    priority: Literal["low", "high"] | None
+    ignore: Sequence[str]
+    chain: str
+    interface: str
+    out_interface: str
+    state: Literal["new", "established", "related", "invalid", "untracked"]
+    action: Literal["allow", "deny"]
+    otherwise: Literal["allow", "deny"]
+    prefixes: Literal["source", "destination", "either"]
+
+
 class ScoreOptions(TypedDict, total=False):
     label: str
     devices: Path
     join_late: int
 
 
-class CompileOptions(VerifyOptions, ScoreOptions, total=False):
+class CompileOptions(VerifyOptions, ScoreOptions, RuleOptions, total=False):
     name: str
+    actions: bool
+    allow: Path
+    block: Path
     policy: Path | Mapping[str, Any]
     headroom: str
     verify: bool

@@ -11,7 +11,7 @@ from . import _core
 from ._keywords import keywords
 from ._model import Model, loaded
 from ._options import CompileOptions, Path, VerifyOptions, file_name
-from ._packets import Rules
+from ._rules import Rules
 from ._verdict import Verdict
 
 if TYPE_CHECKING:

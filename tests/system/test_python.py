@@ -264,7 +264,7 @@ def test_mistakes_raise_ordinary_exceptions(call, error, message):
 
 def test_the_typed_options_are_the_commands_flags():
     apart = {"help", "output", "target", "model", "schema", "no_verify", "verify", "importance"}
-    apart |= {"priority", "ignore", "devices", "join_late"}  # Of rules, and of `rows`.
+    apart |= {"devices", "join_late", *innet._options.RuleOptions.__annotations__}  # Of others.
     for name in ("verify", "compile", "train"):
         usage = support.innet(name, "--help").stdout.split("Examples:")[0]
         theirs = {

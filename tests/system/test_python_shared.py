@@ -99,8 +99,6 @@ def test_a_shared_input(case, monkeypatch):
     folder = SHARED / "inputs" / case
     if not folder.is_dir():
         pytest.skip("../shared/inputs is absent")
-    if case.startswith("firewall-"):
-        pytest.skip("innet does not read these forms of rules")
     monkeypatch.chdir(folder)
     name, first, *rest = (folder / "command.txt").read_text().split()
     try:

@@ -159,6 +159,8 @@ class Comparison {
 
 INNET_API FirewallDiff diff(const Firewall& before, const Firewall& after,
                             const FirewallDiffOptions& options) {
+  if (const auto version = options.ip_version.value_or(4); version != 4 && version != 6)
+    detail::fail("the IP version is ", version, ", and must be 4 or 6");
   return detail::firewall::Comparison(before, after, options).run();
 }
 
