@@ -1,39 +1,9 @@
 /// docs/reference/xdp.md says how it behaves, and `innet xdp` reads its maps by their names.
 /// Requests are as in io/wire_frames.hpp.
-// An XDP program, written by innet.
-// Build it with: clang -O2 -g -target bpf -c main.c
-#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
-#error "the tables are little-endian"
-#endif
+#include "./prelude.h"
 
-typedef unsigned char u8;
-typedef unsigned short __attribute__((may_alias)) u16;
-typedef unsigned int __attribute__((may_alias)) u32;
-typedef unsigned long long __attribute__((may_alias)) u64;
-
-// What it needs of the kernel's interface, so that it includes no header.
-struct xdp_md {
-    unsigned data, data_end, data_meta, ingress_ifindex;
-};
-enum { XDP_ABORTED, XDP_DROP, XDP_PASS, XDP_TX };
-enum { BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_PERCPU_ARRAY = 6 };
-static void *(*const bpf_map_lookup_elem)(void *map, const void *key) = (void *)1;
 static long (*const bpf_xdp_adjust_head)(struct xdp_md *context, int bytes) = (void *)44;
 
-#define INLINE static inline __attribute__((always_inline, unused))
-#define MAP(name, kind, entries, Value) \
-    struct {                            \
-        int (*type)[kind];              \
-        int (*max_entries)[entries];    \
-        unsigned *key;                  \
-        Value *value;                   \
-    } name __attribute__((section(".maps"), used))
-
-// A variable that the compiler computes here, and then knows nothing of. Otherwise it would bring
-// back branches, drop the masks that the verifier needs, and keep more than the stack holds.
-#define LET(Type, name, value) \
-    Type name = value;         \
-    asm volatile("" : "+r"(name))
 // The address at an offset from `t`, worked out in one register.
 #define ROW(name, offset)   \
     LET(u64, name, offset); \
@@ -41,6 +11,7 @@ static long (*const bpf_xdp_adjust_head)(struct xdp_md *context, int bytes) = (v
 
 #define FEATURES INNET_FEATURES
 #define CLASSES INNET_CLASSES
+#define MODEL_CLASSES INNET_MODEL_CLASSES  // Any others are those of the lists.
 #define REQUEST_BYTES INNET_REQUEST_BYTES
 #define REPLY_BYTES INNET_REPLY_BYTES
 #define READS_HEADERS INNET_READS_HEADERS
@@ -102,7 +73,7 @@ INLINE u64 read_request(const u8 *bytes, volatile u64 *slot) {
     return (void)key, bad;
 }
 
-// INNET_MODEL: the tables, the macro PART and the function `model`.
+// INNET_MODEL: any lists' rules.h, the tables, the macro PART and the function `model`.
 
 // The features of a whole, unfragmented request, or null.
 INLINE const u8 *find_request(struct parser *p) {
@@ -207,10 +178,19 @@ INLINE int handle(struct xdp_md *context) {
     if (notes->ip_version) track(notes, slot);
     if (!unusable) unusable = check_state(slot);
 #endif
+#if INNET_HAS_LISTS
+    const unsigned decision = innet_decide(context);
+    if (decision / 2 == FIRST_RULE) {
+        key = MODEL_CLASSES + decision % 2;
+        notes->flow_slot = -1;  // So that it neither meets nor leaves a verdict that sticks.
+        if (HAS_CONFIDENCE) slot[FEATURES + HAS_CONFIDENCE] = 100;
+        unusable = 1;
+    }
+#endif
     if (!unusable) {
         model(slot);
         if (!notes->udp_at || (replied = reply(context, slot, notes->ip_at, notes->udp_at))) {
-            key = REPLY_BYTES != 4 ? 0 : slot[FEATURES] < CLASSES ? slot[FEATURES] : CLASSES;
+            key = REPLY_BYTES != 4 ? 0 : slot[FEATURES] < MODEL_CLASSES ? slot[FEATURES] : CLASSES;
         }
     }
     u64 *count = bpf_map_lookup_elem(&innet_counts, &key);

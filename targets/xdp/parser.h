@@ -10,26 +10,11 @@ struct fields {
 #endif
 };
 
-struct parser {
-    u8 *data, *data_end;
-    u64 at, end;   // Offsets. A trailer is past the end.
-    u64 too_deep;  // There are more tags, labels or extension headers than the loops take.
-    u64 protocol;  // After the extension headers.
-};
-
-enum { NO_IP = 0xffff, IPV4 = 0x0800, IPV6 = 0x86dd, REQUEST = 0x4d49, REPLY = 0x4d4f };
-enum { TCP = 6, UDP = 17, AUTHENTICATION = 51, NO_NEXT_HEADER = 59, REQUEST_PORT = 5005 };
-
-INLINE u64 be8(const u8 *p) { return *p; }
-INLINE u64 be16(const u8 *p) { return __builtin_bswap16(*(const u16 *)p); }
-INLINE u64 be24(const u8 *p) { return be16(p) << 8 | p[2]; }
-INLINE u64 be32(const u8 *p) { return __builtin_bswap32(*(const u32 *)p); }
-INLINE u64 be40(const u8 *p) { return (u64)p[0] << 32 | be32(p + 1); }
-INLINE u64 be64(const u8 *p) { return be32(p) << 32 | be32(p + 4); }
-
 // Each of these keeps what the model needs of one part of a packet, which begins at `h`.
 // `present` is all ones if the packet has the part, and otherwise 0.
 // INNET_KEEP_FUNCTIONS: `keep_ipv4` and so on, for each PacketPart that has places.
+
+#include "./links.h"
 
 // Notes where an IP header is, and its two addresses, of which each has `words` words.
 INLINE void note_ip(struct fields *f, u64 at, const u8 *addresses, const int words) {
@@ -57,73 +42,6 @@ INLINE void port_fields(struct fields *f, const u8 *h, u64 tcp, u64 udp) {
     keep_ports(f, h, tcp | udp);
     keep_tcp_ports(f, h, tcp);
     keep_udp_ports(f, h, udp);
-}
-
-// The next `size` bytes, or null.
-INLINE u8 *peek(struct parser *p, u64 size) {
-    if (p->at + size > p->end) return 0;
-    LET(u64, at, p->at);
-    LET(u8 *, bytes, p->data + (at & 0x7fff));  // The loops keep every header below this.
-    return bytes + size <= p->data_end ? bytes : 0;
-}
-
-INLINE u8 *take(struct parser *p, u64 size) {
-    u8 *bytes = peek(p, size);
-    p->at += size;
-    return bytes;
-}
-
-INLINE void end_at(struct parser *p, u64 end) {
-    if (end < p->end) p->end = end;
-}
-
-INLINE int is_tag(u64 type) { return type == 0x8100 || type == 0x9100 || type == 0x88a8; }
-
-// These give the EtherType of what follows.
-// Every loop is unrolled, since the verifiers of Linux 5.10 and 6.1 refuse clang's loops.
-INLINE u64 skip_tags(struct parser *p, struct fields *f, u64 type) {
-#pragma unroll
-    for (int tags = 0; tags < 4; ++tags) {
-        if (!is_tag(type)) return type;
-        const u8 *tag = peek(p, 2);
-        if (!tag) return NO_IP;
-        if (!f->has_vlan && type != 0x88a8) keep_vlan(f, tag, -1);
-        if (!(tag = take(p, 4))) return NO_IP;
-        type = be16(tag + 2);
-    }
-    return is_tag(type) ? p->too_deep = NO_IP : type;
-}
-
-INLINE u64 inner_ethernet(struct parser *p) {
-    const u8 *h = take(p, 14);
-    return h ? be16(h + 12) : NO_IP;
-}
-
-INLINE u64 mpls(struct parser *p) {
-    const u8 *h;
-#pragma unroll
-    for (int labels = 0; labels <= 8; ++labels) {
-        if (!(h = take(p, 4))) return NO_IP;
-        if (labels == 8) return p->too_deep = NO_IP;
-        if (h[2] & 1) break;
-    }
-    if (!(h = peek(p, 1))) return NO_IP;
-    if (h[0] >> 4 != 0) return h[0] >> 4 == 4 ? IPV4 : IPV6;
-    p->at += 4;  // A pseudowire's control word.
-    return inner_ethernet(p);
-}
-
-INLINE u64 unwrap(struct parser *p, u64 type) {
-    if (type == 0x8847 || type == 0x8848) return mpls(p);
-    if (type >= 0x0600 && type != 0x8864 && type != 0x894f) return type;
-    const u8 *h = take(p, 8);
-    if (!h) return NO_IP;
-    if (type == 0x8864) return be16(h + 6) == 0x21 ? IPV4 : be16(h + 6) == 0x57 ? IPV6 : NO_IP;
-    if (type != 0x894f) return be32(h) == 0xaaaa0300 && be16(h + 4) == 0 ? be16(h + 6) : NO_IP;
-    const u64 words = h[1] & 63;  // NSH.
-    if (words < 2) return NO_IP;
-    p->at += (words - 2) * 4;
-    return h[3] == 1 ? IPV4 : h[3] == 2 ? IPV6 : h[3] == 3 ? inner_ethernet(p) : NO_IP;
 }
 
 // These say whether a transport header may follow.
@@ -194,12 +112,6 @@ INLINE void parse(struct parser *p, struct fields *f, u64 type) {
     const int more = type == IPV4 ? ipv4(p, f) : type == IPV6 && ipv6(p, f);
     if (more && skip_extensions(p, type == IPV6)) transport(p, f);
     if (type == IPV6) f->ip_proto = p->protocol;
-}
-
-// All ones if two small numbers are equal, and otherwise 0.
-INLINE u64 equal(u64 a, u64 b) {
-    LET(long long, less_one, (a ^ b) - 1);
-    return less_one >> 63;
 }
 
 // A short cut for most packets: IPv4 with no tag or option, and TCP_BYTES after it. It has no

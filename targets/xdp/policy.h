@@ -109,6 +109,10 @@ INLINE void send_event(struct xdp_md *context, volatile struct notes *notes, vol
     event->outcome = outcome, event->label = notes->label;
     event->interface = context->ingress_ifindex, event->unused = 0;
     event->time = bpf_ktime_get_ns();
+#if INNET_HAS_LISTS
+    LET(long long, past_model, notes->label - MODEL_CLASSES);
+    is_labelled = past_model >> 63;  // A listed packet has no features.
+#endif
     // INNET_EVENT_FEATURES
     bpf_ringbuf_submit(event, 0);
     add_to(EVENTS);

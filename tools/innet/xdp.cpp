@@ -17,7 +17,8 @@ namespace {
 /// False for a signal that says to stop.
 bool obey(Attachment& attachment, std::uint32_t signal) {
   if (signal == SIGHUP)
-    attachment.attempt("the old model still serves: ", [&] { attachment.swap(); });
+    attachment.attempt("the old " + attachment.kind() + " still serves: ",
+                       [&] { attachment.swap(); });
   if (signal == SIGUSR1)
     attachment.attempt("the old policy still applies: ", [&] { attachment.change_policy(); });
   return signal == SIGHUP || signal == SIGUSR1;

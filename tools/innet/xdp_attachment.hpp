@@ -33,7 +33,8 @@ class Attachment {
       attach(links_.emplace_back(Link{name}));
       interfaces_ += (interfaces_.empty() ? "" : " and ") + name;
     }
-    say("attached model 1 to " + interfaces_);
+    say("attached " + served_name() + " to " + interfaces_);
+    for (const auto& caveat : served_->caveats) say(caveat);
   }
 
   /// Moves events and copies on, and returns once there are more, or either descriptor is ready.
@@ -52,14 +53,15 @@ class Attachment {
   }
 
   void show() {
-    std::string line = "model " + std::to_string(number_) + ':';
+    XdpCounts own;
+    served_->add_to(own);
+    if (own.firewall) return say(served_name() + ": " + describe(*own.firewall));
+    std::string line = served_name() + ':';
     std::uint32_t label = 0;
     for (const auto& name : served_->object.model().classes)
       line +=
           ' ' + printable_name(name) + ' ' + std::to_string(served_->object.count(label++)) + ',';
     line += " unlabelled " + std::to_string(served_->object.count(label));
-    XdpCounts own;
-    served_->add_to(own);
     own.totals.at(lost_events) += events_.lost(links_.empty()) - lost_earlier_;
     for (std::size_t t = 0; t < xdp_totals.size(); ++t) {
       if (own.totals.at(t) == 0) continue;
@@ -90,7 +92,7 @@ class Attachment {
       link.index = index;
       attempt("", [&] {
         attach(link);
-        say("attached model " + std::to_string(number_) + " to " + link.name + " again");
+        say("attached " + served_name() + " to " + link.name + " again");
       });
     }
     if (!served_->rings) return;
@@ -100,10 +102,16 @@ class Attachment {
     });
   }
 
-  /// If it throws, the old model still serves.
+  /// "model" or "rule set".
+  std::string kind() const { return served_->kind(); }
+
+  /// If it throws, the old program still serves.
   void swap() {
     watch_interfaces();
     auto next = std::make_unique<Served>(arguments_, served_.get(), events_);
+    for (const Link& link : links_) {
+      with_name(link, [&](const char* name) { XdpInterface(name).check_takes(next->object); });
+    }
     try {
       for (const Link& link : links_) update(link, next->object);
     } catch (const Error&) {
@@ -115,10 +123,12 @@ class Attachment {
     served_->add_to(earlier_counts_);
     lost_earlier_ = events_.lost();
     served_ = std::move(next);
-    say("swapped in model " + std::to_string(++number_) +
+    ++number_;
+    say("swapped in " + served_name() +
         (!had_flows                       ? ""
          : served_->object.shares_state() ? ", with the flows kept"
                                           : ", whose state differs, so the flows are forgotten"));
+    for (const auto& caveat : served_->caveats) say(caveat);
   }
 
   /// If it throws, the old policy still applies.
@@ -152,16 +162,22 @@ class Attachment {
     std::unique_ptr<bpf_link, Destroy> link{};  ///< Null while the interface is gone.
   };
 
+  std::string served_name() const { return kind() + ' ' + std::to_string(number_); }
+
   void attach(Link& link) const {
     link.index = if_nametoindex(link.name.c_str());
     about(link.name, [&] { link.link.reset(XdpInterface(link.name).attach(served_->object)); });
   }
 
-  static void update(const Link& link, const XdpObject& object) {
+  /// Calls `work` with the name that the interface has now, unless it has gone.
+  static void with_name(const Link& link, const std::function<void(const char*)>& work) {
     std::array<char, IF_NAMESIZE> name{};
     if (!link.link || if_indextoname(link.index, name.data()) == nullptr) return;
-    about(name.data(), [&] {
-      XdpInterface(name.data()).check_takes(object);
+    about(name.data(), [&] { work(name.data()); });
+  }
+
+  static void update(const Link& link, const XdpObject& object) {
+    with_name(link, [&](const char* /*name*/) {
       check_bpf(bpf_link__update_program(link.link.get(), object.program()) == 0,
                 "cannot be swapped in");
     });

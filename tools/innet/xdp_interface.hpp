@@ -16,7 +16,7 @@
 #include <string>
 #include <utility>
 
-#include "xdp_object.hpp"
+#include "xdp_firewall.hpp"
 
 namespace innet::cli {
 
@@ -34,12 +34,15 @@ class XdpInterface {
     }
   }
 
-  /// Refuses a model whose features the card would change.
+  /// Refuses rules that are for another interface, and a program whose input the card would change.
   void check_takes(const XdpObject& object) const {
+    std::array<char, IF_NAMESIZE> own{};  // Netfilter knows no alternative name.
+    if_indextoname(static_cast<unsigned>(index_), own.data());
+    check_compiled_for(object, own.data());
     if (!object.needs_vlan_tags() || !strips_vlan_tags()) return;
-    throw Error(
-        "it strips VLAN tags, which changes frame.len, eth.type and vlan.id; run ethtool -K " +
-        name_ + " rxvlan off");
+    const std::string harm = object.is_firewall() ? "hides which interface a frame is for"
+                                                  : "changes frame.len, eth.type and vlan.id";
+    throw Error("it strips VLAN tags, which " + harm + "; run ethtool -K " + name_ + " rxvlan off");
   }
 
   /// The caller owns the link.

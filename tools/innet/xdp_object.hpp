@@ -29,6 +29,20 @@ inline void check_bpf(bool done, const std::string& what) {
   if (!done) throw Error(what + ": " + bpf_cause(errno));
 }
 
+inline std::size_t possible_processors() {
+  const int processors = libbpf_num_possible_cpus();
+  check_bpf(processors > 0, "the processors cannot be counted");
+  return static_cast<std::size_t>(processors);
+}
+
+/// A per-CPU counter, over all processors.
+inline std::uint64_t sum_of(const bpf_map* map, std::uint32_t key) {
+  std::vector<std::uint64_t> each(possible_processors());
+  check_bpf(bpf_map__lookup_elem(map, &key, sizeof key, each.data(), 8 * each.size(), 0) == 0,
+            "a count cannot be read");
+  return std::accumulate(each.begin(), each.end(), std::uint64_t{0});
+}
+
 /// Closes a file descriptor.
 struct Descriptor {
   explicit Descriptor(int own) : number(own) {}
@@ -40,7 +54,8 @@ struct Descriptor {
 };
 
 /// What clang made of an XDP program of innet's, loaded into the kernel.
-/// Its labels are those of the classes, and then one for packets that get none.
+/// Its labels are those of the classes, and then one for packets that get none. A firewall's has no
+/// class, and that one label is for the frames that it cannot read.
 class XdpObject {
  public:
   /// It shares the flows and hosts of `earlier`, if that keeps them in the same way.
@@ -51,11 +66,11 @@ class XdpObject {
     if (std::filesystem::is_directory(path)) throw Error("is a directory");
     object_.reset(bpf_object__open(path.c_str()));
     if (!object_) refuse();
-    model_.classes = names_in(".rodata.classes");
+    if (!is_firewall()) model_.classes = names_in(".rodata.classes");
     if (has_policy()) model_.features = names_in(".rodata.features");
     model_.has_confidence = find_map(".rodata.confidence") != nullptr;
     if (find_map(".rodata.state") != nullptr) state_layout_ = text_in(".rodata.state");
-    counts_ = map_by_label("innet_counts");
+    counts_ = is_firewall() ? nullptr : map_by_label("innet_counts");
     drops_ = map_by_label("innet_drops");
     if (program() == nullptr || bpf_program__type(program()) != BPF_PROG_TYPE_XDP) refuse();
     if (earlier != nullptr && keeps_state() && state_layout_ == earlier->state_layout_)
@@ -79,7 +94,8 @@ class XdpObject {
   bpf_program* program() const { return bpf_object__prev_program(object_.get(), nullptr); }
   const XdpModel& model() const { return model_; }
 
-  /// True if the model reads a field that a VLAN tag changes.
+  bool is_firewall() const { return find_map(".rodata.rules") != nullptr; }
+  /// True if the program depends on something that a VLAN tag changes.
   bool needs_vlan_tags() const { return find_map(".rodata.tags") != nullptr; }
   bool has_policy() const { return find_map(".data.policy") != nullptr; }
   bool keeps_state() const { return !state_layout_.empty(); }
@@ -93,41 +109,6 @@ class XdpObject {
   bpf_map* needed_map(const char* name) const {
     bpf_map* const map = find_map(name);
     if (map == nullptr) refuse();
-    return map;
-  }
-
-  void drop(std::uint32_t label) {
-    const std::uint32_t yes = 1;
-    check_bpf(bpf_map__update_elem(drops_, &label, sizeof label, &yes, sizeof yes, 0) == 0,
-              "a verdict cannot be set");
-  }
-
-  std::uint64_t count(std::uint32_t label) const { return sum_of(counts_, label); }
-
-  /// One of `xdp_totals`.
-  std::uint64_t total(std::uint32_t index) const {
-    const bpf_map* const map = find_map("innet_totals");
-    return map == nullptr ? 0 : sum_of(map, index);
-  }
-
- private:
-  struct Close {
-    void operator()(bpf_object* object) const { bpf_object__close(object); }
-  };
-
-  /// Over all processors.
-  static std::uint64_t sum_of(const bpf_map* map, std::uint32_t key) {
-    const int processors = libbpf_num_possible_cpus();
-    check_bpf(processors > 0, "the processors cannot be counted");
-    std::vector<std::uint64_t> each(static_cast<std::size_t>(processors));
-    check_bpf(bpf_map__lookup_elem(map, &key, sizeof key, each.data(), 8 * each.size(), 0) == 0,
-              "a count cannot be read");
-    return std::accumulate(each.begin(), each.end(), std::uint64_t{0});
-  }
-
-  bpf_map* map_by_label(const char* name) const {
-    bpf_map* const map = needed_map(name);
-    if (bpf_map__max_entries(map) != model_.classes.size() + 1) refuse();
     return map;
   }
 
@@ -149,6 +130,31 @@ class XdpObject {
       rest.remove_prefix(colon + 1 + *length);
     }
     return names;
+  }
+
+  void drop(std::uint32_t label) {
+    const std::uint32_t yes = 1;
+    check_bpf(bpf_map__update_elem(drops_, &label, sizeof label, &yes, sizeof yes, 0) == 0,
+              "a verdict cannot be set");
+  }
+
+  std::uint64_t count(std::uint32_t label) const { return sum_of(counts_, label); }
+
+  /// One of `xdp_totals`.
+  std::uint64_t total(std::uint32_t index) const {
+    const bpf_map* const map = find_map("innet_totals");
+    return map == nullptr ? 0 : sum_of(map, index);
+  }
+
+ private:
+  struct Close {
+    void operator()(bpf_object* object) const { bpf_object__close(object); }
+  };
+
+  bpf_map* map_by_label(const char* name) const {
+    bpf_map* const map = needed_map(name);
+    if (bpf_map__max_entries(map) != model_.classes.size() + 1) refuse();
+    return map;
   }
 
   void share_state(const XdpObject& earlier) {

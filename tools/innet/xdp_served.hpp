@@ -5,6 +5,7 @@
 
 #include <innet/io/policy.hpp>
 
+#include "xdp_firewall.hpp"
 #include "xdp_policy.hpp"
 #include "xdp_rings.hpp"
 
@@ -17,6 +18,9 @@ struct Served {
           return XdpObject(arguments.object, earlier == nullptr ? nullptr : &earlier->object);
         })) {
     about(arguments.object, [&] {
+      if (earlier != nullptr && earlier->object.is_firewall() != object.is_firewall())
+        throw Error("it is a " + kind() + ", which cannot take the place of a " + earlier->kind());
+      if (object.is_firewall()) take_firewall(arguments);
       set_drops(arguments);
       if (!object.has_policy() && (arguments.policy || (earlier != nullptr && earlier->rings)))
         throw Error("it has no policy; compile it with --policy");
@@ -27,6 +31,17 @@ struct Served {
       generation =
           earlier->generation + (earlier->object.model().classes == object.model().classes ? 0 : 1);
     if (rings) set_policy(arguments);
+  }
+
+  std::string kind() const { return object.is_firewall() ? "rule set" : "model"; }
+
+  void take_firewall(const XdpArguments& arguments) {
+    if (arguments.policy || !arguments.drop.empty())
+      throw Error("it is a rule set, and --policy and --drop are for a model");
+    caveats = object.names_in(".rodata.caveats");
+    std::erase(caveats, "");
+    XdpRuleCounts none;
+    add_rule_counts(none, object);  // So that a damaged object is refused before it goes in.
   }
 
   void set_drops(const XdpArguments& arguments) {
@@ -53,6 +68,9 @@ struct Served {
   }
 
   void add_to(XdpCounts& counts) const {
+    if (object.is_firewall())
+      return add_rule_counts(counts.firewall ? *counts.firewall : counts.firewall.emplace(),
+                             object);
     std::uint32_t label = 0;
     for (const auto& name : object.model().classes) counts.classes[name] += object.count(label++);
     counts.unlabelled += object.count(label);
@@ -64,6 +82,7 @@ struct Served {
   XdpObject object;
   std::optional<XdpRings> rings;  ///< If it has a policy.
   std::uint32_t generation = 0;
+  std::vector<std::string> caveats;  ///< What a rule set leaves to the kernel.
 };
 
 }  // namespace innet::cli

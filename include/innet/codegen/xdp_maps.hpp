@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -8,7 +9,7 @@
 #include <innet/core/error.hpp>
 #include <innet/policy/policy.hpp>
 
-/// What a loader shares with an XDP program that has state or a policy. The program's own
+/// What a loader shares with an XDP program that has state, a policy or rules. The program's own
 /// definitions are in targets/xdp/policy.h. See docs/reference/xdp.md.
 namespace innet {
 
@@ -81,6 +82,19 @@ struct XdpEvent {
 struct XdpCopy {
   std::uint32_t interface;
   std::uint32_t length;
+};
+
+/// A firewall's first counters in `innet_counts`. One follows for each XdpCountedRule.
+inline constexpr auto xdp_undecided =
+    std::to_array<std::string_view>({"not_ip", "wrapped", "unread"});
+
+/// An element of the map `.rodata.rules`.
+struct XdpCountedRule {
+  std::int32_t position;  ///< From 0, or -1 for a policy.
+  std::uint32_t line;     ///< From 1, or 0 for a policy that the file does not state.
+  std::uint32_t denies;
+
+  auto operator<=>(const XdpCountedRule&) const = default;
 };
 
 /// A rule for each outcome. Throws Error for a port that can be no interface.

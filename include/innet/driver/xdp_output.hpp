@@ -3,8 +3,10 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <innet/codegen/xdp_maps.hpp>
@@ -25,11 +27,24 @@ struct XdpModel {
 INNET_API std::string event_line(std::span<const std::uint8_t> record, const XdpModel& model,
                                  std::uint64_t boot_time);
 
+/// The counters of a firewall's program.
+struct XdpRuleCounts {
+  std::uint64_t allowed = 0;
+  std::uint64_t denied = 0;
+  std::array<std::uint64_t, xdp_undecided.size()> undecided{};
+  /// Those that are not 0, of one program alone. In another, a position is another rule's.
+  std::vector<std::pair<XdpCountedRule, std::uint64_t>> rules{};
+};
+
+/// The sums, and then a line for each rule. The last line has no end.
+INNET_API std::string describe(const XdpRuleCounts& counts);
+
 /// A program's counters, or the sums of those of several.
 struct XdpCounts {
   std::map<std::string, std::uint64_t> classes{};
   std::uint64_t unlabelled = 0;
   std::array<std::uint64_t, xdp_totals.size()> totals{};
+  std::optional<XdpRuleCounts> firewall{};  ///< If it has these, it has no others.
 };
 
 /// In Prometheus' text format.

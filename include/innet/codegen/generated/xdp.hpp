@@ -6,6 +6,171 @@
 
 namespace innet::detail::generated {
 
+inline constexpr std::string_view xdp_firewall_c = R"innet(// An XDP program, written by innet.
+// Build it with: clang -O2 -g -target bpf -c main.c
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "the tables are little-endian"
+#endif
+
+typedef unsigned char u8;
+typedef unsigned short __attribute__((may_alias)) u16;
+typedef unsigned int __attribute__((may_alias)) u32;
+typedef unsigned long long __attribute__((may_alias)) u64;
+
+// What it needs of the kernel's interface, so that it includes no header.
+struct xdp_md {
+    unsigned data, data_end, data_meta, ingress_ifindex;
+};
+enum { XDP_ABORTED, XDP_DROP, XDP_PASS, XDP_TX };
+enum { BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_PERCPU_ARRAY = 6 };
+static void *(*const bpf_map_lookup_elem)(void *map, const void *key) = (void *)1;
+
+#define INLINE static inline __attribute__((always_inline, unused))
+#define MAP(name, kind, entries, Value) \
+    struct {                            \
+        int (*type)[kind];              \
+        int (*max_entries)[entries];    \
+        unsigned *key;                  \
+        Value *value;                   \
+    } name __attribute__((section(".maps"), used))
+
+// A variable that the compiler computes here, and then knows nothing of. Otherwise it would bring
+// back branches, drop the masks that the verifier needs, and keep more than the stack holds.
+#define LET(Type, name, value) \
+    Type name = value;         \
+    asm volatile("" : "+r"(name))
+
+INLINE u64 be8(const u8 *p) { return *p; }
+INLINE u64 be16(const u8 *p) { return __builtin_bswap16(*(const u16 *)p); }
+INLINE u64 be24(const u8 *p) { return be16(p) << 8 | p[2]; }
+INLINE u64 be32(const u8 *p) { return __builtin_bswap32(*(const u32 *)p); }
+INLINE u64 be40(const u8 *p) { return (u64)p[0] << 32 | be32(p + 1); }
+INLINE u64 be64(const u8 *p) { return be32(p) << 32 | be32(p + 4); }
+
+// All ones if two small numbers are equal, and otherwise 0.
+INLINE u64 equal(u64 a, u64 b) {
+    LET(long long, less_one, (a ^ b) - 1);
+    return less_one >> 63;
+}
+
+struct parser {
+    u8 *data, *data_end;
+    u64 at, end;   // Offsets. A trailer is past the end.
+    u64 too_deep;  // There are more tags, labels or extension headers than the loops take.
+    u64 protocol;  // After the extension headers.
+};
+
+enum { NO_IP = 0xffff, IPV4 = 0x0800, IPV6 = 0x86dd, REQUEST = 0x4d49, REPLY = 0x4d4f };
+enum { TCP = 6, UDP = 17, AUTHENTICATION = 51, NO_NEXT_HEADER = 59, REQUEST_PORT = 5005 };
+
+// The next `size` bytes, or null.
+INLINE u8 *peek(struct parser *p, u64 size) {
+    if (p->at + size > p->end) return 0;
+    LET(u64, at, p->at);
+    LET(u8 *, bytes, p->data + (at & 0x7fff));  // The loops keep every header below this.
+    return bytes + size <= p->data_end ? bytes : 0;
+}
+
+INLINE u8 *take(struct parser *p, u64 size) {
+    u8 *bytes = peek(p, size);
+    p->at += size;
+    return bytes;
+}
+
+INLINE void end_at(struct parser *p, u64 end) {
+    if (end < p->end) p->end = end;
+}
+
+INLINE int is_tag(u64 type) { return type == 0x8100 || type == 0x9100 || type == 0x88a8; }
+
+struct fields;
+
+// These give the EtherType of what follows. `f` is null if no model reads the tags.
+// Every loop is unrolled, since the verifiers of Linux 5.10 and 6.1 refuse clang's loops.
+INLINE u64 skip_tags(struct parser *p, struct fields *f, u64 type) {
+#pragma unroll
+    for (int tags = 0; tags < 4; ++tags) {
+        if (!is_tag(type)) return type;
+        const u8 *tag = peek(p, 2);
+        if (!tag) return NO_IP;
+#if INNET_HAS_MODEL
+        if (f && !f->has_vlan && type != 0x88a8) keep_vlan(f, tag, -1);
+#endif
+        if (!(tag = take(p, 4))) return NO_IP;
+        type = be16(tag + 2);
+    }
+    return is_tag(type) ? p->too_deep = NO_IP : type;
+}
+
+INLINE u64 inner_ethernet(struct parser *p) {
+    const u8 *h = take(p, 14);
+    return h ? be16(h + 12) : NO_IP;
+}
+
+INLINE u64 mpls(struct parser *p) {
+    const u8 *h;
+#pragma unroll
+    for (int labels = 0; labels <= 8; ++labels) {
+        if (!(h = take(p, 4))) return NO_IP;
+        if (labels == 8) return p->too_deep = NO_IP;
+        if (h[2] & 1) break;
+    }
+    if (!(h = peek(p, 1))) return NO_IP;
+    if (h[0] >> 4 != 0) return h[0] >> 4 == 4 ? IPV4 : IPV6;
+    p->at += 4;  // A pseudowire's control word.
+    return inner_ethernet(p);
+}
+
+INLINE u64 unwrap(struct parser *p, u64 type) {
+    if (type == 0x8847 || type == 0x8848) return mpls(p);
+    if (type >= 0x0600 && type != 0x8864 && type != 0x894f) return type;
+    const u8 *h = take(p, 8);
+    if (!h) return NO_IP;
+    if (type == 0x8864) return be16(h + 6) == 0x21 ? IPV4 : be16(h + 6) == 0x57 ? IPV6 : NO_IP;
+    if (type != 0x894f) return be32(h) == 0xaaaa0300 && be16(h + 4) == 0 ? be16(h + 6) : NO_IP;
+    const u64 words = h[1] & 63;  // NSH.
+    if (words < 2) return NO_IP;
+    p->at += (words - 2) * 4;
+    return h[3] == 1 ? IPV4 : h[3] == 2 ? IPV6 : h[3] == 3 ? inner_ethernet(p) : NO_IP;
+}
+
+// INNET_RULES: rules.h.
+
+MAP(innet_counts, BPF_MAP_TYPE_PERCPU_ARRAY, FIRST_RULE + INNET_COUNTED, unsigned long long);
+MAP(innet_drops, BPF_MAP_TYPE_ARRAY, 1, unsigned);  // If it is not 0, unread frames are dropped.
+
+// For each counter from FIRST_RULE on, 32 bits each: the position, the line, and 1 if it denies.
+const char innet_rules[] __attribute__((section(".rodata.rules"), used)) =
+// INNET_COUNTED_RULES
+
+// In these, each text follows its length and a colon.
+// INNET_FOR_THE_LOADER: the strings `innet_caveats` and `innet_interfaces`.
+#if INNET_LEAVES_WRAPPED
+
+    // Its presence tells a loader that the verdicts change if a card strips VLAN tags.
+    const char innet_needs_tags __attribute__((section(".rodata.tags"), used)) = 1;
+#endif
+
+INLINE int handle(struct xdp_md *context) {
+    const unsigned decision = innet_decide(context), counter = decision / 2;
+    u64 *count = bpf_map_lookup_elem(&innet_counts, &counter);
+    if (!count) return XDP_ABORTED;
+    ++*count;
+    if (counter != UNREAD) return XDP_PASS - decision % 2;
+#if INNET_DROPS_UNREAD
+    return XDP_DROP;  // The kernel may have no rules of its own.
+#else
+    const unsigned key = 0;
+    const u32 *drop = bpf_map_lookup_elem(&innet_drops, &key);
+    return drop && *drop ? XDP_DROP : XDP_PASS;
+#endif
+}
+
+__attribute__((section("xdp"))) int INNET_NAME_xdp(struct xdp_md *context) {
+    return handle(context);
+}
+)innet";
+
 inline constexpr std::string_view xdp_main_c = R"innet(// An XDP program, written by innet.
 // Build it with: clang -O2 -g -target bpf -c main.c
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
@@ -24,7 +189,6 @@ struct xdp_md {
 enum { XDP_ABORTED, XDP_DROP, XDP_PASS, XDP_TX };
 enum { BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_PERCPU_ARRAY = 6 };
 static void *(*const bpf_map_lookup_elem)(void *map, const void *key) = (void *)1;
-static long (*const bpf_xdp_adjust_head)(struct xdp_md *context, int bytes) = (void *)44;
 
 #define INLINE static inline __attribute__((always_inline, unused))
 #define MAP(name, kind, entries, Value) \
@@ -40,6 +204,22 @@ static long (*const bpf_xdp_adjust_head)(struct xdp_md *context, int bytes) = (v
 #define LET(Type, name, value) \
     Type name = value;         \
     asm volatile("" : "+r"(name))
+
+INLINE u64 be8(const u8 *p) { return *p; }
+INLINE u64 be16(const u8 *p) { return __builtin_bswap16(*(const u16 *)p); }
+INLINE u64 be24(const u8 *p) { return be16(p) << 8 | p[2]; }
+INLINE u64 be32(const u8 *p) { return __builtin_bswap32(*(const u32 *)p); }
+INLINE u64 be40(const u8 *p) { return (u64)p[0] << 32 | be32(p + 1); }
+INLINE u64 be64(const u8 *p) { return be32(p) << 32 | be32(p + 4); }
+
+// All ones if two small numbers are equal, and otherwise 0.
+INLINE u64 equal(u64 a, u64 b) {
+    LET(long long, less_one, (a ^ b) - 1);
+    return less_one >> 63;
+}
+
+static long (*const bpf_xdp_adjust_head)(struct xdp_md *context, int bytes) = (void *)44;
+
 // The address at an offset from `t`, worked out in one register.
 #define ROW(name, offset)   \
     LET(u64, name, offset); \
@@ -47,6 +227,7 @@ static long (*const bpf_xdp_adjust_head)(struct xdp_md *context, int bytes) = (v
 
 #define FEATURES INNET_FEATURES
 #define CLASSES INNET_CLASSES
+#define MODEL_CLASSES INNET_MODEL_CLASSES  // Any others are those of the lists.
 #define REQUEST_BYTES INNET_REQUEST_BYTES
 #define REPLY_BYTES INNET_REPLY_BYTES
 #define READS_HEADERS INNET_READS_HEADERS
@@ -92,6 +273,10 @@ struct fields {
 #endif
 };
 
+// Each of these keeps what the model needs of one part of a packet, which begins at `h`.
+// `present` is all ones if the packet has the part, and otherwise 0.
+// INNET_KEEP_FUNCTIONS: `keep_ipv4` and so on, for each PacketPart that has places.
+
 struct parser {
     u8 *data, *data_end;
     u64 at, end;   // Offsets. A trailer is past the end.
@@ -101,45 +286,6 @@ struct parser {
 
 enum { NO_IP = 0xffff, IPV4 = 0x0800, IPV6 = 0x86dd, REQUEST = 0x4d49, REPLY = 0x4d4f };
 enum { TCP = 6, UDP = 17, AUTHENTICATION = 51, NO_NEXT_HEADER = 59, REQUEST_PORT = 5005 };
-
-INLINE u64 be8(const u8 *p) { return *p; }
-INLINE u64 be16(const u8 *p) { return __builtin_bswap16(*(const u16 *)p); }
-INLINE u64 be24(const u8 *p) { return be16(p) << 8 | p[2]; }
-INLINE u64 be32(const u8 *p) { return __builtin_bswap32(*(const u32 *)p); }
-INLINE u64 be40(const u8 *p) { return (u64)p[0] << 32 | be32(p + 1); }
-INLINE u64 be64(const u8 *p) { return be32(p) << 32 | be32(p + 4); }
-
-// Each of these keeps what the model needs of one part of a packet, which begins at `h`.
-// `present` is all ones if the packet has the part, and otherwise 0.
-// INNET_KEEP_FUNCTIONS: `keep_ipv4` and so on, for each PacketPart that has places.
-
-// Notes where an IP header is, and its two addresses, of which each has `words` words.
-INLINE void note_ip(struct fields *f, u64 at, const u8 *addresses, const int words) {
-#if INNET_ACTS
-    f->notes->ip_at = at;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-        if (i >= words) continue;
-        ((volatile u32 *)f->notes->source)[4 - words + i] = ((const u32 *)addresses)[i];
-        ((volatile u32 *)f->notes->destination)[4 - words + i] =
-            ((const u32 *)addresses)[words + i];
-    }
-#endif
-}
-
-INLINE void ipv4_fields(struct fields *f, u64 at, const u8 *h) {
-    keep_ipv4(f, h, -1);
-    note_ip(f, at, h + 12, 1);
-    f->has_ip = -1;
-    f->ip_len = be16(h + 2);
-    f->ip_proto = h[9];
-}
-
-INLINE void port_fields(struct fields *f, const u8 *h, u64 tcp, u64 udp) {
-    keep_ports(f, h, tcp | udp);
-    keep_tcp_ports(f, h, tcp);
-    keep_udp_ports(f, h, udp);
-}
 
 // The next `size` bytes, or null.
 INLINE u8 *peek(struct parser *p, u64 size) {
@@ -161,7 +307,9 @@ INLINE void end_at(struct parser *p, u64 end) {
 
 INLINE int is_tag(u64 type) { return type == 0x8100 || type == 0x9100 || type == 0x88a8; }
 
-// These give the EtherType of what follows.
+struct fields;
+
+// These give the EtherType of what follows. `f` is null if no model reads the tags.
 // Every loop is unrolled, since the verifiers of Linux 5.10 and 6.1 refuse clang's loops.
 INLINE u64 skip_tags(struct parser *p, struct fields *f, u64 type) {
 #pragma unroll
@@ -169,7 +317,9 @@ INLINE u64 skip_tags(struct parser *p, struct fields *f, u64 type) {
         if (!is_tag(type)) return type;
         const u8 *tag = peek(p, 2);
         if (!tag) return NO_IP;
-        if (!f->has_vlan && type != 0x88a8) keep_vlan(f, tag, -1);
+#if INNET_HAS_MODEL
+        if (f && !f->has_vlan && type != 0x88a8) keep_vlan(f, tag, -1);
+#endif
         if (!(tag = take(p, 4))) return NO_IP;
         type = be16(tag + 2);
     }
@@ -206,6 +356,34 @@ INLINE u64 unwrap(struct parser *p, u64 type) {
     if (words < 2) return NO_IP;
     p->at += (words - 2) * 4;
     return h[3] == 1 ? IPV4 : h[3] == 2 ? IPV6 : h[3] == 3 ? inner_ethernet(p) : NO_IP;
+}
+
+// Notes where an IP header is, and its two addresses, of which each has `words` words.
+INLINE void note_ip(struct fields *f, u64 at, const u8 *addresses, const int words) {
+#if INNET_ACTS
+    f->notes->ip_at = at;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+        if (i >= words) continue;
+        ((volatile u32 *)f->notes->source)[4 - words + i] = ((const u32 *)addresses)[i];
+        ((volatile u32 *)f->notes->destination)[4 - words + i] =
+            ((const u32 *)addresses)[words + i];
+    }
+#endif
+}
+
+INLINE void ipv4_fields(struct fields *f, u64 at, const u8 *h) {
+    keep_ipv4(f, h, -1);
+    note_ip(f, at, h + 12, 1);
+    f->has_ip = -1;
+    f->ip_len = be16(h + 2);
+    f->ip_proto = h[9];
+}
+
+INLINE void port_fields(struct fields *f, const u8 *h, u64 tcp, u64 udp) {
+    keep_ports(f, h, tcp | udp);
+    keep_tcp_ports(f, h, tcp);
+    keep_udp_ports(f, h, udp);
 }
 
 // These say whether a transport header may follow.
@@ -276,12 +454,6 @@ INLINE void parse(struct parser *p, struct fields *f, u64 type) {
     const int more = type == IPV4 ? ipv4(p, f) : type == IPV6 && ipv6(p, f);
     if (more && skip_extensions(p, type == IPV6)) transport(p, f);
     if (type == IPV6) f->ip_proto = p->protocol;
-}
-
-// All ones if two small numbers are equal, and otherwise 0.
-INLINE u64 equal(u64 a, u64 b) {
-    LET(long long, less_one, (a ^ b) - 1);
-    return less_one >> 63;
 }
 
 // A short cut for most packets: IPv4 with no tag or option, and TCP_BYTES after it. It has no
@@ -709,6 +881,10 @@ INLINE void send_event(struct xdp_md *context, volatile struct notes *notes, vol
     event->outcome = outcome, event->label = notes->label;
     event->interface = context->ingress_ifindex, event->unused = 0;
     event->time = bpf_ktime_get_ns();
+#if INNET_HAS_LISTS
+    LET(long long, past_model, notes->label - MODEL_CLASSES);
+    is_labelled = past_model >> 63;  // A listed packet has no features.
+#endif
     // INNET_EVENT_FEATURES
     bpf_ringbuf_submit(event, 0);
     add_to(EVENTS);
@@ -824,7 +1000,7 @@ INLINE u64 read_request(const u8 *bytes, volatile u64 *slot) {
     return (void)key, bad;
 }
 
-// INNET_MODEL: the tables, the macro PART and the function `model`.
+// INNET_MODEL: any lists' rules.h, the tables, the macro PART and the function `model`.
 
 // The features of a whole, unfragmented request, or null.
 INLINE const u8 *find_request(struct parser *p) {
@@ -929,10 +1105,19 @@ INLINE int handle(struct xdp_md *context) {
     if (notes->ip_version) track(notes, slot);
     if (!unusable) unusable = check_state(slot);
 #endif
+#if INNET_HAS_LISTS
+    const unsigned decision = innet_decide(context);
+    if (decision / 2 == FIRST_RULE) {
+        key = MODEL_CLASSES + decision % 2;
+        notes->flow_slot = -1;  // So that it neither meets nor leaves a verdict that sticks.
+        if (HAS_CONFIDENCE) slot[FEATURES + HAS_CONFIDENCE] = 100;
+        unusable = 1;
+    }
+#endif
     if (!unusable) {
         model(slot);
         if (!notes->udp_at || (replied = reply(context, slot, notes->ip_at, notes->udp_at))) {
-            key = REPLY_BYTES != 4 ? 0 : slot[FEATURES] < CLASSES ? slot[FEATURES] : CLASSES;
+            key = REPLY_BYTES != 4 ? 0 : slot[FEATURES] < MODEL_CLASSES ? slot[FEATURES] : CLASSES;
         }
     }
     u64 *count = bpf_map_lookup_elem(&innet_counts, &key);
@@ -948,6 +1133,260 @@ INLINE int handle(struct xdp_md *context) {
 
 __attribute__((section("xdp"))) int INNET_NAME_xdp(struct xdp_md *context) {
     return handle(context);
+}
+)innet";
+
+inline constexpr std::string_view xdp_rules_h = R"innet(// A decision is twice the number of a counter, and one more if the packet is denied.
+enum { NOT_IP, WRAPPED, UNREAD, FIRST_RULE };
+#define NO_MATCH 0xffffffff
+
+enum field {
+    // INNET_FIELDS
+    FIELDS
+};
+// A bit for each field that the rules of an IP version test.
+#define TESTED(version) ((version) == 4 ? INNET_TESTED_IN_IPV4 : INNET_TESTED_IN_IPV6)
+#define FIELDS_FROM(first, last) ((2 << (last)) - (1 << (first)))
+
+// The verifier knows nothing of what a map holds. So with the fields in one, and offsets that start
+// from its `zero`, it sees that all the ways through the headers come to the same.
+struct header {
+    u64 zero;
+    u32 field[FIELDS];
+    u32 src[4], dst[4];  // An IPv4 address is the first word.
+    u32 class[64];       // On each axis of the classifier.
+};
+MAP(innet_header, BPF_MAP_TYPE_PERCPU_ARRAY, 1, struct header);
+
+INLINE volatile struct header *own_header(void) {
+    const unsigned key = 0;
+    return bpf_map_lookup_elem(&innet_header, &key);
+}
+
+// A classifier's tables, and the steps through them.
+// INNET_TABLES: the array `rule_tables`.
+
+// Each mask changes no offset, and only shows the verifier that it is within `rule_tables`.
+INLINE const u8 *within(const u8 *table, u64 mask, u64 offset) {
+    LET(u64, unknown, offset);
+    LET(const u8 *, place, table + (unknown & mask));
+    return place;
+}
+
+INLINE u64 narrow(const u8 *table, u64 mask, u64 i) {
+    return *(const u16 *)within(table, mask, 2 * i);
+}
+INLINE u64 wide(const u8 *table, u64 mask, u64 i) {
+    return *(const u32 *)within(table, mask, 4 * i);
+}
+
+// Moves on by as many of the next eight runs as start at or below `value`.
+INLINE u64 advance(const u8 *table, u64 mask, u64 run, u64 value) {
+    const volatile u32 *after = (const u32 *)within(table, mask, 4 * run) + 1;
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+        LET(u64, difference, after[i] - value);
+        LET(u64, next, run + (difference >> 63));
+        run = next;
+    }
+    return run;
+}
+
+// For numbers of 32 bits.
+INLINE u64 earlier(u64 a, u64 b) {
+    LET(long long, difference, a - b);
+    LET(u64, is_less, difference >> 63);
+    LET(u64, least, b + (difference & is_less));
+    return least;
+}
+
+// A bit for each box of a block that may yet match. The last 32 bits are never all 0.
+struct boxes {
+    u64 words[4];
+    const u8 *block;
+};
+
+// `first` is the place of the layer's first block in `layer`, and `stated` what its vectors say.
+INLINE void start_layer(struct boxes *left, const u8 *layer, u64 mask, u64 key, u64 first,
+                        u64 stated) {
+    const volatile u64 *vector = (const u64 *)within(layer, mask, 32 * key);
+#pragma unroll
+    for (int w = 0; w < 4; ++w) left->words[w] = vector[w];
+    left->block = within(layer + first, mask, (left->words[3] >> 32) - stated);
+}
+
+// Where a class is in a row that is stored as pieces of 16.
+INLINE u64 unfold(const struct boxes *left, u64 guide, u64 class) {
+    return narrow(left->block - guide, 0x1ffff, class / 16) + class % 16;
+}
+
+INLINE void intersect(struct boxes *left, u64 row, u64 class) {
+    const u64 place = narrow(left->block - row, 0x1ffff, class);
+    LET(const volatile u64 *, vector, (const u64 *)left->block + place);
+#pragma unroll
+    for (int w = 0; w < 4; ++w) {
+        LET(u64, both, left->words[w] & vector[w]);
+        left->words[w] = both;
+    }
+}
+
+// BPF cannot count zeros. A de Bruijn sequence has other top bits after each shift.
+#define SEQUENCE 0x03f79d71b4cb0a89ULL
+#define SHIFTS1(n) [SEQUENCE << (n) >> 58] = (n)
+#define SHIFTS4(n) SHIFTS1(n), SHIFTS1(n + 1), SHIFTS1(n + 2), SHIFTS1(n + 3)
+#define SHIFTS16(n) SHIFTS4(n), SHIFTS4(n + 4), SHIFTS4(n + 8), SHIFTS4(n + 12)
+static const u8 shifts[64] = {SHIFTS16(0), SHIFTS16(16), SHIFTS16(32), SHIFTS16(48)};
+
+// The rule of the first box that is left, or NO_MATCH.
+INLINE u64 first_left(const struct boxes *left) {
+    u64 word = left->words[3], skipped = 0;
+#pragma unroll
+    for (int w = 2; w >= 0; --w) {
+        LET(u64, less_one, left->words[w] - 1);
+        LET(long long, below_lowest, less_one & ~left->words[w]);
+        LET(u64, is_empty, below_lowest >> 63);
+        word = left->words[w] | (word & is_empty);
+        skipped = (skipped + 64) & is_empty;
+    }
+    LET(u64, lowest, word & -word);
+    LET(u64, top, lowest * SEQUENCE >> 58);
+    return wide(left->block - 1024, 1023, skipped + shifts[top]);
+}
+
+// The verifier checks a global function once, however many ways lead to it.
+#define GLOBAL __attribute__((noinline))
+// INNET_LOOK_UP: the functions `decide_ipv4` and `decide_ipv6`.
+
+#define SET(name, value) \
+    if (TESTED(version) >> (name)&1) h->field[name] = (value)
+
+INLINE void read_addresses(volatile struct header *h, const u8 *source, const int version) {
+    const int words = version == 4 ? 1 : 4;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+        if (i >= words) continue;
+        if (TESTED(version) >> FIELD_SRC & 1) h->src[i] = be32(source + 4 * i);
+        if (TESTED(version) >> FIELD_DST & 1) h->dst[i] = be32(source + 4 * (words + i));
+    }
+}
+
+INLINE void read_transport(struct parser *p, volatile struct header *h, const int version) {
+    SET(FIELD_PROTO, p->protocol);
+    LET(u64, is_tcp, equal(p->protocol, TCP));
+    LET(u64, has_ports, is_tcp | equal(p->protocol, UDP));
+    const u8 *bytes = peek(p, 4);
+    u64 level = 0, words = 0, flags = 0;
+    if (bytes) level = 1, words = be32(bytes);
+    if (TESTED(version) & (1 << FIELD_TRANSPORT | FIELDS_FROM(FIELD_FIN, FIELD_CWR))) {
+        if ((bytes = peek(p, 16))) level += is_tcp & 1, flags = bytes[13] & is_tcp;
+    }
+    SET(FIELD_TRANSPORT, level);
+    SET(FIELD_SPORT, words >> 16 & has_ports);
+    SET(FIELD_DPORT, words & 0xffff & has_ports);
+    SET(FIELD_WORD1, words >> 16 & ~has_ports);
+    SET(FIELD_WORD2, words & 0xffff & ~has_ports);
+#pragma unroll
+    for (int bit = 0; bit < 8; ++bit) SET(FIELD_FIN + bit, flags >> bit & 1);
+}
+
+enum { WHOLE, FIRST_FRAGMENT, LATER_FRAGMENT };
+
+// A `stated` length of 0 is of a packet that fills its frame, as under segmentation offload.
+INLINE void read_length(struct parser *p, volatile struct header *h, u64 start, u64 stated,
+                        const int version) {
+    const u64 length = stated ? stated : p->end - start;
+    SET(FIELD_LENGTH, length < 0xffff ? length : 0xffff);
+    end_at(p, start + length);
+}
+
+INLINE unsigned read_ipv4(struct parser *p, volatile struct header *h) {
+    const int version = 4;
+    const u8 *ip = peek(p, 20);
+    if (!ip || ip[0] >> 4 != 4) return 2 * NOT_IP;
+    read_addresses(h, ip + 12, version);
+    SET(FIELD_TTL, ip[8]);
+    SET(FIELD_DSCP, ip[1] >> 2);
+    const u64 size = (ip[0] & 15) * 4, offset = be16(ip + 6) & 0x1fff;
+    SET(FIELD_FRAGMENT, offset ? LATER_FRAGMENT : ip[6] >> 5 & FIRST_FRAGMENT);
+    read_length(p, h, p->at, be16(ip + 2), version);
+    p->protocol = ip[9];
+    p->at += size;
+    if (size < 20 || offset) p->end = h->zero;  // No transport header follows.
+    read_transport(p, h, version);
+    return decide_ipv4();
+}
+
+// As Extension in firewall/packet_box.hpp. An authentication header is a protocol.
+INLINE u64 extension(u64 next) {
+    return next == 0 ? 1 : next == 43 ? 2 : next == 44 ? 3 : next == 60 ? 4 : 0;
+}
+
+INLINE void pass_extensions(struct parser *p, volatile struct header *h) {
+    const int version = 6;
+    SET(FIELD_FRAGMENT, WHOLE);
+#pragma unroll
+    for (int headers = 0; headers <= 8; ++headers) {
+        const u64 kind = p->protocol;
+        if (!extension(kind)) return;
+        const u8 *start = take(p, 8);
+        if (!start) return;
+        if (headers == 8) break;
+        p->protocol = start[0];
+        if (kind != 44) {
+            p->at += start[1] * 8;
+        } else if (be16(start + 2) >> 3 != 0) {
+            SET(FIELD_FRAGMENT, LATER_FRAGMENT);
+            p->end = h->zero;
+            return;
+        } else if (start[3] & 1) {
+            SET(FIELD_FRAGMENT, FIRST_FRAGMENT);
+        }
+    }
+    p->too_deep = 1;
+}
+
+INLINE unsigned read_ipv6(struct parser *p, volatile struct header *h) {
+    const int version = 6;
+    const u8 *ip = take(p, 40);
+    if (!ip || ip[0] >> 4 != 6) return 2 * NOT_IP;
+    read_addresses(h, ip + 8, version);
+    SET(FIELD_TTL, ip[7]);
+    SET(FIELD_DSCP, be16(ip) >> 6 & 63);
+    SET(FIELD_EXTENSION, extension(ip[6]));
+    const u64 payload = be16(ip + 4);
+    read_length(p, h, p->at - 40, payload || ip[6] == NO_NEXT_HEADER ? payload + 40 : 0, version);
+    // Rules on the fixed header alone are not put off by a long chain of extensions.
+    const unsigned fixed = 1 << FIELD_EXTENSION | FIELDS_FROM(FIELD_TTL, FIELD_LENGTH) |
+                           FIELDS_FROM(FIELD_SRC, FIELD_DST);
+    if (TESTED(version) & ~fixed) {
+        p->protocol = ip[6];
+        pass_extensions(p, h);
+        if (p->too_deep) return 2 * UNREAD;
+        read_transport(p, h, version);
+    }
+    return decide_ipv6();
+}
+
+GLOBAL unsigned innet_decide(struct xdp_md *context) {
+    volatile struct header *h = own_header();
+    if (!h) return 2 * UNREAD;
+    struct parser p = {(u8 *)(long)context->data, (u8 *)(long)context->data_end, h->zero};
+    p.end = p.at + (p.data_end - p.data);
+    u64 type = inner_ethernet(&p);
+    if (type != IPV4 && type != IPV6) {
+        type = skip_tags(&p, 0, type);
+#if INNET_HAS_MODEL
+        if (type == REQUEST) return 2 * NOT_IP;  // It is for the model, whoever sent it.
+#endif
+        type = type == REQUEST ? IPV4 : skip_tags(&p, 0, unwrap(&p, type));
+#if INNET_LEAVES_WRAPPED
+        // It reaches netfilter on another interface, where other rules may apply.
+        return type == IPV4 || type == IPV6 || p.too_deep ? 2 * WRAPPED : 2 * NOT_IP;
+#else
+        if (p.too_deep) return 2 * UNREAD;
+#endif
+    }
+    return type == IPV4 ? read_ipv4(&p, h) : type == IPV6 ? read_ipv6(&p, h) : 2 * NOT_IP;
 }
 )innet";
 

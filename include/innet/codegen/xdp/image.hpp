@@ -31,6 +31,16 @@ inline void write_bytes(Writer& out, std::string_view bytes) {
   out.line("    \"", line, "\";");
 }
 
+/// Writes the string `innet_<list>` in a map of its own, with each name after its length and a
+/// colon.
+inline void write_names(Writer& out, std::string_view list, const std::vector<std::string>& names) {
+  std::string text;
+  for (const auto& name : names) text += concat(name.size(), ":", name);
+  out.line("const char innet_", list, "[] __attribute__((section(\".rodata.", list,
+           "\"), used)) =");
+  write_bytes(out, text);
+}
+
 /// All the arrays, as the one C array `tables`.
 struct Image {
   std::string bytes;

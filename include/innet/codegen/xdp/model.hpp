@@ -32,11 +32,13 @@ class ModelWriter {
 
   std::size_t slots() const { return slots_.count; }
 
-  void write(Writer& out) const {
+  /// `calls_more` says that the program has functions beside these, whose stacks need room.
+  void write(Writer& out, bool calls_more) const {
     image_.write(out);
     const auto parts = order_.size() / part_size + 1;
     out.line();
-    out.line("#define PART ", parts == 1 ? "INLINE" : "static __attribute__((noinline))");
+    out.line("#define PART ",
+             parts == 1 && !calls_more ? "INLINE" : "static __attribute__((noinline))");
     for (std::size_t part = 0; part < parts; ++part) {
       out.line();
       out.open("PART void part_", part, "(volatile u64 *slot)");

@@ -11,6 +11,7 @@
 #include <innet/codegen/xdp/image.hpp>
 #include <innet/codegen/xdp/policy.hpp>
 #include <innet/codegen/xdp/state.hpp>
+#include <innet/policy/lists.hpp>
 #include <innet/policy/program.hpp>
 
 namespace innet::detail::xdp {
@@ -18,13 +19,18 @@ namespace innet::detail::xdp {
 /// Fills in targets/xdp/main.c, around a function that has a pipeline's features and outputs.
 class ProgramWriter {
  public:
-  explicit ProgramWriter(const Pipeline& pipeline, const std::optional<Policy>& policy = {})
+  /// With lists, there must be a policy.
+  explicit ProgramWriter(const Pipeline& pipeline, const std::optional<Policy>& policy = {},
+                         bool has_lists = false)
       : pipeline_(pipeline),
+        has_lists_(has_lists),
         features_(pipeline.schema.features),
         keeps_state_(reads_headers() && (keeps_flows(pipeline.schema, policy) ||
                                          !StatePlan(pipeline.schema).is_empty())) {
     if (policy) {
-      const PolicyTable table(*policy, program_of(pipeline, *policy));
+      auto program = program_of(pipeline, *policy);
+      if (has_lists) program.classes = with_list_classes(program.classes);
+      const PolicyTable table(*policy, program);
       rules_ = at_place(policy->name, [&] { return xdp_rules(table); });
     }
     if (keeps_state_ || policy) noted_ = noted_fields(keeps_state_);
@@ -38,10 +44,11 @@ class ProgramWriter {
     return keeps_state_ ? std::optional(StateWriter(pipeline_.schema).size()) : std::nullopt;
   }
 
-  /// `write_model` writes the function `model`, which reads and writes Slots.
+  /// `write_model` writes the function `model`, which reads and writes Slots, and any lists.
   void write(Writer& out, const std::string& name, std::size_t slots,
              const std::function<void()>& write_model) const {
-    const auto classes = classifies() ? pipeline_.classes : std::vector<std::string>{"answered"};
+    const auto own = classifies() ? pipeline_.classes : std::vector<std::string>{"answered"};
+    const auto classes = has_lists_ ? with_list_classes(own) : own;
     const FieldWriter fields(pipeline_.schema, noted_);
     const StateWriter state(pipeline_.schema);
     const FlowHash& hash = FlowHash::get();
@@ -49,6 +56,7 @@ class ProgramWriter {
              {{"NAME", name},
               {"FEATURES", features_.size()},
               {"CLASSES", classes.size()},
+              {"MODEL_CLASSES", own.size()},
               {"CLASS_NAMES", [&] { write_names(out, "classes", classes); }},
               {"REQUEST_BYTES", wire_bytes(pipeline_.schema)},
               {"REPLY_BYTES", reply_bytes(pipeline_)},
@@ -62,6 +70,8 @@ class ProgramWriter {
               {"READ_FIELDS", [&] { write_read_fields(out); }},
               {"READ_REQUEST", [&] { write_read_request(out); }},
               {"MODEL", write_model},
+              {"HAS_MODEL", true},
+              {"HAS_LISTS", has_lists_},
               // For runtime.h.
               {"ACTS", !noted_.empty()},
               {"KEEPS_STATE", keeps_state_},
@@ -113,15 +123,6 @@ class ProgramWriter {
     std::vector<std::string> names(features_.size());
     for (std::size_t f = 0; f < names.size(); ++f) names[f] = features_[f].name;
     return names;
-  }
-
-  static void write_names(Writer& out, std::string_view list,
-                          const std::vector<std::string>& names) {
-    std::string text;
-    for (const auto& name : names) text += concat(name.size(), ":", name);
-    out.line("const char innet_", list, "[] __attribute__((section(\".rodata.", list,
-             "\"), used)) =");
-    write_bytes(out, text);
   }
 
   void declare_noted(Writer& out) const {
@@ -184,6 +185,7 @@ class ProgramWriter {
   }
 
   const Pipeline& pipeline_;
+  bool has_lists_;
   const std::vector<Feature>& features_;
   bool keeps_state_;
   std::vector<XdpRule> rules_;             ///< Empty if it has no policy.

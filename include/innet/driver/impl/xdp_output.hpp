@@ -4,8 +4,10 @@
 
 #include <innet/driver/deploy/event_json.hpp>
 #include <innet/driver/xdp_output.hpp>
+#include <innet/firewall/describe.hpp>
 #include <innet/io/json/json.hpp>
 #include <innet/io/text/whole_file.hpp>
+#include <innet/policy/lists.hpp>
 
 namespace innet {
 namespace detail {
@@ -29,6 +31,34 @@ inline std::string prometheus_label(std::string_view name) {
   return out;
 }
 
+inline void declare_counter(std::string& text, std::string_view name, std::string_view meaning) {
+  append(text, "# HELP innet_", name, "_total ", meaning, ".\n# TYPE innet_", name,
+         "_total counter\n");
+}
+
+inline FirewallEntry entry_of(const XdpCountedRule& rule) {
+  return {PacketBox(4), rule.denies != 0 ? Access::deny : Access::allow, rule.position, rule.line};
+}
+
+inline std::string prometheus_text(const XdpRuleCounts& counts) {
+  std::string text;
+  const auto add = [&](std::string_view outcome, std::uint64_t count) {
+    append(text, "innet_packets_total{outcome=\"", outcome, "\"} ", count, '\n');
+  };
+  declare_counter(text, "packets", "Packets by what the rules made of them");
+  add("allowed", counts.allowed);
+  add("denied", counts.denied);
+  for (std::size_t u = 0; u < xdp_undecided.size(); ++u)
+    add(xdp_undecided.at(u), counts.undecided.at(u));
+  declare_counter(text, "rule_packets", "Packets that a rule decided since its set went in");
+  for (const auto& [rule, count] : counts.rules) {
+    append(text, "innet_rule_packets_total{rule=\"",
+           rule.position == no_rule ? "policy" : concat(rule.position), "\",line=\"", rule.line,
+           "\",action=\"", name_of(entry_of(rule).access), "\"} ", count, '\n');
+  }
+  return text;
+}
+
 }  // namespace detail
 
 INNET_API std::string event_line(std::span<const std::uint8_t> record, const XdpModel& model,
@@ -43,7 +73,8 @@ INNET_API std::string event_line(std::span<const std::uint8_t> record, const Xdp
   const bool is_labelled = event.label < model.classes.size();
   add_event(json, event, model.classes, is_labelled, model.has_confidence);
   json["dropped"] = event.dropped != 0;
-  for (std::size_t f = 0; is_labelled && f < model.features.size(); ++f) {
+  const bool is_listed = has_list_classes(model.classes) && event.label + 2 >= model.classes.size();
+  for (std::size_t f = 0; is_labelled && !is_listed && f < model.features.size(); ++f) {
     std::int64_t value = 0;
     std::memcpy(&value, &record[sizeof event + 8 * f], sizeof value);
     json["features"][model.features[f]] = value < 0 ? Json() : Json(value);
@@ -51,18 +82,27 @@ INNET_API std::string event_line(std::span<const std::uint8_t> record, const Xdp
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
+INNET_API std::string describe(const XdpRuleCounts& counts) {
+  using detail::append;
+  auto text = detail::concat("allowed ", counts.allowed, ", denied ", counts.denied);
+  for (std::size_t u = 0; u < xdp_undecided.size(); ++u) {
+    if (counts.undecided.at(u) != 0)
+      append(text, "; ", xdp_undecided.at(u), ' ', counts.undecided.at(u));
+  }
+  for (const auto& [rule, count] : counts.rules)
+    append(text, "\n  ", describe(detail::entry_of(rule)), ": ", count);
+  return text;
+}
+
 INNET_API std::string prometheus_text(const XdpCounts& counts) {
   using detail::append;
+  if (counts.firewall) return detail::prometheus_text(*counts.firewall);
   std::string text;
-  const auto declare = [&](std::string_view name, std::string_view meaning) {
-    append(text, "# HELP innet_", name, "_total ", meaning, ".\n# TYPE innet_", name,
-           "_total counter\n");
-  };
   const auto add = [&](std::string_view name, std::string_view meaning, std::uint64_t count) {
-    declare(name, meaning);
+    detail::declare_counter(text, name, meaning);
     append(text, "innet_", name, "_total ", count, '\n');
   };
-  declare("packets", "Packets by the model's label");
+  detail::declare_counter(text, "packets", "Packets by the model's label");
   for (const auto& [name, count] : counts.classes)
     append(text, "innet_packets_total{class=\"", detail::prometheus_label(name), "\"} ", count,
            '\n');
