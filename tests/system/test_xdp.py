@@ -29,7 +29,6 @@ from packets import (
 from support import (
     BUILD,
     EXAMPLE,
-    ROOT,
     SHARED,
     innet,
     labels_of,
@@ -244,8 +243,6 @@ def test_requests_are_answered_and_bad_ones_left_alone(kernel, tmp_path):
 
 def test_compile_refuses_what_xdp_cannot_take(tmp_path):
     target = ["--target", "xdp", "-o", tmp_path / "out"]
-    rules = ROOT / "examples" / "acl" / "office.rules"
-    assert "only models compile to XDP" in refusal("compile", rules, *target)
     schema = tmp_path / "schema.json"
     schema.write_text((EXAMPLE / "schema.json").read_text().replace("u16", "f32"))
     message = refusal("compile", EXAMPLE / "model.json", "--schema", schema, *target)

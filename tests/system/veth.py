@@ -41,16 +41,15 @@ class End:
             return pool.submit(inside).result()
 
     @contextmanager
-    def attach(self, path, *options, interfaces=("wire",)):
+    def attach(self, path, *options, interfaces=("wire",), kind="model"):
         """Its standard error comes with its standard output."""
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         with subprocess.Popen([*self.command, path, *interfaces, *options], **pipes) as process:
             watchdog = threading.Timer(120, process.kill)
             watchdog.start()
             try:
-                assert (
-                    process.stdout.readline() == f"attached model 1 to {' and '.join(interfaces)}\n"
-                )
+                attached = f"attached {kind} 1 to {' and '.join(interfaces)}\n"
+                assert process.stdout.readline() == attached
                 yield process
             finally:
                 watchdog.cancel()
