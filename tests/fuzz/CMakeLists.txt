@@ -13,8 +13,8 @@ target_compile_options(fuzz PRIVATE -fsanitize=fuzzer)
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 
 # Each target is in NAME.cpp. Its test runs it for a moment, from the files in seeds/NAME.
-foreach(name catboost control lightgbm model_json onnx packets rows rules settings sinc_groups
-    sinc_packets)
+foreach(name catboost control firewall lightgbm model_json onnx packets rows rules settings
+    sinc_groups sinc_packets)
   target_sources(fuzz PRIVATE ${name}.cpp)
   file(GLOB seeds ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name}/*)
   list(JOIN seeds "," seeds)

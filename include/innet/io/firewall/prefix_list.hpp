@@ -89,7 +89,8 @@ class PrefixListReader {
       if (line.words.empty()) return;
       if (!std::exchange(has_begun_, true) && line.is_header()) return read_header(line, place);
       list_.add(line.is_everything() ? every_packet() : packets_of(line, place),
-                line.access.value_or(options_.action.value_or(Access::deny)), lines_.size(), place);
+                line.access.value_or(options_.action.value_or(Access::deny)),
+                static_cast<std::int32_t>(lines_.size()), place);
       lines_.push_back(place);
     });
     Firewall firewall = std::move(list_).close(options_.otherwise);
@@ -126,14 +127,7 @@ class PrefixListReader {
   }
 
   Packets packets_of(const ListLine& line, std::size_t place) {
-    const auto word = as_one_word(line.words);
-    if (const auto slash = word.find('/'); slash != std::string::npos) {
-      const auto ip_version = ip_address(word.substr(0, slash)).ip_version;
-      const Uint128 free = ~address_mask(word.substr(slash + 1), ip_version) &
-                           wide_low_bits(address_width(ip_version));
-      if ((free & (free + 1)) != 0) fail("the mask in ", quote(word), " is not a netmask");
-    }
-    const Addresses some = addresses(word);
+    const Addresses some = plain_addresses(as_one_word(line.words));
     if (some.has_stray_bits) stray_bits_.count(place);
     Packets packets;
     for (const auto field : {FirewallField::source, FirewallField::destination}) {

@@ -21,10 +21,10 @@ inline std::optional<Access> access_named(std::string_view word) {
 /// Makes a firewall of rules that come in the order in which they win.
 class RuleList {
  public:
-  void add(const Packets& packets, Access access, std::size_t position, std::size_t line) {
+  void add(const Packets& packets, Access access, std::int32_t position, std::size_t line) {
     limits::firewall_entries.check(firewall_.entries.size() + packets.size());
     for (const PacketBox& box : packets) {
-      firewall_.entries.push_back({box, access, static_cast<std::int32_t>(position), line});
+      firewall_.entries.push_back({box, access, position, line});
       (box.version() == 4 ? has_ipv4_ : has_ipv6_) = true;
     }
     allows_some_ = allows_some_ || access == Access::allow;

@@ -18,21 +18,28 @@ class TextStream : private std::streambuf, public std::istream {
   }
 };
 
-/// Calls `read(line, number)` for each line that is not blank, trimmed, and puts the number before
+/// Calls `read(line, number)` for each line that is not blank, and puts the number before
 /// any Error.
 template <class Read>
-void for_each_line(std::string_view text, const Read& read) {
+void for_each_indented_line(std::string_view text, const Read& read) {
   TextStream in(text);
   LineReader lines(in);
   std::size_t place = 1;
   try {
     for (std::string line; lines.append_to(line); line.clear(), ++place) {
       Watch::poll();
-      if (const auto content = trim(line); !content.empty()) read(content, place);
+      if (!trim(line).empty()) read(std::string_view(line), place);
     }
   } catch (const Error& error) {
     fail("line ", place, ": ", error.what());
   }
+}
+
+/// The same with each line trimmed.
+template <class Read>
+void for_each_line(std::string_view text, const Read& read) {
+  for_each_indented_line(
+      text, [&](std::string_view line, std::size_t place) { read(trim(line), place); });
 }
 
 /// Takes the first line off `text`, and gives it trimmed. It checks nothing, so it suits telling

@@ -112,7 +112,7 @@ inline Firewall firewall_of_tuples(const RuleFile& file, const FirewallOptions& 
     Packets packets = all;
     for (std::size_t f = 0; f < fields.size(); ++f)
       packets = where(packets, fields[f], {file.rules[r][f]});
-    const auto position = static_cast<std::size_t>(file.position(static_cast<std::int32_t>(r)));
+    const auto position = file.position(static_cast<std::int32_t>(r));
     at_place(concat("line ", lines[r]), [&] {
       const auto access = r < file.actions.size() ? access_in(file.actions[r]) : std::nullopt;
       list.add(packets, access.value_or(options.action.value_or(Access::deny)), position, lines[r]);

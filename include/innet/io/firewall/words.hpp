@@ -82,6 +82,23 @@ inline Addresses addresses(std::string_view text) {
   return {first.ip_version, {{first.value, last.value}}};
 }
 
+/// The same, where a mask with holes would be a slip, such as wildcard bits for a netmask.
+inline Addresses plain_addresses(std::string_view text) {
+  if (const auto slash = text.find('/'); slash != std::string_view::npos) {
+    const auto ip_version = ip_address(text.substr(0, slash)).ip_version;
+    const Uint128 free = ~address_mask(text.substr(slash + 1), ip_version) &
+                         wide_low_bits(address_width(ip_version));
+    if ((free & (free + 1)) != 0) fail("the mask in ", quote(text), " is not a netmask");
+  }
+  return addresses(text);
+}
+
+/// Throws Error for the number of a header that IPv6's protocol is looked for behind.
+inline void check_not_extension(std::uint32_t protocol) {
+  if (protocol != 0 && protocol != 43 && protocol != 44 && protocol != 60) return;
+  fail("the protocol ", protocol, " is an extension header, which innet cannot match here");
+}
+
 /// Those of `packets` that have one of the addresses on that side.
 inline Packets with_addresses(const Packets& packets, Side side, const Addresses& some) {
   using enum FirewallField;
