@@ -6,6 +6,7 @@
 #include <innet/io/firewall.hpp>
 #include <innet/io/firewall/cisco.hpp>
 #include <innet/io/firewall/openflow.hpp>
+#include <innet/io/firewall/iptables.hpp>
 #include <innet/io/firewall/prefix_list.hpp>
 #include <innet/io/firewall/tuples.hpp>
 
@@ -28,6 +29,8 @@ struct Syntax {
 
 /// The first that the text looks like reads it. ClassBench's rules are what is left.
 inline constexpr std::array syntaxes{
+    Syntax{
+        "iptables' rules", looks_like_iptables, read_iptables, {.chain = true, .otherwise = true}},
     Syntax{"Cisco's access lists", looks_like_cisco, read_cisco, {.chain = true}},
     Syntax{"OpenFlow's flows", looks_like_openflow, read_openflow, {}},
     Syntax{"a list of prefixes",
