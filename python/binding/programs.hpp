@@ -101,7 +101,7 @@ inline void add_programs(nb::module_& module) {
     bool all = false;
     given.read("ip", options.ip_version);
     given.read("all", all);
-    if (all) options.most_for_a_rule = SIZE_MAX;
+    if (all) options.ask_for_all();
     const RulesDiff found = without_gil([&] { return diff_rules(before, after, options); });
     warn(found.notes);
     const auto members = [](const FirewallEntry& entry) {

@@ -119,7 +119,7 @@ def diff(
 
     Args:
         ip: Compares only the packets of that version.
-        all: Gives every pair of rules, and not at most 10 for each rule that changed.
+        all: Gives every pair of rules, and not at most 10 for each rule that changed, or 5,000.
     """
     before, after = (own if isinstance(own, Rules) else load_rules(own) for own in (old, new))
     found, is_complete, summary = _core.diff(before._source, after._source, {"ip": ip, "all": all})

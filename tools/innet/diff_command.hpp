@@ -47,7 +47,8 @@ struct RulesDiffFlags {
     command.option("--new-chain", new_chain, "As --chain, for NEW alone");
     command.choice("--ip", options.ip_version, {{"4", 4U}, {"6", 6U}},
                    "Compare only the packets of this IP version");
-    command.flag("--all", all, "Print every pair of rules, and not at most 10 for each");
+    command.flag("--all", all,
+                 "Print every pair of rules, and not at most 10 for each or 5000 in all");
   }
 
   /// Whether they decide alike.
@@ -57,7 +58,7 @@ struct RulesDiffFlags {
       if (chain) own.firewall.chain = chain;
       return load_rules_source(path, own);
     };
-    if (all) options.most_for_a_rule = SIZE_MAX;
+    if (all) options.ask_for_all();
     const Source old_rules = load(before, old_chain);
     const RulesDiff found = diff_rules(old_rules, load(after, new_chain), options);
     hold(found.notes);

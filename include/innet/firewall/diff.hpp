@@ -21,12 +21,16 @@ struct FirewallDiffOptions {
   /// Also counts it as a change if the action stays, and the rule's position does not.
   bool compares_rules = false;
   std::optional<unsigned> ip_version{};  ///< Compares only the packets of that version.
+  std::size_t most = 5'000;              ///< The most changes to give in all.
+
+  /// Lifts both limits.
+  void ask_for_all() { most = most_for_a_rule = SIZE_MAX; }
 };
 
 struct FirewallDiff {
   /// One for each pair of rules, by the old line and then the new. Empty if the two decide alike.
   std::vector<FirewallChange> changes;
-  bool is_complete = true;  ///< False if `most_for_a_rule` left some pairs out.
+  bool is_complete = true;  ///< False if the options left some pairs out.
 };
 
 /// Compares two firewalls on every packet, in every state and on every interface. Throws Error if

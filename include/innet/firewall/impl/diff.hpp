@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include <innet/firewall/detail/impossible.hpp>
+#include <innet/firewall/detail/reach.hpp>
 #include <innet/firewall/diff.hpp>
 
 namespace innet {
@@ -15,8 +16,9 @@ namespace detail::firewall {
 /// Two lists differ just if some packet's first entries in them differ in outcome. So this takes
 /// each such pair of entries that overlap, and looks for a packet that no earlier entry has.
 ///
-/// Most pairs need no search. An entry's *twin* is an equal one in the other list, and hides all
-/// that follow it there. So where twins keep their order, no two of them can be a pair.
+/// Most pairs need no search. An entry's *reach* is a position in the other list after which none
+/// of its packets gets, and each of a pair must be within the other's. As a rule it is that of its
+/// *twin*, an equal entry. So where twins keep their order, no two of them can be a pair.
 class Comparison {
  public:
   Comparison(const Firewall& before, const Firewall& after, const FirewallDiffOptions& options)
@@ -29,6 +31,8 @@ class Comparison {
   FirewallDiff run() {
     find_twins();
     align();
+    find_reaches(old_, new_);
+    find_reaches(new_, old_);
     for (std::uint32_t e = 0; e < old_.entries.size(); ++e) {
       if (!old_.is_aligned[e]) search(old_, e, new_);
     }
@@ -56,6 +60,7 @@ class Comparison {
     BoxIndex index;
     std::vector<std::uint32_t> twin;  ///< The first in the other list.
     std::vector<bool> is_aligned;
+    std::vector<std::uint32_t> reach;
     std::map<RuleId, std::size_t> changes;
   };
 
@@ -101,30 +106,45 @@ class Comparison {
       old_.is_aligned[e] = new_.is_aligned[old_.twin[e]] = true;
   }
 
+  void find_reaches(List& own, const List& other) const {
+    own.reach = own.twin;
+    for (std::size_t e = 0; e < own.entries.size(); ++e) {
+      if (own.twin[e] != no_twin) continue;
+      Watch::poll();
+      own.reach[e] = reach_of(own.entries[e].box, other.index, impossible_);
+    }
+  }
+
   /// Tries the pairs of one entry.
   void search(List& own, std::uint32_t position, const List& other) {
     Watch::poll();
     const FirewallEntry& entry = own.entries[position];
     if (options_.ip_version.value_or(entry.box.version()) != entry.box.version()) return;
-    const bool is_old = &own == &old_;
-    for (const auto rival : other.index.overlapping(entry.box, own.twin[position])) {
+    if (result_.changes.size() >= options_.most && !result_.is_complete) return;
+    std::vector<std::uint32_t> rivals;
+    const auto end = std::size_t{own.reach[position]} + 1;
+    other.index.visit_overlapping(entry.box, end, [&](std::uint32_t rival) {
+      const bool is_tried = &own == &new_ && !other.is_aligned[rival] && result_.is_complete;
+      if (other.reach[rival] >= position && !is_tried && !agree(entry, other.entries[rival]))
+        rivals.push_back(rival);
+    });
+    std::sort(rivals.begin(), rivals.end());
+    for (const auto rival : rivals) {
       const FirewallEntry& theirs = other.entries[rival];
-      if (!agree(entry, theirs) && other.twin[rival] > position) {
-        const auto& [before, after] = is_old ? std::tie(entry, theirs) : std::tie(theirs, entry);
-        const auto pair = std::pair(id_of(before), id_of(after));
-        const auto packets =
-            found_.contains(pair) ? std::nullopt : first_in_both(own, position, other, rival);
-        if (packets &&
-            ++own.changes[id_of(entry)] > std::max<std::size_t>(options_.most_for_a_rule, 1)) {
-          result_.is_complete = false;
-          return;
-        }
-        if (packets) {
-          found_.insert(pair);
-          result_.changes.push_back({*packets, before, after});
-        }
+      const auto& [before, after] =
+          &own == &old_ ? std::tie(entry, theirs) : std::tie(theirs, entry);
+      const auto pair = std::pair(id_of(before), id_of(after));
+      const auto packets =
+          found_.contains(pair) ? std::nullopt : first_in_both(own, position, other, rival);
+      if (!packets) continue;
+      const bool is_one_too_many =
+          ++own.changes[id_of(entry)] > options_.most_for_a_rule || found_.size() >= options_.most;
+      if (is_one_too_many && !found_.empty()) {
+        result_.is_complete = false;
+        return;
       }
-      if (theirs.box.contains(entry.box)) return;
+      found_.insert(pair);
+      result_.changes.push_back({*packets, before, after});
     }
   }
 
