@@ -26,6 +26,7 @@ INNET_API RulesDiff diff_rules(const Source& before, const Source& after,
   using namespace detail;
   const bool by_position = has_only_positions(before) && has_only_positions(after);
   options.compares_rules = options.compares_rules || by_position;
+  options.any_header = options.any_header || (before.rules && after.rules);
   const Firewall old_rules = firewall_of(before);
   const Firewall new_rules = firewall_of(after);
   RulesDiff result{at_place(concat(before.name, " and ", after.name),
@@ -50,7 +51,7 @@ INNET_API RulesDiff diff_rules(const Source& before, const Source& after,
       count == 0
           ? concat("they decide alike on every ",
                    options.ip_version ? concat("IPv", *options.ip_version, ' ') : "", "packet\n")
-          : concat("they differ in ", result.is_complete ? "" : "more than ", count,
+          : concat("they differ in ", result.is_complete ? "" : "at least ", count,
                    count == 1 ? " pair" : " pairs", " of rules",
                    result.is_complete ? "\n" : "; --all gives every one\n");
   return result;

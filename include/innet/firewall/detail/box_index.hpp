@@ -79,17 +79,34 @@ class BoxIndex {
     std::size_t last = 0;
   };
 
-  /// The field whose ranges vary most in a sample. Ties go round by depth.
+  /// How well a field tells a sample of the boxes apart. Narrow ranges count most, since wide ones
+  /// overlap wherever their middles are.
+  std::size_t merit_of(FirewallField field, std::size_t first, std::size_t last) const {
+    std::array<std::pair<Uint128, Uint128>, 12> sample{};  // Middles and widths.
+    ValueRange all = (*boxes_[order_[first]])[field];
+    for (std::size_t s = 0; s < sample.size(); ++s) {
+      const auto position = order_[first + s * (last - first) / sample.size()];
+      const auto [low, high] = (*boxes_[position])[field];
+      sample[s] = {middle_of(position, field), high - low};
+      all = {std::min(all.low, low), std::max(all.high, high)};
+    }
+    if (std::count(sample.begin(), sample.end(), sample[0]) == std::ssize(sample)) return 0;
+    std::sort(sample.begin(), sample.end());
+    std::size_t merit = 0;
+    for (std::size_t s = 1; s < sample.size(); ++s) {
+      if (sample[s].first == sample[s - 1].first) continue;
+      merit += sample[s].second <= (all.high - all.low) / 32 ? 8U : 1U;
+    }
+    return merit;
+  }
+
+  /// Ties go round by depth.
   FirewallField best_field(std::size_t first, std::size_t last, std::size_t depth) const {
-    std::array<Uint128, 12> ends{};
-    std::pair<std::ptrdiff_t, FirewallField> best{0, FirewallField::version};
+    std::pair<std::size_t, FirewallField> best{0, FirewallField::version};
     for (std::size_t turn = 0; turn < firewall_fields.size(); ++turn) {
       const auto field = firewall_fields[(turn + depth * 12) % firewall_fields.size()];
-      for (std::size_t s = 0; s < ends.size(); ++s)
-        ends[s] = middle_of(order_[first + s * (last - first) / ends.size()], field);
-      std::sort(ends.begin(), ends.end());
-      const auto distinct = std::unique(ends.begin(), ends.end()) - ends.begin();
-      if (distinct > best.first) best = {distinct, field};
+      if (const auto merit = merit_of(field, first, last); merit > best.first)
+        best = {merit, field};
     }
     return best.second;
   }

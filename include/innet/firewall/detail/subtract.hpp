@@ -31,9 +31,10 @@ inline const PacketBox& best_cover(const PacketBox& box, const BoxList& covers) 
 
 /// Calls `visit(piece)` with disjoint boxes that make up what no cover holds of `box`, until it
 /// returns true. Returns whether it did. Each cover must overlap `box`. Throws Error if the covers
-/// are too entangled.
+/// are too entangled. The steps that it takes are added to `*work`.
 template <class Visit>
-bool visit_uncovered(const PacketBox& box, BoxList covers, const Visit& visit) {
+bool visit_uncovered(const PacketBox& box, BoxList covers, const Visit& visit,
+                     std::size_t* work = nullptr) {
   Tally steps(limits::cover_steps);
   std::vector<std::pair<PacketBox, BoxList>> pending;
   pending.emplace_back(box, std::move(covers));
@@ -56,6 +57,7 @@ bool visit_uncovered(const PacketBox& box, BoxList covers, const Visit& visit) {
         if (other->overlaps(slab)) within.push_back(other);
       }
       steps.add(own.size() + 32);
+      if (work != nullptr) *work += own.size() + 32;
       pending.emplace_back(slab, std::move(within));
     };
     const auto first_slab = static_cast<long>(pending.size());

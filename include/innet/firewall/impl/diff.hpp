@@ -115,12 +115,14 @@ class Comparison {
     }
   }
 
+  bool is_out_of_effort() const { return !found_.empty() && work_ > options_.effort; }
+
   /// Tries the pairs of one entry.
   void search(List& own, std::uint32_t position, const List& other) {
     Watch::poll();
     const FirewallEntry& entry = own.entries[position];
     if (options_.ip_version.value_or(entry.box.version()) != entry.box.version()) return;
-    if (result_.changes.size() >= options_.most && !result_.is_complete) return;
+    if (!result_.is_complete && (found_.size() >= options_.most || is_out_of_effort())) return;
     std::vector<std::uint32_t> rivals;
     const auto end = std::size_t{own.reach[position]} + 1;
     other.index.visit_overlapping(entry.box, end, [&](std::uint32_t rival) {
@@ -129,7 +131,13 @@ class Comparison {
         rivals.push_back(rival);
     });
     std::sort(rivals.begin(), rivals.end());
+    std::size_t& changes = own.changes[id_of(entry)];
     for (const auto rival : rivals) {
+      // Most of the effort is kept for the first change of each rule.
+      if (is_out_of_effort() || (changes > 0 && work_ > options_.effort / 8)) {
+        result_.is_complete = false;
+        return;
+      }
       const FirewallEntry& theirs = other.entries[rival];
       const auto& [before, after] =
           &own == &old_ ? std::tie(entry, theirs) : std::tie(theirs, entry);
@@ -138,7 +146,7 @@ class Comparison {
           found_.contains(pair) ? std::nullopt : first_in_both(own, position, other, rival);
       if (!packets) continue;
       const bool is_one_too_many =
-          ++own.changes[id_of(entry)] > options_.most_for_a_rule || found_.size() >= options_.most;
+          ++changes > options_.most_for_a_rule || found_.size() >= options_.most;
       if (is_one_too_many && !found_.empty()) {
         result_.is_complete = false;
         return;
@@ -150,29 +158,32 @@ class Comparison {
 
   /// Packets that no entry before either of these has.
   std::optional<PacketBox> first_in_both(const List& a, std::uint32_t in_a, const List& b,
-                                         std::uint32_t in_b) const {
+                                         std::uint32_t in_b) {
     const PacketBox box = a.entries[in_a].box & b.entries[in_b].box;
     BoxList covers;
     a.index.add_overlapping(covers, box, in_a);
     b.index.add_overlapping(covers, box, in_b);
     std::optional<PacketBox> found;
-    visit_uncovered(box, std::move(covers), [&](const PacketBox& piece) {
+    const auto keep_if_possible = [&](const PacketBox& piece) {
       BoxList never;
       for (const PacketBox& one : impossible_) {
         if (one.overlaps(piece)) never.push_back(&one);
       }
       if (find_uncovered(piece, std::move(never))) found = piece;
       return found.has_value();
-    });
+    };
+    work_ += covers.size() + 256;  // Finding them takes time too.
+    visit_uncovered(box, std::move(covers), keep_if_possible, &work_);
     return found;
   }
 
   const FirewallDiffOptions& options_;
-  Packets impossible_ = impossible_packets();
+  Packets impossible_ = options_.any_header ? Packets() : impossible_packets();
   List old_;
   List new_;
   std::set<std::pair<RuleId, RuleId>> found_;
   FirewallDiff result_;
+  std::size_t work_ = 0;
 };
 
 }  // namespace detail::firewall
