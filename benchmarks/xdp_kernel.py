@@ -12,6 +12,7 @@ from ctypes import c_char_p, c_int, c_size_t, c_uint32, c_void_p
 from pathlib import Path
 
 DROP, PASS, TX, REDIRECT = 1, 2, 3, 4
+NOT_IP, WRAPPED, UNREAD, FIRST_RULE = range(4)  # A firewall's first counters.
 TakeRecord = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p, c_size_t)
 
 
@@ -39,6 +40,7 @@ def libbpf() -> ctypes.CDLL:
     library.bpf_object__open.restype = c_void_p
     library.bpf_object__prev_program.restype = c_void_p
     library.bpf_object__find_map_by_name.restype = c_void_p
+    library.bpf_map__initial_value.restype = c_void_p
     library.ring_buffer__new.restype = c_void_p
     return library
 
@@ -53,6 +55,16 @@ def build(source: Path, *flags: str) -> Path:
     command = ["clang", "-O2", "-g", "-target", "bpf", "-Wall", "-Werror", "-c", str(source)]
     subprocess.run([*command, *flags, "-o", source.with_suffix(".o")], check=True)
     return source.with_suffix(".o")
+
+
+def counted_rules(path: Path) -> list[tuple[int, ...]]:
+    """For each counter of a firewall's rules: the position, the line, and 1 if it denies."""
+    opened, size = c_void_p(checked(libbpf().bpf_object__open(bytes(path)))), c_size_t()
+    rules = c_void_p(checked(libbpf().bpf_object__find_map_by_name(opened, b".rodata.rules")))
+    start = checked(libbpf().bpf_map__initial_value(rules, ctypes.byref(size)))
+    found = list(struct.iter_unpack("<iII", ctypes.string_at(start, size.value - 1)))
+    libbpf().bpf_object__close(opened)
+    return found
 
 
 class Program:
@@ -102,8 +114,9 @@ class Program:
     def find(self, name: str) -> c_void_p:
         return c_void_p(checked(libbpf().bpf_object__find_map_by_name(self.object, name.encode())))
 
-    def write(self, name: str, key: int, value: bytes) -> None:
-        descriptor, index = libbpf().bpf_map__fd(self.find(name)), struct.pack("I", key)
+    def write(self, name: str, key: int | bytes, value: bytes) -> None:
+        descriptor = libbpf().bpf_map__fd(self.find(name))
+        index = struct.pack("I", key) if isinstance(key, int) else key
         checked(libbpf().bpf_map_update_elem(descriptor, index, value, ctypes.c_uint64(0)))
 
     def read(self, name: str, key: int) -> list[list[int]]:

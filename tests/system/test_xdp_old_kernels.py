@@ -10,12 +10,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from acl import EXAMPLE_RULES, Rules, shared_rules
 from packets import PCAP_HEADER, pcap_records, reply, request, varied_frames
 from support import EXAMPLE, ROOT, innet, labels_of, table, write_schema
 from test_bmv2 import packet_for, request_for
 from tshark import FIELDS
-from xdp_kernel import DROP, PASS, TX
+from xdp_kernel import DROP, FIRST_RULE, NOT_IP, PASS, TX, counted_rules
 from xdp_models import compile_xdp, field, stump_model
+from xdp_rules import (
+    frame_for,
+    host_decisions,
+    prefix_list,
+    random_frames,
+    random_rules,
+    tangled_rules,
+)
 from xgboost import XGBClassifier
 
 FOLDER = Path(os.environ.get("INNET_TEST_KERNELS", ROOT / "build" / "kernels"))
@@ -57,9 +66,9 @@ def classifier_case(arguments, folder):
     return path, runs
 
 
-def header_runs(arguments, frames, folder):
+def header_runs(arguments, frames, folder, classes=None):
     (folder / "frames.pcap").write_bytes(PCAP_HEADER + pcap_records(frames))
-    classes = json.loads((folder / "report.json").read_text())["classes"]
+    classes = classes or json.loads((folder / "report.json").read_text())["classes"]
     labels = host_labels(arguments, folder / "frames.pcap", classes)
     return [(frame, (PASS, label, b"")) for frame, label in zip(frames, labels, strict=True)]
 
@@ -116,6 +125,54 @@ def regressor_case(folder):
     return path, runs
 
 
+def rules_case(rules, frames, folder):
+    """It leaves out the frames that no rule decides, which have several counters."""
+    path = compile_xdp([rules], folder)
+    counters = {rule[0]: counter for counter, rule in enumerate(counted_rules(path), FIRST_RULE)}
+    pairs = zip(frames, host_decisions(rules, frames, folder), strict=True)
+    runs = [(f, (DROP if denied else PASS, counters[p], b"")) for f, (p, denied) in pairs if p >= 0]
+    assert len({counter for _, (_, counter, _) in runs}) > 3
+    return path, [*runs[:60], (bytes(60), (PASS, NOT_IP, b""))]
+
+
+def rules_cases(folder):
+    """Between them they have every step of a lookup, and a chain of indexes."""
+    folder.mkdir()
+    sources = {"example": EXAMPLE_RULES, "tangled": tangled_rules(folder / "tangled.rules")}
+    for name in os.environ.get("INNET_TEST_RULES", "").split():
+        sources[name] = shared_rules(f"classbench/{name}", folder)
+    frames = {name: [*map(frame_for, Rules(path).probes(60))] for name, path in sources.items()}
+    sources["prefixes"] = folder / "prefixes.txt"
+    frames["prefixes"] = prefix_list(sources["prefixes"], 100_000 if len(frames) > 2 else 8_000)
+    for version in (4, 6):
+        sources[f"ipv{version}"] = path = folder / f"ipv{version}.rules"
+        path.write_text(random_rules(version, 100))
+        frames[f"ipv{version}"] = varied_frames() + random_frames(300)
+    return {n: rules_case(path, frames[n], folder / f"{n}.out") for n, path in sources.items()}
+
+
+def lists_case(folder):
+    """Lists on ports and on addresses, before a model with state."""
+    model = stump_model(folder, [field("flow.packets")], threshold=2.5)
+    (folder / "allow").write_text("@0.0.0.0/0 0.0.0.0/0 0 : 65535 80 : 80 0x06/0xFF\n")
+    (folder / "block").write_text("::/1\n")
+    arguments = [
+        model,
+        "--flow-slots",
+        64,
+        "--allow",
+        folder / "allow",
+        "--block",
+        folder / "block",
+    ]
+    path = compile_xdp(arguments, folder)
+    runs = header_runs(
+        arguments, varied_frames(), folder, ["low", "high", "allow-listed", "block-listed"]
+    )
+    assert {label for _, (_, label, _) in runs} == {0, 1, 2, 3, 4}
+    return path, [(frame, (DROP if own[1] == 3 else PASS, *own[1:])) for frame, own in runs]
+
+
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
     """An initramfs, and for each of its programs, by name, what its frames should give."""
@@ -126,6 +183,8 @@ def guest(tmp_path_factory):
     cases["large"] = large_case(folder / "large")
     cases["policy"] = policy_case(folder / "policy")
     cases["regressor"] = regressor_case(folder / "regressor")
+    cases["lists"] = lists_case(folder / "lists")
+    cases |= rules_cases(folder / "rules")
 
     root = folder / "root"
     root.mkdir()
@@ -147,7 +206,7 @@ def guest(tmp_path_factory):
 @pytest.mark.parametrize("image", KERNELS or [None], ids=lambda path: path and path.name)
 def test_every_shape_of_program_loads_and_labels(image, guest):
     initramfs, expected = guest
-    command = ["qemu-system-x86_64", "-accel", "tcg", "-m", "512", "-nodefaults", "-nic", "none"]
+    command = ["qemu-system-x86_64", "-accel", "tcg", "-m", "1024", "-nodefaults", "-nic", "none"]
     command += ["-display", "none", "-serial", "stdio", "-no-reboot", "-kernel", image]
     command += ["-initrd", initramfs, "-append", "console=ttyS0 loglevel=1 panic=-1"]
     printed = subprocess.check_output(command, stdin=subprocess.DEVNULL, text=True, timeout=600)
