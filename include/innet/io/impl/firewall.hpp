@@ -5,8 +5,8 @@
 
 #include <innet/io/firewall.hpp>
 #include <innet/io/firewall/cisco.hpp>
-#include <innet/io/firewall/openflow.hpp>
 #include <innet/io/firewall/iptables.hpp>
+#include <innet/io/firewall/openflow.hpp>
 #include <innet/io/firewall/prefix_list.hpp>
 #include <innet/io/firewall/tuples.hpp>
 
