@@ -1,0 +1,1 @@
+"""Each feature through each interface that users call, beside a peer. A module times one part."""
