@@ -27,9 +27,7 @@ class IptablesReader {
     for (const auto& [key, table] : tables_) find_changing_sets(table);
     for (const auto& [key, table] : tables_) add_table(table);
     for (const auto& [name, set] : file_.sets) {
-      if (!set.expires || set.refusal) continue;
-      all_.notes.push_back(
-          concat("members of the set ", quote(name), " expire, but innet keeps them"));
+      if (set.expires && !set.refusal) all_.note_expiry(name);
     }
     return std::move(all_);
   }

@@ -6,6 +6,7 @@
 #include <innet/io/firewall.hpp>
 #include <innet/io/firewall/cisco.hpp>
 #include <innet/io/firewall/iptables.hpp>
+#include <innet/io/firewall/nftables.hpp>
 #include <innet/io/firewall/openflow.hpp>
 #include <innet/io/firewall/prefix_list.hpp>
 #include <innet/io/firewall/tuples.hpp>
@@ -31,6 +32,8 @@ struct Syntax {
 inline constexpr std::array syntaxes{
     Syntax{
         "iptables' rules", looks_like_iptables, read_iptables, {.chain = true, .otherwise = true}},
+    Syntax{
+        "nftables' rules", looks_like_nftables, read_nftables, {.chain = true, .otherwise = true}},
     Syntax{"Cisco's access lists", looks_like_cisco, read_cisco, {.chain = true}},
     Syntax{"OpenFlow's flows", looks_like_openflow, read_openflow, {}},
     Syntax{"a list of prefixes",

@@ -71,6 +71,10 @@ struct Ruleset {
     at_place(place, [&] { limits::chain_entries.check(boxes); });
   }
 
+  void note_expiry(std::string_view set) {
+    notes.push_back(concat("members of the set ", quote(set), " may expire, but innet keeps them"));
+  }
+
   void add_writer(std::size_t chain, FieldSet fields, const std::string& place) {
     if (facts[chain].writes.empty()) facts[chain].writer = place;
     facts[chain].writes = facts[chain].writes | fields;

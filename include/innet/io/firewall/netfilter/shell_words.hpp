@@ -64,7 +64,8 @@ inline std::string_view without_prompt(std::string_view line) {
 /// off the line.
 inline std::string take_program(Words& words) {
   if (words.size() > 1 && words[0] == "sudo") words.erase(words.begin());
-  std::string name = words[0].substr(words[0].rfind('/') + 1);
+  std::string name = words[0];
+  if (name.find('=') == std::string::npos) name.erase(0, name.rfind('/') + 1);
   words.erase(words.begin());
   return name;
 }
