@@ -12,8 +12,9 @@ import numpy as np
 import pytest
 from acl import EXAMPLE_RULES, Rules, shared_rules
 from packets import PCAP_HEADER, pcap_records, reply, request, varied_frames
-from support import EXAMPLE, ROOT, innet, labels_of, table, write_schema
+from support import EXAMPLE, ROOT, innet, table, write_schema
 from test_bmv2 import packet_for, request_for
+from test_xdp_state import host_rows
 from tshark import FIELDS
 from xdp_kernel import DROP, FIRST_RULE, NOT_IP, PASS, TX, counted_rules
 from xdp_models import compile_xdp, field, stump_model
@@ -46,8 +47,7 @@ pytestmark = pytest.mark.skipif(UNAVAILABLE is not None, reason=str(UNAVAILABLE)
 
 
 def host_labels(arguments, rows, classes):
-    names = labels_of(innet("predict", arguments[0], rows, *arguments[1:]))
-    return [[*classes, ""].index(name) for name in names]
+    return [[*classes, ""].index(row["label"]) for row in host_rows(arguments, rows)]
 
 
 def classifier_case(arguments, folder):
