@@ -13,7 +13,7 @@ const char innet_rules[] __attribute__((section(".rodata.rules"), used)) =
 // INNET_COUNTED_RULES
 
 // In these, each text follows its length and a colon.
-// INNET_FOR_THE_LOADER: the strings `innet_caveats` and `innet_interfaces`.
+// INNET_FOR_THE_LOADER: the strings `innet_caveats`, `innet_hook` and `innet_interfaces`.
 #if INNET_LEAVES_WRAPPED
 
     // Its presence tells a loader that the verdicts change if a card strips VLAN tags.

@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 import struct
+import subprocess
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -166,6 +167,37 @@ def test_the_loader_takes_only_interfaces_that_the_rules_treat_alike(ends, tmp_p
     assert "compile them with --interface lo" in far.refusal(path, "lo")
     with far.attach(path, interfaces=("other",), kind="rule set"):
         pass
+
+
+def test_a_router_takes_an_input_or_forward_chain_only_for_every_packet(ends, tmp_path):
+    near, far = ends
+    local = rules_object(iptables(DROP_53), tmp_path / "input")
+    forward = rules_object(iptables(DROP_53).replace("INPUT", "FORWARD"), tmp_path / "forward")
+
+    def takes(*arguments):
+        with far.attach(*arguments, kind="rule set") as process:
+            process.terminate()
+            assert process.wait() == 0
+
+    def set_forwarding(setting, value):
+        command = f"echo {value} >/proc/sys/net/{setting}/forwarding"
+        subprocess.run(["ip", "netns", "exec", far.name, "sh", "-c", command], check=True)
+
+    takes(forward)
+    far.ip("address add 192.0.2.1/24 dev wire")
+    assert "would also filter those to it" in far.refusal(forward, "wire")
+    takes(forward, "--every-packet")
+
+    set_forwarding("ipv4/conf/wire", 1)
+    takes(local)  # It has nowhere to forward to.
+    join(near, far, "inner")
+    far.ip("address add 198.51.100.1/24 dev inner")
+    assert "would also filter those that it forwards" in far.refusal(local, "wire")
+    takes(local, "--every-packet")
+    set_forwarding("ipv4/conf/wire", 0)
+    takes(local)
+    set_forwarding("ipv6/conf/all", 1)
+    assert "would also filter those that it forwards" in far.refusal(local, "wire")
 
 
 def test_the_loader_counts_each_of_many_rules(ends, tmp_path):

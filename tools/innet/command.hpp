@@ -50,6 +50,7 @@ struct XdpArguments {
   std::optional<std::string> metrics;
   std::vector<std::string> drop;
   bool drop_unlabelled = false;
+  bool every_packet = false;
   unsigned interval = 1;
 };
 

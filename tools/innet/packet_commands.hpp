@@ -67,7 +67,7 @@ inline void add_features(CLI::App& app) {
 
 inline void add_xdp(CLI::App& app) {
   static XdpArguments arguments;
-  const Command command(app, "xdp", "Run a compiled model on a network interface");
+  const Command command(app, "xdp", "Run a compiled model or rule set on a network interface");
   command.app().footer(
       "SIGHUP swaps in what OBJECT then holds, and keeps the flows. SIGUSR1 reads --policy again.\n"
       "SIGINT and SIGTERM detach. With a policy, standard output has only events, as JSON "
@@ -88,6 +88,8 @@ inline void add_xdp(CLI::App& app) {
   command.option("--drop", arguments.drop, "A class to drop; may be repeated");
   command.flag("--drop-unlabelled", arguments.drop_unlabelled,
                "Drop the packets that the model cannot take");
+  command.flag("--every-packet", arguments.every_packet,
+               "On a router, apply an input or forward chain to both kinds of packet");
   command.preset("--interval", arguments.interval, "Seconds between counts; 0 for the last")
       ->check(CLI::Range(0, 86'400));
   command.runs([] { serve_xdp(arguments); });

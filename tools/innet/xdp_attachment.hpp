@@ -110,7 +110,9 @@ class Attachment {
     watch_interfaces();
     auto next = std::make_unique<Served>(arguments_, served_.get(), events_);
     for (const Link& link : links_) {
-      with_name(link, [&](const char* name) { XdpInterface(name).check_takes(next->object); });
+      with_name(link, [&](const char* name) {
+        XdpInterface(name).check_takes(next->object, arguments_.every_packet);
+      });
     }
     try {
       for (const Link& link : links_) update(link, next->object);
@@ -166,7 +168,9 @@ class Attachment {
 
   void attach(Link& link) const {
     link.index = if_nametoindex(link.name.c_str());
-    about(link.name, [&] { link.link.reset(XdpInterface(link.name).attach(served_->object)); });
+    about(link.name, [&] {
+      link.link.reset(XdpInterface(link.name).attach(served_->object, arguments_.every_packet));
+    });
   }
 
   /// Calls `work` with the name that the interface has now, unless it has gone.

@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "xdp_firewall.hpp"
+#include "xdp_routing.hpp"
 
 namespace innet::cli {
 
@@ -35,10 +36,11 @@ class XdpInterface {
   }
 
   /// Refuses rules that are for another interface, and a program whose input the card would change.
-  void check_takes(const XdpObject& object) const {
+  void check_takes(const XdpObject& object, bool every_packet) const {
     std::array<char, IF_NAMESIZE> own{};  // Netfilter knows no alternative name.
     if_indextoname(static_cast<unsigned>(index_), own.data());
     check_compiled_for(object, own.data());
+    if (!every_packet) check_chain_sees_all(object, own.data());
     if (!object.needs_vlan_tags() || !strips_vlan_tags()) return;
     const std::string harm = object.is_firewall() ? "hides which interface a frame is for"
                                                   : "changes frame.len, eth.type and vlan.id";
@@ -46,8 +48,8 @@ class XdpInterface {
   }
 
   /// The caller owns the link.
-  bpf_link* attach(const XdpObject& object) const {
-    check_takes(object);
+  bpf_link* attach(const XdpObject& object, bool every_packet) const {
+    check_takes(object, every_packet);
     if (bpf_link* const link = bpf_program__attach_xdp(object.program(), index_)) return link;
     const int code = errno;
     if (code == EBUSY || code == EEXIST) throw Error("it has an XDP program");

@@ -20,6 +20,10 @@ struct FirewallEntry {
   std::size_t line = 0;         ///< From 1. It is 0 for a policy that the file does not state.
 };
 
+/// The packets that a chain sees: all that arrive, those for the host, those that it forwards, or
+/// those that leave.
+enum class ChainTraffic { arriving, local, forwarded, leaving };
+
 /// One chain with all that it jumps to, as a flat list.
 struct Firewall {
   /// The first entry that holds a packet decides it. Every IPv4 and IPv6 packet is in one.
@@ -32,8 +36,7 @@ struct Firewall {
   bool reassembles = false;
   /// What other rules of the file, such as those for NAT, may change before these see a packet.
   FieldSet rewritten{};
-  /// The chain sees packets that the host sends, and none that it receives.
-  bool is_outbound = false;
+  ChainTraffic traffic = ChainTraffic::arriving;
   std::vector<std::string> notes{};  ///< What a user should be told of how it was read.
 
   /// The fields that any entry tests.

@@ -44,7 +44,7 @@ INNET_API XdpFilter emit_xdp(std::ostream& out, const Firewall& firewall,
   using namespace detail::xdp;
   detail::check_name_prefix(options.name);
   if (options.policy || options.lists) detail::fail("a policy and lists are for a model");
-  if (firewall.is_outbound) {
+  if (firewall.traffic == ChainTraffic::leaving) {
     detail::fail(
         "the chain is for packets that the host sends, and XDP sees only those that arrive");
   }
@@ -66,6 +66,8 @@ INNET_API XdpFilter emit_xdp(std::ostream& out, const Firewall& firewall,
   detail::Writer writer(out);
   const auto write_for_loader = [&] {
     write_names(writer, "caveats", {describe(filter)});
+    if (firewall.traffic != ChainTraffic::arriving)
+      write_names(writer, "hook", {firewall.traffic == ChainTraffic::local ? "input" : "forward"});
     if (interface) write_names(writer, "interfaces", interfaces_like(firewall.entries, *interface));
   };
   writer.fill(detail::generated::xdp_firewall_c,

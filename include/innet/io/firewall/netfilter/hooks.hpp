@@ -38,7 +38,7 @@ class HookReader {
       firewall.entries = given(firewall.entries, FirewallField::in_interface, 0);
       firewall.interfaces.clear();
     }
-    firewall.is_outbound = hook_ >= Hook::output;
+    firewall.traffic = traffic();
     firewall.reassembles = all_.tracks && comes_after(joining_priority);
     firewall.rewritten = rewritten();
     note_others();
@@ -48,6 +48,12 @@ class HookReader {
   }
 
  private:
+  ChainTraffic traffic() const {
+    if (hook_ == Hook::input) return ChainTraffic::local;
+    if (hook_ == Hook::forward) return ChainTraffic::forwarded;
+    return hook_ >= Hook::output ? ChainTraffic::leaving : ChainTraffic::arriving;
+  }
+
   /// Whether the chosen chains may run after that priority of prerouting.
   bool comes_after(int priority) const {
     return hook_ != Hook::ingress && (hook_ != Hook::prerouting || priority_ >= priority);
