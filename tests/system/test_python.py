@@ -25,6 +25,7 @@ from sklearn.metrics import f1_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 from support import EXAMPLE, ROOT, labels_of
+from xdp_models import field, stump_model
 
 MODEL, SCHEMA, ROWS = (EXAMPLE / name for name in ("model.json", "schema.json", "rows.csv"))
 RULES = ROOT / "examples" / "acl" / "office.rules"
@@ -218,6 +219,33 @@ def test_rules_on_every_form_of_headers(tmp_path):
         rules.classify(frame.assign(dport=70_000))
     with pytest.raises(innet.Error, match=r"no column for ip\.proto"):
         rules.classify(frame.drop(columns="proto"))
+
+
+def test_a_firewall_gives_its_actions_and_its_changes(tmp_path):
+    server = ROOT / "examples" / "acl" / "server.iptables"
+    frames = [ethernet(0x0800, ipv4(6, tcp(9, port, 0x02))) for port in (443, 22)]
+    (tmp_path / "t.pcap").write_bytes(PCAP_HEADER + pcap_records(frames))
+    rules = pickle.loads(pickle.dumps(innet.load_rules(server, state="new", chain="INPUT")))
+    assert list(rules.classify(tmp_path / "t.pcap")) == [5, -1]
+    assert list(rules.allows(tmp_path / "t.pcap")) == [True, False]
+    assert "innet_decide" in innet.compile(rules, "xdp").files["main.c"]
+
+    assert not innet.diff(server, server)
+    (tmp_path / "new").write_text(server.read_text().replace("80,443", "80"))
+    found = innet.diff(server, tmp_path / "new")
+    assert found.summary == support.innet("diff", server, tmp_path / "new", status=1).stdout
+    (change,) = found.changes
+    assert (change.old, change.new) == (("allow", 5, 12), ("deny", -1, 3))
+    assert "dport=443" in change.packets
+
+
+def test_lists_are_compiled_as_by_the_command(tmp_path):
+    (tmp_path / "foes").write_text("203.0.113.0/24\n")
+    model = stump_model(tmp_path, [field("l4.dstport")])
+    flags = ["--block", tmp_path / "foes", "--target", "xdp", "-o", tmp_path / "out"]
+    support.innet("compile", model, *flags)
+    program = innet.compile(innet.load(model), "xdp", block=tmp_path / "foes")
+    assert program.files["main.c"] == (tmp_path / "out" / "main.c").read_text()
 
 
 def test_rules_on_a_frame_of_features_see_flags_and_versions(tmp_path):
