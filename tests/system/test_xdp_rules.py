@@ -39,6 +39,7 @@ from xdp_rules import (
     prefix_list,
     random_frames,
     random_rules,
+    raw_table,
     rules_object,
     tangled_rules,
 )
@@ -109,7 +110,7 @@ def test_a_list_of_prefixes_takes_no_vectors(tmp_path):
 
 def test_a_frame_that_is_too_deep_is_dropped_only_if_the_kernel_may_have_no_rules(tmp_path):
     ipv6_rule = "-s ::/1 " + DROP_53
-    exact = rules_object(iptables(ipv6_rule), tmp_path / "exact")
+    exact = rules_object(raw_table(ipv6_rule), tmp_path / "exact")
     got, counts = verdicts(exact, FIVE_TAGS, NINE_EXTENSIONS, *NOT_IP)
     assert (got, counts[:FIRST_RULE]) == ([DROP, DROP, PASS, PASS, PASS], [3, 0, 2])
     early = rules_object(iptables(ipv6_rule, ESTABLISHED, policy="DROP"), tmp_path / "early")
@@ -135,12 +136,20 @@ def test_rules_with_state_drop_only_what_they_drop_in_every_state_and_say_so(tmp
     assert verdicts(xdp_kernel.build(tmp_path / "main.c"), *frames)[0] == [DROP, PASS, DROP]
 
 
+def test_an_input_chain_leaves_the_fragments_of_an_allowed_datagram_to_the_kernel(tmp_path):
+    rules = iptables("-f -j DROP", "-p udp --dport 53 -j ACCEPT", policy="DROP")
+    first, later = (datagram_to(53, payload=bytes(8), fragment=word) for word in (0x2000, 2))
+    frames = first, later, datagram_to(54, payload=bytes(8), fragment=0x2000)
+    assert verdicts(rules_object(rules, tmp_path), *frames)[0] == [PASS, PASS, DROP]
+    assert host_decisions(tmp_path / "rules", [first, later], tmp_path) == [(1, False)] * 2
+
+
 def test_a_wrapped_frame_passes_if_the_rules_name_an_interface(tmp_path):
     frames = datagram_to(53), datagram_to(53, (0x8100,)), FIVE_TAGS
     got, counts = verdicts(rules_object(iptables("-i wire " + DROP_53), tmp_path), *frames)
     assert (got, counts[WRAPPED]) == ([DROP, PASS, PASS], 2)
     assert "VLAN" in json.loads((tmp_path / "report.json").read_text())["not_exact"]
-    only_lo = rules_object(iptables("-i lo -j ACCEPT", DROP_53), tmp_path)
+    only_lo = rules_object(raw_table("-i lo -j ACCEPT", DROP_53), tmp_path)
     assert verdicts(only_lo, *frames)[0] == [DROP] * 3
     assert json.loads((tmp_path / "report.json").read_text())["exact"]
 
@@ -227,8 +236,8 @@ def test_the_loader_counts_each_of_many_rules(ends, tmp_path):
 
 def test_rules_are_swapped_under_traffic_and_a_bad_file_changes_nothing(ends, tmp_path):
     near, far = ends
-    old = rules_object(iptables("-p udp --dport 0:1 -j DROP"), tmp_path / "old")
-    new = rules_object(iptables(*(f"-p udp --dport {p} -j DROP" for p in (2, 0))), tmp_path / "new")
+    old = rules_object(raw_table("-p udp --dport 0:1 -j DROP"), tmp_path / "old")
+    new = rules_object(raw_table("-p udp -m multiport --dports 2,0 -j DROP"), tmp_path / "new")
     elsewhere = rules_object(iptables("-i other -j DROP"), tmp_path / "elsewhere")
     model = stump(tmp_path / "model", [field("ip.len")])
     served = shutil.copy(old, tmp_path / "rules.o")

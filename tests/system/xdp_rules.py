@@ -20,6 +20,11 @@ def iptables(*rules, policy="ACCEPT"):
     return "\n".join(lines) + "\n"
 
 
+def raw_table(*rules, **options):
+    """Unlike INPUT, its chain sees each of IPv4's fragments by itself."""
+    return iptables(*rules, **options).replace("*filter", "*raw").replace("INPUT", "PREROUTING")
+
+
 def random_rules(version, count, seed=1):
     """For iptables or ip6tables. Together they test every field that a packet shows."""
     chance = random.Random(seed)
@@ -43,7 +48,7 @@ def random_rules(version, count, seed=1):
         words += chance.sample(rest, 2 if words else 4) + ["-f"] * (version == 4 and not words)
         return " ".join([*words, "-j", chance.choice(("ACCEPT", "DROP"))])
 
-    return iptables(*(rule() for _ in range(count)), policy=chance.choice(("ACCEPT", "DROP")))
+    return raw_table(*(rule() for _ in range(count)), policy=chance.choice(("ACCEPT", "DROP")))
 
 
 def tangled_rules(path, count=4_000):

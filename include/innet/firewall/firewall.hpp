@@ -32,12 +32,19 @@ struct Firewall {
   std::vector<std::size_t> lines{};
   /// The interfaces that the entries' rules name as the way in. A wildcard ends in `*`.
   std::vector<std::string> interfaces{};
+  /// The chain is for input, before which the kernel always joins IPv4's fragments.
+  bool reassembles_ipv4 = false;
   /// The file tracks connections, so the kernel joins fragments before the rules see them.
   bool reassembles = false;
   /// What other rules of the file, such as those for NAT, may change before these see a packet.
   FieldSet rewritten{};
   ChainTraffic traffic = ChainTraffic::arriving;
   std::vector<std::string> notes{};  ///< What a user should be told of how it was read.
+
+  /// Whether the rules see only whole packets of that IP version.
+  bool sees_whole(unsigned version) const {
+    return reassembles || (reassembles_ipv4 && version == 4);
+  }
 
   /// The fields that any entry tests.
   FieldSet tested() const {

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include <innet/classify/five_tuple.hpp>
+#include <innet/firewall/firewall.hpp>
 #include <innet/firewall/header.hpp>
 #include <innet/io/capture.hpp>
 
@@ -70,7 +71,8 @@ inline std::optional<PacketBox> captured_header(const Packet& packet) {
 /// whole datagram, which the first fragment gives wherever in the capture that is.
 class CapturedArrivals {
  public:
-  CapturedArrivals(std::istream& in, bool joins) : reader_(in), joins_(joins) {}
+  /// The firewall must outlive it.
+  CapturedArrivals(std::istream& in, const Firewall& rules) : reader_(in), rules_(rules) {}
 
   std::optional<Arrival> next() {
     while (waiting_.empty() || (!is_settled(waiting_.front()) && waiting_.size() < most_held)) {
@@ -119,7 +121,8 @@ class CapturedArrivals {
     } catch (const Error& error) {
       fail("packet ", packets_, ": ", error.what());
     }
-    if (joins_ && own.header && (*own.header)[FirewallField::fragment].low != 0) join(own, *packet);
+    const bool is_fragment = own.header && (*own.header)[FirewallField::fragment].low != 0;
+    if (is_fragment && rules_.sees_whole(packet->ip_version())) join(own, *packet);
     is_settled(waiting_.emplace_back(own));
     return true;
   }
@@ -147,7 +150,7 @@ class CapturedArrivals {
   }
 
   CaptureReader reader_;
-  bool joins_;
+  const Firewall& rules_;
   std::deque<Waiting> waiting_;
   std::map<Datagram, Waiting> firsts_;
   std::deque<Datagram> order_;  ///< The keys of `firsts_`, the oldest first.

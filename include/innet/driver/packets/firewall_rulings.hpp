@@ -59,7 +59,7 @@ class Rulings {
     Notes notes;
     at_place(input.name(), [&] {
       if (input.is_capture()) {
-        CapturedArrivals packets(input.stream(), matcher_.firewall().reassembles);
+        CapturedArrivals packets(input.stream(), matcher_.firewall());
         run([&] { return packets.next(); }, "packet ", 1, wanted, use);
         add_notes(notes, input.name(), packets.notes());
       } else {

@@ -18,18 +18,22 @@ inline Packets odd_fragments() {
                 where(later, protocol, {just(0), {43, 44}, just(60)}));
 }
 
-/// The entries of a filter in front of a kernel that joins fragments, so that the rules see only
-/// whole packets. Each kind of fragment that hides a `tested` field has entries of its own.
-inline Entries before_joining(const Entries& entries, FieldSet unknown, FieldSet tested,
+/// The entries of a filter in front of a kernel that joins the fragments of an IP version, so that
+/// the rules see only whole packets. Each kind of fragment that hides a tested field has entries of
+/// its own.
+inline Entries before_joining(const Entries& entries, unsigned ip_version, FieldSet unknown,
                               bool& is_exact) {
   using enum FirewallField;
   const auto when_whole = given(entries, fragment, just(Fragment::whole).low);
+  FieldSet tested;
+  for (const FirewallEntry& entry : when_whole) tested = tested | entry.box.tested();
   const auto hides = [&](FieldSet fields) { return !((fields - unknown) & tested).empty(); };
   const FieldSet of_first{length, extension};
   const FieldSet of_later = of_first | FieldSet::transport_header() | FieldSet{ttl, dscp};
   Entries all;
-  if (hides(FieldSet::transport_header() | FieldSet{protocol})) {
-    for (const PacketBox& box : odd_fragments()) all.push_back({box, Access::allow});
+  if (hides(FieldSet::transport_header()) || (ip_version == 6 && hides({protocol}))) {
+    for (const PacketBox& box : both(odd_fragments(), {PacketBox(ip_version)}))
+      all.push_back({box, Access::allow});
   }
   for (const auto& [kind, hidden] :
        {std::pair(Fragment::first, of_first), std::pair(Fragment::later, of_later)}) {
@@ -74,9 +78,16 @@ INNET_API EarlyFilter early_filter(const Firewall& firewall) {
   const FieldSet unknown = (FieldSet{state, in_interface, out_interface} | firewall.rewritten);
   EarlyFilter filter{{{}, firewall.lines}, unknown & tested};
   filter.is_exact = filter.unknown.empty();
-  filter.firewall.entries = firewall.reassembles
-                                ? before_joining(firewall.entries, unknown, tested, filter.is_exact)
-                                : denied_in_every_case(firewall.entries, unknown);
+  Entries& all = filter.firewall.entries;
+  for (const unsigned own : {4U, 6U}) {
+    Entries entries;
+    std::copy_if(firewall.entries.begin(), firewall.entries.end(), std::back_inserter(entries),
+                 [&](const FirewallEntry& entry) { return entry.box.version() == own; });
+    entries = firewall.sees_whole(own) ? before_joining(entries, own, unknown, filter.is_exact)
+                                       : denied_in_every_case(entries, unknown);
+    detail::limits::firewall_entries.check(all.size() + entries.size());
+    all.insert(all.end(), entries.begin(), entries.end());
+  }
   return filter;
 }
 

@@ -23,9 +23,10 @@ class Comparison {
  public:
   Comparison(const Firewall& before, const Firewall& after, const FirewallDiffOptions& options)
       : options_(options), old_(before), new_(after) {
-    if (!before.reassembles || !after.reassembles) return;
-    const auto fragments = where(every_packet(), FirewallField::fragment, {{1, 2}});
-    impossible_ = either(std::move(impossible_), fragments);  // Neither sees any.
+    for (const PacketBox& fragments : where(every_packet(), FirewallField::fragment, {{1, 2}})) {
+      const unsigned version = fragments.version();
+      if (before.sees_whole(version) && after.sees_whole(version)) impossible_.push_back(fragments);
+    }
   }
 
   FirewallDiff run() {

@@ -41,6 +41,7 @@ class HookReader {
     firewall.traffic = traffic();
     firewall.reassembles = all_.tracks && comes_after(joining_priority);
     firewall.rewritten = rewritten();
+    firewall.reassembles_ipv4 = hook_ == Hook::input;
     note_others();
     firewall.lines = std::move(all_.lines);
     firewall.notes = std::move(all_.notes);
