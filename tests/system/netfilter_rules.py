@@ -13,16 +13,27 @@ ADDRESSES, LOCAL = (
 )
 PORTS = [0, 21, 22, 23, 53, 80, 443, 1023, 1024, 65535]
 TTLS = [2, 3, 63, 64, 65, 255]
+LENGTHS = [32, 44, 52, 64, 80, 100]
 ICMP = [0, 3, 8, 11, 1, 128, 129, 135]
 FLAGS = ["fin", "syn", "rst", "psh", "ack", "urg"]
 CHAINS = ["one", "two", "three"]  # A chain jumps only to those after it.
-HOLES = {4: "255.255.0.255", 6: "ffff:ffff:fffe:ffff:ffff:ffff:ffff:ffff"}
+HOLES = {4: "255.255.252.255", 6: "ffff:ffff:fffe:ffff:ffff:ffff:ffff:ffff"}
 
 
 class Rules(random.Random):
     def __init__(self, seed, hook="forward", tracks=False):
-        super().__init__(seed)
+        self.name = f"{type(self).__name__} {seed} {hook} {tracks}"
+        super().__init__(self.name)
         self.hook, self.tracks = hook, tracks
+        # Whether they may test the length or the first extension header, which joining changes.
+        self.reads_whole = seed % 2 == 1 or not (tracks or hook == "input")
+
+    def if_whole(self, match):
+        return match if self.reads_whole else ""
+
+    def narrowing(self, matches, chosen):
+        """Enough of them that a rule seldom takes all packets from those after it."""
+        return self.sample([one for one in matches if one], 1 if chosen else 2)
 
     def some(self, values, most=3):
         return self.sample(values, self.randint(1, most))
@@ -77,7 +88,7 @@ class Iptables(Rules):
                     lines.append(f"{start} {verb} {chain} {rule}")
                 lines.append(f"{start} -D {base} {self.randint(1, 6)}")
                 if self.tracks:
-                    lines.append(f"{start} -I {base} 3 -m state --state ESTABLISHED -j ACCEPT")
+                    lines.append(f"{start} -I {base} 5 -p udp -m state --state NEW -j ACCEPT")
         return "\n".join(lines) + "\n"
 
     def sets(self, version):
@@ -115,7 +126,7 @@ class Iptables(Rules):
             f"-m iprange {no()}--{side}-range {self.addresses(version)}",
             f"-m {ttl} {self.choice([f'{no()}--{ttl}-eq', f'--{ttl}-lt', f'--{ttl}-gt'])} {value}",
             f"-m dscp {no()}{self.choice(['--dscp 10', '--dscp-class EF', '--dscp 0x0'])}",
-            f"-m length {no()}--length {self.choice(['0:64', '72:100', '80', '100:'])}",
+            self.if_whole(f"-m length {no()}--length {self.choice(['0:64', '72:100', '100:'])}"),
             f"{no()}-i {self.choice(['wire', 'wi+', 'wir', 'lo', 'wire+'])}",
             f"{no()}-o {self.choice(['out', 'o+', 'wire'])}" if self.hook == "forward" else "",
             f"-m set {no()}--match-set {self.choice(['nets', 'ports'])}{version} {side}",
@@ -123,7 +134,7 @@ class Iptables(Rules):
             f"{no()}-f" if version == 4 else "",
         ]
         chosen = [self.protocol(version)] if self.random() < 0.7 else []
-        chosen += self.sample(choices, self.randint(0, 1) if chosen else 2)
+        chosen += self.narrowing(choices, chosen)
         chosen.append(self.maybe(f"-m conntrack {no()}--ctstate {self.states()}", self.tracks / 3))
         return " ".join([*chosen, self.maybe('-m comment --comment "say \\"-j\\" #1"', 0.1)])
 
@@ -180,7 +191,7 @@ class Nftables(Rules):
             'add element {} ports { 22 comment "ssh" : accept, 53 : drop, 80 : return }',
         ]
         lines += [f"add rule {{}} {name} {self.rule(later)}" for name, later in self.chains("base")]
-        lines += ["insert rule {} base ct state established accept"] * self.tracks
+        lines += ["insert rule {} base meta l4proto udp ct state established accept"] * self.tracks
         return "\n".join(["add table {}", *lines, ""]).replace("{}", f"{family} t{number}")
 
     def verdict(self, later):
@@ -201,7 +212,7 @@ class Nftables(Rules):
             pairs = ",".join(f"{key} : {self.verdict(later)}" for key in keys[1])
             return self.choice([f"{keys[0]} vmap {{ {pairs} }}", "tcp dport vmap @ports"])
         chosen = [self.transport(version)] if self.random() < 0.7 else []
-        others = self.sample(self.network(version), self.randint(0, 1) if chosen else 2)
+        others = self.narrowing(self.network(version), chosen)
         ends = [self.verdict(later) for _ in range(6)] + ["limit rate 1/hour log group 1"]
         if not chosen:
             ends += ["reject with tcp reset", "reject"]
@@ -236,7 +247,7 @@ class Nftables(Rules):
             f"{side} & {HOLES[version]} {self.choice(['==', '!='])} {start}",
             f"{ip} {'ttl' if version == 4 else 'hoplimit'} {self.numbers(TTLS)}",
             f"{ip} dscp {no()}{self.choice(['af11', '{ ef, cs0 }'])}",
-            f"{self.choice([ip, 'meta'])} length {self.numbers([32, 44, 52, 64, 80, 100])}",
+            self.if_whole(f"{self.choice([ip, 'meta'])} length {self.numbers(LENGTHS)}"),
             self.choice([f'iifname {no()}"wi*"', f"iif {no()}wire", f'oifname {no()}"out"']),
             self.choice(own),
         ]
@@ -257,7 +268,9 @@ class Nftables(Rules):
         return self.choice(
             [
                 f"meta l4proto {no()}{protocols}",
-                f"{'ip protocol' if version == 4 else 'ip6 nexthdr'} {no()}{protocols}",
+                f"ip protocol {no()}{protocols}"
+                if version == 4
+                else f"{self.if_whole('ip6 nexthdr') or 'meta l4proto'} {no()}{protocols}",
                 f"{name} {self.choice(['sport', 'dport'])} {self.numbers(PORTS)}",
                 f"{name} sport {self.numbers(PORTS)} {name} dport {self.numbers(PORTS)}",
                 f"tcp flags {self.choice(flags)}",
