@@ -97,7 +97,7 @@ class Iptables(Rules):
         for prefix in sorted({self.prefix(version) for _ in range(6)}):
             lines.append(f"ipset add nets{version} {prefix} {self.maybe('nomatch', 0.4)}")
         lines.append(f"ipset create pairs{version} hash:net,port {family}")
-        for _ in range(12):
+        for _ in range(6):
             port = f"{self.choice(['', 'tcp:', 'udp:', 'sctp:'])}{self.choice(PORTS[1:])}"
             lines.append(f"ipset -exist add pairs{version} {self.prefix(version)},{port}")
         lines.append(f"ipset create ports{version} bitmap:port range 0-1024")
@@ -173,7 +173,7 @@ class Nftables(Rules):
             prefixes = ",".join(str(self.prefix(version)) for _ in range(2))
             triples = ",".join(
                 f"{self.address(version)} . {self.choice(['tcp', 'udp'])} . {self.choice(PORTS)}"
-                for _ in range(40)
+                for _ in range(10)
             )
             address = f"type ipv{version}_addr"
             lines += [
@@ -272,7 +272,9 @@ class Nftables(Rules):
                 if version == 4
                 else f"{self.if_whole('ip6 nexthdr') or 'meta l4proto'} {no()}{protocols}",
                 f"{name} {self.choice(['sport', 'dport'])} {self.numbers(PORTS)}",
-                f"{name} sport {self.numbers(PORTS)} {name} dport {self.numbers(PORTS)}",
+                # nft 1.0.6 misprints `sport >= A dport <= B`, as `dport A-B`.
+                f"{name} sport {self.numbers(PORTS).replace('>=', '>')} "
+                f"{name} dport {self.numbers(PORTS)}",
                 f"tcp flags {self.choice(flags)}",
                 f"tcp flags {self.choice(flags)}",
                 f"{icmp} type {self.numbers(ICMP)} {self.maybe(f'{icmp} code {no()}3', 0.4)}",

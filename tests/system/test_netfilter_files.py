@@ -84,6 +84,22 @@ iptables -P INPUT DROP
 iptables -nvL
 iptables-save > /etc/iptables/rules.v4
 """
+CONSTANTS = """\
+IPT=$(which iptables)
+export LAN="10.0.0.0/8"   # Ours.
+WEB='-p tcp -m multiport'
+ADD="$IPT -A"
+UNSET=
+echo 1 > /proc/sys/net/ipv4/ip_forward
+$IPT -N web 2>/dev/null || true
+"$IPT" -P INPUT DROP;
+$ADD INPUT -s "${LAN}" -p tcp $UNSET --dport 22 -m comment --comment '$LAN' -j ACCEPT
+LAN=203.0.113.0
+$ADD INPUT $WEB --dports 80,443 -j web
+$ADD web ! -s $LAN/24 -j ACCEPT
+netfilter-persistent save
+exit 0
+"""
 LISTED = """\
 root@gate:~# iptables -S
 -P INPUT DROP
@@ -100,12 +116,13 @@ root@gate:~#
     "text",
     [
         SCRIPT,
+        CONSTANTS,
         LISTED,
         "\ufeff" + SCRIPT.replace("\n", "\r\n"),
         SAVED.replace("-A", "[12:3456] -A").replace(" ", "\t").rstrip(),
         SCRIPT.replace("\niptables", "\n  $ iptables"),
     ],
-    ids=["script", "listed", "windows", "counters", "prompts"],
+    ids=["script", "constants", "listed", "windows", "counters", "prompts"],
 )
 def test_each_form_of_the_same_rules_decides_alike(files, text):
     files.check_alike(SAVED, text)
@@ -196,6 +213,35 @@ def test_a_server_with_docker_fail2ban_and_ufw(files):
     )
 
 
+UFW = """\
+-P INPUT DROP
+-N not-local
+-N logging
+-A INPUT -j not-local
+-A INPUT -p tcp --dport 22 -j ACCEPT
+-A INPUT -m addrtype --dst-type BROADCAST -j DROP
+-A not-local -m addrtype --dst-type LOCAL -j RETURN
+-A not-local -m addrtype --dst-type BROADCAST -j RETURN
+-A not-local -m limit --limit 3/min -j logging
+-A not-local -s 0.0.0.0/0 -j DROP
+-A logging -p udp -m limit --limit 3/min -j RETURN
+-A logging -j LOG
+"""
+
+
+def test_what_only_the_host_knows_is_read_if_no_action_hangs_on_it(files):
+    everyone, group = (frame(destination=to, port=23) for to in ("255.255.255.255", "224.0.0.1"))
+    assert files.positions(UFW, [frame(), frame(port=23), everyone, group]) == [1, -1, 2, 6]
+    for old, new, cause in [
+        ("BROADCAST -j DROP", "BROADCAST -j ACCEPT", "line 6: with -m addrtype, the rules treat"),
+        ("INPUT", "FORWARD", "line 6: innet reproduces -m addrtype only under INPUT"),
+        ("type LOCAL", "type UNICAST", 'line 7: innet cannot reproduce the address type "UNICAST"'),
+        ("-j LOG", "-j DROP", "line 9: innet cannot reproduce -m limit"),
+        ("3/min -j logging", "3/min -g logging", "line 9: innet cannot reproduce -m limit"),
+    ]:
+        assert cause in files.refusal(UFW.replace(old, new))
+
+
 def test_choosing_a_chain(files):
     text = """\
 iptables -t raw -A PREROUTING -p udp -j DROP
@@ -275,7 +321,12 @@ def test_a_rule_that_we_cannot_reproduce_is_refused_with_its_line(files, line, c
     [
         (SAVED.replace("COMMIT", ""), "the table on line 1 has no COMMIT"),
         (SAVED.replace("! -s 203.0.113.0/24 -j ACCEPT", "-j web"), "line 7: the jump to"),
-        ("IPT=/sbin/iptables\n$IPT -A INPUT -j DROP", 'line 1: "IPT=/sbin/iptables" is not a'),
+        ("IP=$(hostname -i)\niptables -A INPUT -d $IP -j DROP", 'line 1: "$" needs a shell'),
+        ("IP=$1\niptables -A INPUT -d $IP -j DROP", 'line 1: "$" needs a shell'),
+        ("IP=10.0.0.1\niptables -A INPUT -d $IP2 -j DROP", 'line 2: "$" needs a shell'),
+        ("iptables -P INPUT DROP\n" + "A=a\n" + "A=$A$A\n" * 40, "past the limit"),
+        ("exit\niptables -A INPUT -j DROP", "line 2: the line follows an exit"),
+        ("iptables -P INPUT DROP\niptables-save >old && iptables -F", 'line 2: "&" needs a'),
         ("for p in 1 2\ndo iptables -A INPUT -j DROP\ndone", 'line 1: "for" is not a command'),
         ("Chain INPUT (policy DROP)\ntarget prot opt source", "run iptables-save"),
         ("table inet filter {\n}\n", "`nft -j list ruleset`"),
@@ -364,6 +415,16 @@ def test_what_nft_leaves_unsaid_still_holds(files):
     assert actions({"vmap": {"key": {"meta": {"key": "l4proto"}}, "data": rest}}) == "ddadd"
 
 
+def test_firewallds_rule_for_forwarded_ports_matches_nothing_if_there_are_none(files):
+    translated = rule(match({"ct": {"key": "status"}}, "dnat", "in"), "accept")
+    ftp = match("tcp dport", 21)
+    listing = [base(policy="drop"), translated, rule(ftp, {"ct helper": "h"}), rule(ftp, "accept")]
+    listing += [base("nat", "prerouting", type="nat"), rule("masquerade", chain="nat")]
+    assert files.actions(listing, [frame(), frame(port=21)]) == "da"
+    for statement in ({"redirect": {"port": 22}}, {"xt": {"name": "DNAT"}}, "xt"):
+        assert 'a match on "ct status"' in files.refusal([*listing, rule(statement, chain="nat")])
+
+
 def test_a_dormant_table_and_another_family_decide_nothing(files):
     def listing(flags):
         table = {"table": {"family": "inet", "name": "t", "flags": flags}}
@@ -401,8 +462,9 @@ LEARN = {"set": {"op": "add", "elem": payload("ip saddr"), "set": "@seen"}}
 @pytest.mark.parametrize(
     ("statements", "cause"),
     [
-        ([{"limit": {"rate": 1, "per": "second"}}, "accept"], '"limit" in a rule that decides'),
+        ([{"limit": {"rate": 1, "per": "second"}}, "accept"], '"limit" on a rule that decides'),
         ([match({"meta": {"key": "mark"}}, 1), "drop"], 'a match on "meta mark"'),
+        ([match({"payload": {"tunnel": "vxlan", **payload("ip ttl")["payload"]}}, 1)], "vxlan ip"),
         ([match("ether saddr", "02:00:00:00:00:01"), "drop"], 'a match on "ether saddr"'),
         ([match({"fib": {"result": "oif"}}, False), "drop"], 'a match on "fib"'),
         ([match({"&": [payload("ip frag-off"), 0x4000]}, 0), "drop"], "later fragments apart"),

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <innet/firewall/diff.hpp>
 #include <innet/io/firewall/netfilter/hooks.hpp>
 #include <innet/io/firewall/netfilter/iptables_rule.hpp>
 #include <innet/io/firewall/netfilter/iptables_tables.hpp>
@@ -15,7 +16,9 @@ namespace netfilter {
 
 class IptablesReader {
  public:
-  explicit IptablesReader(std::string_view text) : file_(IptablesLines().read(text)) {}
+  /// `takes_broadcast` is as in IptablesHost.
+  IptablesReader(std::string_view text, bool takes_broadcast)
+      : file_(IptablesLines().read(text)), takes_broadcast_(takes_broadcast) {}
 
   Ruleset run() && {
     all_.notes = settle_versions(file_);
@@ -76,11 +79,13 @@ class IptablesReader {
       if (names_extension) all_.add_extension(chain, option.values[0], place);
       all_.tracks = all_.tracks || option.name == "--ctstate";
     }
-    all_.try_rule(chain, place,
-                  [&] { add_iptables_rule(all_, chain, command, users, file_.sets); });
+    all_.try_rule(chain, place, [&] {
+      add_iptables_rule(all_, chain, command, users, {file_.sets, takes_broadcast_});
+    });
   }
 
   IptablesFile file_;
+  bool takes_broadcast_;
   std::map<std::pair<unsigned, std::string>, IptablesTable> tables_;  ///< By version and name.
   Ruleset all_;
 };
@@ -110,7 +115,20 @@ inline bool looks_like_iptables(std::string_view text) {
 }
 
 inline Firewall read_iptables(std::string_view text, const FirewallOptions& options) {
-  return netfilter::HookReader(netfilter::IptablesReader(text).run(), options).run();
+  using namespace netfilter;
+  HookReader reader(IptablesReader(text, false).run(), options);
+  const auto type_test = reader.type_test();
+  Firewall firewall = std::move(reader).run();
+  if (!type_test) return firewall;
+  const Firewall other = HookReader(IptablesReader(text, true).run(), options).run();
+  if (!diff(firewall, other, {.most = 1}).changes.empty()) {
+    fail(*type_test, ": with -m addrtype, the rules treat a subnet's broadcast address otherwise ",
+         "than the host's own, and the file does not say which addresses those are");
+  }
+  firewall.notes.emplace_back(
+      "for -m addrtype, a subnet's broadcast address is taken as the host's own, which may change "
+      "the deciding line but never the action");
+  return firewall;
 }
 
 }  // namespace innet::detail::firewall

@@ -95,14 +95,41 @@ inline ChainNumbers default_chains(const Ruleset& all) {
   return all.facts[some[0]].hook ? on_hook(all, all.facts[some[0]].hook) : some;
 }
 
+inline bool calls(const ChainRule& rule) {
+  return rule.kind == ChainRule::Kind::jump || rule.kind == ChainRule::Kind::go_to;
+}
+
+/// Refuses each chain that has a Doubt which matters.
+inline void settle_doubts(Ruleset& all) {
+  std::vector<ChainNumbers> callers(all.chains.size());
+  ChainNumbers pending;
+  for (std::size_t c = 0; c < all.chains.size(); ++c) {
+    if (all.chains[c].refusal) pending.push_back(c);
+    for (const ChainRule& rule : all.chains[c].rules) {
+      if (calls(rule)) callers[rule.chain].push_back(c);
+      if (rule.kind < ChainRule::Kind::jump) pending.push_back(c);
+    }
+  }
+  std::vector<bool> decides(all.chains.size());
+  while (!pending.empty()) {
+    const auto c = pending.back();
+    pending.pop_back();
+    if (!decides[c]) pending.insert(pending.end(), callers[c].begin(), callers[c].end());
+    decides[c] = true;
+  }
+  for (Doubt& doubt : all.doubts) {
+    auto& refusal = all.chains[doubt.chain].refusal;
+    if (decides[doubt.silent] && !refusal) refusal = std::move(doubt.refusal);
+  }
+}
+
 /// Those chains, and all that they lead to.
 inline ChainNumbers reached_from(const Ruleset& all, ChainNumbers reached) {
   std::vector<bool> is_seen(all.chains.size());
   for (const auto c : reached) is_seen[c] = true;
   for (std::size_t next = 0; next < reached.size(); ++next) {
     for (const ChainRule& rule : all.chains[reached[next]].rules) {
-      const bool calls = rule.kind == ChainRule::Kind::jump || rule.kind == ChainRule::Kind::go_to;
-      if (!calls || is_seen[rule.chain]) continue;
+      if (!calls(rule) || is_seen[rule.chain]) continue;
       is_seen[rule.chain] = true;
       reached.push_back(rule.chain);
     }

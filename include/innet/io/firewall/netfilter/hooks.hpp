@@ -20,12 +20,25 @@ class HookReader {
       : all_(std::move(all)),
         options_(options),
         chosen_(options.chain ? named_chains(all_, *options.chain) : default_chains(all_)) {
+    settle_doubts(all_);
     std::stable_sort(chosen_.begin(), chosen_.end(), [&](std::size_t a, std::size_t b) {
       return all_.facts[a].priority < all_.facts[b].priority;
     });
     if (chosen_.empty()) return;
     hook_ = all_.facts[chosen_.back()].hook;
     priority_ = all_.facts[chosen_.back()].priority;
+  }
+
+  /// The place of a rule that is reached and tests the destination's type, if there is one. Throws
+  /// Error unless the hook is input, where that type is all but known.
+  std::optional<std::string> type_test() const {
+    for (const auto c : reached_from(all_, chosen_)) {
+      const std::string& place = all_.facts[c].type_test;
+      if (place.empty()) continue;
+      if (hook_ != Hook::input) fail(place, ": innet reproduces -m addrtype only under INPUT");
+      return place;
+    }
+    return std::nullopt;
   }
 
   Firewall run() && {

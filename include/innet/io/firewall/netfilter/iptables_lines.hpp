@@ -6,6 +6,7 @@
 
 #include <innet/io/firewall/netfilter/ipsets.hpp>
 #include <innet/io/firewall/netfilter/iptables_command.hpp>
+#include <innet/io/firewall/netfilter/shell_script.hpp>
 #include <innet/io/firewall/text_lines.hpp>
 
 /// A saved file or a script, as a list of commands.
@@ -80,10 +81,12 @@ class IptablesLines {
       begin_listing(version_of_program(text.substr(heading.size())));
     if (text.starts_with('[') && begins_with_digit(text.substr(1)))  // The counters of -c.
       text = trim(text.substr(text.find(']') + 1));
-    ShellLine line(text);
+    const bool is_listed = text.find_first_of("-:*") == 0;
+    ShellLine line(is_listed ? std::string(text) : variables_.expanded(without_silencing(text)));
     Words& words = line.words;
     words_.add(words.size());
     if (words.empty()) return;
+    if (has_exited_) fail("the line follows an exit, so it would never run");
     if (line.is_open) fail("a quotation mark is not closed");
     if (words[0].starts_with('*') && words.size() == 1) return begin_table(words[0].substr(1));
     if (words[0].starts_with(':')) return declare_chain(words);
@@ -92,15 +95,9 @@ class IptablesLines {
     } else if (words[0].starts_with('-')) {
       check_plain(line.special);
       add_listed(command_in(words, listing().table));
-    } else {
+    } else if (!variables_.assign(line)) {
       run_program(std::move(line));
     }
-  }
-
-  static void check_plain(char special) {
-    if (special == 0) return;
-    fail(quote({&special, 1}), " needs a shell, which innet does not run; ",
-         "run the script, and give what iptables-save then prints");
   }
 
   void begin_table(const std::string& name) {
@@ -122,20 +119,29 @@ class IptablesLines {
   void run_program(ShellLine line) {
     if (line.words[0] == "Chain")
       fail("iptables -L leaves out part of each rule; run iptables-save");
-    if (is_among(line.words[0], " create add ")) line.words.insert(line.words.begin(), "ipset");
+    const bool is_saved_set = is_among(line.words[0], " create add ");
+    if (is_saved_set) line.words.insert(line.words.begin(), "ipset");
     const auto first_word = line.words[0];
     const auto program = take_program(line.words);
     const unsigned version = version_of_program(program);
-    if (version != 0 && program.ends_with("-save")) return begin_listing(version);
+    const bool saves = version != 0 && program.ends_with("-save");
+    if (saves || program == "echo")  // Where their output goes does not matter.
+      std::erase_if(line.special, [&](char c) { return c == '>' || (saves && c == '|'); });
     check_plain(line.special);
-    if (is_among(program, " set echo modprobe sysctl ")) return;
+    if (saves) return begin_listing(version);
+    has_exited_ = program == "exit";
+    if (is_among(program, " set echo modprobe sysctl exit ")) return;
+    if (is_among(program, " service netfilter-persistent ") && !line.words.empty() &&
+        line.words.back() == "save") {
+      return;
+    }
+    if (!is_saved_set) check_plain(line.quoted);
     if (program == "ipset") return run_ipset(file_.sets, std::move(line.words), line_);
     if (version == 0 || program.ends_with("-restore")) {
       fail(quote(first_word),
            " is not a command of iptables or ipset; if this is a script, run it, ",
            "and give what iptables-save then prints");
     }
-    check_plain(line.quoted);
     Command command = command_in(line.words, "filter");
     if (command.is(" -S ")) return begin_listing(version, command.table);
     if (command.version != 0 && command.version != version) return;  // As iptables does.
@@ -164,6 +170,8 @@ class IptablesLines {
   }
 
   IptablesFile file_;
+  ShellVariables variables_;
+  bool has_exited_ = false;
   std::size_t line_ = 0;  ///< Where the command in hand begins.
   std::size_t last_line_ = 0;
   std::size_t table_line_ = 0;  ///< Of a table that awaits its COMMIT.

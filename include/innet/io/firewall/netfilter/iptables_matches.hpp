@@ -9,14 +9,23 @@
 /// The packets that one of iptables' rules matches.
 namespace innet::detail::firewall::netfilter {
 
+/// What a rule may ask of the host that it runs on.
+struct IptablesHost {
+  const IpSets& sets;
+  /// Only the host knows whether an IPv4 address that reaches INPUT is its own or a subnet's
+  /// broadcast address. This says which to take it for.
+  bool takes_broadcast;
+};
+
 class IptablesMatches {
  public:
   Packets packets;
   std::vector<std::string> interfaces;  ///< As in Firewall.
+  bool tests_type = false;              ///< It holds only under INPUT, and for `takes_broadcast`.
 
   /// It reads the rule's -p at once, since other options depend on it.
-  IptablesMatches(const std::vector<Option>& rule, unsigned version, const IpSets& sets)
-      : packets(packets_of(version)), version_(version), sets_(sets) {
+  IptablesMatches(const std::vector<Option>& rule, unsigned version, IptablesHost host)
+      : packets(packets_of(version)), version_(version), host_(host) {
     for (const Option& option : rule) {
       if (option.name == "-p") add_protocol(option);
     }
@@ -42,6 +51,8 @@ class IptablesMatches {
       add_icmp(option);
     } else if (name == "--ctstate") {
       keep(state, states(option.value()), option);
+    } else if (name == "--dst-type" && version_ == 4) {
+      add_types(option);
     } else if (name == "--match-set") {
       add_set(option);
     } else if (is_among(name, " --ttl-eq --ttl-lt --ttl-gt --hl-eq --hl-lt --hl-gt ")) {
@@ -113,7 +124,7 @@ class IptablesMatches {
       packets = with_transport(packets);
     } else if (!is_among(name,
                          " multiport iprange icmp icmp6 icmpv6 state conntrack ttl hl dscp length"
-                         " comment set ")) {
+                         " comment set addrtype ")) {
       fail("innet cannot reproduce the match ", quote(name));
     }
   }
@@ -197,10 +208,26 @@ class IptablesMatches {
     return all;
   }
 
+  void add_types(const Option& option) {
+    constexpr ValueRange multicast{0xe000'0000, 0xefff'ffff};
+    constexpr ValueRange everyone = just(0xffff'ffffU);
+    Ranges all;
+    for (const auto item : list(option.value())) {
+      const auto type = fold_name(item);
+      if (!is_among(type, " local broadcast multicast "))
+        fail("innet cannot reproduce the address type ", quote(item));
+      if (type != "local") all.push_back(type == "multicast" ? multicast : everyone);
+      if (type != (host_.takes_broadcast ? "broadcast" : "local")) continue;
+      for (const ValueRange& range : complement({multicast, everyone}, 32)) all.push_back(range);
+    }
+    keep(FirewallField::destination, std::move(all), option);
+    tests_type = true;
+  }
+
   void add_set(const Option& option) {
     const std::string& name = option.value(0, 2);
-    const auto set = sets_.find(name);
-    if (set == sets_.end())
+    const auto set = host_.sets.find(name);
+    if (set == host_.sets.end())
       fail("the file lacks the set ", quote(name), "; add what `ipset save` prints to it");
     if (set->second.refusal) fail("the set ", quote(name), ": ", *set->second.refusal);
     std::vector<Side> sides;
@@ -213,7 +240,7 @@ class IptablesMatches {
   }
 
   unsigned version_;
-  const IpSets& sets_;
+  IptablesHost host_;
   std::uint32_t protocol_ = 0;  ///< The only one that the rule matches, or 0.
 };
 

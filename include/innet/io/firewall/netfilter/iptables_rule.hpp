@@ -39,14 +39,15 @@ inline bool read_target(const Command& command, const UserChains& chains, ChainR
 
 /// Adds a rule to its chain, if it decides anything. Throws Error for one that we cannot reproduce.
 inline void add_iptables_rule(Ruleset& all, std::size_t chain, const Command& command,
-                              const UserChains& chains, const IpSets& sets) {
+                              const UserChains& chains, IptablesHost host) {
   ChainRule rule{{}, ChainRule::Kind::back, command.position, command.line};
   const bool decides = read_target(command, chains, rule);
-  IptablesMatches matches(command.rule, all.facts[chain].version, sets);
+  IptablesMatches matches(command.rule, all.facts[chain].version, host);
+  std::string limit;
   bool has_own_options = false;  // A target or a limit has begun, whose options do not matter.
   for (const Option& option : command.rule) {
     if (option.name == "-m" && is_among(option.value(), " limit hashlimit ")) {
-      if (decides) fail("innet cannot reproduce -m ", option.value(), " on a rule that decides");
+      limit = concat("-m ", option.value());
       has_own_options = true;
     } else if (option.name == "-j" || option.name == "-g") {
       has_own_options = !decides;
@@ -57,6 +58,9 @@ inline void add_iptables_rule(Ruleset& all, std::size_t chain, const Command& co
   if (!decides) return;
   rule.packets = std::move(matches.packets);
   all.add_rule(chain, std::move(rule));
+  if (!limit.empty()) all.doubt_last_rule(chain, limit);
+  if (matches.tests_type && all.facts[chain].type_test.empty())
+    all.facts[chain].type_test = all.place;
   for (auto& name : matches.interfaces) all.chains[chain].interfaces.push_back(std::move(name));
 }
 

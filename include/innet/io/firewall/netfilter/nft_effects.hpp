@@ -35,7 +35,11 @@ inline void add_effects(Ruleset& all, NftTable& table, std::size_t chain, const 
   if (!is_object(json)) return;
   for (const auto name : json.names()) {
     if (name == "right" || name == "data") continue;  // These hold only values, and may be long.
-    const bool is_nat = is_among(name, " dnat snat masquerade redirect ");
+    // Some versions of nft do not name a target of iptables.
+    const bool is_hidden = name == "xt" && !json.find(name);
+    const bool is_dnat = is_hidden || is_among(name, " dnat redirect ");
+    const bool is_nat = is_dnat || is_among(name, " snat masquerade ");
+    all.translates_destination = all.translates_destination || is_dnat;
     all.translates = all.translates || is_nat;
     all.tracks = all.tracks || is_nat || name.starts_with("ct ") ||
                  is_among(name, " ct synproxy tproxy flow ");

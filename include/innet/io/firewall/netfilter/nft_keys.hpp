@@ -148,11 +148,12 @@ inline Key key_of(const JsonView& json, const Packets& so_far) {
     return is_there ? json[kind][member].spelling() : "";
   };
   auto name = kind == "payload" ? "" : kind;
-  for (const auto part : split("protocol base offset len name key field", ' ')) {
+  for (const auto part : split("tunnel protocol base offset len name key field", ' ')) {
     if (const auto own = word(part); !own.empty()) append(name, name.empty() ? "" : " ", own);
   }
   std::optional<Key> key;
-  if (kind == "payload") key = payload_key(word("protocol"), word("field"), so_far);
+  if (kind == "payload" && word("tunnel").empty())
+    key = payload_key(word("protocol"), word("field"), so_far);
   if (name == "th 0 16") key = payload_key("th", "sport", so_far);
   if (name == "th 16 16") key = payload_key("th", "dport", so_far);
   if (name == "th 0 32") key = Key{name, Key::Type::number, 32, with_port_pair};

@@ -64,7 +64,7 @@ class NftRule {
       const JsonView change = statement[kind];
       return is_object(change["value"]) || !is_among(kind_of(change["key"]), " meta ct ");
     }
-    if (is_among(kind, " limit quota meter set map ")) return true;
+    if (is_among(kind, " limit quota meter set map ") || kind == "ct helper") return true;
     if (kind != "xt") fail("innet cannot reproduce the statement ", quote(kind));
     const auto name = statement.find(kind) ? member_of(statement[kind], "name") : std::nullopt;
     if (name && is_among(name->spelling(), " comment LOG NFLOG ")) return false;
@@ -144,8 +144,16 @@ class NftRule {
     return keys[0].keep(rule_.packets, is_negated ? complement(values, keys[0].width) : values);
   }
 
+  /// Whether it is `ct status dnat`.
+  static bool asks_if_translated(const JsonView& json, const std::string& op) {
+    const auto tracking = member_of(json["left"], "ct");
+    return op == "in" && tracking && (*tracking)["key"].spelling() == "status" &&
+           json["right"].is_text() && json["right"].spelling() == "dnat";
+  }
+
   void match(const JsonView& json) {
     const auto op = json["op"].as<std::string>();
+    if (asks_if_translated(json, op) && !all_.translates_destination) return rule_.packets.clear();
     const auto keys = keys_of(json["left"]);
     const JsonView right = json["right"];
     if (keys.size() == 1 && !names_set(right) && !member_of(right, "set")) {
@@ -187,7 +195,6 @@ class NftRule {
     using enum ChainRule::Kind;
     const auto kind = kind_of(verdict);
     if (kind == "continue") return;
-    if (doubt_) fail("innet cannot reproduce ", quote(*doubt_), " in a rule that decides");
     ChainRule rule{kind == "reject" ? rejected(verdict, packets) : packets, deny, rule_.position,
                    rule_.line};
     if (kind == "jump" || kind == "goto") {
@@ -202,6 +209,7 @@ class NftRule {
       fail(quote(kind), " is not a verdict");
     }
     all_.add_rule(chain_, std::move(rule));
+    if (doubt_) all_.doubt_last_rule(chain_, quote(*doubt_));
     for (auto& name : std::exchange(interfaces_, {}))
       all_.chains[chain_].interfaces.push_back(std::move(name));
   }

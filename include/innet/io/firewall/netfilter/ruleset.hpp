@@ -33,9 +33,18 @@ struct ChainFacts {
   std::size_t policy_line = 0;
   std::vector<std::string> devices{};  ///< For ingress and egress, if the file names them.
   bool is_nat = false;
-  bool has_rules = false;  ///< Even ones that decide nothing.
-  FieldSet writes{};       ///< The fields that its rules change.
-  std::string writer{};    ///< The place of the first such rule.
+  bool has_rules = false;   ///< Even ones that decide nothing.
+  FieldSet writes{};        ///< The fields that its rules change.
+  std::string writer{};     ///< The place of the first such rule.
+  std::string type_test{};  ///< The place of its first test of the destination's type.
+};
+
+/// A rule that matches only at times, as one with a rate limit does. It is read as if it always
+/// did, which is right if a chain that it enters or leaves decides nothing.
+struct Doubt {
+  std::size_t chain;   ///< The rule's.
+  std::size_t silent;  ///< The one that must decide nothing.
+  std::string refusal;
 };
 
 /// All the chains of a file.
@@ -44,9 +53,12 @@ struct Ruleset {
   std::vector<ChainFacts> facts;  ///< For each chain.
   std::vector<std::size_t> lines;
   std::vector<std::string> notes;
-  bool tracks = false;      ///< Some rule needs connection tracking.
-  bool translates = false;  ///< Some rule does NAT.
-  std::size_t boxes = 0;    ///< In all rules.
+  bool tracks = false;                  ///< Some rule needs connection tracking.
+  bool translates = false;              ///< Some rule does NAT.
+  bool translates_destination = false;  ///< Of a connection's first packet.
+  std::size_t boxes = 0;                ///< In all rules.
+  std::vector<Doubt> doubts;
+  std::string place;  ///< Of the rule in hand.
 
   std::size_t add_chain(std::string name, ChainFacts own) {
     limits::rules.check(chains.size() + 1);
@@ -60,9 +72,17 @@ struct Ruleset {
     chains[chain].rules.push_back(std::move(rule));
   }
 
+  /// `what` may keep the rule that was last added to the chain from matching.
+  void doubt_last_rule(std::size_t chain, std::string_view what) {
+    const ChainRule& rule = chains[chain].rules.back();
+    doubts.push_back({chain, rule.kind == ChainRule::Kind::jump ? rule.chain : chain,
+                      concat(place, ": innet cannot reproduce ", what, " on a rule that decides")});
+  }
+
   /// Runs `read`, which adds a rule. An Error from it counts only if the chain is reached.
   template <class Read>
-  void try_rule(std::size_t chain, const std::string& place, const Read& read) {
+  void try_rule(std::size_t chain, std::string own_place, const Read& read) {
+    place = std::move(own_place);
     try {
       read();
     } catch (const Error& error) {
@@ -75,24 +95,25 @@ struct Ruleset {
     notes.push_back(concat("members of the set ", quote(set), " may expire, but innet keeps them"));
   }
 
-  void add_writer(std::size_t chain, FieldSet fields, const std::string& place) {
-    if (facts[chain].writes.empty()) facts[chain].writer = place;
+  void add_writer(std::size_t chain, FieldSet fields, const std::string& its_place) {
+    if (facts[chain].writes.empty()) facts[chain].writer = its_place;
     facts[chain].writes = facts[chain].writes | fields;
   }
 
   /// Notes what a match or a target of iptables does to packets, whether or not we can reproduce
   /// it. nftables' rules may hold these too.
-  void add_extension(std::size_t chain, std::string_view name, const std::string& place) {
+  void add_extension(std::size_t chain, std::string_view name, const std::string& its_place) {
     using enum FirewallField;
     const bool is_nat = is_among(name, " DNAT SNAT MASQUERADE REDIRECT NETMAP ");
+    translates_destination = translates_destination || is_among(name, " DNAT REDIRECT NETMAP ");
     translates = translates || is_nat;
     tracks = tracks || is_nat ||
              is_among(name,
                       " state conntrack connmark connlimit connbytes connlabel helper socket"
                       " CONNMARK CONNSECMARK CT SYNPROXY TPROXY ");
-    if (is_among(name, " TTL HL ")) add_writer(chain, {ttl}, place);
-    if (is_among(name, " DSCP TOS ")) add_writer(chain, {dscp}, place);
-    if (is_among(name, " SNPT DNPT ")) add_writer(chain, {source, destination}, place);
+    if (is_among(name, " TTL HL ")) add_writer(chain, {ttl}, its_place);
+    if (is_among(name, " DSCP TOS ")) add_writer(chain, {dscp}, its_place);
+    if (is_among(name, " SNPT DNPT ")) add_writer(chain, {source, destination}, its_place);
   }
 };
 

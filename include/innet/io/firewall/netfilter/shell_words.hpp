@@ -14,8 +14,8 @@ using Words = std::vector<std::string>;
 /// The words of a line, without their quotes and its comment.
 struct ShellLine {
   Words words;
-  char special = 0;      ///< The first character outside quotes that has a meaning to a shell.
-  char quoted = 0;       ///< The first `$` or backquote between double quotes.
+  std::string special;   ///< The characters outside quotes that have a meaning to a shell.
+  std::string quoted;    ///< Each `$` and backquote between double quotes.
   bool is_open = false;  ///< It ends between quotes.
 
   explicit ShellLine(std::string_view text) {
@@ -44,9 +44,8 @@ struct ShellLine {
 
  private:
   void note(char c, char open) {
-    if (open == '"' && quoted == 0 && (c == '$' || c == '`')) quoted = c;
-    if (open == 0 && special == 0 && std::string_view("$`;&|<>(){}").find(c) != std::string::npos)
-      special = c;
+    if (open == '"' && (c == '$' || c == '`')) quoted += c;
+    if (open == 0 && std::string_view("$`;&|<>(){}").find(c) != std::string::npos) special += c;
   }
 };
 
