@@ -8,7 +8,7 @@ import pytest
 from packets import PCAP_HEADER, ethernet, ipv4, ipv6, pcap_records, tcp, udp
 from support import ROOT, SHARED, innet, refusal, table
 from xdp_models import field, stump_model
-from xdp_rules import iptables
+from xdp_rules import iptables, raw_table
 
 SERVER = ROOT / "examples" / "acl" / "server.iptables"
 ESTABLISHED = "-m conntrack --ctstate ESTABLISHED -j ACCEPT"
@@ -78,7 +78,8 @@ def test_a_later_fragment_has_no_ports_unless_the_kernel_joins_it(write):
     later, orphan = (sent(s, 17, udp(1, 53), fragment=2) for s in ("10.0.0.1", "10.0.0.2"))
     capture = write("t.pcap", [later, first, orphan])
     ports = ["-p udp --dport 53 -j ACCEPT", "-p udp ! --dport 53 -j DROP", "-f -j DROP"]
-    assert innet("classify", write("rules", iptables(*ports)), capture).stdout == "2\n0\n2\n"
+    assert innet("classify", write("rules", raw_table(*ports)), capture).stdout == "2\n0\n2\n"
+    assert innet("classify", write("rules", iptables(*ports)), capture).stdout == "0\n0\n-1\n"
     tracking = write("rules", iptables(*ports, ESTABLISHED))
     done = innet("classify", tracking, capture)
     assert done.stdout == "0\n0\n-1\n"
