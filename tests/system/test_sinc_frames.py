@@ -8,7 +8,19 @@ import zlib
 
 import pytest
 from packets import PCAP_HEADER, ethernet, ipv4, ipv6, pcap_records, tcp, udp
-from sinc import CAS, EVERY_MEMBER, FA, JOIN, JOIN_ROUNDS, SUM, host_parts, join, message, nsh
+from sinc import (
+    CAS,
+    EVERY_MEMBER,
+    FA,
+    JOIN,
+    JOIN_ROUNDS,
+    SUM,
+    host_parts,
+    join,
+    message,
+    nsh,
+    vxlan_gpe,
+)
 from support import innet
 
 pytestmark = pytest.mark.skipif(not shutil.which("tshark"), reason="tshark is not on PATH")
@@ -120,6 +132,16 @@ def test_the_dissector_shows_every_field(give, tmp_path, dissector):
         "0 1 1 2 0 5 17 16 1 1 0x0000 0 - -3 - - -",
         f"0 1 1 2 0 5 32769 16 2 1 0x0000 0 - - {2**64 - 1} - -",
     ]
+
+
+def test_the_dissector_shows_each_message_of_a_run(tmp_path, dissector):
+    run = [message(GROUP, 0, sequence, FA, [1]) for sequence in (5, 6, 7)]
+    tunnelled = b"".join(vxlan_gpe(nsh(own, 1)) for own in run)
+    payloads = [(4790, tunnelled), (4000, b"".join(run)), (4000, run[0] + bytes(60))]
+    frames = [ethernet(0x0800, ipv4(17, udp(1, port, payload))) for port, payload in payloads]
+    fields = ["sinc.sequence", "sinc.malformed"]
+    rows = decoded(tmp_path, frames, fields, dissector, "-dudp.port==4000,sinc_udp")
+    assert [list(row.values()) for row in rows] == [["5,6,7", ""], ["5,6,7", ""], ["5", ""]]
 
 
 def test_the_dissector_shows_a_stamp(tmp_path, dissector):

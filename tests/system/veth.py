@@ -28,17 +28,21 @@ class End:
     def has_program(self):
         return "prog/xdp" in self.ip("link show wire")
 
-    def open_socket(self, interface="wire"):
+    def new_socket(self, family, kind):
         def inside():  # A thread that joins the namespace, and ends.
             with open(f"/run/netns/{self.name}") as namespace:
                 assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
-            raw = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
-            raw.bind((interface, 3))
-            raw.settimeout(30)
-            return raw
+            own = socket.socket(family, kind)
+            own.settimeout(30)
+            return own
 
         with ThreadPoolExecutor(1) as pool:
             return pool.submit(inside).result()
+
+    def open_socket(self, interface="wire"):
+        raw = self.new_socket(socket.AF_PACKET, socket.SOCK_RAW)
+        raw.bind((interface, 3))
+        return raw
 
     @contextmanager
     def attach(self, path, *options, interfaces=("wire",), kind="model"):

@@ -48,7 +48,7 @@ local function add_fields(tree, bytes, at, layout)
     for _, field in ipairs(layout) do tree:add(f[field[1]], bytes(at + field[2], field[3])) end
 end
 
--- Shows the message at `at`, and returns whether it is whole.
+-- Shows the message at `at`, and returns where it ends, or false if it is not whole.
 local function add_message(tree, bytes, at, info)
     if bytes:len() < at + 16 then return false end
     add_fields(tree, bytes, at, header)
@@ -74,12 +74,19 @@ local function add_message(tree, bytes, at, info)
         if bytes:len() < value + size then return false end
         tree:add(f[kind], bytes(value, size))
     end
-    return true
+    return at + 8 + count * size
 end
 
-local function show(bytes, at, info, root)
+-- A capture on the sending host may have a run of datagrams as one packet. Each has `before` bytes
+-- in front of its message. The next is known by its length, group and number of sources.
+local function show(bytes, at, before, info, root)
     local tree = root:add(sinc, bytes(at, math.min(16, bytes:len() - at)))
-    if not add_message(tree, bytes, at, info) then tree:add_proto_expert_info(malformed) end
+    local stop = add_message(tree, bytes, at, info)
+    if not stop then return tree:add_proto_expert_info(malformed) end
+    local next_at = stop + before
+    if bytes:len() >= next_at + stop - at and bytes:raw(next_at + 1, 5) == bytes:raw(at + 1, 5) then
+        return show(bytes, next_at, before, info, root)
+    end
 end
 
 -- Wireshark's own NSH dissector passes over a context that it does not know.
@@ -88,7 +95,7 @@ function sinc.dissector(_, info, root)
     for _, field in ipairs({md_type()}) do
         local bytes = field.source
         if field.value % 16 == 4 and bytes:len() > field.offset + 6 then
-            show(bytes, field.offset + 6, info, root)
+            show(bytes, field.offset + 6, 16, info, root)  -- VXLAN-GPE and NSH have 8 bytes each.
         end
     end
 end
@@ -96,7 +103,7 @@ register_postdissector(sinc)
 
 -- For Decode As, on the port of a proxy.
 local plain = Proto("sinc_udp", "SINC in a UDP payload")
-function plain.dissector(bytes, info, root) show(bytes, 0, info, root) end
+function plain.dissector(bytes, info, root) show(bytes, 0, 0, info, root) end
 DissectorTable.get("udp.port"):add_for_decode_as(plain)
 )innet";
 
