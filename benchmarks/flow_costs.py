@@ -1,8 +1,7 @@
-"""Flow state in XDP, under a flood, and beside NFStream, for docs/reference/flows.md."""
+"""Flow state in XDP and under a flood, for docs/reference/flows.md."""
 
 import json
 import lzma
-import os
 import statistics
 import struct
 import subprocess
@@ -20,19 +19,6 @@ import xdp_kernel
 
 INNET = cases.BUILD.parent / "bin" / "innet"
 PCAP_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 262144, 1)
-# The fields of which NFStream's statistics have the like.
-FIELDS = (
-    "flow.reverse,flow.packets,flow.bytes,flow.len.min,flow.len.max,flow.gap,flow.gap.max,"
-    "flow.duration,flow.tcp.syn,flow.tcp.ack,flow.tcp.push,flow.tcp.fin,flow.tcp.reset"
-)
-NFSTREAM = """
-import sys, time, nfstream
-start = time.perf_counter()
-options = {"statistical_analysis": True, "n_dissections": 0, "idle_timeout": 60}
-streamer = nfstream.NFStreamer(source=sys.argv[1], decode_tunnels=False, **options)
-streamer.to_csv(sys.argv[2])
-print(time.perf_counter() - start)
-"""
 Record = tuple[int, bytes, int]  # Microseconds, the captured bytes, and the length on the wire.
 
 
@@ -76,20 +62,6 @@ def run(*arguments: object) -> tuple[float, int, bytes]:
         seconds = time.perf_counter() - start
         out.seek(0)
         return seconds, int(done.stderr.split()[-1]) // 1024, out.read()
-
-
-def beside_nfstream(scratch: Path) -> None:
-    print("| Capture | Packets | innet | NFStream | Ratio |\n|---|--:|--:|--:|--:|")
-    for name, packets in [("iot", 40_000), ("iot", 1_000_000), ("apps", 1_000_000)]:
-        path = write_capture(scratch / "c.pcap", islice(endless(name), packets))
-        command = [os.environ["NFSTREAM_PYTHON"], "-c", NFSTREAM, str(path), str(scratch / "f.csv")]
-        rounds = [
-            (run("features", path, "--fields", FIELDS)[0], float(subprocess.check_output(command)))
-            for _ in range(3)
-        ]
-        own, peer = (statistics.median(times) for times in zip(*rounds, strict=True))
-        rates = f"{packets / own / 1e6:.2f} | {packets / peer / 1e6:.3f}"
-        print(f"| `{name}` | {packets:,} | {rates} | {peer / own:.0f} |", flush=True)
 
 
 def stump(folder: Path, field: str) -> Path:
@@ -162,7 +134,7 @@ def in_xdp(scratch: Path) -> None:
 
 def main() -> None:
     cases.require_shared()
-    parts = {"xdp": in_xdp, "flood": under_a_flood, "nfstream": beside_nfstream}
+    parts = {"xdp": in_xdp, "flood": under_a_flood}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

@@ -1,4 +1,5 @@
-// Prints the rows of docs/reference/performance.md, but for Redis's, which sinc.py adds.
+// Prints SINC's table in docs/reference/performance.md. With the arguments WINDOW COUNT, it times
+// the sequencer for interfaces/sinc.py instead.
 #include <ctime>
 #include <future>
 #include <iomanip>
@@ -207,33 +208,35 @@ void switch_beside_echo(std::string_view name, Packet (*request)(const sinc::Gro
   }
 }
 
-void sequencer_over_udp(std::string_view name, std::uint16_t window, std::size_t count) {
+/// The nanoseconds for each of `count` numbers, with `window` requests in flight.
+double sequencer_over_udp(std::uint16_t window, std::size_t count) {
   const sinc::Group group{.window = window, .bytes = 16};
   std::vector<std::uint64_t> numbers(count);
-  std::vector<double> seconds;
-  for (int turn = 0; turn < 5; ++turn) {
-    sinc::Switch node({group});
-    serving(&node, [&](const sinc::Peer& to) {
-      sinc::SwitchLink link(to, group.path);
-      sinc::NetSequencer sequencer(link, group, 0);  // It waits for a lease, which is not timed.
-      seconds.push_back(benchmark::seconds_for([&] { sequencer.fill(numbers); }));
-    });
-    if (numbers.back() - numbers.front() != count - 1) throw innet::Error("the numbers are wrong");
-  }
-  row(name, static_cast<double>(count) * 1e-6 / benchmark::median(seconds), "M/s");
+  double seconds = 0;
+  sinc::Switch node({group});
+  serving(&node, [&](const sinc::Peer& to) {
+    sinc::SwitchLink link(to, group.path);
+    sinc::NetSequencer sequencer(link, group, 0);  // It waits for a lease, which is not timed.
+    seconds = benchmark::seconds_for([&] { sequencer.fill(numbers); });
+  });
+  if (numbers.back() - numbers.front() != count - 1) throw innet::Error("the numbers are wrong");
+  return 1e9 * seconds / static_cast<double>(count);
 }
 
 }  // namespace sinc_benchmark
 
-int main() try {
+int main(int count, char** arguments) try {
   namespace rows = sinc_benchmark;
+  if (count == 3) {
+    const auto window = static_cast<std::uint16_t>(std::stoul(arguments[1]));
+    std::cout << rows::sequencer_over_udp(window, std::stoul(arguments[2])) << '\n';
+    return 0;
+  }
   std::cout << "| Work | Rate | Ratio to its peer |\n|---|--:|--:|\n";
   rows::sum_beside_memcpy();
   rows::in_process();
   rows::switch_beside_echo("FA's 48 bytes", rows::add_request);
   rows::switch_beside_echo("SUM's 1 kB", rows::sum_request);
-  rows::sequencer_over_udp("`NetSequencer` over UDP, 1 at a time", 1, 20'000);
-  rows::sequencer_over_udp("`NetSequencer` over UDP, 64 at a time", 64, 100'000);
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -1,0 +1,46 @@
+"""The time of `innet diff` on rule sets as iptables text, for docs/reference/firewall.md."""
+
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cases
+from planted import Table, plant
+
+CHANGES = 50
+
+
+def timed_diff(old: Table, new: Table, folder: Path) -> tuple[float, str]:
+    for name, table in (("old", old), ("new", new)):
+        (folder / name).write_text(table.text())
+    command = [cases.BUILD.parent / "bin" / "innet", "diff", folder / "old", folder / "new"]
+    start = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode > 1:
+        sys.exit(done.stderr)
+    return time.perf_counter() - start, done.stdout
+
+
+def main() -> None:
+    cases.require_shared()
+    print("| Set | Rules | Planted: s | Pairs of rules, all found | Shuffled: s |")
+    print("|---|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for path in sorted(cases.SHARED.glob("rules/*/*_10k")):
+            chance = random.Random(1)
+            old = Table.of_classbench(path, chance)
+            new, witnesses = plant(old, CHANGES, chance)
+            planted, printed = timed_diff(old, new, Path(scratch))
+            found = old.check_diff(new, printed, witnesses)
+            order = chance.sample(range(len(old.denies)), len(old.denies))
+            mixed = Table(old.boxes[order], [old.denies[rule] for rule in order])
+            shuffled, _ = timed_diff(old, mixed, Path(scratch))
+            cells = f"{len(order):,} | {planted:.2f} | {found} | {shuffled:.2f}"
+            print(f"| `{path.name}` | {cells} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
