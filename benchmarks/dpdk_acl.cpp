@@ -100,10 +100,11 @@ std::optional<AclBuild> build_acl(const innet::RuleSet& rules, std::size_t max_s
 
 /// With a `max_size`, rte_acl starts with few large tries, and splits them until they fit. With
 /// none, it takes the last of those steps. So each limit is a little below the size before.
-std::vector<AclBuild> acl_builds(const innet::RuleSet& rules) {
+std::vector<AclBuild> acl_builds(const innet::RuleSet& rules, bool every_build) {
   std::vector<AclBuild> builds;
   const auto plain = build_acl(rules, 0);
   if (plain) builds.push_back(*plain);
+  if (plain && !every_build) return builds;
   const auto is_new = [&](const AclBuild& build) {
     return !plain || build.bytes > plain->bytes + plain->bytes / 100 ||
            build.bytes < plain->bytes - plain->bytes / 100;
@@ -128,12 +129,12 @@ AclTrace::AclTrace(std::span<const std::uint32_t> headers) {
   }
 }
 
-std::vector<AclSetting> acl_settings(const innet::RuleSet& rules) {
+std::vector<AclSetting> acl_settings(const innet::RuleSet& rules, bool every_build) {
   [[maybe_unused]] static const bool started = start_dpdk();
   constexpr std::array names{"",     "scalar",  "SSE",        "AVX2",
                              "NEON", "AltiVec", "AVX-512x16", "AVX-512x32"};
   std::vector<AclSetting> settings;
-  for (const AclBuild& build : acl_builds(rules)) {
+  for (const AclBuild& build : acl_builds(rules, every_build)) {
     for (std::size_t k = 1; k < names.size(); ++k) {
       const auto kernel = static_cast<enum rte_acl_classify_alg>(k);
       if (rte_acl_set_ctx_classify(build.context.get(), kernel) != 0) continue;

@@ -39,8 +39,9 @@ struct AclSetting {
   std::function<void(AclTrace&, std::uint32_t* answers)> classify;
 };
 
-/// Every kernel that runs here, on every different build that some `max_size` gives.
-std::vector<AclSetting> acl_settings(const innet::RuleSet& rules);
+/// Every kernel that runs here, on every different build that some `max_size` gives, or only on the
+/// build with none.
+std::vector<AclSetting> acl_settings(const innet::RuleSet& rules, bool every_build);
 
 std::string dpdk_version();
 

@@ -27,7 +27,6 @@ struct Anatomy {
   std::uint32_t search_levels = 0;
   bool folded = false;
   bool joined_pair = false;
-  bool gate = false;
   bool shortcut = false;
 
   explicit Anatomy(const RuleSet& rules) {
@@ -38,7 +37,6 @@ struct Anatomy {
       layers = std::max(layers, index.layer_count);
       const auto& guides = view.at<layout::Layer>(index.layers)->guides_before_block;
       folded = folded || *std::max_element(std::begin(guides), std::end(guides)) != 0;
-      gate = gate || index.gate != 0;
       shortcut = shortcut || index.shortcut.rows != 0;
       for (const auto& axis : std::span(view.at<layout::Axis>(index.axes), index.axis_count)) {
         search_levels = std::max(search_levels, axis.levels);
@@ -186,7 +184,7 @@ TEST_CASE("Many scattered and clustered addresses are searched") {
   check_every_kernel(rules, headers);
 }
 
-TEST_CASE("A gate turns away headers, however many pass") {
+TEST_CASE("An outline answers some headers, however many are left") {
   RuleMaker maker(ipv4_five_tuple(), {}, 1);
   RuleSet rules;
   for (int i = 0; i < 100; ++i) {
@@ -194,11 +192,31 @@ TEST_CASE("A gate turns away headers, however many pass") {
     rule[4] = Condition::exactly(6);
     rules.add(rule);
   }
-  REQUIRE(Anatomy(rules).gate);
+  REQUIRE(layout::Outline::of(layout::boxes_of(rules)));
   for (const std::size_t one_in : {1U, 2U, 3U, 50U, 1'000U}) {
     auto headers = probes(rules, 600);
     for (std::size_t i = 0; i < 600; ++i) headers[5 * i + 4] = (i + 1) % one_in == 0 ? 6 : 17;
     check_every_kernel(rules, headers);
+  }
+}
+
+TEST_CASE("An outline answers most random headers, with the broad rules") {
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
+    CAPTURE(seed);
+    std::mt19937_64 random(seed);
+    RuleSet rules(seed % 2 == 0 ? ipv4_five_tuple() : ipv6_five_tuple());
+    while (rules.size() < 300) rules.add(access_rule(rules.fields(), random));
+    const auto headers = uniform_headers(rules, 600, random);
+    const auto outline = layout::Outline::of(layout::boxes_of(rules));
+    REQUIRE(outline);
+    std::size_t answered = 0;
+    for (std::size_t i = 0; i < 600; ++i) {
+      const auto verdict = outline->sieve().reader()(&headers[i * rules.header_words()]);
+      answered += verdict < rules.size() ? 1U : 0U;
+    }
+    CHECK(answered > 300);
+    check_every_kernel(rules, headers);
+    check_every_kernel(rules, corners_among_random(rules, 600, random));
   }
 }
 

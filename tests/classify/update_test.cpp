@@ -22,7 +22,10 @@ void check_against(const NumberedRules& numbered, const Classifier& classifier,
     rules.add(rule);
     numbers.push_back(number);
   }
-  const auto headers = probes(rules, 300, seed);
+  auto headers = probes(rules, 300, seed);
+  std::mt19937_64 random(seed);
+  headers.resize(256 * rules.header_words());  // The next burst is one that an outline takes.
+  for (const auto word : corners_among_random(rules, 100, random)) headers.push_back(word);
   auto expected = linear_scan(rules, headers);
   for (auto& rule : expected) rule = rule < 0 ? rule : numbers[static_cast<std::size_t>(rule)];
   REQUIRE(classifier.size() == numbered.size());
@@ -70,6 +73,53 @@ TEST_CASE("Long runs of updates agree with a linear scan") {
     check_against({}, classifier, 0);
     check_against(first_rules, first_copy, 0);
   }
+}
+
+TEST_CASE("Broad rules come and go, between full builds") {
+  std::mt19937_64 random(1);
+  RuleSet rules;
+  NumberedRules numbered;
+  for (std::int32_t i = 0; i < 100; ++i)
+    rules.add(numbered[2 * i] = access_rule(rules.fields(), random));
+  const auto kernels = supported_kernels();
+  Classifier classifier(rules, {kernels.back(), 2});
+  const Classifier first_copy = classifier;
+  const auto first_rules = numbered;
+  for (std::uint64_t step = 0; step < 60; ++step) {
+    // Takes out the rule that a random header gets, or puts in one for an eighth of all headers.
+    const auto winner = classifier.classify(uniform_headers(rules, 1, random));
+    const auto number = static_cast<std::int32_t>(random() % 200);
+    if (step % 2 == 0 && winner != no_rule) {
+      classifier.erase(winner);
+      numbered.erase(winner);
+    } else if (!classifier.contains(number)) {
+      numbered[number] = RuleSet::Rule(5, Condition::any());
+      numbered[number][step % 3] =
+          Condition::prefix(random() % 65'536 << (step % 3 == 2 ? 0U : 16U), 3);
+      classifier.insert(number, numbered[number]);
+    }
+    check_against(numbered, classifier, step);
+  }
+  check_against(first_rules, first_copy, 0);
+}
+
+TEST_CASE("A large classifier keeps inserted rules in parts of two sizes") {
+  std::mt19937_64 random(1);
+  RuleSet rules;
+  NumberedRules numbered;
+  for (std::int32_t i = 0; i < 6'000; ++i) {
+    auto rule = access_rule(rules.fields(), random);
+    rule[0] = Condition::prefix(random_value(random, 32), 20);
+    rules.add(numbered[2 * i] = rule);
+  }
+  Classifier classifier(rules, {.spacing = 2});
+  for (std::int32_t i = 0; i < 90; ++i) {
+    classifier.insert(128 * i + 1, numbered[128 * i + 1] = access_rule(rules.fields(), random));
+    const auto victim = i % 8 == 7 ? 128 * (i - 7) + 1 : 128 * i;
+    classifier.erase(victim);
+    numbered.erase(victim);
+  }
+  check_against(numbered, classifier, 1);
 }
 
 TEST_CASE("A refused update changes nothing") {

@@ -86,6 +86,34 @@ inline Words corners_and_neighbours(const RuleSet& rules, std::size_t count,
   return headers;
 }
 
+/// Random headers, of which every third is a corner or its neighbour.
+inline Words corners_among_random(const RuleSet& rules, std::size_t count,
+                                  std::mt19937_64& random) {
+  Words headers;
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto one =
+        i % 3 == 0 ? corners_and_neighbours(rules, 1, random) : uniform_headers(rules, 1, random);
+    headers.insert(headers.end(), one.begin(), one.end());
+  }
+  return headers;
+}
+
+/// A rule on a five-tuple, as in an access list: most are narrow, and one in ten is broad.
+inline RuleSet::Rule access_rule(const std::vector<RuleField>& fields, std::mt19937_64& random) {
+  const bool is_broad = random() % 10 == 0;
+  RuleSet::Rule rule(5, Condition::any());
+  for (std::size_t f = 0; f < 2; ++f) {
+    const auto length = is_broad ? random() % 4 : 8 + random() % (fields[f].width - 7);
+    rule[f] =
+        Condition::prefix(random_value(random, fields[f].width), static_cast<unsigned>(length));
+  }
+  if (random() % 4 == 0) {
+    rule[3] = Condition::range(random() % 1'000, 1'000 + random() % 9'000);
+    rule[4] = Condition::exactly(6);
+  }
+  return rule;
+}
+
 /// Up to `most` corners of the rules, in random order, and none twice.
 inline Words corner_trace(const RuleSet& rules, std::size_t most, std::mt19937_64& random) {
   const auto& fields = rules.fields();

@@ -10,6 +10,7 @@
 
 #include <innet/classify/image/part.hpp>
 #include <innet/classify/rules.hpp>
+#include <innet/classify/sieve/outline.hpp>
 #include <innet/core/api.hpp>
 #include <innet/core/cpu.hpp>
 
@@ -38,13 +39,19 @@ class Classifier {
   /// How many rules there are.
   std::size_t size() const { return total(&Part::size); }
   /// The bytes of its tables, and of its own copy of the rules.
-  std::size_t memory() const { return total(&Part::memory); }
+  std::size_t memory() const {
+    return total(&Part::memory) + (outline_ ? outline_->sieve().memory() : 0);
+  }
 
   /// The number of the first rule that matches, or `no_rule`.
   std::int32_t classify(std::span<const std::uint32_t> header) const {
     detail::check_batch(header.size(), header_words(), 1);
-    auto first = ~0U;
-    for (const Part& part : parts_) first = std::min(first, part.first_match(header.data()));
+    using detail::classify::undecided;
+    auto first = outline_ ? outline_->sieve().reader()(header.data()) : undecided;
+    if (first == undecided) {
+      first = parts_[0].first_match(header.data());
+      for (const Part& part : recent_parts()) first = part.lower(header.data(), first);
+    }
     return static_cast<std::int32_t>(first);
   }
 
@@ -71,40 +78,18 @@ class Classifier {
 
   /// Adds a rule. Throws Error, and changes nothing, if the number is negative or taken, or the
   /// rule malformed.
-  void insert(std::int32_t number, const RuleSet::Rule& rule) {
-    if (number < 0) detail::fail("rule number ", number, " is negative");
-    if (contains(number)) detail::fail("there is already a rule ", number);
-    detail::limits::rules.check(size() + 1);
-    RuleSet alone = *no_rules_;
-    alone.add(rule);
-    Boxes list = detail::classify::boxes_of(alone);
-    list.rule.assign(list.size(), number);
-    // Merge with the newest parts, which are the smallest, up to the first of a greater order.
-    auto first = parts_.size();
-    while (first > 0 && order_of(parts_[first - 1].size()) <= order_of(list.size())) {
-      parts_[--first].list_boxes(list);
-    }
-    replace(first, parts_.size(), std::move(list));
-  }
+  INNET_API void insert(std::int32_t number, const RuleSet::Rule& rule);
 
   /// Removes a rule. Throws Error, and changes nothing, if there is no such rule.
-  void erase(std::int32_t number) {
-    const auto p = part_with(number);
-    if (p == parts_.size()) detail::fail("there is no rule ", number);
-    if (parts_[p].erased_count() < parts_[p].size()) return parts_[p].erase(number);
-    Part rest = parts_[p];
-    rest.erase(number);
-    Boxes list = detail::classify::boxes_of(*no_rules_);
-    rest.list_boxes(list);
-    replace(p, p + 1, std::move(list));
-  }
+  INNET_API void erase(std::int32_t number);
 
   /// Builds one set of tables for all the rules, which is the fastest form. No number changes.
-  void rebuild() { replace(0, parts_.size(), all_boxes(), Effort::most); }
+  void rebuild() { build(sorted_by_rule(all_boxes())); }
 
  private:
   friend struct detail::classify::Exported<Classifier>;
   using Effort = detail::classify::Effort;
+  using Outline = detail::classify::Outline;
   using Part = detail::classify::Part;
   using Boxes = detail::classify::Boxes;
   using View = detail::classify::ImageView;
@@ -115,6 +100,11 @@ class Classifier {
     for (std::size_t most = 64; rules > most; most *= 16) ++order;
     return order;
   }
+
+  std::span<const Part> recent_parts() const { return std::span(parts_).subspan(1); }
+
+  /// How many rules may be inserted, and how many erased, before all the tables are built again.
+  std::size_t most_changes() const { return std::max<std::size_t>(16, parts_[0].size() / 64); }
 
   std::size_t total(std::size_t (Part::*of_part)() const) const {
     std::size_t sum = 0;
@@ -140,28 +130,42 @@ class Classifier {
     return std::make_shared<const Image>(build_image(sorted_by_rule(all_boxes()), Effort::most));
   }
 
-  /// Puts one part, of `list`, in the place of those from `first` to before `end`.
-  INNET_API void replace(std::size_t first, std::size_t end, Boxes list,
-                         std::optional<Effort> effort = std::nullopt);
+  /// Starts afresh with these boxes, whose rules ascend.
+  INNET_API void build(Boxes boxes);
+
+  /// Puts one part, of `list`, in the place of the recent ones from `first` to before `end`.
+  INNET_API void replace(std::size_t first, std::size_t end, const Boxes& list);
+
+  INNET_API void renew_worn_outline();
 
   template <class Isa>
   void classify_with(const detail::classify::Headers& all, std::uint32_t* answers) const {
-    using detail::classify::burst_size;
-    std::array<std::uint32_t, burst_size> others;
+    using namespace detail::classify;
+    const auto search = [this](const Headers& headers, std::uint32_t* found) {
+      parts_[0].first_matches<Isa>(headers, found);
+      for (const Part& part : recent_parts()) part.lower<Isa>(headers, found);
+    };
     for (std::size_t first = 0; first < all.count; first += burst_size, answers += burst_size) {
-      const detail::classify::Headers burst{all[first], all.words,
-                                            std::min(burst_size, all.count - first)};
-      parts_[0].first_matches<Isa>(burst, answers);
-      for (std::size_t p = 1; p < parts_.size(); ++p) {
-        parts_[p].first_matches<Isa>(burst, others.data());
-        detail::classify::keep_lower<Isa>(answers, others.data(), burst.count);
+      const Headers burst{all[first], all.words, std::min(burst_size, all.count - first)};
+      OpenHeaders<Isa> open(burst);
+      if (outline_ && open.try_undecided([verdict_on = outline_->sieve().reader()](
+                                             const std::uint32_t* header, std::size_t)
+                                             INNET_DETAIL_INLINE { return verdict_on(header); },
+                                         answers)) {
+        open.search(search, [answers](std::size_t i, std::uint32_t found) { answers[i] = found; });
+      } else {
+        search(burst, answers);
       }
     }
   }
 
   std::shared_ptr<const RuleSet> no_rules_;  ///< It has the fields.
   Kernel kernel_;
-  std::vector<Part> parts_;  ///< At least one.
+  /// The rules of the last full build, and then the recent parts, of those inserted since.
+  std::vector<Part> parts_;
+  detail::classify::Probes screen_probes_{};
+  std::optional<Outline> outline_;
+  int outlines_left_ = 0;  ///< How many more may be made before the next full build.
 };
 
 }  // namespace innet

@@ -49,6 +49,20 @@ struct PortableIsa {
     return count;
   }
 
+  /// A bit for each of eight values that is below the other in its place.
+  static unsigned lanes_below(const std::uint32_t* values, const std::uint32_t* others) {
+    unsigned bits = 0;
+    for (unsigned i = 0; i < 8; ++i) bits |= (values[i] < others[i] ? 1U : 0U) << i;
+    return bits;
+  }
+
+  /// A bit for each of eight values that equals `key`.
+  static unsigned lanes_equal(const std::uint32_t* values, std::uint32_t key) {
+    unsigned bits = 0;
+    for (unsigned i = 0; i < 8; ++i) bits |= (values[i] == key ? 1U : 0U) << i;
+    return bits;
+  }
+
   /// The position of the lowest bit set. There is one.
   static std::uint32_t first_bit(const Chunk<std::uint32_t>::Lanes& chunk) {
     const auto pair = [&](unsigned i) {
@@ -73,6 +87,21 @@ struct Avx2Isa {
     using Lanes = Chunk<std::uint32_t>::Lanes;
     const auto not_below = Lanes(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(keys))) >= key;
     return _tzcnt_u32(static_cast<unsigned>(_mm256_movemask_ps(__m256(not_below))) | 256U);
+  }
+
+  [[gnu::target("avx2,bmi")]] static unsigned lanes_below(const std::uint32_t* values,
+                                                          const std::uint32_t* others) {
+    using Lanes = Chunk<std::uint32_t>::Lanes;
+    const auto below = Lanes(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(values))) <
+                       Lanes(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(others)));
+    return static_cast<unsigned>(_mm256_movemask_ps(__m256(below)));
+  }
+
+  [[gnu::target("avx2,bmi")]] static unsigned lanes_equal(const std::uint32_t* values,
+                                                          std::uint32_t key) {
+    using Lanes = Chunk<std::uint32_t>::Lanes;
+    const auto equal = Lanes(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(values))) == key;
+    return static_cast<unsigned>(_mm256_movemask_ps(__m256(equal)));
   }
 
   [[gnu::target("avx2,bmi")]] static std::size_t first_bit(

@@ -42,33 +42,8 @@ class AxisWriter {
     return axis;
   }
 
-  /// A gate on the narrow word with the greatest share of values in no rule, if that is over 3/4.
-  Offset write_gate(std::span<const CutWord> cuts) {
-    const CutWord* best = nullptr;
-    double emptiest = 0.75;
-    for (const CutWord& cut : cuts) {
-      if (indexes_directly(cut) && empty_share(cut) > emptiest) {
-        emptiest = empty_share(cut);
-        best = &cut;
-      }
-    }
-    if (best == nullptr) return 0;
-    CutWord gate{best->word, {}, best->table};
-    for (Run& run : gate.table.runs) run.value = run.value == best->empty_class ? 0 : 1;
-    return image_.add(std::vector{write(gate)});
-  }
-
  private:
   static bool indexes_directly(const CutWord& cut) { return cut.table.size <= 1U << 16U; }
-
-  static double empty_share(const CutWord& cut) {
-    const RunTable& table = cut.table;
-    std::uint64_t empty = 0;
-    for (std::size_t r = 0; r < table.runs.size(); ++r) {
-      if (table.runs[r].value == cut.empty_class) empty += table.end_of(r) - table.runs[r].first;
-    }
-    return static_cast<double>(empty) / static_cast<double>(table.size);
-  }
 
   template <class Value>
   Offset add_table(const RunTable& table) {

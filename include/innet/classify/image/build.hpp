@@ -47,7 +47,6 @@ class IndexBuilder {
         to_index(layer_bytes_),
         image.add(axes),
         image.add<Layer>(layers_.size()),
-        writer.write_gate(cuts_),
         effort_ == Effort::most ? ShortcutWriter::write(image, boxes_, dimensions_) : Shortcut{}};
     *image.at<Index>(start) = index;
 

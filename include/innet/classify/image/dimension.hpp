@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -39,7 +38,6 @@ struct CutWord {
   std::uint32_t word;
   Dimension dimension{};
   RunTable table{};
-  std::optional<std::uint32_t> empty_class{};  ///< That of the values which no box holds.
 };
 
 /// Numbers the distinct keys of the boxes in ascending order, and returns a box of each.
@@ -108,7 +106,6 @@ inline CutWord cut_word(const Boxes& boxes, std::uint32_t word) {
     Seen& last = seen[stack.back()];
     if (last.open != opened - closed) last = {opened - closed, dimension.classes++};
     cut.table.runs.push_back({at, last.as_class});
-    if (opened == closed) cut.empty_class = last.as_class;
   }
 }
 

@@ -29,6 +29,9 @@ inline constexpr Offset row_unit = 8;
 
 inline constexpr std::uint32_t fold_size = 16;
 
+/// Stands for an answer that is yet to be found. No rule has this number.
+inline constexpr std::uint32_t undecided = 1U << 31U;
+
 /// How much time building may take, for the sake of classifying faster.
 enum class Effort {
   least,  ///< The class of a word of over 16 bits is found by a search.
@@ -84,8 +87,6 @@ struct Index {
   std::uint32_t layer_bytes;
   Offset axes;
   Offset layers;
-  /// If not 0, a direct Axis that gives 0 for the many values of its word that no rule accepts.
-  Offset gate;
   Shortcut shortcut;  ///< All zeros for none. Only the sole index of an image has one.
 };
 

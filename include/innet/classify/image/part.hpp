@@ -9,6 +9,8 @@
 
 #include <innet/classify/image/build.hpp>
 #include <innet/classify/kernel/burst.hpp>
+#include <innet/classify/kernel/sift.hpp>
+#include <innet/classify/sieve/screen.hpp>
 
 namespace innet::detail::classify {
 
@@ -28,16 +30,21 @@ inline Boxes sorted_by_rule(const Boxes& boxes) {
 class Part {
  public:
   /// The boxes come with their rules' numbers, ascending. The tables hold positions among those.
-  Part(Boxes boxes, Effort effort) {
+  /// With `probes`, it gets a screen, and so can `lower` the answers of other parts.
+  Part(Boxes boxes, Effort effort, const Probes* probes = nullptr) {
     limits::boxes.check(boxes.size());
+    auto screen = probes != nullptr ? std::optional(make_screen(*probes, boxes)) : std::nullopt;
     std::vector<std::int32_t> numbers;
     for (auto& rule : boxes.rule) {
       if (numbers.empty() || numbers.back() != rule) numbers.push_back(rule);
       rule = static_cast<std::int32_t>(numbers.size() - 1);
     }
+    std::vector<std::uint32_t> answers{~0U};
+    answers.insert(answers.end(), numbers.begin(), numbers.end());
+    answers_ = std::make_shared<const std::vector<std::uint32_t>>(std::move(answers));
     Image image = build_image(boxes, effort);
     built_ = std::make_shared<const Built>(
-        Built{std::move(boxes), std::move(numbers), std::move(image)});
+        Built{std::move(boxes), std::move(numbers), std::move(image), std::move(screen)});
   }
 
   std::size_t size() const { return numbers().size() - erased_count_; }
@@ -46,15 +53,18 @@ class Part {
   std::size_t memory() const {
     const Boxes& boxes = built_->boxes;
     return built_->image.size() + boxes.spans.size() * sizeof(Span) +
-           (boxes.size() + numbers().size()) * sizeof(std::int32_t) + erased_.size() / 8;
+           (boxes.size() + numbers().size()) * sizeof(std::int32_t) +
+           answers_->size() * sizeof(std::uint32_t) +
+           (built_->screen ? built_->screen->memory() : 0);
   }
 
   bool holds(std::int32_t number) const { return find(number).has_value(); }
 
   /// The part holds `number`.
   void erase(std::int32_t number) {
-    erased_.resize(numbers().size());
-    erased_[*find(number)] = true;
+    auto answers = std::make_shared<std::vector<std::uint32_t>>(*answers_);
+    (*answers)[*find(number) + 1] = undecided;
+    answers_ = std::move(answers);
     ++erased_count_;
   }
 
@@ -77,7 +87,8 @@ class Part {
 
   /// Answers are unsigned here, so that `no_rule` sorts after every rule's number.
   std::uint32_t first_match(const std::uint32_t* header) const {
-    return answer(static_cast<std::uint32_t>(view().classify(header)), header);
+    const auto answer = (*answers_)[static_cast<std::uint32_t>(view().classify(header) + 1)];
+    return answer == undecided ? first_not_erased(header) : answer;
   }
 
   template <class Isa>
@@ -86,7 +97,34 @@ class Part {
     const auto& all = numbers();
     const bool numbered_from_zero = all.empty() || all.back() == std::ssize(all) - 1;
     if (numbered_from_zero && erased_count_ == 0) return;
-    for (std::size_t i = 0; i < headers.count; ++i) answers[i] = answer(answers[i], headers[i]);
+    OpenHeaders<Isa> again(headers);
+    again.list_undecided([answers, by_rule = answers_->data()](const std::uint32_t*, std::size_t i)
+                             INNET_DETAIL_INLINE { return by_rule[answers[i] + 1]; },
+                         answers);
+    for (const auto i : again.list()) answers[i] = first_not_erased(headers[i]);
+  }
+
+  /// The earlier of `answer` and this part's first match.
+  std::uint32_t lower(const std::uint32_t* header, std::uint32_t answer) const {
+    if (built_->screen->reader()(header) >= answer) return answer;
+    return std::min(answer, first_match(header));
+  }
+
+  template <class Isa>
+  void lower(const Headers& headers, std::uint32_t* answers) const {
+    const auto earliest =
+        [verdict_on = built_->screen->reader()](const std::uint32_t* header, std::size_t)
+            INNET_DETAIL_INLINE { return verdict_on(header); };
+    if (OpenHeaders<Isa> open(headers); open.try_below(earliest, answers)) {
+      return open.search(
+          [this](const Headers& some, std::uint32_t* found) { first_matches<Isa>(some, found); },
+          [answers](std::size_t i, std::uint32_t found) {
+            answers[i] = std::min(answers[i], found);
+          });
+    }
+    Column others;
+    first_matches<Isa>(headers, others.data());
+    keep_lower<Isa>(answers, others.data(), headers.count);
   }
 
  private:
@@ -94,16 +132,14 @@ class Part {
     Boxes boxes;
     std::vector<std::int32_t> numbers;
     Image image;
+    std::optional<Sieve> screen;
   };
 
   ImageView view() const { return {{built_->image.data()}}; }
   const std::vector<std::int32_t>& numbers() const { return built_->numbers; }
-  bool is_erased(std::size_t rule) const { return erased_count_ != 0 && erased_[rule]; }
+  bool is_erased(std::size_t rule) const { return (*answers_)[rule + 1] == undecided; }
 
-  /// The number for a header whose first match in the tables is `rule`.
-  std::uint32_t answer(std::uint32_t rule, const std::uint32_t* header) const {
-    if (rule == ~0U) return rule;
-    if (!is_erased(rule)) return static_cast<std::uint32_t>(numbers()[rule]);
+  std::uint32_t first_not_erased(const std::uint32_t* header) const {
     auto first = ~0U;
     visit_matches(header, [&](std::uint32_t number) {
       first = std::min(first, number);
@@ -120,7 +156,8 @@ class Part {
   }
 
   std::shared_ptr<const Built> built_;
-  std::vector<bool> erased_;  ///< Empty until a rule is erased.
+  /// For each answer of the tables, from -1 on: the rule's number, or `undecided` if it is erased.
+  std::shared_ptr<const std::vector<std::uint32_t>> answers_;
   std::size_t erased_count_ = 0;
 };
 

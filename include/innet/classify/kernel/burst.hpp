@@ -5,6 +5,7 @@
 
 #include <innet/classify/kernel/classes.hpp>
 #include <innet/classify/kernel/layer.hpp>
+#include <innet/classify/kernel/sift.hpp>
 
 namespace innet::detail::classify {
 
@@ -17,35 +18,6 @@ class Burst {
 
   /// The first rule of the index that matches each header, or all ones.
   void classify(std::uint32_t* answers) && {
-    if (index_.gate == 0 || !classify_past_gate(answers)) classify_all(answers);
-  }
-
- private:
-  /// Classifies only the headers that pass the gate. False, with nothing done, if most do.
-  bool classify_past_gate(std::uint32_t* answers) {
-    Column passed;
-    find_classes<Isa>(image_, index_, *image_.at<Axis>(index_.gate), headers_, passed.data());
-    std::size_t count = 0;
-    for (std::uint32_t i = 0; i < headers_.count; ++i) {
-      const auto passes = passed[i];
-      passed[count] = i;
-      count += passes;
-    }
-    std::array<std::uint32_t, 8 * burst_size> words;
-    if (count > headers_.count / 2 || count * headers_.words > words.size()) return false;
-
-    for (std::size_t i = 0; i < count; ++i) {
-      std::copy_n(headers_[passed[i]], headers_.words, words.data() + i * headers_.words);
-    }
-    std::fill_n(answers, headers_.count, ~0U);
-    headers_ = {words.data(), headers_.words, count};
-    Column found;
-    classify_all(found.data());
-    for (std::size_t i = 0; i < count; ++i) answers[passed[i]] = found[i];
-    return true;
-  }
-
-  void classify_all(std::uint32_t* answers) {
     const auto* const axes = image_.at<Axis>(index_.axes);
     for (std::uint32_t a = 0; a < index_.axis_count; ++a) {
       find_classes<Isa>(image_, index_, axes[a], headers_, classes_[a].data());
@@ -56,6 +28,7 @@ class Burst {
     for (std::uint32_t l = 1; l < index_.layer_count; ++l) lower_by(layers[l], answers);
   }
 
+ private:
   void take_shortcut(const Shortcut& shortcut, std::uint32_t* answers) const {
     Loops<Isa>(index_, headers_.count)
         .for_each(
@@ -70,31 +43,18 @@ class Burst {
   /// Searches a later layer only for the headers that it could give an earlier rule, unless the
   /// first few show those to be nearly all.
   void lower_by(const Layer& layer, std::uint32_t* answers) const {
-    Column list;
-    const auto sample = std::min<std::size_t>(32, headers_.count);
-    if (list_open(layer, answers, sample, list.data()) <= sample * 3 / 4) {
-      const auto count = list_open(layer, answers, headers_.count, list.data());
-      return search(layer, ListedHeaders{list.data()}, count, answers);
+    const auto earliest =
+        [first_rules = image_.at<std::uint32_t>(layer.first_rules),
+         classes = classes_[layer.key].data()](const std::uint32_t*, std::size_t i)
+            INNET_DETAIL_INLINE { return first_rules[classes[i]]; };
+    if (OpenHeaders<Isa> open(headers_); open.try_below(earliest, answers)) {
+      const auto list = open.list();
+      if (!list.empty()) search(layer, ListedHeaders{list.data()}, list.size(), answers);
+      return;
     }
     Column others;
     search(layer, AllHeaders{}, headers_.count, others.data());
     keep_lower<Isa>(answers, others.data(), headers_.count);
-  }
-
-  /// Lists those of the first `count` headers whose class on the layer's key has a rule before
-  /// their answer, and returns how many they are.
-  std::size_t list_open(const Layer& layer, const std::uint32_t* answers, std::size_t count,
-                        std::uint32_t* list) const {
-    const auto* const first_rules = image_.at<std::uint32_t>(layer.first_rules);
-    const auto* const classes = classes_[layer.key].data();
-    std::size_t open = 0;
-    INNET_DETAIL_UNROLL
-    for (std::size_t i = 0; i < count; ++i) {
-      const bool is_open = first_rules[classes[i]] < answers[i];
-      list[open] = static_cast<std::uint32_t>(i);
-      open += static_cast<std::size_t>(is_open);
-    }
-    return open;
   }
 
   template <class Taken>

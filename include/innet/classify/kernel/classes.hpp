@@ -1,7 +1,5 @@
 #pragma once
 
-#include <type_traits>
-
 #include <innet/classify/kernel/loops.hpp>
 
 namespace innet::detail::classify {
@@ -90,11 +88,9 @@ class ClassFinder {
 template <class Isa>
 void find_classes(ImageView image, const Index& index, const Axis& axis, const Headers& headers,
                   std::uint32_t* classes) {
-  const auto with = [&](auto stride) {
+  with_stride(headers, [&](auto stride) {
     ClassFinder(image, axis, Loops<Isa>(index, headers.count), headers.first, stride).run(classes);
-  };
-  // A known stride saves IPv4 five-tuples an addition for each word read.
-  headers.words == 5 ? with(std::integral_constant<std::size_t, 5>()) : with(headers.words);
+  });
 }
 
 }  // namespace innet::detail::classify

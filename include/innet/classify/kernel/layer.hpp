@@ -16,7 +16,7 @@ struct AllHeaders {
 
 /// A search takes these headers, and can only lower their answers.
 struct ListedHeaders {
-  const std::uint32_t* list;
+  const std::uint8_t* list;
 
   [[gnu::always_inline]] std::size_t operator[](std::size_t i) const { return list[i]; }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <type_traits>
 
 #include <innet/classify/image/layout.hpp>
 #include <innet/core/isa.hpp>
@@ -24,6 +25,13 @@ struct Headers {
 
   const std::uint32_t* operator[](std::size_t i) const { return first + i * words; }
 };
+
+/// Calls `work` with the words of a header. As a constant, it saves IPv4 five-tuples an addition
+/// for each word read.
+template <class Work>
+void with_stride(const Headers& headers, const Work& work) {
+  headers.words == 5 ? work(std::integral_constant<std::size_t, 5>()) : work(headers.words);
+}
 
 /// Runs loops from 0 to before a count, each compiled for `Isa`.
 template <class Isa>
