@@ -12,6 +12,7 @@ from collections import Counter
 from contextlib import ExitStack
 from ipaddress import IPv4Network, collapse_addresses
 from pathlib import Path
+from typing import NamedTuple
 
 import cases
 import xdp
@@ -65,9 +66,12 @@ def in_harness(stack: ExitStack, source: Path, **actions: str) -> dict[str, Prog
     return {name: stack.enter_context(xdp.load(source, name, own)) for name, own in work.items()}
 
 
-def read_classbench(name: str) -> tuple[str, list[str], list[bytes]]:
+def classbench_lines(name: str) -> list[str]:
+    return (cases.SHARED / "rules" / "classbench" / name).read_text().splitlines()
+
+
+def read_classbench(lines: list[str], seed: int) -> tuple[str, list[str], list[bytes]]:
     """The five-tuples as innet and as nftables take them, and packets from within random ones."""
-    lines = (cases.SHARED / "rules" / "classbench" / name).read_text().splitlines()
     rows, rules, boxes = [line.split()[:9] for line in lines], [], []
     for source, destination, low, _, high, first, _, last, protocol in rows:
         networks = [IPv4Network(text.lstrip("@"), strict=False) for text in (source, destination)]
@@ -80,14 +84,23 @@ def read_classbench(name: str) -> tuple[str, list[str], list[bytes]]:
         for end, (a, b) in zip("sd", box[2:], strict=True):
             tests += [f"th {end}port {a}" + f"-{b}" * (a != b)] if b - a < 65_535 else []
         rules.append(" ".join([*tests, "drop"]))
-    chance = random.Random(1)
+    chance = random.Random(seed)
     chosen = chance.choices(boxes, k=PACKETS)
     frames = [frame_of(*(chance.randint(*ends) for ends in box)) for box in chosen]
     return "".join(" ".join(row) + "\n" for row in rows), rules, frames
 
 
-def time_classbench(name: str, folder: Path, stack: ExitStack) -> None:
-    text, rules, frames = read_classbench(name)
+class Times(NamedTuple):
+    """Nanoseconds a packet: innet's program alone, and then through veth."""
+
+    ours: float
+    empty: float
+    with_ours: float
+    with_theirs: float
+
+
+def time_classbench(lines: list[str], seed: int, folder: Path, stack: ExitStack) -> Times:
+    text, rules, frames = read_classbench(lines, seed)
     source, sender = compiled(text, folder), Sender(frames)
     programs = in_harness(stack, source, innet="handle")
     ours = xdp.measure(programs, b"".join(frames) * (FRAMES // PACKETS))["innet"]
@@ -102,14 +115,18 @@ def time_classbench(name: str, folder: Path, stack: ExitStack) -> None:
         drops = Counter({rule[0]: count for rule, count in pairs})
         with_ours = sender.nanoseconds()
     if Counter(dict(enumerate(nftables_counts(sender, rules)))) != drops:
-        sys.exit(f"{name}: nftables and innet count differently")
+        sys.exit(f"{folder.name}: nftables and innet count differently")
     set_nftables(rules)
-    with_theirs = sender.nanoseconds(3)
+    return Times(ours, empty, with_ours, sender.nanoseconds(3))
 
+
+def report_classbench(name: str, folder: Path, stack: ExitStack) -> None:
+    lines = classbench_lines(name)
+    ours, empty, with_ours, with_theirs = time_classbench(lines, 1, folder, stack)
     theirs = with_theirs - empty
     deciding = f"{ours:.0f} | {theirs:,.0f} | {theirs / ours:,.0f}"
     whole = f"{empty:,.0f} | {with_ours:,.0f} | {with_theirs:,.0f} | {with_theirs / with_ours:.1f}"
-    print(f"| `{name}` | {len(rules):,} | {deciding} | {whole} |", flush=True)
+    print(f"| `{name}` | {len(lines):,} | {deciding} | {whole} |", flush=True)
 
 
 def nftables_sets(networks: list[IPv4Network]) -> dict[str, tuple[list[str], str]]:
@@ -195,7 +212,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[1:] or SETS:
             with ExitStack() as stack:
-                time_classbench(name, Path(scratch) / name, stack)
+                report_classbench(name, Path(scratch) / name, stack)
         print()
         with ExitStack() as stack:
             time_prefixes(Path(scratch) / "prefixes", stack)

@@ -89,6 +89,20 @@ def under_a_flood(scratch: Path) -> None:
         print(f"| {new_flows:,} | {peak} | {out.split()[-live:].count(b'1'):,} of {live:,} |")
 
 
+def on_new_flows(
+    programs: dict[str, xdp_kernel.Program], source: Iterator[Record]
+) -> dict[str, float]:
+    """Medians, with the harness. Each round has new flows, which a pass to warm it would spoil."""
+    times: dict[str, list[float]] = {name: [] for name in programs}
+    frames = (frame[: xdp.FRAME_BYTES].ljust(xdp.FRAME_BYTES, b"\0") for _, frame, _ in source)
+    for _ in range(xdp.ROUNDS):
+        own = bytes(8) + b"".join(islice(frames, xdp.FRAMES))
+        for name, program in programs.items():
+            program.write("frames", 0, own)
+            times[name].append(xdp.nanoseconds(program))
+    return {name: statistics.median(own) for name, own in times.items()}
+
+
 def in_xdp(scratch: Path) -> None:
     if reason := xdp_kernel.why_unavailable():
         print(f"Skipped: {reason}")
@@ -112,19 +126,7 @@ def in_xdp(scratch: Path) -> None:
             programs[name] = stack.enter_context(
                 xdp.load(scratch / "state" / "main.c", name, action)
             )
-        times: dict[str, list[float]] = {name: [] for name in programs}
-        source = endless("iot")
-        for _ in range(
-            xdp.ROUNDS
-        ):  # Each round has new flows, which a pass to warm it would spoil.
-            frames = (
-                frame[: xdp.FRAME_BYTES].ljust(xdp.FRAME_BYTES, b"\0") for _, frame, _ in source
-            )
-            own = bytes(8) + b"".join(islice(frames, xdp.FRAMES))
-            for name, program in programs.items():
-                program.write("frames", 0, own)
-                times[name].append(xdp.nanoseconds(program))
-    ns = {name: statistics.median(own) for name, own in times.items()}
+        ns = on_new_flows(programs, endless("iot"))
     state, of_forest = ns["state"] - ns["parse"], ns["forest"] - ns["harness"]
     cells = [state, ns["clock"] - ns["harness"], ns["policy"] - ns["state"], of_forest]
     print("| State | Of which the clock | A policy that sticks | `sk-forest-iot` | Share |")

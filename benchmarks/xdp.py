@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -85,9 +86,11 @@ def measure(programs: dict[str, Program], frames: bytes) -> dict[str, float]:
     return {name: t - (name != "harness") * medians["harness"] for name, t in medians.items()}
 
 
-def report(case: str, scratch: Path, lists: dict[str, bytes]) -> None:
-    files = cases.model_files(case, scratch)
-    subprocess.run([cases.BUILD / "xdp_sources", *files, scratch], check=True)
+def beside_ifs(
+    model: Path, schema: Path, scratch: Path, lists: dict[str, bytes]
+) -> Iterator[tuple[str, dict[str, float]]]:
+    """For each list of frames, the programs' times. For trees, "ifs" has the better form's."""
+    subprocess.run([cases.BUILD / "xdp_sources", model, schema, scratch], check=True)
     with ExitStack() as stack:
         sources = sorted(scratch.glob("*.c"))
         programs = {path.stem: stack.enter_context(load(path, path.stem)) for path in sources}
@@ -96,13 +99,20 @@ def report(case: str, scratch: Path, lists: dict[str, bytes]) -> None:
         for order, frames in lists.items():
             ns = measure(programs, frames)
             if any(programs[name].counts() != programs["tables"].counts() for name in rivals):
-                sys.exit(f"{case}: the ifs and the tables count differently")
-            cells = [f"{ns[name]:.0f}" for name in ("harness", "parse", "tables")]
+                sys.exit(f"{model}: the ifs and the tables count differently")
             if rivals:
-                ifs, harness = min(ns[name] for name in rivals), ns["harness"]
-                ratios = ifs / ns["tables"], (ifs + harness) / (ns["tables"] + harness)
-                cells += [f"{ifs:.0f}", *(f"{ratio:.1f}" for ratio in ratios)]
-            print(f"| `{case}` | {order} |", " | ".join((cells + [""] * 3)[:6]), "|", flush=True)
+                ns["ifs"] = min(ns[name] for name in rivals)
+            yield order, ns
+
+
+def report(case: str, scratch: Path, lists: dict[str, bytes]) -> None:
+    for order, ns in beside_ifs(*cases.model_files(case, scratch), scratch, lists):
+        cells = [f"{ns[name]:.0f}" for name in ("harness", "parse", "tables")]
+        if "ifs" in ns:
+            ifs, harness = ns["ifs"], ns["harness"]
+            ratios = ifs / ns["tables"], (ifs + harness) / (ns["tables"] + harness)
+            cells += [f"{ifs:.0f}", *(f"{ratio:.1f}" for ratio in ratios)]
+        print(f"| `{case}` | {order} |", " | ".join((cells + [""] * 3)[:6]), "|", flush=True)
 
 
 def main() -> None:
