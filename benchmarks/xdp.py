@@ -49,8 +49,15 @@ def frame_of(row: dict[str, str]) -> bytes:
 
 def traffic() -> dict[str, bytes]:
     with (cases.SHARED / "data" / "iot-test.csv").open() as file:
-        frames = [frame_of(row) for row in csv.DictReader(file)]
+        rows = list(csv.DictReader(file))
+    frames, chance = [*map(frame_of, rows)], random.Random(1)
+
+    def scrambled(row: dict[str, str]) -> bytes:
+        ports = {name: str(chance.randrange(1 << 16)) for name in ("srcport", "dstport")}
+        return frame_of(row | ports | {"ip_len": str(chance.randint(40, 1500))})
+
     return {
+        "random": b"".join(map(scrambled, chance.choices(rows, k=FRAMES))),
         "shuffled": b"".join(random.Random(1).choices(frames, k=FRAMES)),
         "as captured": b"".join(frames[i % len(frames)] for i in range(FRAMES)),
         "one packet": frames[len(frames) // 2] * FRAMES,

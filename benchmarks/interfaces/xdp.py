@@ -103,7 +103,14 @@ def state_rows(chance: random.Random, scratch: Path) -> list[Row]:
     state, policy, by_hash = (ns[name] - ns["harness"] for name in ("state", "policy", "hash"))
     return [
         Row("Every flow and host field", "XDP", UNIT, state, "An LRU hash of 3 fields", by_hash),
-        Row("The same, with a policy that sticks, limits and marks", "XDP", UNIT, policy, "No policy", state),
+        Row(
+            "The same, with a policy that sticks, limits and marks",
+            "XDP",
+            UNIT,
+            policy,
+            "No policy",
+            state,
+        ),
     ]
 
 

@@ -24,18 +24,23 @@ namespace {
 namespace xdp = detail::xdp;
 using Words = std::vector<std::uint64_t>;
 
-/// Runs code on the host. It also holds every node to the bound that the lowering relied on.
+/// Runs code on the host. It also holds every node to the bound that the lowering relied on, and
+/// a memo's key to one answer.
 class Machine {
  public:
-  explicit Machine(const Pipeline& pipeline)
-      : code_(xdp::Lowering(pipeline).run()), order_(code_.schedule()) {
+  explicit Machine(const Pipeline& pipeline) : code_(xdp::Lowering(pipeline).run()) {
+    xdp::Memo::add_to(code_, pipeline.schema.features.size());
+    order_ = code_.schedule();
     for (const auto& array : code_.arrays) {
       auto& columns = columns_.emplace_back();
       for (const auto& [bytes, offset] : array.offsets) columns[offset] = bytes;
     }
   }
 
-  Words run(const Words& keys) const {
+  bool has_branches() const { return !code_.branches.empty(); }
+  std::size_t memo_keys() const { return answers_.size(); }
+
+  Words run(const Words& keys) {
     std::vector<std::optional<std::uint64_t>> values(code_.nodes.size());
     const auto read = [&](xdp::Term x) {
       const auto value = x.is_constant() ? x.largest : values[x.node].value();
@@ -44,17 +49,29 @@ class Machine {
     };
     for (const auto n : order_) {
       const auto& [op, a, b, bytes, turn] = code_.nodes[n];
-      values[n] = op == xdp::Op::input  ? keys.at(b.largest)
-                  : op == xdp::Op::row  ? read(a) / code_.arrays[b.largest].unit
-                  : op == xdp::Op::load ? load(code_.nodes[n], read(a))
-                                        : xdp::compute(op, read(a), read(b));
+      values[n] = op == xdp::Op::input    ? keys.at(b.largest)
+                  : op == xdp::Op::branch ? leaf_for(keys)
+                  : op == xdp::Op::row    ? read(a) / code_.arrays[b.largest].unit
+                  : op == xdp::Op::load   ? load(code_.nodes[n], read(a))
+                                          : xdp::compute(op, read(a), read(b));
     }
     Words outputs;
     for (const auto output : code_.outputs) outputs.push_back(read(output));
+    if (!code_.memo_key.is_constant()) {
+      REQUIRE(answers_.try_emplace(read(code_.memo_key), outputs).first->second == outputs);
+    }
     return outputs;
   }
 
  private:
+  std::uint64_t leaf_for(const Words& keys) const {
+    for (std::uint32_t at = 0;;) {
+      const auto& [feature, value, upper] = code_.branches.at(at);
+      if (feature == xdp::none) return value;
+      at = keys.at(feature) < value ? at + 1 : upper;
+    }
+  }
+
   std::uint64_t load(const xdp::Node& node, std::uint64_t row) const {
     const auto& column = columns_[code_.nodes[node.a.node].b.largest].at(node.b.largest);
     std::uint64_t value = 0;
@@ -67,6 +84,7 @@ class Machine {
   xdp::Code code_;
   std::vector<std::uint32_t> order_;
   std::vector<std::map<std::size_t, std::string>> columns_;
+  std::map<std::uint64_t, Words> answers_;
 };
 
 Words outputs_of(const Pipeline& pipeline, const Words& fields) {
@@ -75,13 +93,14 @@ Words outputs_of(const Pipeline& pipeline, const Words& fields) {
   return outputs;
 }
 
-void check(const Pipeline& pipeline, const std::vector<Row>& rows) {
-  const Machine machine(pipeline);
+Machine check(const Pipeline& pipeline, const std::vector<Row>& rows) {
+  Machine machine(pipeline);
   for (const Row& row : rows) {
     CAPTURE(row);
     const auto fields = detail::final_fields(pipeline, row);
     REQUIRE(machine.run(fields) == outputs_of(pipeline, fields));
   }
+  return machine;
 }
 
 Model forest(unsigned trees, unsigned depth, unsigned scores, const Types& types) {
@@ -121,10 +140,70 @@ TEST_CASE("XDP code finds the first of many entries") {
   for (const unsigned features : {1U, 3U, 6U}) {
     for (const std::size_t entries : {62U, 63U, 64U, 126U, 400U}) {
       CAPTURE(features, entries);
-      const auto pipeline = trie_pipeline(features, entries);
-      check(pipeline, probing_rows(pipeline, 200, 1));
+      auto pipeline = trie_pipeline(features, entries);
+      const auto rows = probing_rows(pipeline, 200, 1);
+      REQUIRE(check(pipeline, rows).has_branches() == (features > 1));
+      Table again = std::get<Table>(pipeline.ingress[0]);
+      again.name = "again";
+      pipeline.ingress.emplace_back(std::move(again));
+      REQUIRE(!check(pipeline, rows).has_branches());
     }
   }
+}
+
+TEST_CASE("a lone tree becomes branches, whether it gives a label or values") {
+  for (const Types& types : {Types{"u16", "u6", "i7", "u1"}, Types{"u32", "i20", "u8"}}) {
+    for (const auto rule : {TreeRule::argmax, TreeRule::values}) {
+      CAPTURE(types, rule);
+      auto tree =
+          random_ensemble(1, {.types = types, .rule = rule, .trees = 1, .depth = 7, .bushy = true});
+      const auto rows = hard_rows(tree, 300);
+      check(planter::encode_based(Model(tree)),
+            rows);  // A split with several thresholds leaves gaps.
+      for (auto& node : tree.trees[0].nodes) {
+        if (node.split.thresholds.size() > 1) node.split.thresholds.resize(1);
+      }
+      REQUIRE(check(planter::encode_based(Model(tree)), rows).has_branches());
+      check(planter::encode_based(Model(tree), {MatchKind::ternary}), rows);
+    }
+  }
+}
+
+TEST_CASE("branches keep the order of entries that overlap") {
+  for (unsigned seed = 0; seed < 30; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    Graph graph(schema_of({"u4", "u4"}));
+    Table table{"boxes", {{0, MatchKind::range}, {1, MatchKind::range}}};
+    table.actions = {{5, 1}, {6, 0}, {7, 1}};
+    for (unsigned e = 0; e < 8; ++e) {
+      Entry entry{{}, 1 + e % 2};
+      for (std::uint32_t k = 0; k < 2; ++k) {
+        const std::uint64_t low = random.below(10);
+        entry.matches.push_back({k, 15, low, low + random.below(6)});
+      }
+      table.entries.push_back(std::move(entry));
+    }
+    const auto outputs = graph.look_up(std::move(table));
+    for (unsigned i = 0; i <= seed % 2; ++i) graph.outputs.push_back({outputs[i]});
+    REQUIRE(check(lower(graph), all_rows(graph.schema)).has_branches());
+  }
+}
+
+TEST_CASE("every key finds its interval where the ranks are in blocks") {
+  const auto pipeline = planter::map(forest(2, 7, 5, {"u13"}));
+  check(pipeline, all_rows(pipeline.schema));
+}
+
+TEST_CASE("rows in the same intervals share an entry of the memo") {
+  const auto pipeline = planter::map(forest(12, 3, 3, Types(4, "u16")));
+  std::vector<Row> rows;
+  for (int a = 0; a < 0x1'0000; a += 1'499) {
+    for (int b = 0; b < 0x1'0000; b += 1'499) rows.push_back({1.0 * a, 1.0 * b, 1.0 * a, 1.0 * b});
+  }
+  const auto keys = check(pipeline, rows).memo_keys();
+  REQUIRE(keys > 10);
+  REQUIRE(keys < rows.size() / 2);
 }
 
 TEST_CASE("XDP code answers as every mapping of a forest does") {

@@ -40,7 +40,7 @@ from support import (
 from test_bmv2 import packet_for, request_for
 from tshark import FIELDS
 from xdp_kernel import DROP, PASS, TX, Program
-from xdp_models import compile_xdp, field, stump
+from xdp_models import branches_case, compile_xdp, field, memo_case, stump
 from xgboost import XGBClassifier
 
 
@@ -122,13 +122,21 @@ def test_a_large_model_on_every_field_keeps_within_the_stack(kernel, tmp_path):
     assert sum(-(-size // 32) * 32 for _, size in (entry, max(called))) <= 512
 
 
+@pytest.mark.parametrize("kind", ["branches", "memo"])
+def test_the_most_branches_and_a_memo_give_the_hosts_labels(kernel, kind, tmp_path):
+    path, runs = (branches_case if kind == "branches" else memo_case)(tmp_path / kind)
+    with Program(path) as program:
+        assert [program.run(frame) for frame, _ in runs] == [(TX, x[2]) for _, x in runs]
+
+
 def test_cascades_layouts_and_random_pipelines_answer_as_the_interpreter_does(kernel, tmp_path):
     subprocess.run([BUILD / "tests" / "unit_tests", "[xdp_programs]"], cwd=tmp_path, check=True)
     sources = sorted(tmp_path.glob("*.c"))
     assert len(sources) == 11
     for source in sources:
         with Program(xdp_kernel.build(source)) as program:
-            for line in source.with_suffix(".txt").read_text().splitlines():
+            # The second time, a program with a memo answers from that.
+            for line in source.with_suffix(".txt").read_text().splitlines() * 2:
                 payload, size, outputs = line.split(":")
                 answer = b"".join(int(y).to_bytes(int(size), "big") for y in outputs.split())
                 got = program.run(request(bytes(map(int, payload.split())) + b"rest"))

@@ -17,7 +17,7 @@ from test_bmv2 import packet_for, request_for
 from test_xdp_state import host_rows
 from tshark import FIELDS
 from xdp_kernel import DROP, FIRST_RULE, NOT_IP, PASS, TX, counted_rules
-from xdp_models import compile_xdp, field, stump_model
+from xdp_models import branches_case, compile_xdp, field, memo_case, stump_model
 from xdp_rules import (
     frame_for,
     host_decisions,
@@ -181,6 +181,8 @@ def guest(tmp_path_factory):
     cases["boosting"] = classifier_case([EXAMPLE / "model.json", "--schema", SCHEMA], folder / "b")
     cases["floats"] = classifier_case([EXAMPLE / "model.json"], folder / "floats")
     cases["large"] = large_case(folder / "large")
+    cases["branches"] = branches_case(folder / "branches", 50)
+    cases["memo"] = memo_case(folder / "memo", 50)
     cases["policy"] = policy_case(folder / "policy")
     cases["regressor"] = regressor_case(folder / "regressor")
     cases["lists"] = lists_case(folder / "lists")

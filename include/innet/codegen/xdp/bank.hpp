@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <innet/codegen/xdp/branches.hpp>
 #include <innet/codegen/xdp/vectors.hpp>
 #include <innet/pipeline/analysis/runs.hpp>
 #include <innet/pipeline/graph/operations.hpp>
@@ -16,9 +17,10 @@ namespace innet::detail::xdp {
 /// Lowers a bank: tables in a row, of which none reads what an earlier one writes.
 class BankLowering {
  public:
+  /// `lone` is the graph's table on several keys, if it has just one.
   BankLowering(const Graph& graph, Builder& builder, std::vector<Value>& fields,
-               std::vector<const Table*> bank)
-      : graph_(graph), builder_(builder), fields_(fields), bank_(std::move(bank)) {}
+               std::vector<const Table*> bank, const Table* lone)
+      : graph_(graph), builder_(builder), fields_(fields), bank_(std::move(bank)), lone_(lone) {}
 
   void run() {
     std::vector<std::optional<std::vector<Run>>> runs;
@@ -47,7 +49,8 @@ class BankLowering {
       // The turn between those and the next few is for adding their scores.
       if (t % tables_in_step == 0) start = end + 2;
       code_.turn = start;
-      write(table, runs[t] ? by_runs(table, *runs[t]) : by_vectors(table, parts[t], groups));
+      auto outcome = runs[t] ? by_runs(table, *runs[t]) : by_branches(table, parts[t]);
+      write(table, outcome ? std::move(*outcome) : by_vectors(table, parts[t], groups));
       end = std::max(end, code_.turn);
     }
     code_.turn = end;
@@ -151,9 +154,12 @@ class BankLowering {
         continue;
       }
       auto& [choice, members] = groups.back();
-      const Term start =
-          code_.apply(Op::multiply, builder_.choices[choice].index, constant(cases(next)));
-      choice = builder_.choose(code_.apply(Op::add, start, builder_.choices[next].index), joint);
+      const Term high = builder_.choices[choice].index;
+      const Term low = builder_.choices[next].index;
+      const Term both =
+          code_.apply(Op::add, code_.apply(Op::multiply, high, constant(cases(next))), low);
+      if (code_.is_summary(high) && code_.is_summary(low)) code_.summaries.insert(both.node);
+      choice = builder_.choose(both, joint);
       members.push_back(next);
     }
     return groups;
@@ -177,6 +183,16 @@ class BankLowering {
     return matcher.match(std::move(factors));
   }
 
+  /// One tree's few tests are mostly foreseen, and then end sooner than a chain of loads does.
+  std::optional<Outcome> by_branches(const Table& table, const std::vector<Part>& parts) {
+    auto branches = &table == lone_ ? Brancher::of(builder_, table, parts) : std::nullopt;
+    if (!branches || branches->size() == 1) return std::nullopt;
+    code_.branches = std::move(*branches);
+    const auto actions = table.actions.size();
+    const Term action = code_.add_node(Op::branch, {}, {}, actions - 1);
+    return Outcome{builder_.choose(action, actions), identity_order<std::uint64_t>(actions)};
+  }
+
   void write(const Table& table, Outcome outcome) {
     auto choice = outcome.choice;
     Column actions = std::move(outcome.actions);
@@ -195,6 +211,7 @@ class BankLowering {
   Code& code_ = builder_.code;
   std::vector<Value>& fields_;
   std::vector<const Table*> bank_;
+  const Table* lone_;
   std::map<ValueId, Value> cuts_;  ///< For a field, a key in each of its intervals.
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include <innet/codegen/xdp/code.hpp>
@@ -16,6 +17,12 @@ struct Choice {
   Term row{};        ///< Of its array, once something is read from that.
 };
 
+/// The intervals of a feature.
+struct Cut {
+  std::uint32_t feature;
+  Column firsts;  ///< The first key of each.
+};
+
 /// What a field holds: a term, or a number for each case of a choice. Whatever depends on one
 /// choice alone is worked out here and now, so a feature table's codes never reach the program.
 struct Value {
@@ -29,6 +36,7 @@ class Builder {
  public:
   Code code;
   std::vector<Choice> choices;
+  std::map<std::uint32_t, Cut> cuts;  ///< By choice, for those that are a feature's interval.
 
   std::uint32_t choose(Term index, std::size_t cases, std::size_t unit = 1) {
     choices.push_back({index, cases, unit});
@@ -53,16 +61,12 @@ class Builder {
   /// The choice of the interval that holds `key`. `firsts` has the first key of each, from 0, and
   /// becomes a key of each case.
   std::uint32_t cut(Term key, Column& firsts) {
-    if (key.is_constant()) firsts = {key.largest};
-    std::erase_if(firsts, [&](auto first) { return first > key.largest; });
-    if (firsts.size() == 1) return choose(constant(0), 1);
-    if (key.largest < firsts.size() + firsts.size() / 2) {
-      firsts = identity_order<std::uint64_t>(key.largest + 1);
-      return choose(key, firsts.size());
+    const auto choice = choose_interval(key, firsts);
+    if (!key.is_constant() && code.nodes[key.node].op == Op::input) {
+      cuts[choice] = {to_index(code.nodes[key.node].b.largest), firsts};
+      code.summaries.insert(choices[choice].index.node);
     }
-    const bool direct =
-        firsts.size() > 2 && key.largest <= 0xffff && code.table_bytes + key.largest < spare_bytes;
-    return choose(direct ? rank_directly(key, firsts) : search(key, firsts), firsts.size());
+    return choice;
   }
 
   /// One of 64 cases, by the lowest bit set in `word`, which is not 0. See `case_of_bit`.
@@ -109,11 +113,50 @@ class Builder {
 
   Term negate(Term x) { return code.apply(Op::subtract, constant(0), x); }
 
+  std::uint32_t choose_interval(Term key, Column& firsts) {
+    if (key.is_constant()) firsts = {key.largest};
+    std::erase_if(firsts, [&](auto first) { return first > key.largest; });
+    if (firsts.size() == 1) return choose(constant(0), 1);
+    if (key.largest < firsts.size() + firsts.size() / 2) {
+      firsts = identity_order<std::uint64_t>(key.largest + 1);
+      return choose(key, firsts.size());
+    }
+    const bool direct =
+        firsts.size() > 2 && key.largest <= 0xffff && code.table_bytes + key.largest < spare_bytes;
+    return choose(direct ? rank_directly(key, firsts) : search(key, firsts), firsts.size());
+  }
+
   Term rank_directly(Term key, const Column& firsts) {
     Column ranks;
     for (std::size_t i = 1; i < firsts.size(); ++i) ranks.resize(firsts[i], i - 1);
     ranks.resize(key.largest + 1, firsts.size() - 1);
-    return load(choose(key, ranks.size()), ranks);
+    if (ranks.size() <= 4'096) return load(choose(key, ranks.size()), ranks);
+    return rank_by_blocks(key, std::move(ranks)).at_most(firsts.size() - 1);
+  }
+
+  /// The rank of a block's first key, plus the steps within the block. Most blocks have no step or
+  /// one, so they share their patterns, and the tables are small enough to stay in the cache.
+  Term rank_by_blocks(Term key, Column ranks) {
+    constexpr unsigned bits = 5;
+    constexpr std::size_t size = 1U << bits;
+    ranks.resize(round_up(ranks.size(), size), ranks.back());
+    std::map<Column, std::size_t> start_of;
+    Column bases;
+    Column starts;
+    Column steps;
+    for (auto first = ranks.begin(); first != ranks.end(); first += size) {
+      Column pattern(first, first + size);
+      for (auto& rank : pattern) rank -= *first;
+      const auto [place, is_new] = start_of.try_emplace(pattern, steps.size());
+      if (is_new) steps.insert(steps.end(), pattern.begin(), pattern.end());
+      bases.push_back(*first);
+      starts.push_back(place->second);
+    }
+    const auto block = choose(code.apply(Op::shift_right, key, constant(bits)), bases.size());
+    const Term within = code.apply(Op::bit_and, key, constant(size - 1));
+    const auto place = choose(code.apply(Op::add, load(block, starts), within), steps.size());
+    const Term base = load(block, bases);
+    return code.apply(Op::add, base, load(place, steps));
   }
 
   /// A binary search, which finds the bits of the rank from the top.

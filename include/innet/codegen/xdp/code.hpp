@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,8 @@
 #include <innet/core/limits.hpp>
 
 /// What a pipeline becomes for BPF: arithmetic on 64-bit words, and loads from constant arrays.
-/// It has no branch, so the processor mispredicts none and the kernel's verifier has one path.
+/// Only a lone tree has branches. Otherwise the processor has none to mispredict, and the kernel's
+/// verifier has one path.
 namespace innet::detail::xdp {
 
 /// docs/reference/xdp.md lists these.
@@ -54,10 +56,11 @@ enum class Op {
   bit_xor,
   shift_left,
   shift_right,
-  sign,   ///< All ones if the top bit of a is set, and otherwise 0.
-  input,  ///< The key of feature b.
-  row,    ///< Row a of array b.
-  load,   ///< The `bytes` at offset b of the row a.
+  sign,    ///< All ones if the top bit of a is set, and otherwise 0.
+  input,   ///< The key of feature b.
+  row,     ///< Row a of array b.
+  load,    ///< The `bytes` at offset b of the row a.
+  branch,  ///< The leaf of `Code::branches` that the features lead to.
 };
 
 struct Node {
@@ -78,6 +81,14 @@ struct Array {
 
   std::size_t stride() const { return round_up(used, alignment); }
 };
+
+/// A test or a leaf. What follows a test is the tree for the keys below its value.
+struct Branch {
+  std::uint32_t feature = none;  ///< `none` for a leaf.
+  std::uint64_t value = 0;
+  std::uint32_t upper = 0;  ///< Where the tree for the other keys is.
+};
+using Branches = std::vector<Branch>;
 
 /// For the operations up to `sign`.
 constexpr std::uint64_t compute(Op op, std::uint64_t a, std::uint64_t b) {
@@ -107,10 +118,20 @@ struct Code {
   std::vector<Node> nodes;
   std::vector<Array> arrays;
   std::vector<Term> outputs;
+  Branches branches;
+  /// Nodes that say in few bits what matters of some features, such as the interval of one.
+  std::set<std::uint32_t> summaries;
+  Term memo_key;           ///< A constant if there is no memo.
   std::uint32_t turn = 0;  ///< The earliest for the next node.
   std::size_t table_bytes = 0;
 
   std::uint32_t turn_of(Term x) const { return x.is_constant() ? 0 : nodes[x.node].turn; }
+
+  /// So is a node that reads the features itself.
+  bool is_summary(Term x) const {
+    return x.is_constant() || summaries.contains(x.node) || nodes[x.node].op == Op::input ||
+           nodes[x.node].op == Op::branch;
+  }
 
   Term add_node(Op op, Term a, Term b, std::uint64_t largest, std::size_t bytes = 0) {
     limits::operations.check(nodes.size() + 1);
@@ -151,13 +172,14 @@ struct Code {
     return add_node(Op::load, row, constant(place->second), largest, bytes);
   }
 
-  /// The nodes that the outputs need, in the order in which they run.
+  /// The nodes that the outputs and the memo need, in the order in which they run.
   std::vector<std::uint32_t> schedule() const {
     std::vector<bool> needed(nodes.size());
     const auto need = [&](Term x) {
       if (!x.is_constant()) needed[x.node] = true;
     };
     for (const Term output : outputs) need(output);
+    need(memo_key);
     std::vector<std::uint32_t> order;
     for (auto n = to_index(nodes.size()); n-- > 0;) {
       if (!needed[n]) continue;

@@ -34,7 +34,11 @@ inline Graph with_table_sums(Graph graph) {
 class Lowering {
  public:
   explicit Lowering(const Pipeline& pipeline)
-      : graph_(with_table_sums(graph_of(pipeline))), fields_(graph_.values.size()) {}
+      : graph_(with_table_sums(graph_of(pipeline))), fields_(graph_.values.size()) {
+    auto tables = tables_of(graph_);
+    std::erase_if(tables, [](const Table* table) { return table->keys.size() <= 1; });
+    if (tables.size() == 1) lone_ = tables[0];
+  }
 
   Code run() {
     for (std::size_t f = 0; f < graph_.schema.features.size(); ++f) {
@@ -62,12 +66,26 @@ class Lowering {
     sums_.release();
     lower_bank();
     for (const Output& output : graph_.outputs) {
-      code_.outputs.push_back(builder_.term_of(fields_[output.field]));
+      const Value& value = fields_[output.field];
+      code_.outputs.push_back(graph_.outputs.size() == 1 ? only_output(value)
+                                                         : builder_.term_of(value));
     }
     return std::move(code_);
   }
 
  private:
+  /// If it depends on the branches alone, it goes into their leaves, which spares a load.
+  Term only_output(const Value& value) {
+    const Term index = value.choice == none ? Term{} : builder_.choices[value.choice].index;
+    if (index.is_constant() || code_.nodes[index.node].op != Op::branch) {
+      return builder_.term_of(value);
+    }
+    for (Branch& branch : code_.branches) {
+      if (branch.feature == none) branch.value = value.by_case[branch.value];
+    }
+    return {index.node, *std::max_element(value.by_case.begin(), value.by_case.end())};
+  }
+
   void lower(const Alu& alu) {
     const auto read = [&](const Operand& x) {
       return x.is_field ? fields_[x.value] : Value{constant(x.value)};
@@ -78,7 +96,7 @@ class Lowering {
   }
 
   void lower_bank() {
-    BankLowering(graph_, builder_, fields_, std::exchange(bank_, {})).run();
+    BankLowering(graph_, builder_, fields_, std::exchange(bank_, {}), lone_).run();
     pending_.clear();
   }
 
@@ -88,6 +106,7 @@ class Lowering {
   std::vector<Value> fields_;
   Sums sums_{builder_, fields_};
   std::vector<const Table*> bank_;
+  const Table* lone_ = nullptr;
   std::set<ValueId> pending_;  ///< What the bank writes.
 };
 

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <innet/codegen/xdp/image.hpp>
+#include <innet/codegen/xdp/memo.hpp>
 #include <innet/codegen/xdp/slots.hpp>
 
 namespace innet::detail::xdp {
@@ -20,17 +22,18 @@ class ModelWriter {
  public:
   ModelWriter(Code code, std::size_t inputs)
       : code_(std::move(code)),
+        memo_(Memo::add_to(code_, inputs)),
         order_(code_.schedule()),
         inputs_(inputs),
         slots_(code_, order_, inputs),
-        image_(code_.arrays),
+        image_(arrays_in_use()),
         reads_(code_.nodes.size()) {
     for (const auto n : order_) {
       if (code_.nodes[n].op == Op::load) ++reads_[code_.nodes[n].a.node];
     }
   }
 
-  std::size_t slots() const { return slots_.count; }
+  std::size_t slots() const { return slots_.count + (memo_ ? Memo::slots : 0); }
 
   /// `calls_more` says that the program has functions beside these, whose stacks need room.
   void write(Writer& out, bool calls_more) const {
@@ -39,25 +42,43 @@ class ModelWriter {
     out.line();
     out.line("#define PART ",
              parts == 1 && !calls_more ? "INLINE" : "static __attribute__((noinline))");
+    if (memo_) out.line("// A part gives 1 if it found the answer among the recent ones.");
     for (std::size_t part = 0; part < parts; ++part) {
       out.line();
-      out.open("PART void part_", part, "(volatile u64 *slot)");
+      out.open("PART int part_", part, "(volatile u64 *slot)");
       out.line("LET(u64, t, (u64)tables);");
       std::set<std::uint32_t> rows;
       const auto end = std::min(order_.size(), (part + 1) * part_size);
-      for (auto at = part * part_size; at < end; ++at) write_node(out, order_[at], rows);
+      for (auto at = part * part_size; at < end; ++at) {
+        write_node(out, order_[at], rows);
+        if (memo_ && order_[at] == code_.memo_key.node) {
+          memo_->write_lookup(out, text(code_.memo_key), slots_.count, inputs_);
+        }
+      }
       for (std::size_t i = 0; i < code_.outputs.size() && part + 1 == parts; ++i) {
         out.line("slot[", inputs_ + i, "] = ", text(code_.outputs[i]), ";");
       }
+      out.line("return 0;");
       out.close();
     }
     out.line();
     out.open("INLINE void model(volatile u64 *slot)");
-    for (std::size_t part = 0; part < parts; ++part) out.line("part_", part, "(slot);");
+    for (std::size_t part = 0; part < parts; ++part) out.line("if (part_", part, "(slot)) return;");
+    if (memo_) memo_->write_store(out, slots_.count, inputs_);
     out.close();
   }
 
  private:
+  /// The others have no rows.
+  std::vector<Array> arrays_in_use() const {
+    std::vector<Array> arrays(code_.arrays.size(), Array{0});
+    for (const auto n : order_) {
+      const Node& node = code_.nodes[n];
+      if (node.op == Op::row) arrays[node.b.largest] = code_.arrays[node.b.largest];
+    }
+    return arrays;
+  }
+
   /// The most that the kernel's verifier, which does not read the tables, takes `x` to be.
   std::uint64_t seen(Term x, unsigned depth = 2) const {
     constexpr std::uint64_t unknown = low_bits(32);
@@ -116,6 +137,37 @@ class ModelWriter {
                   left_to_add(row) + load.b.largest, ")");
   }
 
+  /// They set the variable `leaf`. The features that are tested most are read once, into registers.
+  void write_branches(Writer& out) const {
+    constexpr std::size_t registers = 5;
+    std::vector<std::size_t> tests(inputs_);
+    for (const Branch& branch : code_.branches) {
+      if (branch.feature != none) ++tests[branch.feature];
+    }
+    auto falling = identity_order(inputs_);
+    std::stable_sort(falling.begin(), falling.end(),
+                     [&](auto a, auto b) { return tests[a] > tests[b]; });
+    std::vector<std::string> keys(inputs_);
+    for (std::size_t i = 0; i < inputs_; ++i) {
+      const auto f = falling[i];
+      const bool is_kept = i < registers && tests[f] > 1;
+      keys[f] = is_kept ? concat("x", f) : concat("slot[", f, "]");
+      if (is_kept) out.line("const u64 x", f, " = slot[", f, "];");
+    }
+    out.line("u64 leaf;");
+    write_branch(out, 0, keys);
+  }
+
+  void write_branch(Writer& out, std::uint32_t at, const std::vector<std::string>& keys) const {
+    const auto& [feature, value, upper] = code_.branches[at];
+    if (feature == none) return out.line("leaf = ", value, "ull;");
+    out.open("if (", keys[feature], " < ", value, "ull)");
+    write_branch(out, at + 1, keys);
+    out.reopen("else");
+    write_branch(out, upper, keys);
+    out.close();
+  }
+
   void write_node(Writer& out, std::uint32_t n, std::set<std::uint32_t>& rows) const {
     constexpr std::array signs{" + ", " - ", " * ", " & ", " | ", " ^ ", " << ", " >> "};
     const Node& node = code_.nodes[n];
@@ -125,6 +177,9 @@ class ModelWriter {
     auto value = text(node.a);
     if (node.op == Op::load) {
       value = load_text(out, n, rows);
+    } else if (node.op == Op::branch) {
+      write_branches(out);
+      value = "leaf";
     } else if (node.op == Op::sign) {
       value = concat("(long long)", value, " >> 63");
     } else if (node.op != Op::row) {
@@ -135,6 +190,7 @@ class ModelWriter {
   }
 
   Code code_;
+  std::optional<Memo> memo_;
   std::vector<std::uint32_t> order_;
   std::size_t inputs_;
   Slots slots_;

@@ -5,32 +5,11 @@
 #include <utility>
 #include <vector>
 
-#include <innet/codegen/xdp/choices.hpp>
+#include <innet/codegen/xdp/factors.hpp>
 #include <innet/core/interner.hpp>
 #include <innet/pipeline/table.hpp>
 
 namespace innet::detail::xdp {
-
-/// What a choice tells of one key of a table: its value in each case, or some bits of that.
-struct Part {
-  std::uint32_t key;
-  std::uint32_t choice;
-  Column by_case;
-  std::uint64_t bits = ones;
-};
-
-/// A choice's cases, in classes that leave the same entries of a table standing.
-struct Factor {
-  std::uint32_t choice;
-  Column class_of;              ///< For each case.
-  std::vector<Column> vectors;  ///< For each class.
-};
-
-/// The action that a table takes in each case of a choice.
-struct Outcome {
-  std::uint32_t choice;
-  Column actions;
-};
 
 /// Matches one table by bit vectors, which have a bit for each entry and a last for the default.
 class VectorMatcher {
@@ -119,11 +98,10 @@ class VectorMatcher {
 
   void rule_out(const Part& part, std::vector<Column>& by_case) const {
     for (std::size_t e = 0; e < table_.entries.size(); ++e) {
-      for (const auto& [key, mask, low, high] : table_.entries[e].matches) {
-        if (key != part.key) continue;
-        const Match own{key, mask & part.bits, low & part.bits, high & part.bits};
+      for (const Match& match : table_.entries[e].matches) {
+        if (match.key != part.key) continue;
         for (std::size_t i = 0; i < by_case.size(); ++i) {
-          if (own.holds(part.by_case[i])) continue;
+          if (part.allows(match, i)) continue;
           by_case[i][e / word_bits] &= ~(std::uint64_t{1} << (e % word_bits));
         }
       }
