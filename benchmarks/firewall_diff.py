@@ -16,7 +16,8 @@ CHANGES = 50
 def timed_diff(old: Table, new: Table, folder: Path) -> tuple[float, str]:
     for name, table in (("old", old), ("new", new)):
         (folder / name).write_text(table.text())
-    command = [cases.BUILD.parent / "bin" / "innet", "diff", folder / "old", folder / "new"]
+    innet = cases.BUILD.parent / "bin" / "innet"
+    command: list[str | Path] = [innet, "diff", folder / "old", folder / "new"]
     start = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode > 1:
