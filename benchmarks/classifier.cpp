@@ -33,7 +33,8 @@ using Answers = std::vector<std::int32_t>;
 constexpr int rounds = 9;
 
 struct RaceOptions {
-  /// Leaves out the paper's classifier and, past 2,000 rules, rte_acl's builds with a `max_size`.
+  /// Leaves out threads, single headers, the paper's classifier and, past 2,000 rules, rte_acl's
+  /// builds with a `max_size`.
   bool quick = false;
   std::uint64_t seed = 1;
   std::size_t headers = 131'072;  ///< The most in a trace.
@@ -227,8 +228,10 @@ class Report {
       ratios_[concat("Building", group)].push_back(build_ratio);
     }
     ratios_["Building, all sets"].push_back(build_ratio);
-    measure_uses(name, rules, corners, on_corners.answers);
-    if (!options_.quick) measure_paper(name, rules, corners, on_corners.answers);
+    if (!options_.quick) {
+      measure_uses(name, rules, corners, on_corners.answers);
+      measure_paper(name, rules, corners, on_corners.answers);
+    }
 
     const Churn changed = churn(rules, classifier, random);
     const auto at_corners = slowdown(classifier, changed, corners, on_corners.answers);

@@ -56,7 +56,7 @@ def rows_for(paths: list[Path], seed: int, count: int) -> Iterator[Row]:
     tables = read_tables(done.stdout)
     own_corners, their_corners = [], []
     for path in paths:
-        race, building, _, updates = tables[path.name]
+        race, building, updates = tables[path.name]
         corners, uniform = float(race["Corners: ns"][0]), float(race["Uniform: ns"][0])
         theirs = [float(cell) for cell in race["rte_acl"]]
         own_corners.append(corners)

@@ -220,6 +220,26 @@ TEST_CASE("An outline answers most random headers, with the broad rules") {
   }
 }
 
+TEST_CASE("An outline keeps apart rules that together would take in most headers") {
+  std::mt19937_64 random(1);
+  RuleSet rules;
+  for (std::size_t i = 0; i < 200; ++i) {
+    RuleSet::Rule rule(5, Condition::any());
+    rule[i % 2] = Condition::prefix(random_value(random, 32), 6);
+    rule[1 - i % 2] = Condition::exactly(random_value(random, 32));
+    rules.add(rule);
+  }
+  const auto outline = layout::Outline::of(layout::boxes_of(rules));
+  REQUIRE(outline);
+  const auto headers = uniform_headers(rules, 600, random);
+  std::size_t open = 0;
+  for (std::size_t i = 0; i < 600; ++i) {
+    open += outline->sieve().reader()(&headers[5 * i]) == layout::undecided ? 1U : 0U;
+  }
+  CHECK(open < 60);
+  check_every_kernel(rules, corners_among_random(rules, 600, random));
+}
+
 TEST_CASE("Bits above a field's width are ignored") {
   for (std::uint64_t seed = 0; seed < 16; ++seed) {
     const auto rules = some_rules(seed, 90);

@@ -107,13 +107,13 @@ TEST_CASE("A large classifier keeps inserted rules in parts of two sizes") {
   std::mt19937_64 random(1);
   RuleSet rules;
   NumberedRules numbered;
-  for (std::int32_t i = 0; i < 6'000; ++i) {
+  for (std::int32_t i = 0; i < 10'000; ++i) {
     auto rule = access_rule(rules.fields(), random);
     rule[0] = Condition::prefix(random_value(random, 32), 20);
     rules.add(numbered[2 * i] = rule);
   }
   Classifier classifier(rules, {.spacing = 2});
-  for (std::int32_t i = 0; i < 90; ++i) {
+  for (std::int32_t i = 0; i < 76; ++i) {
     classifier.insert(128 * i + 1, numbered[128 * i + 1] = access_rule(rules.fields(), random));
     const auto victim = i % 8 == 7 ? 128 * (i - 7) + 1 : 128 * i;
     classifier.erase(victim);

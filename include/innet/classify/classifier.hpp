@@ -104,7 +104,7 @@ class Classifier {
   std::span<const Part> recent_parts() const { return std::span(parts_).subspan(1); }
 
   /// How many rules may be inserted, and how many erased, before all the tables are built again.
-  std::size_t most_changes() const { return std::max<std::size_t>(16, parts_[0].size() / 64); }
+  std::size_t most_changes() const { return std::max<std::size_t>(16, parts_[0].size() / 128); }
 
   std::size_t total(std::size_t (Part::*of_part)() const) const {
     std::size_t sum = 0;
@@ -136,6 +136,7 @@ class Classifier {
   /// Puts one part, of `list`, in the place of the recent ones from `first` to before `end`.
   INNET_API void replace(std::size_t first, std::size_t end, const Boxes& list);
 
+  /// Makes a new outline if changes have worn this one.
   INNET_API void renew_worn_outline();
 
   template <class Isa>
@@ -147,11 +148,8 @@ class Classifier {
     };
     for (std::size_t first = 0; first < all.count; first += burst_size, answers += burst_size) {
       const Headers burst{all[first], all.words, std::min(burst_size, all.count - first)};
-      OpenHeaders<Isa> open(burst);
-      if (outline_ && open.try_undecided([verdict_on = outline_->sieve().reader()](
-                                             const std::uint32_t* header, std::size_t)
-                                             INNET_DETAIL_INLINE { return verdict_on(header); },
-                                         answers)) {
+      if (OpenHeaders<Isa> open(burst);
+          outline_ && open.try_undecided(test_by(outline_->sieve()), answers)) {
         open.search(search, [answers](std::size_t i, std::uint32_t found) { answers[i] = found; });
       } else {
         search(burst, answers);

@@ -25,6 +25,12 @@ inline Boxes sorted_by_rule(const Boxes& boxes) {
   return sorted;
 }
 
+/// A sieve's verdict, as a test for OpenHeaders.
+inline auto test_by(const Sieve& sieve) {
+  return [verdict_on = sieve.reader()](const std::uint32_t* header, std::size_t)
+             INNET_DETAIL_INLINE { return verdict_on(header); };
+}
+
 /// Some of a classifier's rules. Their tables never change, and copies share them; an erased rule
 /// is only marked.
 class Part {
@@ -112,10 +118,7 @@ class Part {
 
   template <class Isa>
   void lower(const Headers& headers, std::uint32_t* answers) const {
-    const auto earliest =
-        [verdict_on = built_->screen->reader()](const std::uint32_t* header, std::size_t)
-            INNET_DETAIL_INLINE { return verdict_on(header); };
-    if (OpenHeaders<Isa> open(headers); open.try_below(earliest, answers)) {
+    if (OpenHeaders<Isa> open(headers); open.try_below(test_by(*built_->screen), answers)) {
       return open.search(
           [this](const Headers& some, std::uint32_t* found) { first_matches<Isa>(some, found); },
           [answers](std::size_t i, std::uint32_t found) {

@@ -44,14 +44,14 @@ class OpenHeaders {
   /// The same, but it gives up, with false, if the first few headers show that most are open.
   template <class Test>
   bool try_undecided(const Test& test, std::uint32_t* values) {
-    return try_to_list(test, values, undecided_in(values));
+    return try_to_list({8, 4}, test, values, undecided_in(values));
   }
 
   /// Likewise, for the headers whose value is below their answer.
   template <class Test>
   bool try_below(const Test& test, const std::uint32_t* answers) {
     Column column;
-    return try_to_list(test, column.data(),
+    return try_to_list({16, 12}, test, column.data(),
                        [answers, values = column.data()](std::size_t i, auto lanes)
                            INNET_DETAIL_INLINE {
                              if constexpr (lanes() == 8)
@@ -82,6 +82,12 @@ class OpenHeaders {
   }
 
  private:
+  /// How many headers are tested first, and how many of those may be open.
+  struct Trial {
+    std::size_t headers;
+    std::size_t most_open;
+  };
+
   static auto undecided_in(const std::uint32_t* values) {
     return [values](std::size_t i, auto lanes) INNET_DETAIL_INLINE {
       if constexpr (lanes() == 8) return Isa::lanes_equal(values + i, undecided);
@@ -90,11 +96,12 @@ class OpenHeaders {
   }
 
   template <class Test, class OpenBits>
-  bool try_to_list(const Test& test, std::uint32_t* values, const OpenBits& open_bits) {
-    const auto sample = std::min<std::size_t>(16, headers_.count);
+  bool try_to_list(Trial trial, const Test& test, std::uint32_t* values,
+                   const OpenBits& open_bits) {
+    const auto sample = std::min(trial.headers, headers_.count);
     fill(test, values, 0, sample);
     list(sample, open_bits);
-    if (count_ > sample * 3 / 4) return false;
+    if (count_ * trial.headers > sample * trial.most_open) return false;
     if (sample == headers_.count) return true;
     fill(test, values, sample, headers_.count);
     list(headers_.count, open_bits);

@@ -8,6 +8,7 @@
 
 #include <innet/classify/image/layout.hpp>
 #include <innet/classify/sieve/sieve.hpp>
+#include <innet/classify/sieve/splitter.hpp>
 
 namespace innet::detail::classify {
 
@@ -55,7 +56,8 @@ class Outline {
 
  private:
   static constexpr unsigned most_bits = 16;
-  static constexpr std::size_t most_answers = 36;
+  static constexpr std::size_t most_answers = 44;
+  static_assert(most_answers + 2 * box_kinds <= Sieve::most_groups);
 
   explicit Outline(Sieve sieve) : sieve_(std::move(sieve)) {}
 
@@ -107,9 +109,14 @@ class Outline {
   /// The first groups are empty, one for each kind of box that may be inserted.
   static std::vector<Sieve::Group> groups_for(const Probes& probes, const Boxes& boxes) {
     std::vector<std::pair<double, std::uint32_t>> broadest;
+    std::vector<double> reaching;  // A guess, which takes the broad boxes to be independent.
+    double left = 1;
     for (std::uint32_t box = 0; box < boxes.size(); ++box) {
+      reaching.push_back(left);
       const double share = volume(probes, boxes[box]);
-      if (share > 1e-4 && fills_buckets(probes, boxes, box)) broadest.emplace_back(-share, box);
+      if (share < 1e-4 || !fills_buckets(probes, boxes, box)) continue;
+      broadest.emplace_back(-share * left, box);
+      left *= 1 - share;
     }
     std::sort(broadest.begin(), broadest.end());
     broadest.resize(std::min(broadest.size(), most_answers));
@@ -118,9 +125,11 @@ class Outline {
     std::iota(rest.begin(), rest.end(), 0U);
     for (const auto& [share, box] : broadest) rest[box] = ~0U;
     std::erase(rest, ~0U);
-    auto groups =
-        group_by_kind(probes, boxes, rest, Sieve::most_groups - box_kinds - broadest.size());
-    for (Sieve::Group& group : groups) group.verdict = undecided;
+    const auto most = Sieve::most_groups - box_kinds - broadest.size();
+    std::vector<Sieve::Group> groups;
+    for (auto& members : GroupSplitter(probes, boxes, reaching).split(rest, most)) {
+      groups.push_back({std::move(members), undecided});
+    }
     for (const auto& [share, box] : broadest) {
       groups.push_back({{box}, static_cast<std::uint32_t>(boxes.rule[box])});
     }

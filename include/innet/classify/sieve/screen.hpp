@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 #include <numeric>
 #include <vector>
@@ -10,11 +11,24 @@
 /// matches, so a header that has an earlier answer need not be looked up among them.
 namespace innet::detail::classify {
 
-/// The boxes come with their rules' numbers, ascending.
+/// The boxes come with their rules' numbers, ascending. Each kind gets an even share of the groups,
+/// and each group's verdict is its first rule.
 inline Sieve make_screen(const Probes& probes, const Boxes& boxes) {
   std::vector<std::uint32_t> all(boxes.size());
   std::iota(all.begin(), all.end(), 0U);
-  auto groups = group_by_kind(probes, boxes, all, Sieve::most_groups);
+  auto kinds = by_kind(probes, boxes, all);
+  std::sort(kinds.begin(), kinds.end(), [](auto& a, auto& b) { return a.size() < b.size(); });
+  std::vector<Sieve::Group> groups;
+  for (std::size_t k = 0; k < box_kinds; ++k) {
+    const auto& kind = kinds[k];
+    const auto share =
+        std::min(kind.size(), (Sieve::most_groups - groups.size()) / (box_kinds - k));
+    for (std::size_t g = 0; g < share; ++g) {
+      const auto* const first = kind.data() + g * kind.size() / share;
+      groups.push_back({{first, kind.data() + (g + 1) * kind.size() / share},
+                        static_cast<std::uint32_t>(boxes.rule[*first])});
+    }
+  }
   sort_by_first_box(groups);
   return {probes, boxes, groups};
 }

@@ -157,25 +157,11 @@ inline std::size_t kind_of(const Probes& probes, std::span<const Span> box) {
   return kind;
 }
 
-/// Deals `some` of the boxes, ascending, out to at most `most` groups, which is at least
-/// `box_kinds`. Each group's verdict is its first rule.
-inline std::vector<Sieve::Group> group_by_kind(const Probes& probes, const Boxes& boxes,
-                                               std::span<const std::uint32_t> some,
-                                               std::size_t most) {
-  std::vector<std::vector<std::uint32_t>> kinds(box_kinds);
+/// For each kind, those of `some` boxes that are of it.
+inline auto by_kind(const Probes& probes, const Boxes& boxes, std::span<const std::uint32_t> some) {
+  std::array<std::vector<std::uint32_t>, box_kinds> kinds;
   for (const auto box : some) kinds[kind_of(probes, boxes[box])].push_back(box);
-  std::sort(kinds.begin(), kinds.end(), [](auto& a, auto& b) { return a.size() < b.size(); });
-  std::vector<Sieve::Group> groups;
-  for (std::size_t k = 0; k < box_kinds; ++k) {
-    const auto& kind = kinds[k];
-    const auto share = std::min(kind.size(), (most - groups.size()) / (box_kinds - k));
-    for (std::size_t g = 0; g < share; ++g) {
-      const auto* const first = kind.data() + g * kind.size() / share;
-      groups.push_back({{first, kind.data() + (g + 1) * kind.size() / share},
-                        static_cast<std::uint32_t>(boxes.rule[*first])});
-    }
-  }
-  return groups;
+  return kinds;
 }
 
 inline void sort_by_first_box(std::vector<Sieve::Group>& groups) {
