@@ -60,8 +60,8 @@ JOBS: list[tuple[str, str, list[Path | str]]] = [
     ("predict", "pcap", [*MODEL, "--threads", "1"]),
     ("features", "pcap", FIELDS),
     ("features", "pcapng", FIELDS),
-    ("classify", "trace", [RULES]),
-    ("classify", "pcap", [RULES]),
+    ("classify", "trace", [RULES, "--threads", "1"]),
+    ("classify", "pcap", [RULES, "--threads", "1"]),
 ]
 
 

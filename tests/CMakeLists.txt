@@ -35,6 +35,7 @@ add_executable(unit_tests
   firewall/firewall_test.cpp
   fixedpoint/fixed_test.cpp
   flow/table_test.cpp
+  io/batches_test.cpp
   io/labels_test.cpp
   io/model_file_test.cpp
   io/model_test.cpp
@@ -42,6 +43,7 @@ add_executable(unit_tests
   io/report_test.cpp
   io/rows_test.cpp
   io/rules_test.cpp
+  io/text_test.cpp
   io/wire_test.cpp
   mapping/comparisons_test.cpp
   mapping/confidence_test.cpp
@@ -80,7 +82,8 @@ add_test(NAME unit COMMAND unit_tests)
 
 # For a build with ThreadSanitizer: the files whose tests start threads, and say so in their names.
 add_executable(thread_tests EXCLUDE_FROM_ALL classify/update_test.cpp control/live_test.cpp
-  core/jobs_test.cpp engine/engine_test.cpp support/allocations.cpp train/search_test.cpp train/train_test.cpp)
+  core/jobs_test.cpp engine/engine_test.cpp io/batches_test.cpp support/allocations.cpp
+  train/search_test.cpp train/train_test.cpp)
 target_link_libraries(thread_tests PRIVATE innet::innet ${catch})
 target_include_directories(thread_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(thread_tests PRIVATE INNET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -7,6 +7,8 @@
 #include <innet/io/rows.hpp>
 
 #include "readers.hpp"
+#include "support/short_cuts.hpp"
+#include "support/streamed.hpp"
 #include "target.hpp"
 
 namespace rows_fuzzer {
@@ -57,6 +59,11 @@ void try_rows(const std::string& text) {
     return schema;
   }();
   rows_in(text, words, std::nullopt);
+  const Schema& some = text.size() % 3 == 0 ? words : text.size() % 3 == 1 ? packets : numbers;
+  require(support::streamed_rows(text, some, {2, 1 + text.size() / 8}).outcome ==
+          support::streamed_rows(text, some, {}).outcome);
+  for (const auto cell : detail::split(text, ','))
+    require(support::short_cuts_on(std::string(cell), text[0]).is_right);
   rows_in(text, unnamed, "label");
   rows_in(text, packets, std::nullopt);
   const auto rows = rows_in(text, numbers, std::nullopt);

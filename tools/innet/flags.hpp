@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <algorithm>
 #include <string>
 #include <vector>
@@ -63,6 +65,18 @@ inline std::string check_decimal(const std::string& text) {
   const auto number = whole_number<std::uint64_t>(text);
   if (number && std::to_string(*number) == text) return "";
   return printable_name(text) + " is not a whole number in plain decimal";
+}
+
+/// The cores that this process may use, unless OMP_NUM_THREADS says otherwise, as for Python.
+inline void add_threads_flag(const Command& command, unsigned& threads) {
+  constexpr int most_by_default = 8;  // More would wait for the one that reads the file.
+  cpu_set_t allowed{};
+  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  const char* const given = std::getenv("OMP_NUM_THREADS");
+  const int asked = whole_number<int>(given != nullptr ? given : "").value_or(0);
+  threads = static_cast<unsigned>(std::min(asked > 0 ? asked : cores, most_by_default));
+  command.option("--threads", threads, "For a large file (default: one for each core, up to 8)")
+      ->check(CLI::Range(1, 1024));
 }
 
 inline void add_kernel_flag(const Command& command, std::optional<Kernel>& kernel) {

@@ -33,8 +33,7 @@ inline void add_predict(CLI::App& app) {
       "  innet predict model.txt rows.csv.xz > labels.csv");
   flags.add_to(command);
   command.needed("ROWS", rows, "CSV with a header, a capture, or - for standard input");
-  command.preset("--threads", options.threads, "Threads for the tables")
-      ->check(CLI::Range(1, 1024));
+  add_threads_flag(command, options.threads);
   add_kernel_flag(command, options.kernel);
   command.flag("--scores", options.scores, "Add a column of probabilities for each class");
   static std::optional<std::string> policy_file;

@@ -22,6 +22,7 @@ inline void add_classify(CLI::App& app) {
   command.needed("TRACE", trace, "A ClassBench trace, a capture, or - for standard input");
   auto* all = command.flag("--all", options.all, "Print every rule that matches");
   command.flag("--actions", options.actions, "Print allow or deny")->excludes(all);
+  add_threads_flag(command, options.threads);
   add_kernel_flag(command, options.kernel);
   add_rule_flags(command, reading.rules);
   add_firewall_flags(command, reading.firewall);

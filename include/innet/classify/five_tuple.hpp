@@ -40,7 +40,9 @@ struct FiveTuple {
     for (const Uint128 address : {source, destination}) {
       detail::append_words(headers, address, ip_version == 6 ? 4 : 1);
     }
-    headers.insert(headers.end(), {source_port, destination_port, protocol});
+    headers.push_back(source_port);
+    headers.push_back(destination_port);
+    headers.push_back(protocol);
     const unsigned own = tcp_flags.value_or(0);
     detail::for_each_flag(flags, [&](unsigned bit) { headers.push_back(own >> bit & 1U); });
   }

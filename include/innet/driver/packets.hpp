@@ -14,6 +14,7 @@ struct MatchOptions {
   std::optional<std::uint32_t> abv{};
   bool all = false;      ///< Every rule that matches, the winner first.
   bool actions = false;  ///< `allow` or `deny`, in place of the position.
+  unsigned threads = 1;  ///< For a large input, if the rules are in ClassBench's format.
 };
 
 /// Writes a line for each header of a trace or packet of a capture: the position of the first rule

@@ -20,11 +20,10 @@ namespace detail {
 class ProbabilityEngine;
 }
 
-/// The first two are as in EngineOptions.
 struct PredictOptions {
-  std::optional<Kernel> kernel{};
-  unsigned threads = 1;
-  bool scores = false;  ///< Whether `write_predictions` adds each class's probability.
+  std::optional<Kernel> kernel{};  ///< As in EngineOptions.
+  unsigned threads = 1;            ///< A large batch or input is divided among this many.
+  bool scores = false;             ///< Whether `write_predictions` adds each class's probability.
 };
 
 /// Where values come from, which decides what an absent one may mean.

@@ -64,17 +64,15 @@ class CaptureReader {
     auto wire_length = record->len;
     if (source_->is_pcapng()) {
       const auto origin = source_->next_origin();
-      link_ = detail::link_type(origin.link_type);
+      if (origin.link_type != link_number_) link_ = detail::link_type(origin.link_type);
+      link_number_ = origin.link_type;
       wire_length = origin.wire_length.value_or(wire_length);
     }
     // At the precision that was asked for, `tv_usec` holds nanoseconds.
     auto seconds = static_cast<std::uint64_t>(record->ts.tv_sec);
     if (!source_->is_pcapng()) seconds &= UINT32_MAX;  // libpcap takes those 32 bits as signed.
     const auto time = seconds * 1'000'000'000 + static_cast<std::uint64_t>(record->ts.tv_usec);
-    const Packet packet(link_, {bytes, record->caplen}, wire_length, time);
-    ++packets_;
-    if (first_cut_ == 0 && packet.headers_cut_short()) first_cut_ = packets_;
-    return packet;
+    return take({bytes, record->caplen}, wire_length, time);
   } catch (const Error& error) {
     detail::fail("packet ", packets_ + 1, ": ", error.what());
   }
@@ -91,9 +89,18 @@ class CaptureReader {
     void operator()(pcap_t* pcap) const { pcap_close(pcap); }
   };
 
+  /// Returns one object in one way, so that the packet is made in place.
+  std::optional<Packet> take(detail::Octets bytes, std::size_t wire_length, std::uint64_t time) {
+    std::optional<Packet> packet(std::in_place, link_, bytes, wire_length, time);
+    ++packets_;
+    if (first_cut_ == 0 && packet->headers_cut_short()) first_cut_ = packets_;
+    return packet;
+  }
+
   std::unique_ptr<detail::CaptureSource> source_;
   std::unique_ptr<pcap_t, Close> pcap_;
   LinkType link_ = LinkType::ethernet;
+  int link_number_ = -1;  ///< Of the last pcapng packet.
   std::size_t packets_ = 0;
   std::size_t first_cut_ = 0;
 };

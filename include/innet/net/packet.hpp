@@ -53,7 +53,7 @@ class Packet {
   Packet(LinkType link, std::span<const std::uint8_t> captured, std::size_t wire_length,
          std::uint64_t time = 0)
       : link_(link), time_(time) {
-    detail::HeaderParser(link, captured, wire_length, headers_).run();
+    detail::find_headers(link, captured, wire_length, headers_);
   }
 
   /// In nanoseconds, on any clock. A capture's begins in 1970.

@@ -77,9 +77,11 @@ class HostModel::Parts {
     Predictor& predictor = input.is_capture() ? for_packets() : rows;
     const auto each = question.results;
     Answers<Result> all;
-    std::vector<Result> own;
-    const auto keep = [&](std::span<const double> batch, const std::vector<bool>& has_row) {
-      (predictor.*question.ask)(batch, own);
+    using Batch = detail::RowBatch<std::vector<Result>>;
+    const auto ask = [&](Batch& batch) { (predictor.*question.ask)(batch.rows, batch.answers); };
+    const auto keep = [&](const Batch& batch) {
+      const auto& own = batch.answers;
+      const auto& has_row = batch.has_row;
       auto end = all.results.size();
       all.results.resize(end + has_row.size() * each);
       for (std::size_t r = 0, next = 0; r < has_row.size(); ++r, end += each) {
@@ -87,7 +89,8 @@ class HostModel::Parts {
       }
       all.answered.insert(all.answered.end(), has_row.begin(), has_row.end());
     };
-    all.notes = detail::for_each_batch(input, predictor.schema(), each, keep);
+    all.notes = detail::for_each_batch<std::vector<Result>>(input, predictor.schema(),
+                                                            {ask, keep, each, options_.threads});
     return all;
   }
 

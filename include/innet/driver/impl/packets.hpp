@@ -20,28 +20,50 @@ class MatchWriter {
     if (options.abv && all_) fail("the ABV classifier gives only the first match");
     if (options.abv) abv_.emplace(file.rules, abv::Options{*options.abv});
     if (!options.abv) own_.emplace(file.rules, ClassifierOptions{options.kernel});
-  }
-
-  void write(std::ostream& out, const HeaderBatch& batch) const {
-    if (all_) {
-      const auto words = file_.rules.header_words();
-      std::size_t i = 0;
-      for (const bool is_own : batch.is_own)
-        out << (is_own ? all_matches(std::span(batch.words).subspan(i++ * words, words)) : "-1\n");
+    if (actions_) {
+      for (const auto access : {Access::allow, Access::deny})
+        lines_.add(concat(name_of(access), '\n'));
       return;
     }
-    std::vector<std::int32_t> positions;
-    if (abv_) append_first_matches(*abv_, file_, batch, positions);
-    if (own_) append_first_matches(*own_, file_, batch, positions);
-    std::string text;
-    for (std::size_t h = 0; h < positions.size(); ++h) {
-      if (actions_) append(text, name_of(actions_->of(positions[h], batch.is_own[h])), '\n');
-      if (!actions_) append(text, positions[h], '\n');
-    }
-    out << text;
+    auto last = no_rule;
+    for (std::size_t r = 0; r < file.rules.size(); ++r)
+      last = std::max(last, file.position(static_cast<std::int32_t>(r)));
+    for (auto position = no_rule; position <= last; ++position) lines_.add(concat(position, '\n'));
+  }
+
+  HeaderUse writing_to(std::ostream& out, unsigned threads) const {
+    HeaderUse how{[&out](const HeaderBatch& batch) { out << batch.lines.text(); },
+                  [this](HeaderBatch& batch) { make_lines(batch); }, threads};
+    // Every rule may be in every line.
+    if (all_) how.rows = std::min(how.rows, 1 + 1'000'000 / (1 + file_.rules.size()));
+    return how;
   }
 
  private:
+  void make_lines(HeaderBatch& batch) const {
+    if (all_) return make_lines_of_all(batch);
+    std::vector<std::int32_t> positions;
+    if (abv_) append_first_matches(*abv_, file_, batch, positions);
+    if (own_) append_first_matches(*own_, file_, batch, positions);
+    batch.lines.assign(positions.size() * lines_.room(), [&](char* out) {
+      for (std::size_t h = 0; h < positions.size(); ++h) {
+        const auto line = actions_ ? static_cast<int>(actions_->of(positions[h], batch.is_own[h]))
+                                   : positions[h] - no_rule;
+        out = lines_.copy(static_cast<std::size_t>(line), out);
+      }
+      return out;
+    });
+  }
+
+  void make_lines_of_all(HeaderBatch& batch) const {
+    const auto words = file_.rules.header_words();
+    std::string text;
+    std::size_t i = 0;
+    for (const bool is_own : batch.is_own)
+      text += is_own ? all_matches(std::span(batch.words).subspan(i++ * words, words)) : "-1\n";
+    batch.lines.assign(text.size(), [&](char* out) { return out + text.copy(out, text.size()); });
+  }
+
   std::string all_matches(std::span<const std::uint32_t> header) const {
     auto matches = own_.value().all_matches(header);
     for (auto& match : matches) match = file_.position(match);
@@ -53,6 +75,7 @@ class MatchWriter {
   std::optional<firewall::PositionActions> actions_;
   std::optional<abv::Classifier> abv_;
   std::optional<Classifier> own_;
+  TextList lines_;  ///< For each Access, or else for each position from `no_rule` on.
 };
 
 inline Notes write_rulings(std::ostream& out, const Source& source, const Input& input,
@@ -124,8 +147,8 @@ INNET_API Notes write_matches(std::ostream& out, Source source, const Input& inp
   if (!input.is_capture() && first && first->tcp_flags) match_flags();
   const auto writer =
       detail::at_place(source.name, [&] { return detail::MatchWriter(file, options, actions); });
-  const auto foreign = detail::for_each_header_batch(
-      file.rules, first, headers, [&](const auto& batch) { writer.write(out, batch); });
+  const auto foreign = detail::for_each_header_batch(file.rules, first, headers,
+                                                     writer.writing_to(out, options.threads));
   detail::finish_output(out);
 
   detail::add_notes(notes, source.name, file.notes);

@@ -95,13 +95,13 @@ class RuleMatcher::Parts {
     const Built& own = built(is_capture || (first && first->tcp_flags));
     const auto* const actions = wanted == Wanted::access ? &position_actions() : nullptr;
     std::vector<std::int32_t> rules;
-    const auto foreign =
-        detail::for_each_header_batch(own.file.rules, first, reader, [&](const auto& batch) {
-          rules.clear();
-          detail::append_first_matches(own.classifier, own.file, batch, rules);
-          for (std::size_t h = 0; h < rules.size(); ++h)
-            use(Ruling{rules[h], actions ? actions->of(rules[h], batch.is_own[h]) : Access::allow});
-        });
+    const auto use_batch = [&](const detail::HeaderBatch& batch) {
+      rules.clear();
+      detail::append_first_matches(own.classifier, own.file, batch, rules);
+      for (std::size_t h = 0; h < rules.size(); ++h)
+        use(Ruling{rules[h], actions ? actions->of(rules[h], batch.is_own[h]) : Access::allow});
+    };
+    const auto foreign = detail::for_each_header_batch(own.file.rules, first, reader, {use_batch});
     Notes notes = actions ? action_notes_ : Notes();
     detail::add_notes(notes, source_.name, own.file.notes);
     detail::add_notes(notes, source_.name, foreign);

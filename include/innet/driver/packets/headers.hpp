@@ -1,12 +1,16 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
 #include <innet/core/watch.hpp>
 #include <innet/driver/input.hpp>
+#include <innet/io/batches/read_ahead.hpp>
+#include <innet/io/batches/text_parts.hpp>
 #include <innet/io/capture.hpp>
 #include <innet/io/rules/classbench.hpp>
+#include <innet/io/text/text_list.hpp>
 #include <innet/io/trace.hpp>
 
 namespace innet::detail {
@@ -63,6 +67,52 @@ inline RuleFile rules_with_flags(const Source& source) {
   return at_place(source.name, [&] { return with_tcp_flags(rules_of(source)); });
 }
 
+/// Some headers, as a classifier takes them.
+struct HeaderBatch {
+  std::vector<std::uint32_t> words;  ///< Of those that are of the rules' IP version.
+  std::vector<bool> is_own;          ///< For each header, whether it is one of those.
+  std::size_t foreign = 0;           ///< How many are not.
+  TextBlock lines;                   ///< What is to be written for them.
+};
+
+/// What is done with each batch of headers, as in BatchSteps.
+struct HeaderUse {
+  std::function<void(const HeaderBatch&)> use;
+  std::function<void(HeaderBatch&)> work = [](HeaderBatch& /*batch*/) {};
+  unsigned threads = 1;
+  std::size_t rows = 4'096;
+};
+
+/// The same, with how headers are put into batches.
+struct HeaderSteps : HeaderUse {
+  unsigned ip_version;
+  std::uint8_t flags;
+
+  void add(const FiveTuple& header, HeaderBatch& batch) const {
+    const bool is_own = header.ip_version == ip_version;
+    if (is_own) header.append_to(batch.words, flags);
+    batch.is_own.push_back(is_own);
+    batch.foreign += is_own ? 0 : 1;
+  }
+
+  /// For a Reader whose `next` gives a FiveTuple or nothing.
+  template <class Reader>
+  BatchSteps<Reader, HeaderBatch> of() const {
+    const auto read = [this](Reader& reader, HeaderBatch& batch, std::size_t most) {
+      batch.words.clear();
+      batch.is_own.clear();
+      batch.foreign = 0;
+      for (; most > 0; --most) {
+        const auto header = reader.next();
+        if (!header) break;
+        add(*header, batch);
+      }
+      return !batch.is_own.empty();
+    };
+    return {read, work, use, rows};
+  }
+};
+
 /// The headers of a trace or a capture. An Error names the input.
 class InputHeaders {
  public:
@@ -79,7 +129,18 @@ class InputHeaders {
   }
 
   std::optional<FiveTuple> next() {
-    return at_place(input_.name(), [&] { return trace_ ? trace_->next() : next_packet(); });
+    return at_place(input_.name(), [&] { return trace_ ? trace_->next() : Packets{*this}.next(); });
+  }
+
+  /// Takes all the rest through the steps.
+  void run(const HeaderSteps& steps) {
+    at_place(input_.name(), [&] {
+      constexpr std::size_t line_bytes = 64;
+      Packets packets{*this};
+      if (!trace_) return run_reading_ahead(packets, steps.of<Packets>(), steps.threads);
+      TextParts<TraceReader, HeaderBatch>::run(*trace_, steps.of<TraceReader>(), steps.threads,
+                                               line_bytes * steps.rows);
+    });
   }
 
   /// A capture's note is of cut headers, and those that mattered were refused.
@@ -88,6 +149,11 @@ class InputHeaders {
   }
 
  private:
+  struct Packets {
+    InputHeaders& all;
+    std::optional<FiveTuple> next() const { return all.next_packet(); }
+  };
+
   std::optional<FiveTuple> next_packet() {
     const auto packet = capture_.value().next();
     if (!packet) return std::nullopt;
@@ -107,32 +173,28 @@ class InputHeaders {
   std::size_t packets_ = 0;
 };
 
-/// Some headers, as a classifier takes them.
-struct HeaderBatch {
-  std::vector<std::uint32_t> words;  ///< Of those that are of the rules' IP version.
-  std::vector<bool> is_own;          ///< For each header, whether it is one of those.
-};
-
-/// Calls `use` with batches of `header`, and of each that `reader` then gives. Returns a note if
-/// some were not of the rules' IP version.
-template <class Reader, class Use>
+/// Makes batches of `header`, and of each that `reader` then gives. Returns a note if some were
+/// not of the rules' IP version.
+template <class Reader>
 std::vector<std::string> for_each_header_batch(const RuleSet& rules,
-                                               std::optional<FiveTuple> header, Reader& reader,
-                                               const Use& use) {
-  constexpr std::size_t at_a_time = 1'024;
+                                               const std::optional<FiveTuple>& header,
+                                               Reader& reader, const HeaderUse& how) {
+  if (!header) return {};
   const auto ip_version = rules.ip_version();
-  const auto flags = tcp_flags_in(rules);
   std::size_t foreign = 0;
-  for (HeaderBatch batch; header; Watch::poll()) {
-    batch.words.clear();
-    batch.is_own.clear();
-    for (; header && batch.is_own.size() < at_a_time; header = reader.next()) {
-      const bool is_own = header->ip_version == ip_version;
-      batch.is_own.push_back(is_own);
-      if (is_own) header->append_to(batch.words, flags);
-      foreign += is_own ? 0 : 1;
-    }
-    use(batch);
+  HeaderSteps steps{how, ip_version, tcp_flags_in(rules)};
+  steps.use = [&](const HeaderBatch& batch) {
+    foreign += batch.foreign;
+    how.use(batch);
+  };
+  HeaderBatch first;
+  steps.add(*header, first);
+  steps.work(first);
+  steps.use(first);
+  if constexpr (std::is_same_v<Reader, InputHeaders>) {
+    reader.run(steps);
+  } else {
+    run_in_turn(reader, steps.of<Reader>());
   }
   if (foreign == 0 || rules.size() == 0) return {};
   return {concat("the rules are for IPv", ip_version, ", and give -1 to the ", foreign, " that ",

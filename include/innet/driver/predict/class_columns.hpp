@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <charconv>
 #include <span>
 #include <string>
@@ -31,37 +30,42 @@ class ClassColumns {
   const std::string& header() const { return header_; }
   const std::string& blank() const { return blank_; }  ///< For a packet that has no label.
 
-  /// Gets the labels of a batch, and what these columns have for it, from a Predictor. That
-  /// class's header includes this one.
-  void classify(auto& predictor, std::span<const double> rows, std::vector<std::uint32_t>& labels) {
-    has_confidence_ ? predictor.classify(rows, labels, confidences_)
-                    : predictor.classify(rows, labels);
-    if (scores_ > 0) predictor.probabilities(rows, probabilities_);
+  std::size_t room() const { return size() * cell_room; }  ///< The most bytes in a row's cells.
+
+  /// For a batch of rows.
+  struct Answers {
+    std::vector<std::uint32_t> labels;
+    std::vector<std::uint8_t> confidences;
+    std::vector<double> probabilities;
+  };
+
+  /// Gets them from a Predictor. That class's header includes this one.
+  void classify(auto& predictor, std::span<const double> rows, Answers& answers) const {
+    has_confidence_ ? predictor.classify(rows, answers.labels, answers.confidences)
+                    : predictor.classify(rows, answers.labels);
+    if (scores_ > 0) predictor.probabilities(rows, answers.probabilities);
   }
 
-  /// The cells of one row of that batch. They last until the next call.
-  const std::string& cells(std::size_t row) {
-    cells_.clear();
-    if (has_confidence_) append(unsigned{confidences_[row]});
+  /// Writes the cells of one row, and returns their end.
+  char* write(const Answers& answers, std::size_t row, char* out) const {
+    if (has_confidence_) out = write_cell(out, unsigned{answers.confidences[row]});
     for (std::size_t k = 0; k < scores_; ++k)
-      append(probabilities_[row * scores_ + k], std::chars_format::fixed, 6);
-    return cells_;
+      out = write_cell(out, answers.probabilities[row * scores_ + k], std::chars_format::fixed, 6);
+    return out;
   }
 
  private:
-  void append(auto... number) {
-    std::array<char, 16> text{','};  // Enough for 100, and for 0.123456.
-    cells_.append(text.data(),
-                  std::to_chars(text.data() + 1, text.data() + text.size(), number...).ptr);
+  static constexpr std::size_t cell_room = 16;  ///< Enough for 100, and for 0.123456.
+
+  static char* write_cell(char* out, auto... number) {
+    *out = ',';
+    return std::to_chars(out + 1, out + cell_room, number...).ptr;
   }
 
   bool has_confidence_;
   std::size_t scores_;
   std::string header_;
   std::string blank_;
-  std::vector<std::uint8_t> confidences_;
-  std::vector<double> probabilities_;
-  std::string cells_;
 };
 
 }  // namespace innet::detail

@@ -8,6 +8,7 @@
 
 #include <innet/io/capture.hpp>
 #include <innet/io/captures/field_reader.hpp>
+#include <innet/io/rows/sure_values.hpp>
 #include <innet/schema/detail/packet_schema.hpp>
 
 namespace innet::detail {
@@ -21,7 +22,12 @@ class PacketRows {
 
   /// With `tracks_flows`, it keeps state even if no feature needs it.
   explicit PacketRows(Schema schema, bool tracks_flows = false)
-      : schema_(std::move(schema)), fields_(field_names(schema_), schema_.state, tracks_flows) {}
+      : schema_(std::move(schema)), fields_(field_names(schema_), schema_.state, tracks_flows) {
+    for (const Feature& feature : schema_.features) {
+      const auto most = fields_.is_state(columns_.size()) ? saturation_of(feature) : UINT32_MAX;
+      columns_.push_back({SureValues(feature), most, is_missing_when_absent(feature)});
+    }
+  }
 
   /// Forgets every flow and host, as at the start of a capture.
   void restart() { fields_.restart(); }
@@ -30,6 +36,7 @@ class PacketRows {
   /// outside its feature's type or range.
   bool append(const Packet& captured, std::vector<double>& values) {
     if (append_unchecked(captured, values) != Kind::row) return false;
+    if (is_sure_) return true;
     const double* value = &values[values.size() - schema_.features.size()];
     for (const Feature& feature : schema_.features) checked_key(feature, *value++);
     return true;
@@ -39,7 +46,7 @@ class PacketRows {
   Kind append_if_valid(const Packet& captured, std::vector<double>& values) {
     const auto start = values.size();
     const Kind kind = append_unchecked(captured, values);
-    for (auto v = start; v < values.size(); ++v) {
+    for (auto v = start; !is_sure_ && v < values.size(); ++v) {
       if (valid_key(schema_.features[v - start], values[v])) continue;
       values.resize(start);
       ++outside_;
@@ -71,8 +78,22 @@ class PacketRows {
   }
 
  private:
+  /// What each packet needs to know of a feature.
+  struct Column {
+    SureValues sure;
+    std::uint32_t most;  ///< What it saturates at.
+    bool may_be_missing;
+  };
+
   Kind append_unchecked(const Packet& captured, std::vector<double>& values) {
-    const auto packet = captured.on_ethernet();
+    if (!captured.source_mac().empty()) return append_from(&captured, captured, values);
+    const auto converted = captured.on_ethernet();
+    return append_from(converted ? &*converted : nullptr, captured, values);
+  }
+
+  /// `packet` is the captured one on Ethernet, or null if only its own link can carry it.
+  [[gnu::noinline]] Kind append_from(const Packet* packet, const Packet& captured,
+                                     std::vector<double>& values) {
     fields_.track(packet ? *packet : captured);
     if (packet ? fields_.any_is_cut_off(*packet) : captured.headers_cut_short()) {
       ++cut_off_;
@@ -82,13 +103,17 @@ class PacketRows {
       ++not_ip_;
       return Kind::not_ip;
     }
-    for (std::size_t f = 0; f < schema_.features.size(); ++f) {
-      const Feature& feature = schema_.features[f];
-      auto value = fields_.read(*packet, f);
-      if (fields_.is_state(f)) value = std::min(value, saturation_of(feature));
-      const bool missing = is_missing_when_absent(feature) && !fields_.has(*packet, f);
-      values.push_back(missing ? std::numeric_limits<double>::quiet_NaN() : value);
+    bool is_sure = true;
+    std::size_t f = 0;
+    for (const Column& column : columns_) {
+      double value = std::min(fields_.read(*packet, f), column.most);
+      if (column.may_be_missing && !fields_.has(*packet, f))
+        value = std::numeric_limits<double>::quiet_NaN();
+      is_sure &= column.sure.has_whole(value);
+      values.push_back(value);
+      ++f;
     }
+    is_sure_ = is_sure;
     return Kind::row;
   }
 
@@ -107,6 +132,8 @@ class PacketRows {
   Schema schema_;
   bool only_ip_ = labels_only_ip(schema_);
   FieldReader fields_;
+  std::vector<Column> columns_;  ///< By feature.
+  bool is_sure_ = false;         ///< Whether the last row needs no check.
   std::size_t not_ip_ = 0;
   std::size_t cut_off_ = 0;
   std::size_t outside_ = 0;
@@ -126,9 +153,11 @@ class CaptureRows {
       const auto packet = reader_.next();
       if (!packet) break;
       ++number_;
+      const auto whole = values.size();
       try {
         has_row_.push_back(rows_.append(*packet, values));
       } catch (const Error& error) {
+        values.resize(whole);
         fail("packet ", number_, ": ", error.what());
       }
     }

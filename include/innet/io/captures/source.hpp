@@ -12,10 +12,12 @@
 #include <streambuf>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <innet/core/error.hpp>
 #include <innet/core/limits.hpp>
+#include <innet/net/detail/cursor.hpp>
 
 namespace innet::detail {
 
@@ -54,16 +56,18 @@ class CaptureSource {
   };
 
   explicit CaptureSource(std::streambuf& in) : in_(in) {
-    extend_head(capture_magic_size);
-    if (head_.empty()) fail("the file is empty");
-    if (head_.starts_with("\x1F\x8B")) fail("the file is compressed; pipe it through gzip -dc");
-    format_ = capture_format(head_);
+    hold(capture_magic_size);
+    if (held_.empty()) fail("the file is empty");
+    if (held_.starts_with("\x1F\x8B")) fail("the file is compressed; pipe it through gzip -dc");
+    format_ = capture_format(held_);
     if (format_ == CaptureFormat::none) fail("this is not a pcap or pcapng capture");
     if (format_ == CaptureFormat::pcapng) {
-      begin_block();
-    } else if (extend_head(20)) {
-      set_word(16, 0);  // libpcap would silently cut packets down to an understated snap length.
+      look_at_block();
+      return;
     }
+    // libpcap would silently cut packets down to an understated snap length.
+    if (hold(20)) set_word(16, 0);
+    block_ = endless;
   }
   CaptureSource(const CaptureSource&) = delete;
   CaptureSource& operator=(const CaptureSource&) = delete;
@@ -115,27 +119,41 @@ class CaptureSource {
     std::uint32_t snap_length = 0;
   };
 
-  /// Gives no more than one block, so that few origins wait.
+  static constexpr std::size_t endless = SIZE_MAX / 2;
+  static constexpr std::size_t longest_head = 16;
+
+  /// Gives only the bytes before `block_`. It waits for the stream, or fails, only once libpcap has
+  /// used all that came before.
   std::size_t read(char* out, std::size_t size) {
-    if (head_.empty() && unread_ == 0) begin_block();
-    const auto held = head_.copy(out, size);
-    head_.erase(0, held);
-    const auto passed = fetch(out + held, std::min(size - held, unread_));
-    unread_ -= passed;
-    return held + passed;
+    if (passed_ == std::min(block_, held_.size())) {
+      held_.erase(0, passed_);
+      block_ -= std::exchange(passed_, 0);
+      if (block_ > 0) {
+        const auto fetched = fetch(out, std::min(size, block_));
+        block_ -= fetched;
+        return fetched;
+      }
+      do {
+        look_at_block();
+      } while (block_ + longest_head <= held_.size() && number(0, 4) != interface_description);
+    }
+    const auto copied = held_.copy(out, std::min(size, block_ - passed_), passed_);
+    passed_ += copied;
+    return copied;
   }
 
-  void begin_block() {
-    unread_ = SIZE_MAX;  // A damaged block goes through as it is, for libpcap to refuse.
-    if (!extend_head(12)) return;
-    const auto type = number(0, 4);
+  /// Moves `block_` on to the next. A damaged one goes through as it is, for libpcap to refuse.
+  void look_at_block() {
+    const auto type = hold(12) ? std::optional(number(0, 4)) : std::nullopt;
     if (type == section_header) {
-      big_endian_ = head_[8] == '\x1A';
+      big_endian_ = held_[block_ + 8] == '\x1A';
       interfaces_.clear();
     }
-    const std::size_t head_size = type == interface_description ? 16 : 12;
-    if (number(4, 4) < head_size || !extend_head(head_size)) return;
-    unread_ = number(4, 4) - head_size;
+    const std::size_t head_size = type == interface_description ? longest_head : 12;
+    if (!type || number(4, 4) < head_size || !hold(head_size)) {
+      block_ = endless;
+      return;
+    }
 
     if (type == interface_description) {
       limits::interfaces.check(interfaces_.size() + 1);
@@ -151,40 +169,44 @@ class CaptureSource {
       origins_.push_back({link_type, number(8, 4)});
       if (snap_length != 0) set_word(8, std::min(number(8, 4), snap_length));
     }
+    block_ += number(4, 4);
   }
 
   std::size_t fetch(char* out, std::size_t size) {
     return static_cast<std::size_t>(in_.sgetn(out, static_cast<std::streamsize>(size)));
   }
 
-  /// False if the stream ends before the head has `size` bytes.
-  bool extend_head(std::size_t size) {
-    const auto held = head_.size();
-    head_.resize(size);
-    head_.resize(held + fetch(head_.data() + held, size - held));
-    return head_.size() == size;
+  /// False if the stream ends before `size` bytes of the block are held.
+  bool hold(std::size_t size) { return block_ + size <= held_.size() || hold_more(block_ + size); }
+
+  /// It also takes some of what the stream has ready.
+  [[gnu::noinline]] bool hold_more(std::size_t least) {
+    const auto held = held_.size();
+    const auto ready = std::clamp<std::streamsize>(in_.in_avail(), 0, 16'384);
+    held_.resize(std::max(least, held + static_cast<std::size_t>(ready)));
+    held_.resize(held + fetch(held_.data() + held, held_.size() - held));
+    return held_.size() >= least;
   }
 
-  std::uint32_t number(std::size_t offset, std::size_t size) const {
-    std::uint32_t value = 0;
-    for (std::size_t i = 0; i < size; ++i) {
-      const char byte = head_[offset + (big_endian_ ? i : size - 1 - i)];
-      value = value << 8U | static_cast<unsigned char>(byte);
-    }
-    return value;
+  /// `offset` is within the block.
+  [[gnu::always_inline]] std::uint32_t number(std::size_t offset, std::size_t size) const {
+    const Octets bytes(reinterpret_cast<const std::uint8_t*>(&held_[block_ + offset]), size);
+    return big_endian_ ? number_at(bytes, 0, size) : little_endian_at(bytes, 0, size);
   }
 
   void set_word(std::size_t offset, std::uint32_t value) {
     for (std::size_t i = 0; i < 4; ++i, value >>= 8U) {
-      head_[offset + (big_endian_ ? 3 - i : i)] = static_cast<char>(value & 0xffU);
+      held_[block_ + offset + (big_endian_ ? 3 - i : i)] = static_cast<char>(value & 0xffU);
     }
   }
 
   std::streambuf& in_;
   CaptureFormat format_ = CaptureFormat::none;
   bool big_endian_ = false;
-  std::string head_;               ///< The start of the block, read but not yet passed on.
-  std::size_t unread_ = SIZE_MAX;  ///< Of the block. A pcap file is one endless block.
+  std::string held_;        ///< Taken from the stream.
+  std::size_t passed_ = 0;  ///< How much of that libpcap has.
+  /// From the start of `held_` to the first block not looked at. A pcap file is one endless block.
+  std::size_t block_ = 0;
   std::vector<Interface> interfaces_;
   std::deque<Origin> origins_;
   std::exception_ptr failure_;

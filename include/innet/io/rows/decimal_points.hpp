@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <innet/io/text/cell.hpp>
+#include <innet/io/text/digits.hpp>
 #include <innet/schema/schema.hpp>
 
 namespace innet::detail {
@@ -17,9 +18,11 @@ class DecimalPoints {
   explicit DecimalPoints(std::size_t features) : columns_(features) {}
 
   /// `cell` holds a number.
-  void see(std::size_t feature, std::string_view cell, std::size_t line) {
+  void see(std::size_t feature, PaddedText cell, std::size_t line) {
     Column& column = columns_[feature];
-    const auto points = std::count(cell.begin(), cell.end(), '.');
+    if (column.is_decimal) return;
+    const bool is_digits = digits::whole(cell) != digits::declined;
+    const auto points = is_digits ? 0 : std::count(cell.begin(), cell.end(), '.');
     if (points == 0) column.has_whole = true;
     if (points != 1) return;
     if (!could_be_thousands(cell)) {
@@ -44,12 +47,15 @@ class DecimalPoints {
     }
   }
 
+  bool operator==(const DecimalPoints&) const = default;
+
  private:
   struct Column {
     std::string doubtful_cell;
     std::size_t doubtful_line = 0;
     bool is_decimal = false;
     bool has_whole = false;
+    bool operator==(const Column&) const = default;
   };
 
   std::vector<Column> columns_;

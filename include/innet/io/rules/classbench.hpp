@@ -14,6 +14,7 @@
 #include <innet/classify/rules.hpp>
 #include <innet/core/limits.hpp>
 #include <innet/io/text/cell.hpp>
+#include <innet/io/text/digits.hpp>
 
 /// The words of ClassBench's rule files and traces: numbers, addresses, the names of other columns,
 /// and text after a rule.
@@ -46,7 +47,8 @@ inline std::optional<std::uint32_t> whole_decimal(std::string_view text) {
 }
 
 /// Decimal, or hexadecimal after 0x.
-inline std::uint32_t number(std::string_view text, std::string_view what, std::uint32_t largest) {
+[[gnu::noinline]] inline std::uint32_t number(std::string_view text, std::string_view what,
+                                              std::uint32_t largest) {
   const bool is_hexadecimal = text.starts_with("0x") || text.starts_with("0X");
   auto value = is_hexadecimal ? parse_number<std::uint32_t>(text.substr(2), 16)
                               : parse_number<std::uint32_t>(text);
@@ -63,16 +65,33 @@ struct Address {
 };
 
 /// IPv6, dotted IPv4, or an IPv4 address as one number.
-inline Address address(std::string_view text) {
-  const bool is_ipv6 = text.find(':') != std::string_view::npos;
-  if (!is_ipv6 && std::count(text.begin(), text.end(), '.') < 2) {
-    return {4, number(text, "address", ~0U)};
+[[gnu::noinline]] inline Address address(std::string_view text) {
+  if (const auto dotted = dotted_address(text)) return {4, *dotted};
+  if (text.find(':') == std::string_view::npos) {
+    if (std::count(text.begin(), text.end(), '.') < 2) return {4, number(text, "address", ~0U)};
+    fail(quote(text), " is not an IPv4 address");
   }
   std::array<std::uint8_t, 16> bytes{};
-  if (inet_pton(is_ipv6 ? AF_INET6 : AF_INET, std::string(text).c_str(), bytes.data()) != 1) {
-    fail(quote(text), " is not an ", is_ipv6 ? "IPv6" : "IPv4", " address");
-  }
-  return {is_ipv6 ? 6U : 4U, big_endian<Uint128>({bytes.data(), is_ipv6 ? 16U : 4U})};
+  if (inet_pton(AF_INET6, std::string(text).c_str(), bytes.data()) != 1)
+    fail(quote(text), " is not an IPv6 address");
+  return {6, big_endian<Uint128>(bytes)};
+}
+
+/// The same two, with short cuts.
+[[gnu::always_inline]] inline std::uint32_t number(PaddedText text, std::string_view what,
+                                                   std::uint32_t largest) {
+  const auto plain = digits::whole(text);
+  return plain <= largest ? static_cast<std::uint32_t>(plain)
+                          : number(std::string_view(text), what, largest);
+}
+
+[[gnu::always_inline]] inline Address address(PaddedText text) {
+  auto plain = digits::whole(text);
+  if (plain == digits::declined) plain = digits::dotted(text);
+  if (plain <= UINT32_MAX) return {4, plain};
+  const auto [ip_version, value] =
+      address(std::string_view(text));  // So that both are in registers.
+  return {ip_version, value};
 }
 
 /// Whether a word begins as ADDRESS/LENGTH does.
@@ -140,7 +159,7 @@ inline ColumnRole role_of_column(std::string_view name) {
   return negates ? ColumnRole::negation : ColumnRole::unknown;
 }
 
-inline std::optional<bool> yes_or_no(std::string_view cell) {
+[[gnu::noinline]] inline std::optional<bool> yes_or_no(std::string_view cell) {
   const auto word = fold_name(cell);
   if (is_among(word, " yes y true t 1 1.0 ")) return true;
   if (is_among(word, " no n false f 0 0.0 ")) return false;

@@ -85,7 +85,7 @@ class TsharkColumns {
     if (wanted == 6 && name == "ip.src" && !ipv6_) absent_ = "ipv6.src, ipv6.dst and ipv6.nxt";
   }
 
-  FiveTuple read(const CsvCells& cells, std::size_t line) {
+  [[gnu::noinline]] FiveTuple read(const CsvCells& cells, std::size_t line) {
     const bool is_ipv6 = ipv6_ && !cells[(*ipv6_)[0]].empty();
     if (is_ipv6 && !cells[first_[0]].empty()) {
       fail("it has IPv4 and IPv6 addresses, and either may be the outer; give the capture itself");
@@ -115,6 +115,8 @@ class TsharkColumns {
     for (auto& port : ports) port = port.empty() ? "0" : port;
     return five_tuple({cells[source], cells[destination], ports[0], ports[1], cells[protocol]});
   }
+
+  std::vector<Remark*> remarks() { return {&not_ip_, &no_ports_}; }
 
   void add_notes(std::vector<std::string>& notes) const {
     not_ip_.add_to(notes, "there are no addresses, so it is taken as a packet that is not IP");
@@ -166,7 +168,7 @@ class FlagColumns {
       const auto cell = cells[column];
       const bool is_later_fragment = tuple.source_port == 0 && tuple.destination_port == 0;
       if (cell.empty() && is_later_fragment) return 0;
-      if (const auto set = yes_or_no(cell); set && largest == 1) return *set ? 1 : 0;
+      if (const auto set = largest == 1 ? yes_or_no(cell) : std::nullopt) return *set ? 1 : 0;
       return number(cell, "TCP flags", largest);
     };
     std::uint32_t flags = whole_ ? value_in(*whole_, 0xfff) : 0;

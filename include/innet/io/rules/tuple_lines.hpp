@@ -25,10 +25,11 @@ class TupleLines {
   template <class Read>
   bool next(const Read& read) {
     try {
-      for (text_.clear(); place_ = lines_.line() + 1, lines_.append_to(text_); text_.clear()) {
+      while (place_ = lines_.line() + 1, lines_.next(text_)) {
         if (holds_ == Holds::rules) limits::rule_bytes.check(lines_.bytes());
         if (text_.empty()) continue;
-        const auto content = std::string_view(text_).substr(0, comment_start());
+        const bool has_mark = find_byte(text_, 0, [](auto c) { return c == '#'; }) < text_.size();
+        const PaddedText content{{text_.data(), has_mark ? comment_start() : text_.size()}};
         if (is_blank(content) || (!begun_ && is_above_data(content))) continue;
         read(content);
         return true;
@@ -40,6 +41,7 @@ class TupleLines {
     }
   }
 
+  LineReader& lines() { return lines_; }
   std::size_t line() const { return lines_.line(); }
   const std::optional<TupleHeader>& header() const { return header_; }
 
@@ -47,7 +49,8 @@ class TupleLines {
   bool is_from_tshark() const { return from_tshark_; }
 
   /// The cells of a line below the header, one for each of its columns.
-  const CsvCells& cells(std::string_view line) {
+  template <class Text>
+  const CsvCells& cells(Text line) {
     const TupleHeader& header = header_.value();
     if (holds_ == Holds::rules && trim(line).starts_with('#')) {
       fail("it may be a comment or a rule; below a header, a comment begins with # and a space");
@@ -85,7 +88,7 @@ class TupleLines {
   }
 
   /// A header that was added by hand need not have the separator of the lines below it.
-  void split_unlike_header(std::string_view line, std::size_t width) {
+  [[gnu::noinline]] void split_unlike_header(std::string_view line, std::size_t width) {
     for (const char separator : {'\t', ';', ','}) {
       if (split_cells(line, separator, cells_) == Record::whole && trim_to(width)) return;
     }
@@ -93,17 +96,16 @@ class TupleLines {
   }
 
   /// Where a cell may hold any text, only a # between blanks and outside quotes begins a comment.
-  std::size_t comment_start() const {
+  [[gnu::noinline]] std::size_t comment_start() const {
     const auto is_space = [&](std::size_t i) {
       return i >= text_.size() || text_[i] == ' ' || text_[i] == '\t';
     };
     const bool has_free_text = holds_ == Holds::trace || header_;
-    if (text_.find('#') == std::string::npos) return text_.size();
     bool quoted = false;
     for (std::size_t at = 0; at < text_.size(); ++at) {
       if (text_[at] == '"') quoted = !quoted;
       if (text_[at] != '#') continue;
-      const auto rest = std::string_view(text_).substr(at + 1);
+      const auto rest = text_.substr(at + 1);
       const auto starts = [&](const char* error) { return rest.starts_with(error); };
       if (has_free_text
               ? !quoted && is_space(at - 1) && is_space(at + 1)
@@ -115,6 +117,7 @@ class TupleLines {
   }
 
   bool is_blank(std::string_view line) const {
+    if (!line.empty() && line[0] >= '0' && line[0] <= '9') return false;
     if (line.find_first_not_of(between_words) != std::string_view::npos) return false;
     if (!from_tshark_ || !header_ || header_->separator == ' ') return true;
     return std::count(line.begin(), line.end(), header_->separator) < 4;
@@ -144,7 +147,7 @@ class TupleLines {
   }
 
   /// Takes a line of the title, or the header. False for the first line of data.
-  bool is_above_data(std::string_view line) {
+  [[gnu::noinline]] bool is_above_data(std::string_view line) {
     auto header = TupleHeader::of(line);
     const auto absent = header.absent();
     if (absent.empty()) {
@@ -173,7 +176,7 @@ class TupleLines {
     return true;
   }
 
-  [[noreturn]] void refuse_title() {
+  [[noreturn, gnu::noinline]] void refuse_title() {
     place_ = title_line_;
     fail("it is no ", holds_ == Holds::rules ? "rule" : "five-tuple",
          ", and as a header it does not name ", join(TupleHeader::of(title_).absent(), ", "),
@@ -182,7 +185,7 @@ class TupleLines {
 
   LineReader lines_;
   Holds holds_;
-  std::string text_;
+  PaddedText text_;
   CsvCells cells_;
   std::size_t place_ = 0;  ///< The line that an Error is about.
   bool begun_ = false;     ///< The header or some data has been seen.

@@ -23,7 +23,8 @@ enum class Record {
 
 /// Splits a record as RFC 4180 says, and trims each cell. A quoted cell loses its outer quotation
 /// marks only.
-inline Record split_cells(std::string_view record, char separator, CsvCells& cells) {
+[[gnu::noinline]] inline Record split_cells(std::string_view record, char separator,
+                                            CsvCells& cells) {
   cells.clear();
   for (std::size_t first = 0; first <= record.size();) {
     const auto start = std::min(record.find_first_not_of(' ', first), record.size());
@@ -33,12 +34,29 @@ inline Record split_cells(std::string_view record, char separator, CsvCells& cel
       if (closed++ == std::string_view::npos) return Record::open;
     }
     const auto end = std::min(record.find(separator, closed), record.size());
-    const auto unquoted = trim(record.substr(closed, end - closed));
+    const auto unquoted = trimmed(record.substr(closed, end - closed));
     if (closed > start && !unquoted.empty()) return Record::malformed;
     limits::columns.check(cells.size() + 1);
-    cells.push_back(closed > start ? trim(record.substr(start + 1, closed - start - 2)) : unquoted);
+    cells.push_back(closed > start ? trimmed(record.substr(start + 1, closed - start - 2))
+                                   : unquoted);
     first = end + 1;
   }
+  return Record::whole;
+}
+
+/// The same, and quicker. With no quotation mark, every separator ends a cell.
+inline Record split_cells(PaddedText line, char separator, CsvCells& cells) {
+  const auto own = static_cast<signed char>(separator);
+  const auto is_mark_or_blank = [own](auto c) { return (c <= '"') & (c != own); };
+  const auto mark = find_byte(line, 0, is_mark_or_blank);
+  const bool is_bare = mark == line.size();
+  if (separator == ' ' || line.size() >= limits::columns.most ||
+      (!is_bare && line.find('"', mark) != std::string_view::npos)) {
+    return split_cells(std::string_view(line), separator, cells);
+  }
+  split_at(
+      line, [own](auto c) { return c == own; }, cells);
+  if (!is_bare) std::transform(cells.begin(), cells.end(), cells.begin(), trimmed);
   return Record::whole;
 }
 
@@ -56,12 +74,17 @@ inline Record split_record(LineReader& lines, std::string& record, char separato
   return split_cells(record, separator, cells);
 }
 
+inline bool any_is_filled(const CsvCells& cells) {
+  return !cells[0].empty() ||
+         std::any_of(cells.begin(), cells.end(), [](auto cell) { return !cell.empty(); });
+}
+
 /// As `split_record`, below the header. False if all the cells are empty.
 inline bool split_row(LineReader& lines, std::string& record, char separator, CsvCells& cells) {
   if (split_record(lines, record, separator, cells) == Record::malformed) {
     fail("text follows a closing quotation mark; is one missing, or not doubled?");
   }
-  return std::any_of(cells.begin(), cells.end(), [](auto cell) { return !cell.empty(); });
+  return any_is_filled(cells);
 }
 
 /// How a file of rows is written, as its header shows.
@@ -102,14 +125,23 @@ struct RowDialect {
     return writer == Writer::numpy && (record.starts_with("# ") || record == "#");
   }
 
-  /// As the function `split_row`.
-  bool split(LineReader& lines, std::string& record, CsvCells& cells) const {
-    if (writer != Writer::zeek) return split_row(lines, record, separator, cells);
+  /// As the function `split_row`, and each cell is a PaddedText. A record of several lines is put
+  /// together in `joined`.
+  bool split(LineReader& lines, PaddedText record, std::string& joined, CsvCells& cells) const {
+    if (writer != Writer::zeek) {
+      if (split_cells(record, separator, cells) != Record::whole) {
+        split_row(lines, joined = record, separator, cells);
+        const auto size = joined.size();
+        joined.insert(0, PaddedText::margin, ' ').append(PaddedText::margin, ' ');
+        split_cells(std::string_view(joined).substr(PaddedText::margin, size), separator, cells);
+      }
+      return any_is_filled(cells);
+    }
     cells.clear();
     for (std::size_t first = 0; first <= record.size();) {
       const auto end = std::min(record.find(separator, first), record.size());
       limits::columns.check(cells.size() + 1);
-      cells.push_back(trim(std::string_view(record).substr(first, end - first)));
+      cells.push_back(trimmed(record.substr(first, end - first)));
       first = end + 1;
     }
     return true;

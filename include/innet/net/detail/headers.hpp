@@ -61,18 +61,22 @@ class HeaderParser {
     found_.wire_length = static_cast<std::uint32_t>(std::min<std::size_t>(wire_length, UINT32_MAX));
   }
 
-  /// A large source would otherwise leave even the cursor's steps as calls.
-  [[gnu::flatten, gnu::noinline]] void run() {
+  [[gnu::always_inline, gnu::flatten]] void run() {
     if (link_ == LinkType::ppi) link_ = links::link_in_ppi(in_).value_or(LinkType::ppi);
     const auto start = in_.rest();
-    if (const auto type = links::pass_over(link_, in_)) {
-      if (*type >= 0x0600) found_.carried_type = *type;  // A smaller one is a length.
+    // Ethernet's way is apart, since the one result of all the links goes slowly through memory.
+    constexpr std::uint32_t none = UINT32_MAX;
+    const auto type = link_ == LinkType::ethernet
+                          ? links::pass_over(LinkType::ethernet, in_).value_or(none)
+                          : links::pass_over(link_, in_).value_or(none);
+    if (type != none) {
+      if (type >= 0x0600) found_.carried_type = type;  // A smaller one is a length.
       if (link_ == LinkType::ethernet) {
         found_.ethernet = start.first(14);
         found_.ether_type = found_.carried_type;
       }
       found_.carried_length = on_wire();
-      network(*type);
+      network(type);
     }
     found_.cut_short = in_.cut_short();
   }
@@ -212,5 +216,12 @@ class HeaderParser {
   PacketCursor in_;
   PacketHeaders& found_;
 };
+
+/// It is one function, so that the parser stays in registers, however large the source is.
+[[gnu::flatten, gnu::noinline]] inline void find_headers(LinkType link, Octets captured,
+                                                         std::size_t wire_length,
+                                                         PacketHeaders& found) {
+  HeaderParser(link, captured, wire_length, found).run();
+}
 
 }  // namespace innet::detail
