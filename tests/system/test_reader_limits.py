@@ -33,7 +33,7 @@ COMMANDS = {
     "schema": ["predict", MODEL[0], "in.pcap", "--schema", "/dev/stdin"],
     "profile": ["verify", *MODEL, "--profile", "/dev/stdin"],
 }
-LINE_READERS = ["predict", "evaluate", "sample", "train", "devices", "rules", "trace"]
+LINE_READERS = ["predict", "evaluate", "sample", "train", "devices", "trace"]
 
 
 @pytest.fixture(autouse=True)
@@ -77,6 +77,13 @@ def test_memory_is_flat_in_the_rows(job, tmp_path):
 def test_a_line_has_a_limit_on_its_bytes_and_columns(reader):
     assert "limit of 4194304 bytes" in refusal_of_endless(reader, b"", b"x")
     assert "limit of 65536 columns" in refusal_of_endless(reader, b"", b"x," * 2_000_000 + b"\n")
+
+
+def test_a_line_of_rules_has_the_same_limits():
+    """The whole file is read first, since its content says what kind of rules it has."""
+    assert "limit of 4194304 bytes" in refusal_of_endless("rules", b"x" * 4_200_000, [])
+    assert "limit of 65536 columns" in refusal_of_endless("rules", b"x," * 70_000 + b"\n", [])
+    assert "NUL byte" in refusal_of_endless("rules", bytes(100), [])
 
 
 @pytest.mark.parametrize("reader", COMMANDS)
@@ -134,7 +141,7 @@ ENDLESS = {
     "wide rows to train on": ("train", WIDE, b"1," * 1000 + b"x\n", "out of memory"),
     "features": ("train", b"label", [b",f%d" % n for n in range(20_000)], "16384 features"),
     "devices": ("devices", b"file,label\n", b"in.pcap,x\n", "65536 devices"),
-    "rules": ("rules", b"", RULE, "2097152 rules"),
+    "rules": ("rules", b"", [RULE * (2**21 + 1)], "2097152 rules"),
     "comments": ("rules", b"", b"#" * 999 + b"\n", "268435456 bytes in a rule file"),
     "rules to compile": ("compile", b"", RULE, "268435456 bytes"),
     "entries": ("compile", b"", [RULE.replace(b"0:1", b"1:65534") * 10_000], "8388608 table"),
