@@ -33,6 +33,7 @@ add_executable(unit_tests
   engine/device_test.cpp
   engine/engine_test.cpp
   firewall/firewall_test.cpp
+  firewall/minimise_test.cpp
   fixedpoint/fixed_test.cpp
   flow/table_test.cpp
   io/batches_test.cpp
@@ -70,6 +71,7 @@ add_executable(unit_tests
   train/dataset_test.cpp
   train/search_test.cpp
   train/train_test.cpp
+  verify/rules_test.cpp
   verify/verify_test.cpp)
 innet_link_compiled_first(unit_tests)
 target_link_libraries(unit_tests PRIVATE ${catch})

@@ -5,6 +5,7 @@
 #include <innet/driver/compile.hpp>
 #include <innet/driver/host_model.hpp>
 #include <innet/driver/rules_diff.hpp>
+#include <innet/driver/verify_rules.hpp>
 #include <innet/firewall/describe.hpp>
 
 #include "options.hpp"
@@ -59,8 +60,15 @@ inline void add_programs(nb::module_& module) {
     Keywords given(std::move(options));
     MapOptions map = read_map_options(given, source);
     std::optional<double> effort;
+    bool actions = false;
     given.read("effort", effort);
+    given.read("actions", actions);
     given.finish();
+    if (!source.model || actions) {
+      const RuleProof proof = without_gil([&] { return verify_rules(source, map, actions); });
+      warn(proof.notes);
+      return verdict_members(proof.verdict, proof.summary);
+    }
     const auto [verdict, summary] = without_gil([&] {
       const Mapped mapped = map_model(source, std::move(map));
       const Verdict own = verify(mapped, effort);

@@ -32,6 +32,7 @@ class MapOptions(StateOptions, total=False):
 
 class VerifyOptions(MapOptions, total=False):
     effort: float
+    actions: bool
 
 
 class RuleOptions(TypedDict, total=False):
@@ -54,7 +55,6 @@ class ScoreOptions(TypedDict, total=False):
 
 class CompileOptions(VerifyOptions, ScoreOptions, RuleOptions, total=False):
     name: str
-    actions: bool
     allow: Path
     block: Path
     policy: Path | Mapping[str, Any]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -31,7 +32,7 @@ class Compiled:
     notes: list[str]
     """What to know of the model or the rules."""
     verdict: Verdict | None
-    """None for rules, and with `verify=False`."""
+    """None with `verify=False`, and for rules that were not verified as tables."""
     source: str
     """The name of the model or the rules."""
 
@@ -56,15 +57,23 @@ class Compiled:
         return f'<iframe title="innet report" sandbox style="{style}" srcdoc="{page}"></iframe>'
 
 
+def _source_and_keywords(
+    model: Any, options: Mapping[str, Any]
+) -> tuple[_core.Source, dict[str, Any]]:
+    """The options that a model was loaded with are the defaults."""
+    own = model if isinstance(model, Rules) else loaded(model)
+    defaults = own._options if isinstance(own, Model) else {}
+    return own._source, keywords({**defaults, **options})
+
+
 def verify(model: Any, **options: Unpack[VerifyOptions]) -> Verdict:
-    """Checks a model's tables against the model, on every input that its schema allows.
+    """Checks tables against a model, on every input that its schema allows, or against rules.
 
     Args:
-        model: A Model, or anything that `load` takes.
-        options: How the model becomes tables, as for `innet verify`.
+        model: A Model, Rules, or anything that `load` takes.
+        options: How it becomes tables, as for `innet verify`.
     """
-    own = loaded(model)
-    return Verdict(**_core.verify(own._source, keywords({**own._options, **options})))
+    return Verdict(**_core.verify(*_source_and_keywords(model, options)))
 
 
 def compile(model: Any, target: Target, **options: Unpack[CompileOptions]) -> Compiled:
@@ -79,10 +88,6 @@ def compile(model: Any, target: Target, **options: Unpack[CompileOptions]) -> Co
     Raises:
         Unproved: If the tables are not proved right, and no approximate mapping was asked for.
     """
-    own = model if isinstance(model, Rules) else loaded(model)
-    defaults = own._options if isinstance(own, Model) else {}
-    given = keywords({**defaults, **options, "target": target})
-    files, summary, notes, verdict = _core.compile(own._source, given)
-    return Compiled(
-        files, summary, notes, Verdict(**verdict) if verdict else None, own._source.name
-    )
+    source, given = _source_and_keywords(model, {**options, "target": target})
+    files, summary, notes, verdict = _core.compile(source, given)
+    return Compiled(files, summary, notes, Verdict(**verdict) if verdict else None, source.name)

@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True, repr=False)
 class Verdict:
-    """Whether tables decide as their model does. It is true if they are proved to."""
+    """Whether tables decide as their model or rules do. It is true if they are proved to."""
 
     status: Literal["exact", "within_epsilon", "differs", "unproved"]
     epsilon: float
@@ -16,7 +16,7 @@ class Verdict:
     summary: str
     """What the command prints."""
     counterexample: tuple[float, ...] | None = None
-    """A row on which the tables are wrong."""
+    """A row on which a model's tables are wrong. For rules, `summary` names the packets."""
 
     @property
     def equivalent(self) -> bool:

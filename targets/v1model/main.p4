@@ -43,12 +43,18 @@ control ReturnToSender(inout headers_t hdr, inout standard_metadata_t std) {
     }
 }
 
+#if INNET_READS_FIREWALL
+#include "./firewall.p4"
+#endif
 #if INNET_HAS_STATE
 #include "./around_state.p4"
 #endif
 control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     INNET_INGRESS_CONTROL() model;
     ReturnToSender() return_to_sender;
+#if INNET_READS_FIREWALL
+    ReadFirewall() read_firewall;
+#endif
 #if INNET_HAS_STATE
     DescribePacket() describe;
     INNET_NAME_state() flows_and_hosts;
@@ -83,6 +89,10 @@ control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_m
 #if !INNET_HAS_EGRESS
         INNET_NAME_result_t result;
 #endif
+#if INNET_READS_FIREWALL
+        firewall_t firewall;
+        read_firewall.apply(hdr, meta, firewall);
+#endif
         // A packet is dropped, not misread, if a value is outside its type or range.
         bool usable;
 #if INNET_READS_HEADERS
@@ -101,10 +111,41 @@ control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_m
 #endif
 #if INNET_HAS_POLICY
         result = { INNET_ZERO_RESULT };
+#if INNET_HAS_RULES
+        // Whether the parser ran out of room before it reached all that the rules test.
+        bool is_unread = std.parser_error == error.StackOutOfBounds &&
+#if INNET_READS_FIREWALL
+                         meta.has_payload == 0;
+#else
+                         !hdr.ipv4.isValid() && !hdr.ipv6.isValid();
+#endif
+#endif
+#if INNET_HAS_LISTS
+        // The lists decide even where the model cannot, but a whole request is for the model alone.
+        if (!usable || meta.ether_type != REQUEST) {
+            bit<32> value;
+            // INNET_READ_LIST_FIELDS
+        }
+        model.apply(features, result);
+        bool is_listed = result.label >= INNET_ALLOW_LISTED;
+        if (is_unread) {
+#if INNET_BLOCKS
+            result = { INNET_BLOCKED_RESULT };  // It may be on the block list.
+#endif
+            is_listed = INNET_IS_BLOCKED;
+        }
+        flow.is_found = flow.is_found && !is_listed;  // So no verdict sticks to it, or comes off.
+#else
+#if INNET_IS_FIREWALL
+        result.label = 1;  // Denied.
+        if (!is_unread) { model.apply(features, result); }
+#else
         if (usable) { model.apply(features, result); }
+#endif
+#endif
         if (!usable || meta.ether_type != REQUEST) {
             INNET_NAME_decision_t decision;
-            policy.apply(packet, flow, features, usable, result, std, decision);
+            policy.apply(packet, flow, features, INNET_IS_LABELLED, result, std, decision);
             if (decision.sets_dscp) { set_dscp.apply(hdr, decision.dscp); }
             exit;
         }

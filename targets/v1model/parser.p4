@@ -10,12 +10,25 @@ struct metadata_t {
     bit<8> protocol;     // After the extension headers.
     bit<64> extension;   // The start of the current extension header,
     bit<16> words_left;  // and how much of that header is still to be extracted.
+#if INNET_READS_FIREWALL
+    bit<16> fragments;  // The offsets and flags of IPv6's fragment headers so far, in one.
+    // The payload is what follows IP's own extension headers. An authentication header begins it.
+    bit<1> has_payload;
+    bit<8> payload_protocol;
+    bit<16> payload_fragments;
+    bit<1> has_payload_start;
+    bit<32> payload_start;
+#endif
 }
 
 parser PacketParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
                     inout standard_metadata_t std) {
     state start {
+#if INNET_READS_FIREWALL
+        meta = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 };
+#else
         meta = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 };
+#endif
         packet.extract(hdr.ethernet);
         meta.bytes_left = std.packet_length - 14;
         meta.ether_type = hdr.ethernet.ether_type;
@@ -150,6 +163,9 @@ parser PacketParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
     state ipv4 {
         verify(packet.lookahead<bit<4>>() == 4, error.NoMatch);
         packet.extract(hdr.ipv4);
+#if INNET_IS_FIREWALL
+        meta.ether_type = 0x0800;  // A firewall answers no request, and filters it like any packet.
+#endif
         meta.protocol = hdr.ipv4.protocol;
         transition select(hdr.ipv4.total_length) {
             0: ipv4_rest;  // Under segmentation offload, the packet fills its frame.
@@ -195,6 +211,27 @@ parser PacketParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
         transition next_header;
     }
     state next_header {
+#if INNET_READS_FIREWALL
+        transition select(meta.has_payload, meta.is_ipv6, meta.protocol) {
+            (1, _, _): any_header;
+            (0, 1, 0): extension;
+            (0, 1, 43): extension;
+            (0, 1, 44): extension;
+            (0, 1, 60): extension;
+            default: payload;
+        }
+    }
+    state payload {
+        meta.has_payload = 1;
+        meta.payload_protocol = meta.protocol;
+        meta.payload_fragments = meta.fragments;
+        verify(meta.bytes_left >= 4, error.PacketTooShort);
+        meta.payload_start = packet.lookahead<bit<32>>();
+        meta.has_payload_start = 1;
+        transition any_header;
+    }
+    state any_header {
+#endif
         transition select(meta.is_ipv6, meta.protocol) {
             (_, TCP): tcp;
             (_, UDP): udp;
@@ -218,6 +255,9 @@ parser PacketParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
     state fragment {
         meta.protocol = meta.extension[63:56];
         meta.words_left = 2;
+#if INNET_READS_FIREWALL
+        meta.fragments = meta.fragments | meta.extension[47:32];
+#endif
         transition select(meta.extension[47:35]) {
             0: extension_word;
             default: accept;

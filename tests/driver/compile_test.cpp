@@ -47,7 +47,7 @@ TEST_CASE("compile takes rules in memory, and counts each as a line") {
   rules.add({Condition::range(80, 80)});
   rules.add({Condition::any()});
   const Compiled compiled = compile(rules, {.target = "p4-v1model"});
-  CHECK(compiled.summary.ends_with("1 shadowed by earlier ones, on line 2\n"));
+  CHECK(compiled.summary.ends_with("1 shadowed by earlier ones, on line 2\nnot verified\n"));
   CHECK(interpret(compiled.pipeline, std::vector{80.0}).label == 0);
   CHECK(interpret(compiled.pipeline, std::vector{1024.0}).label == 2);
   CHECK_THROWS_WITH(compile(rules, {.target = "xdp"}), "rules: only models compile to XDP");

@@ -16,6 +16,7 @@ from support import BUILD, innet, refusal
 from test_control import FILES, NEW, OLD, P4, deploy
 from test_control_p4runtime import needs_p4c, read_p4info, run_p4c
 from test_control_policy import compiled, model_in, written
+from xdp_rules import iptables
 
 needs_grpc = pytest.mark.usefixtures("grpc_part")
 pytestmark = needs_grpc
@@ -460,6 +461,22 @@ def test_commands_that_do_not_suit_the_program_are_refused(fleet, acl, tmp_path)
         assert cause in fleet.refusal(own)
     (own / "commands.txt").write_text(text.partition("\n")[2])
     assert "its entries are not verified" in fleet.deploy(own).stderr
+
+
+@needs_p4c
+def test_a_firewall_is_deployed_and_a_later_policy_still_drops_what_it_denies(fleet, tmp_path):
+    out = tmp_path / "out"
+    rules = iptables("-p tcp --dport 1024:65535 -j DROP", "-p udp --dport 1024:65535 -j DROP")
+    (tmp_path / "rules").write_text(rules)
+    innet("compile", tmp_path / "rules", *P4, "--match", "ternary", "-o", out)
+    run_p4c(out)
+    fleet.deploy(out)
+    for own in fleet:
+        own.program.rules.check_holds(out / "commands.txt")
+    fleet.deploy(out, "--policy", written(tmp_path / "policy.json", {"other": {"dscp": 9}}))
+    held = fleet[0].program.policy()["innet_policy_label"]
+    drop_and_dscp = {label: values[:3:2] for (_, label), (_, values) in held.items()}
+    assert (drop_and_dscp["0"], drop_and_dscp["1"]) == ([0, 9], [1, 64])
 
 
 @needs_p4c

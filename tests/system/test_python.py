@@ -239,6 +239,18 @@ def test_a_firewall_gives_its_actions_and_its_changes(tmp_path):
     assert "dport=443" in change.packets
 
 
+def test_rules_are_verified_as_by_the_command():
+    server = ROOT / "examples" / "acl" / "server.iptables"
+    for path, actions in ((server, False), (RULES, False), (RULES, True)):
+        verdict = innet.verify(innet.load_rules(path), match="ternary", actions=actions)
+        flags = ["--match", "ternary", *["--actions"] * actions]
+        assert verdict.status == "exact"
+        assert verdict.summary == support.innet("verify", path, *flags).stdout
+    assert innet.compile(innet.load_rules(server, state="new"), "p4-v1model").verdict
+    with pytest.raises(innet.Error, match="for a model"):
+        innet.verify(innet.load_rules(RULES), epsilon=0.1)
+
+
 def test_lists_are_compiled_as_by_the_command(tmp_path):
     (tmp_path / "foes").write_text("203.0.113.0/24\n")
     model = stump_model(tmp_path, [field("l4.dstport")])

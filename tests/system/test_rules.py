@@ -112,7 +112,7 @@ def test_bad_input_is_one_line_with_the_file_and_line(tmp_path):
     assert not (tmp_path / "out").exists()
     late = "1 2 3 4 5\n" * 3000 + "1 2 3 4 x\n"
     assert "standard input: line 3001: " in refusal("classify", EXAMPLE_RULES, "-", input=late)
-    assert "these are rules" in refusal("verify", EXAMPLE_RULES)
+    assert "these are rules" in refusal("predict", EXAMPLE_RULES, "-", input="")
 
 
 def test_compile_reports_the_shadowed_rules(tmp_path):

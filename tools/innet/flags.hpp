@@ -224,6 +224,11 @@ struct ModelFlags {
     return source;
   }
 
+  void refuse_schema_for(const Source& source) const {
+    if (!source.model && schema)
+      throw Error(source.name + ": rules name their own fields, and take no --schema");
+  }
+
   Mapped for_host() {
     const Source source = load();
     return map_for_host(source, std::move(map));

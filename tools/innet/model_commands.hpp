@@ -4,6 +4,7 @@
 
 #include <innet/driver/data_plane.hpp>
 #include <innet/driver/update.hpp>
+#include <innet/driver/verify_rules.hpp>
 #include <innet/io/policy.hpp>
 
 #include "flags.hpp"
@@ -121,8 +122,7 @@ inline void add_compile(CLI::App& app) {
       };
     Source source = flags.load();
     options.lists = flags.lists();
-    if (!source.model && flags.schema)
-      throw Error(source.name + ": rules name their own fields, and take no --schema");
+    flags.refuse_schema_for(source);
     options.map = std::move(flags.map);
     print(compile(std::move(source), std::move(options)));
   });
@@ -131,15 +131,27 @@ inline void add_compile(CLI::App& app) {
 inline void add_verify(CLI::App& app, int& status) {
   static ModelFlags flags;
   static std::optional<double> effort;
-  const Command command(app, "verify", "Check the tables against the model on every input");
+  const Command command(app, "verify",
+                        "Check the tables against the model or the rules on every input");
   command.examples(
       "  innet verify model.json --schema schema.json\n"
-      "  innet verify forest.json --decision votes");
+      "  innet verify forest.json --decision votes\n"
+      "  innet verify rules.v4 --chain INPUT --match ternary");
   flags.add_to(command, "A model as for predict, or rules as for classify");
   flags.add_for_rules(command);
+  static bool actions = false;
+  add_actions_flag(command, actions);
   add_effort_flag(command, effort);
   command.runs([&status] {
     const Source source = flags.load();
+    if (!source.model || actions) {
+      flags.refuse_schema_for(source);
+      const RuleProof proof = verify_rules(source, flags.map, actions);
+      hold(proof.notes);
+      std::cout << proof.summary;
+      if (!proof.verdict.equivalent()) status = exit_different;
+      return;
+    }
     const Mapped mapped = map_model(source, std::move(flags.map));
     const Verdict verdict = verify(mapped, effort);
     for (const auto& note : mapped.model.notes()) hold({source.name + ": " + note});
@@ -203,18 +215,22 @@ inline void add_entries(CLI::App& app) {
       "A model or rules, with the flags that compile had; or a directory with a deployment.json");
   add_p4runtime_flags(command, options)->required();
   command.needed("-o,--output", options.directory.emplace(), "A new directory to write to");
+  flags.add_lists(command);
   flags.add_for_rules(command);
+  add_actions_flag(command, options.actions);
   command.preset("--name", name, "As for compile");
   command.option("--policy", policy, "As for compile; with a directory, one in place of its first");
   command.runs([] {
     if (policy) options.policy = load_policy(*policy);
+    options.lists = flags.lists();
     if (std::error_code ignored; !std::filesystem::is_directory(flags.model, ignored)) {
       const Source source = flags.load();
       return print(entries(source, std::move(flags.map), name, options));
     }
     const Deployment deployment = load_installed(flags.model);
     if ((name != "innet" && name != deployment.name) || !flags.map.is_default() || flags.schema ||
-        flags.sample || flags.profile || flags.rules.priority || !flags.rules.ignored.empty()) {
+        flags.sample || flags.profile || flags.rules.priority || !flags.rules.ignored.empty() ||
+        flags.firewall != FirewallOptions()) {
       throw Error(flags.model +
                   ": its deployment.json fixes the name, the schema and the mapping, so give no "
                   "flags for them");

@@ -16,6 +16,11 @@ struct P4Options {
   std::optional<Policy> policy{};
   /// Leaves the policy room for a later model with this many classes.
   std::size_t most_classes = 0;
+  /// How many of the last features are those of `map_firewall`, for a program with a policy. It
+  /// reads those named `firewall.*` as a firewall does. Unless they are all, they are of lists.
+  std::size_t rule_features = 0;
+  /// With lists: a packet in which the parser cannot reach what they test is block-listed.
+  bool blocks_unread = false;
 };
 
 }  // namespace innet

@@ -40,7 +40,7 @@ struct CompileOptions {
 /// The files include report.json and, for a model, report.html.
 struct Compiled : Product {
   Pipeline pipeline{};               ///< The program's tables. Empty if it has none.
-  std::optional<Verdict> verdict{};  ///< For a model, unless `verify` was off.
+  std::optional<Verdict> verdict{};  ///< For a model or the tables of rules, if it was verified.
   ReportDetails report{};            ///< The fit, the layout's choices and the scores.
 };
 

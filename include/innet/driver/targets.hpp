@@ -45,8 +45,10 @@ struct Target {
   bool takes_nested_ifs = false;
   bool has_compiler = false;  ///< Whether `run_compiler` can give its main.p4 to a Tofino's.
   /// Adds the files, report.json too, for rules with their actions. If it is set, `write` also
-  /// takes the job's lists. With null, a switch gets both as tables.
+  /// takes the job's lists.
   void (*write_firewall)(detail::TargetJob& job) = nullptr;
+  /// Whether `write` takes a firewall, and lists before a model, as tables.
+  bool takes_firewall_tables = false;
 };
 
 INNET_API std::span<const Target> targets();

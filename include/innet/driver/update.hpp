@@ -15,6 +15,8 @@ struct EntriesOptions {
   std::optional<std::string> directory{};  ///< As in CompileOptions, but it must be new or empty.
   /// For `entries`: the one that `compile` had. For a deployment, one to install in place of that.
   std::optional<Policy> policy{};
+  bool actions = false;  ///< For `entries`, these two are as `compile` had them.
+  std::optional<Firewall> lists{};
 };
 
 /// `path` is a deployment.json, or its directory. It waits for a run that is writing there.

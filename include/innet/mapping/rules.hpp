@@ -4,16 +4,16 @@
 #include <utility>
 #include <vector>
 
-#include <innet/classify/image/boxes.hpp>
 #include <innet/classify/rules.hpp>
+#include <innet/mapping/rules/rule_table.hpp>
 #include <innet/pipeline/graph.hpp>
 
 namespace innet {
 
 /// How a rule set becomes a table.
 struct RuleMappingOptions {
-  /// For a field that has a range which is no prefix: `range`, or `ternary` to spell such ranges
-  /// out as prefixes. The other fields are ternary.
+  /// For a field that has a range which is no prefix: `range`, or `ternary` to give such ranges
+  /// codes, or spell them out as prefixes. The other fields are ternary.
   MatchKind match = MatchKind::range;
   /// A label for each rule, in place of its position. These two are a `RuleFile`'s.
   std::vector<std::int32_t> positions{};
@@ -37,45 +37,16 @@ inline Schema schema_of(const std::vector<RuleField>& fields) {
   return schema;
 }
 
-inline bool is_prefix(Span span) {
-  const std::uint64_t size = span.high - span.low + std::uint64_t{1};
-  return std::has_single_bit(size) && span.low % size == 0;
-}
-
-/// The matches of which one must hold for a key to be in `span`. None if every key is.
-inline std::vector<Match> alternatives(const Key& key, unsigned width, Span span) {
-  const auto all = low_bits(width);
-  if (span.low == 0 && span.high == all) return {};
-  if (key.kind == MatchKind::range) return {{key.field, all, span.low, span.high}};
-  std::vector<Match> matches;
-  for_each_prefix({span.low, span.high}, width, [&](Uint128 value, unsigned length) {
-    const auto bits = static_cast<std::uint64_t>(value);
-    matches.push_back({key.field, all ^ low_bits(width - length), bits, bits});
-  });
-  return matches;
-}
-
-/// Adds an entry for each way to go on from `entry` with one of each of the choices.
-inline void add_entries(Table& table, Entry& entry, std::span<const std::vector<Match>> choices) {
-  if (choices.empty()) return table.entries.push_back(entry);
-  for (const Match& match : choices.front()) {
-    entry.matches.push_back(match);
-    add_entries(table, entry, choices.subspan(1));
-    entry.matches.pop_back();
-  }
-}
-
 }  // namespace detail::classify
 
-/// One table, with the entries of each rule in the rules' order. The label is the position of the
-/// first rule that matches. The last class, named -1, is for a header that none does.
+/// One table, with the entries of each rule in the rules' order, after a small one for each field
+/// whose ranges get codes. The label is the position of the first rule that matches. The last
+/// class, named -1, is for a header that none does.
 ///
 /// Rules on the addresses of one IP version get a last feature, `ip.version`, and match no other.
 inline Pipeline map_rules(const RuleSet& rules, const RuleMappingOptions& options = {}) {
   using namespace detail::classify;
-  if (options.match != MatchKind::range && options.match != MatchKind::ternary) {
-    detail::fail("rules map to range or ternary entries");
-  }
+  check_rule_match(options.match);
   const auto& positions = options.positions;
   const auto labels = rules.size() + options.disabled;
   detail::limits::rules.check(labels);
@@ -84,46 +55,23 @@ inline Pipeline map_rules(const RuleSet& rules, const RuleMappingOptions& option
                              !std::all_of(positions.begin(), positions.end(), is_label))) {
     detail::fail("each of the ", rules.size(), " rules needs a position below ", labels);
   }
-  const Boxes boxes = boxes_of(rules);
-  const auto words = detail::to_index(boxes.widths.size());
   const auto version = rules.ip_version();
   Schema schema = schema_of(rules.fields());
   if (version != 0) schema.features.push_back({"ip.version", FeatureType("u4"), "ip.version"});
   detail::validate(schema);
   Graph graph(schema);
 
-  Table table{"rules"};
-  for (FieldId word = 0; word < words; ++word) {
-    bool all_prefixes = true;
-    for (std::size_t b = 0; b < boxes.size(); ++b) all_prefixes &= is_prefix(boxes[b][word]);
-    table.keys.push_back({word, all_prefixes ? MatchKind::ternary : options.match});
+  const Boxes all = boxes_of(rules);
+  Boxes boxes{all.widths};
+  if (version != 0) boxes.widths.push_back(4);
+  for (std::size_t box = 0; box < all.size(); ++box) {
+    const auto rule = all.rule[box];
+    boxes.add(all[box], positions.empty() ? rule : positions[static_cast<std::size_t>(rule)]);
+    if (version != 0) boxes.spans.push_back({version, version});
   }
-  if (version != 0) table.keys.push_back({words, MatchKind::ternary});
-
-  const auto choices_for = [&](std::size_t box) {
-    std::vector<std::vector<Match>> choices;
-    for (FieldId word = 0; word < words; ++word) {
-      auto matches = alternatives(table.keys[word], boxes.widths[word], boxes[box][word]);
-      if (!matches.empty()) choices.push_back(std::move(matches));
-    }
-    if (version != 0) choices.push_back({{words, 15, version, version}});
-    return choices;
-  };
-  std::size_t entries = 0;
-  for (std::size_t box = 0; box < boxes.size(); ++box) {
-    std::size_t ways = 1;
-    for (const auto& matches : choices_for(box)) {
-      detail::limits::entries.check(ways *= matches.size());
-    }
-    detail::limits::entries.check(entries += ways);
-  }
-  table.entries.reserve(entries);
-  for (std::size_t box = 0; box < boxes.size(); ++box) {
-    const auto rule = boxes.rule[box];
-    const auto label = positions.empty() ? rule : positions[static_cast<std::size_t>(rule)];
-    Entry entry{{}, static_cast<std::uint32_t>(label)};
-    add_entries(table, entry, choices_for(box));
-  }
+  std::vector<Key> words(boxes.widths.size());
+  for (FieldId word = 0; word < words.size(); ++word) words[word] = {word, options.match};
+  Table table = RuleTable(graph, "rules", boxes, words).run();
 
   for (std::size_t label = 0; label <= labels; ++label) {
     table.actions.push_back({label});

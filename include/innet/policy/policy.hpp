@@ -65,6 +65,7 @@ class PolicyTable {
     std::vector<std::string> classes;
     bool has_confidence = false;
     bool keeps_flows = false;
+    bool is_firewall = false;  ///< Then the class "deny" is dropped, unless the policy names it.
   };
 
   /// Throws Error for a class that the model lacks, an action that contradicts itself, a number

@@ -163,12 +163,25 @@ struct metadata_t {
     bit<8> protocol;     // After the extension headers.
     bit<64> extension;   // The start of the current extension header,
     bit<16> words_left;  // and how much of that header is still to be extracted.
+#if INNET_READS_FIREWALL
+    bit<16> fragments;  // The offsets and flags of IPv6's fragment headers so far, in one.
+    // The payload is what follows IP's own extension headers. An authentication header begins it.
+    bit<1> has_payload;
+    bit<8> payload_protocol;
+    bit<16> payload_fragments;
+    bit<1> has_payload_start;
+    bit<32> payload_start;
+#endif
 }
 
 parser PacketParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
                     inout standard_metadata_t std) {
     state start {
+#if INNET_READS_FIREWALL
+        meta = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 };
+#else
         meta = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 };
+#endif
         packet.extract(hdr.ethernet);
         meta.bytes_left = std.packet_length - 14;
         meta.ether_type = hdr.ethernet.ether_type;
@@ -303,6 +316,9 @@ parser PacketParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
     state ipv4 {
         verify(packet.lookahead<bit<4>>() == 4, error.NoMatch);
         packet.extract(hdr.ipv4);
+#if INNET_IS_FIREWALL
+        meta.ether_type = 0x0800;  // A firewall answers no request, and filters it like any packet.
+#endif
         meta.protocol = hdr.ipv4.protocol;
         transition select(hdr.ipv4.total_length) {
             0: ipv4_rest;  // Under segmentation offload, the packet fills its frame.
@@ -348,6 +364,27 @@ parser PacketParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
         transition next_header;
     }
     state next_header {
+#if INNET_READS_FIREWALL
+        transition select(meta.has_payload, meta.is_ipv6, meta.protocol) {
+            (1, _, _): any_header;
+            (0, 1, 0): extension;
+            (0, 1, 43): extension;
+            (0, 1, 44): extension;
+            (0, 1, 60): extension;
+            default: payload;
+        }
+    }
+    state payload {
+        meta.has_payload = 1;
+        meta.payload_protocol = meta.protocol;
+        meta.payload_fragments = meta.fragments;
+        verify(meta.bytes_left >= 4, error.PacketTooShort);
+        meta.payload_start = packet.lookahead<bit<32>>();
+        meta.has_payload_start = 1;
+        transition any_header;
+    }
+    state any_header {
+#endif
         transition select(meta.is_ipv6, meta.protocol) {
             (_, TCP): tcp;
             (_, UDP): udp;
@@ -371,6 +408,9 @@ parser PacketParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
     state fragment {
         meta.protocol = meta.extension[63:56];
         meta.words_left = 2;
+#if INNET_READS_FIREWALL
+        meta.fragments = meta.fragments | meta.extension[47:32];
+#endif
         transition select(meta.extension[47:35]) {
             0: extension_word;
             default: accept;
@@ -455,6 +495,62 @@ control ReturnToSender(inout headers_t hdr, inout standard_metadata_t std) {
     }
 }
 
+#if INNET_READS_FIREWALL
+struct firewall_t {
+    bit<6> dscp;
+    bit<8> protocol;
+    bit<2> fragment;   // 0 for a whole packet, 1 for a first fragment, and 2 for a later one.
+    bit<3> extension;  // After IPv6's header: 0 for none, or 1 to 4 for the types 0, 43, 44 and 60.
+    bit<16> length;
+    bit<1> lacks_ports;  // It has under 4 bytes of a transport header.
+    bit<1> lacks_flags;  // It has under 16 bytes of TCP.
+    bit<16> source_port;  // Of TCP and UDP.
+    bit<16> destination_port;
+    bit<16> first_word;  // Of any other protocol, such as ICMP's type and code.
+    bit<16> second_word;
+    bit<1> fin;
+    bit<1> syn;
+    bit<1> rst;
+    bit<1> psh;
+    bit<1> ack;
+    bit<1> urg;
+    bit<1> ece;
+    bit<1> cwr;
+}
+
+control ReadFirewall(in headers_t hdr, in metadata_t meta, out firewall_t firewall) {
+    apply {
+        bit<8> protocol = meta.has_payload == 1 ? meta.payload_protocol : meta.protocol;
+        bit<16> fragments = meta.has_payload == 1 ? meta.payload_fragments : meta.fragments;
+        bit<3> extension = 0;
+        bit<6> dscp = 0;
+        if (hdr.ipv4.isValid()) {
+            dscp = hdr.ipv4.dsfield[7:2];
+            fragments = hdr.ipv4.fragment_offset ++ 2w0 ++ hdr.ipv4.more_fragments;
+        } else if (hdr.ipv6.isValid()) {
+            dscp = hdr.ipv6.traffic_class[7:2];
+            bit<8> next = hdr.ipv6.next_header;
+            if (next == 0) { extension = 1; }
+            if (next == 43) { extension = 2; }
+            if (next == 44) { extension = 3; }
+            if (next == 60) { extension = 4; }
+        }
+        bool has_ports = protocol == TCP || protocol == UDP;
+        bool has_flags = protocol == TCP && hdr.tcp.isValid();
+        bit<32> ports = has_ports ? meta.payload_start : 0;
+        bit<32> words = has_ports ? 0 : meta.payload_start;
+        bit<8> flags = has_flags ? hdr.tcp.flags : 0;
+        firewall = {
+            dscp, protocol, fragments[15:3] != 0 ? 2w2 : (bit<2>) fragments[0:0], extension,
+            meta.ip_length > 0xffff ? 16w0xffff : meta.ip_length[15:0],
+            ~meta.has_payload_start, has_flags ? 1w0 : 1w1,
+            ports[31:16], ports[15:0], words[31:16], words[15:0],
+            flags[0:0], flags[1:1], flags[2:2], flags[3:3], flags[4:4], flags[5:5], flags[6:6], flags[7:7]
+        };
+    }
+}
+
+#endif
 #if INNET_HAS_STATE
 control DescribePacket(in headers_t hdr, in metadata_t meta, in standard_metadata_t std,
                        out INNET_NAME_packet_t packet) {
@@ -504,6 +600,9 @@ control SetDscp(inout headers_t hdr, in bit<6> dscp) {
 control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     INNET_INGRESS_CONTROL() model;
     ReturnToSender() return_to_sender;
+#if INNET_READS_FIREWALL
+    ReadFirewall() read_firewall;
+#endif
 #if INNET_HAS_STATE
     DescribePacket() describe;
     INNET_NAME_state() flows_and_hosts;
@@ -538,6 +637,10 @@ control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_m
 #if !INNET_HAS_EGRESS
         INNET_NAME_result_t result;
 #endif
+#if INNET_READS_FIREWALL
+        firewall_t firewall;
+        read_firewall.apply(hdr, meta, firewall);
+#endif
         // A packet is dropped, not misread, if a value is outside its type or range.
         bool usable;
 #if INNET_READS_HEADERS
@@ -556,10 +659,41 @@ control IngressPipe(inout headers_t hdr, inout metadata_t meta, inout standard_m
 #endif
 #if INNET_HAS_POLICY
         result = { INNET_ZERO_RESULT };
+#if INNET_HAS_RULES
+        // Whether the parser ran out of room before it reached all that the rules test.
+        bool is_unread = std.parser_error == error.StackOutOfBounds &&
+#if INNET_READS_FIREWALL
+                         meta.has_payload == 0;
+#else
+                         !hdr.ipv4.isValid() && !hdr.ipv6.isValid();
+#endif
+#endif
+#if INNET_HAS_LISTS
+        // The lists decide even where the model cannot, but a whole request is for the model alone.
+        if (!usable || meta.ether_type != REQUEST) {
+            bit<32> value;
+            // INNET_READ_LIST_FIELDS
+        }
+        model.apply(features, result);
+        bool is_listed = result.label >= INNET_ALLOW_LISTED;
+        if (is_unread) {
+#if INNET_BLOCKS
+            result = { INNET_BLOCKED_RESULT };  // It may be on the block list.
+#endif
+            is_listed = INNET_IS_BLOCKED;
+        }
+        flow.is_found = flow.is_found && !is_listed;  // So no verdict sticks to it, or comes off.
+#else
+#if INNET_IS_FIREWALL
+        result.label = 1;  // Denied.
+        if (!is_unread) { model.apply(features, result); }
+#else
         if (usable) { model.apply(features, result); }
+#endif
+#endif
         if (!usable || meta.ether_type != REQUEST) {
             INNET_NAME_decision_t decision;
-            policy.apply(packet, flow, features, usable, result, std, decision);
+            policy.apply(packet, flow, features, INNET_IS_LABELLED, result, std, decision);
             if (decision.sets_dscp) { set_dscp.apply(hdr, decision.dscp); }
             exit;
         }

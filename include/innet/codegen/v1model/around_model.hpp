@@ -12,12 +12,18 @@
 /// The controls on either side of a model's: the state before it, and the policy after.
 namespace innet::detail::p4 {
 
+inline bool is_firewall(const Pipeline& pipeline, const P4Options& options) {
+  return options.rule_features > 0 && options.rule_features >= pipeline.schema.features.size();
+}
+
 /// Empty without a policy.
 inline std::optional<P4PolicyProgram> policy_program(const Pipeline& pipeline,
                                                      const P4Options& options) {
   if (!options.policy) return std::nullopt;
-  return P4PolicyProgram{program_of(pipeline, options.policy.value()),
-                         std::max(pipeline.classes.size(), options.most_classes), options.name};
+  auto model = program_of(pipeline, options.policy.value());
+  model.is_firewall = is_firewall(pipeline, options);
+  return P4PolicyProgram{model, std::max(pipeline.classes.size(), options.most_classes),
+                         options.name};
 }
 
 /// The lines for simple_switch_CLI that install the policy, if there is one.

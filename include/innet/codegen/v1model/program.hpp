@@ -18,14 +18,24 @@ class ProgramWriter {
         pipeline_(pipeline),
         features_(pipeline.schema.features),
         name_(options.name),
-        around_(pipeline, options) {
+        around_(pipeline, options),
+        first_of_rules_(features_.size() - std::min(options.rule_features, features_.size())),
+        is_firewall_(is_firewall(pipeline, options)),
+        blocks_unread_(options.blocks_unread) {
     check_standalone(pipeline);
+    if (options.rule_features > 0 && !around_.has_policy()) fail("rules need a policy");
+    request_.features.resize(has_lists() ? first_of_rules_ : features_.size());
   }
 
   void run(ControlWriter control) {
     // Only ingress can choose a port or send a digest, so a policy needs the label there.
     const bool has_egress = !pipeline_.egress.empty() && !around_.has_policy();
     const bool from_headers = reads_headers(pipeline_);
+    bool reads_firewall = false;
+    for (std::size_t f = 0; f < features_.size(); ++f)
+      reads_firewall |= !firewall_member(f).empty();
+    const auto labels = pipeline_.classes.size();
+    const auto in_request = request_.features.size();
     const auto write_controls = [&] {
       has_egress ? control.run_in_sections() : control.run();
       if (from_headers) around_.write(out_);
@@ -46,10 +56,22 @@ class ProgramWriter {
                {"INGRESS_OUTPUT", has_egress ? "hdr.bridge" : "result"},
                {"REQUEST_MEMBERS", [&] { declare_request(); }},
                {"REPLY_MEMBERS", [&] { write_result_members(out_, pipeline_); }},
-               {"REQUEST_BYTES", wire_bytes(pipeline_.schema)},
+               {"REQUEST_BYTES", wire_bytes(request_)},
                {"REPLY_BYTES", reply_bytes(pipeline_)},
                {"READ_REQUEST", [&] { read_request(); }},
-               {"READ_FIELDS", [&] { read_fields(); }},
+               {"READ_FIELDS", [&] { read_fields(0, in_request); }},
+               {"READS_FIREWALL", reads_firewall},
+               {"HAS_LISTS", has_lists()},
+               {"READ_LIST_FIELDS", [&] { read_fields(in_request, features_.size()); }},
+               {"ALLOW_LISTED", labels - 2},
+               {"HAS_RULES", is_firewall_ || has_lists()},
+               {"IS_FIREWALL", is_firewall_},
+               {"BLOCKS", blocks_unread_},
+               {"BLOCKED_RESULT", concat(labels - 1, has_confidence(pipeline_) ? ", 100" : "")},
+               {"IS_BLOCKED", blocks_unread_ ? "true" : "false"},
+               {"IS_LABELLED", is_firewall_  ? "true"
+                               : has_lists() ? "usable || is_listed"
+                                             : "usable"},
                {"RESULT_TO_MAC", [&] { put_result_in_mac(); }},
                {"RESULT_TO_REPLY", [&] { put_result_in_reply(); }}});
   }
@@ -57,8 +79,17 @@ class ProgramWriter {
  private:
   std::string member(std::size_t f) const { return feature_member(pipeline_.schema, f); }
 
+  bool has_lists() const { return first_of_rules_ > 0 && first_of_rules_ < features_.size(); }
+
+  /// The member of targets/v1model/firewall.p4's struct that a feature is, or else nothing.
+  std::string firewall_member(std::size_t f) const {
+    constexpr std::string_view start = "firewall.";
+    const auto at = f < first_of_rules_ ? std::string::npos : features_[f].name.find(start);
+    return at == std::string::npos ? "" : features_[f].name.substr(at);
+  }
+
   void declare_request() {
-    for (std::size_t f = 0; f < features_.size(); ++f) {
+    for (std::size_t f = 0; f < request_.features.size(); ++f) {
       out_.line(bits(request_width(features_[f])), " ", member(f), ";");
     }
   }
@@ -81,7 +112,7 @@ class ProgramWriter {
   void read_request() {
     out_.line("usable = hdr.request.isValid() && hdr.udp.length >= 8 + REQUEST_BYTES &&");
     out_.line("         hdr.ipv4.more_fragments == 0 && hdr.ipv4.protocol == UDP;");
-    for (std::size_t f = 0; f < features_.size(); ++f) {
+    for (std::size_t f = 0; f < request_.features.size(); ++f) {
       const FeatureType& type = features_[f].type;
       const auto value = concat("hdr.request.", member(f));
       if (type.width() == request_width(features_[f])) {
@@ -108,8 +139,12 @@ class ProgramWriter {
     }
   }
 
-  void read_fields() {
-    for (std::size_t f = 0; f < features_.size(); ++f) {
+  void read_fields(std::size_t begin, std::size_t end) {
+    for (auto f = begin; f < end; ++f) {
+      if (const auto own = firewall_member(f); !own.empty()) {
+        out_.line("features.", member(f), " = ", own, ";");
+        continue;
+      }
       const FeatureType& type = features_[f].type;
       const PacketField& field = *find_packet_field(features_[f].field);
       const auto feature = concat("features.", member(f));
@@ -145,6 +180,10 @@ class ProgramWriter {
   const std::vector<Feature>& features_;
   std::string name_;
   AroundModel around_;
+  std::size_t first_of_rules_;  ///< The first feature that is a firewall's or a list's.
+  bool is_firewall_;
+  bool blocks_unread_;
+  Schema request_ = pipeline_.schema;  ///< The features of a request, which has none of the lists'.
 };
 
 }  // namespace innet::detail::p4

@@ -28,6 +28,7 @@ struct TargetJob {
   std::size_t most_classes = 0;          ///< With headroom: of any later model.
   const Source* source_rules = nullptr;  ///< For `write_firewall`.
   const Firewall* lists = nullptr;       ///< If lists go before the model.
+  std::size_t rule_features = 0;         ///< As in P4Options.
 
   std::optional<StateSize> state{};  ///< What the program keeps, if anything.
   nlohmann::ordered_json report = nlohmann::ordered_json::object();  ///< Joins report.json.

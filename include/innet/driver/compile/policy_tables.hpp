@@ -25,6 +25,7 @@ inline void add_policy_tables(Destination& files, const P4PolicyProgram& program
                             {"has_confidence", program.model.has_confidence},
                             {"keeps_flows", program.model.keeps_flows}});
   if (program.architecture == P4PolicyProgram::Architecture::tna) json["architecture"] = "tna";
+  if (program.model.is_firewall) json["is_firewall"] = true;
   files.add(policy_tables_file, [&](std::ostream& out) { finish_output(out << json << '\n'); });
 }
 
@@ -34,7 +35,7 @@ inline P4PolicyProgram read_policy_tables(std::string_view text) {
   const JsonView json(document);
   check_format(json, policy_tables_format, "file", 1);
   json.allow_only({"format", "version", "name", "classes", "labels", "has_confidence",
-                   "keeps_flows", "architecture"});
+                   "keeps_flows", "architecture", "is_firewall"});
   P4PolicyProgram program{{{}, json["has_confidence"].as<bool>(), json["keeps_flows"].as<bool>()},
                           json["labels"].as<std::uint32_t>(),
                           json["name"].as<std::string>()};
@@ -42,6 +43,7 @@ inline P4PolicyProgram read_policy_tables(std::string_view text) {
     if (architecture->as<std::string>() != "tna") architecture->refuse("is not \"tna\"");
     program.architecture = P4PolicyProgram::Architecture::tna;
   }
+  if (const auto own = json.find("is_firewall")) program.model.is_firewall = own->as<bool>();
   check_name_prefix(program.name);
   most_labels.check(program.labels);
   const auto classes = json["classes"];

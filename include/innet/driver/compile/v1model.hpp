@@ -4,6 +4,7 @@
 #include <innet/driver/compile/job.hpp>
 #include <innet/driver/compile/policy_tables.hpp>
 #include <innet/driver/compile/reports.hpp>
+#include <innet/mapping/lists.hpp>
 
 namespace innet::detail {
 
@@ -15,7 +16,8 @@ inline void note_state(TargetJob& job, const Pipeline& pipeline, const P4Options
 }
 
 inline void write_v1model(TargetJob& job) {
-  const P4Options options{job.name, job.policy};
+  const bool blocks = job.lists != nullptr && has_block_list(*job.lists);
+  const P4Options options{job.name, job.policy, 0, job.rule_features, blocks};
   job.add("main.p4", [&](std::ostream& out) { emit_p4(out, job.pipeline, options); });
   job.add("model.p4", [&](std::ostream& out) { emit_p4_control(out, job.pipeline, options); });
   job.add("commands.txt",

@@ -4,6 +4,7 @@
 #include <innet/codegen/p4_ifs.hpp>
 #include <innet/driver/compile.hpp>
 #include <innet/driver/compile/job.hpp>
+#include <innet/driver/compile/lists.hpp>
 #include <innet/driver/compile/reports.hpp>
 #include <innet/driver/compile/rules.hpp>
 #include <innet/driver/compile/v1model.hpp>
@@ -15,6 +16,8 @@
 #include <innet/mapping/headroom.hpp>
 #include <innet/mapping/nested_ifs.hpp>
 #include <innet/policy/lists.hpp>
+#include <innet/policy/program.hpp>
+#include <innet/verify/rules.hpp>
 
 namespace innet {
 namespace detail {
@@ -84,8 +87,14 @@ class Compilation {
   void of_model(const Source& source) {
     if (options_.actions) fail("--actions is for rules, and this is a model");
     if (options_.lists) {
+      check_takes_firewall("lists");
       job_.lists = &*options_.lists;
       if (!options_.policy) options_.policy.emplace();
+      if (options_.nested_ifs || options_.headroom)
+        fail(options_.nested_ifs ? "nested ifs take" : "a program with headroom takes",
+             " no lists");
+      // With the lists' features, a program could not tell that the model's lack packet fields.
+      if (source.model) program_of(start_pipeline(source.model->schema()), *options_.policy);
     }
     if (options_.policy && source.model) take_policy(*source.model, *options_.policy);
     if (options_.map.confidence && (options_.nested_ifs || options_.headroom))
@@ -118,55 +127,137 @@ class Compilation {
     finish({});
   }
 
+  /// For a switch: tables that allow and deny, under a policy.
+  void of_firewall_tables(const Source& source) {
+    at_place(result_.source, [&] {
+      check_takes_firewall(source.firewall ? "firewall" : "--actions");
+      check_options_for_rules(options_.map,
+                              options_.score || options_.with_model || options_.lists);
+    });
+    settle_profile(options_.map, &target_);
+    job_.profile = options_.map.profile;
+    take_policy({"allow", "deny"}, options_.policy.value_or(Policy()), false);
+    const Firewall rules = arriving_firewall(source, job_.notes);
+    const auto notes = notes_for_switch(rules);
+    auto tables =
+        at_place(result_.source, [&] { return firewall_tables(rules, options_.map, true); });
+    std::optional<RuleVerdict> verdict;
+    if (options_.verify) verdict = verify_tables(tables.rules, tables.pipeline);
+    if (verdict) result_.verdict = as_verdict(*verdict);
+    result_.summary = summary_of(tables) + proved(verdict, summary_of(tables));
+    const auto features = tables.pipeline.schema.features.size();
+    write_with_rules(std::move(tables.pipeline), features);
+    tables.pipeline = std::move(job_.pipeline);
+    auto json = report_on(tables, notes);
+    json["verdict"] = report_on(verdict);
+    job_.add("report.json", [&](std::ostream& out) { write_json(out, json); });
+    result_.summary += summary_of(tables.fit, {});
+    result_.report.fit = std::move(tables.fit);
+    result_.pipeline = std::move(tables.pipeline);
+    finish(notes);
+  }
+
   void of_rules(RuleFile file) {
     settle_profile(options_.map, &target_);
-    const auto match = options_.map.match;
-    const auto& profile = job_.profile = options_.map.profile;
+    const MapOptions& map = options_.map;
+    job_.profile = map.profile;
     const bool is_table = target_.write_rules == target_.write;
     auto& fit = result_.report.fit;
+    std::optional<RuleVerdict> verdict;
     const auto shadows = at_place(result_.source, [&] {
       if (target_.write_rules == nullptr) fail("only models compile to ", target_.language);
       if (options_.score) fail("rules have no classes to score, and take no --rows");
-      const MapOptions& map = options_.map;
-      if (map.chooses_tables() || !map.sample.empty() || map.mapper || options_.with_model ||
-          options_.policy)
-        fail("these are rules, and take no option that is for a model");
+      check_options_for_rules(map, options_.with_model || options_.policy || options_.lists);
       if (is_table) {
         file = with_tcp_flags(std::move(file));  // A classifier would take only five-tuples.
-        if (profile) std::tie(job_.pipeline, fit) = fit_rules(file, match, *profile);
-        if (!profile) job_.pipeline = map_rule_file(file, match);
-        job_.pipeline =
-            within_entries(std::move(job_.pipeline), map.max_entries, "use fewer rules or ranges");
-      } else if (profile || map.max_entries) {
+      } else if (map.profile || map.max_entries) {
         fail("rules for ", target_.language, " are not tables, and take no ",
-             profile ? "--profile" : "--max-entries");
+             map.profile ? "--profile" : "--max-entries");
       }
+      if (is_table) std::tie(job_.pipeline, fit) = rule_tables(file, map);
+      if (is_table && options_.verify)
+        verdict = verify_tables(file.rules, job_.pipeline, file.positions, file.lines);
       return find_shadowed(file.rules);
     });
+    const auto proof = is_table ? proved(verdict, summary_of(file, &job_.pipeline, shadows)) : "";
+    if (verdict) result_.verdict = as_verdict(*verdict);
     job_.rules = &file;
     ask_compiler(job_.pipeline, fit);
     target_.write_rules(job_);
     std::optional<Pipeline> table;
     if (is_table) table = std::move(job_.pipeline);
     job_.add("report.json",
-             [&](std::ostream& out) { write_report(out, file, shadows, table, fit); });
-    result_.summary = summary_of(file, table, shadows) + summary_of(fit, {});
+             [&](std::ostream& out) { write_report(out, file, shadows, table, fit, verdict); });
+    result_.summary =
+        summary_of(file, table ? &*table : nullptr, shadows) + proof + summary_of(fit, {});
     if (table) result_.pipeline = std::move(*table);
     finish(file.notes);
   }
 
  private:
+  bool has_list_tables() const { return job_.lists != nullptr && target_.takes_firewall_tables; }
+
+  void check_takes_firewall(std::string_view what) const {
+    if (target_.takes_firewall_tables || target_.write_firewall != nullptr) return;
+    fail("the target ", target_.name, " takes no ", what, "; use ",
+         targets_with(&Target::takes_firewall_tables), " or ",
+         targets_with(&Target::write_firewall));
+  }
+
+  /// The verdict's line. Throws Unproved, whose summary begins with `before`, if the proof failed.
+  static std::string proved(const std::optional<RuleVerdict>& verdict, const std::string& before) {
+    if (!verdict) return "not verified\n";
+    const auto line = verdict->description + '\n';
+    if (!verdict->equivalent) throw Unproved("tables", as_verdict(*verdict), before + line);
+    return line;
+  }
+
+  /// Writes a program whose last features are those of rules, and leaves its tables in the job.
+  void write_with_rules(Pipeline pipeline, std::size_t rule_features) {
+    const Schema schema = pipeline.schema;
+    job_.rule_features = rule_features;
+    job_.pipeline = with_stand_in_fields(std::move(pipeline), rule_features);
+    target_.write(job_);
+    job_.pipeline.schema = schema;
+  }
+
+  /// For a switch: adds the lists' tables to those of a model, which are proved, and writes both.
+  /// Returns a line of the summary.
+  std::string write_with_lists(Mapped& mapped) {
+    Pipeline lists = list_tables(*job_.lists, mapped.options.match);
+    std::optional<RuleVerdict> verdict;
+    if (options_.verify) verdict = verify_tables(*job_.lists, lists);
+    const auto size = concat("lists: ", counted(job_.lists->lines.size(), "rule", "rules"), " in ",
+                             counted(entry_count(lists), "entry", "entries"), "; ");
+    const auto line = size + proved(verdict, size);
+    job_.report["lists"] = {{"rules", job_.lists->lines.size()},
+                            {"entries", entry_count(lists)},
+                            {"verdict", report_on(verdict)}};
+    const auto features = lists.schema.features.size();
+    Pipeline joined = at_place(result_.source, [&] {
+      return join_for_switch(std::move(mapped.pipeline), std::move(lists), mapped.options,
+                             mapped.fit);
+    });
+    write_with_rules(std::move(joined), features);
+    return line;
+  }
+
   /// Refuses a policy that does not suit the model, before the long work of mapping.
   void take_policy(const Model& model, const Policy& policy) {
     if (!target_.takes_policy) fail("the target ", target_.name, " takes no policy");
-    if (target_.fits_policy) options_.map.frame = {true, policy.sticks()};
     // Events get a confidence unasked, unless that takes a switch's stages.
     const bool offers_confidence =
         !options_.nested_ifs && !options_.headroom && !target_.fits_policy;
     if (offers_confidence ? wants_confidence(model, policy) : policy.needs_confidence())
       options_.map.confidence = true;
     const auto classes = job_.lists ? with_list_classes(model.classes()) : model.classes();
-    [[maybe_unused]] const PolicyTable checked(policy, {classes, true, true});
+    take_policy(classes, policy, true);
+  }
+
+  void take_policy(const std::vector<std::string>& classes, const Policy& policy,
+                   bool may_have_confidence) {
+    if (target_.fits_policy) options_.map.frame = {true, policy.sticks()};
+    [[maybe_unused]] const PolicyTable checked(policy, {classes, may_have_confidence, true});
     if (target_.check_policy != nullptr) target_.check_policy(policy);
     job_.policy = policy;
   }
@@ -183,10 +274,15 @@ class Compilation {
     ask_compiler(mapped.pipeline, mapped.fit);
     prove_and_score(mapped);
     job_.profile = mapped.options.profile;
-    job_.pipeline = std::move(mapped.pipeline);
-    target_.write(job_);
-    result_.summary =
-        summary_of(job_.pipeline, result_.verdict) + summary_of(mapped.fit, mapped.choices);
+    std::string of_lists;
+    if (has_list_tables()) {
+      of_lists = write_with_lists(mapped);
+    } else {
+      job_.pipeline = std::move(mapped.pipeline);
+      target_.write(job_);
+    }
+    result_.summary = concat(summary_of(job_.pipeline, result_.verdict), of_lists,
+                             summary_of(mapped.fit, mapped.choices));
     return mapped;
   }
 
@@ -319,6 +415,8 @@ INNET_API Compiled compile(Source source, CompileOptions options) {
     compilation.of_model(source);
   } else if (find_target(options.target).write_firewall != nullptr) {
     compilation.of_firewall(source);
+  } else if (source.firewall || options.actions) {
+    compilation.of_firewall_tables(source);
   } else {
     compilation.of_rules(std::move(source.rules.value()));
   }

@@ -2,8 +2,8 @@
 
 #include <innet/control/update.hpp>
 #include <innet/driver/compile/checks.hpp>
+#include <innet/driver/compile/lists.hpp>
 #include <innet/driver/compile/reports.hpp>
-#include <innet/driver/compile/rules.hpp>
 #include <innet/driver/tofino/update.hpp>
 #include <innet/driver/update.hpp>
 #include <innet/io/model.hpp>
@@ -156,6 +156,34 @@ inline Product entries_of(const control::SwitchTables& tables, const std::string
   return result;
 }
 
+/// The tables that `compile` gives v1model. It completes `p4` as that does.
+inline Pipeline tables_for(const Source& source, MapOptions map, const EntriesOptions& options,
+                           P4Options& p4, Notes& notes) {
+  auto& policy = p4.policy;
+  if (source.model) {
+    if (options.lists && !policy) policy.emplace();
+    if (policy && wants_confidence(*source.model, *policy)) map.confidence = true;
+    // The target has a say in how tables are laid out.
+    Mapped mapped = map_model(source, std::move(map), &find_target("p4-v1model"));
+    if (!options.lists) return std::move(mapped.pipeline);
+    Pipeline lists = list_tables(*options.lists, mapped.options.match);
+    p4.rule_features = lists.schema.features.size();
+    return with_stand_in_fields(with_list_tables(std::move(mapped.pipeline), std::move(lists)),
+                                p4.rule_features);
+  }
+  const MapOptions by_match{.match = map.match};
+  if (source.rules && !options.actions) {
+    if (policy) fail(source.name, ": rules take no policy without --actions");
+    return at_place(source.name,
+                    [&] { return rule_tables(with_tcp_flags(*source.rules), by_match).first; });
+  }
+  if (!policy) policy.emplace();
+  const Firewall rules = arriving_firewall(source, notes);
+  auto tables = at_place(source.name, [&] { return firewall_tables(rules, by_match, true); });
+  p4.rule_features = tables.pipeline.schema.features.size();
+  return with_stand_in_fields(std::move(tables.pipeline), p4.rule_features);
+}
+
 /// Maps and verifies a model for the deployment, whose classes it then sets.
 inline Mapped take_next_model(Update& result, const Source& source, const UpdateOptions& options) {
   Deployment& deployment = result.deployment;
@@ -211,6 +239,8 @@ INNET_API Deployment load_installed(const std::string& path) {
 }
 
 INNET_API Product entries(const Deployment& deployment, const EntriesOptions& options) {
+  if (options.actions || options.lists)
+    detail::fail("a program with headroom has no rules or lists");
   if (deployment.tofino)
     detail::fail("a Tofino's entries are in entries.py, and not for P4Runtime");
   const auto policy = options.policy      ? *options.policy
@@ -222,23 +252,22 @@ INNET_API Product entries(const Deployment& deployment, const EntriesOptions& op
 
 INNET_API Product entries(const Source& source, MapOptions map, const std::string& name,
                           const EntriesOptions& options) {
-  if (source.rules && map.profile && !map.match) {
+  if (!source.model && map.profile && !map.match) {
     detail::fail("for rules, give the --match that compile chose for the --profile");
   }
-  if (source.rules && options.policy) detail::fail(source.name, ": rules take no policy");
-  if (source.model && options.policy && wants_confidence(*source.model, *options.policy))
-    map.confidence = true;
-  const Target& target =
-      find_target("p4-v1model");  // It has a say in how `compile` lays tables out.
-  const auto map_rules = [&] {
-    return detail::map_rule_file(with_tcp_flags(*source.rules), map.match);
-  };
-  const control::SwitchTables tables(source.rules
-                                         ? detail::at_place(source.name, map_rules)
-                                         : map_model(source, std::move(map), &target).pipeline);
-  return detail::entries_of(tables, name, options,
-                            detail::p4::policy_program(tables.program(), {name, options.policy}),
-                            options.policy.value_or(Policy()));
+  if (source.model ? options.actions : options.lists.has_value()) {
+    detail::fail(source.name, source.model ? ": --actions is for rules, and this is a model"
+                                           : ": lists go before a model, and these are rules");
+  }
+  P4Options p4{name, options.policy};
+  Notes notes;
+  const control::SwitchTables tables(
+      detail::tables_for(source, std::move(map), options, p4, notes));
+  Product product =
+      detail::entries_of(tables, name, options, detail::p4::policy_program(tables.program(), p4),
+                         p4.policy.value_or(Policy()));
+  product.notes.insert(product.notes.end(), notes.begin(), notes.end());
+  return product;
 }
 
 INNET_API P4PolicyProgram load_policy_program(const std::string& directory) {
@@ -324,7 +353,8 @@ INNET_API Source load_for_program(const TreeProgram& program, const std::string&
 
 INNET_API Update plan_update(Deployment installed, const Source& source,
                              const UpdateOptions& options) {
-  const auto& [p4info, p4runtime, directory, policy] = options.entries;
+  const auto& [p4info, p4runtime, directory, policy, actions, lists] = options.entries;
+  if (actions || lists) detail::fail("an update is of a model alone, with no rules or lists");
   if (policy) detail::fail("an update leaves the policy as it is; policy_entries changes that");
   Update result{{.needs_empty_directory = true}, std::move(installed)};
   Deployment& deployment = result.deployment;

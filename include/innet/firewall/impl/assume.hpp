@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include <innet/firewall/assume.hpp>
 #include <innet/firewall/detail/unknown.hpp>
@@ -20,9 +21,9 @@ inline Packets odd_fragments() {
 
 /// The entries of a filter in front of a kernel that joins the fragments of an IP version, so that
 /// the rules see only whole packets. Each kind of fragment that hides a tested field has entries of
-/// its own.
+/// its own. `if_split` is for a first fragment that ends within the header after IP.
 inline Entries before_joining(const Entries& entries, unsigned ip_version, FieldSet unknown,
-                              bool& is_exact) {
+                              Access if_split, bool& is_exact) {
   using enum FirewallField;
   const auto when_whole = given(entries, fragment, just(Fragment::whole).low);
   FieldSet tested;
@@ -33,7 +34,7 @@ inline Entries before_joining(const Entries& entries, unsigned ip_version, Field
   Entries all;
   if (hides(FieldSet::transport_header()) || (ip_version == 6 && hides({protocol}))) {
     for (const PacketBox& box : both(odd_fragments(), {PacketBox(ip_version)}))
-      all.push_back({box, Access::allow});
+      all.push_back({box, box[fragment] == just(Fragment::first) ? if_split : Access::allow});
   }
   for (const auto& [kind, hidden] :
        {std::pair(Fragment::first, of_first), std::pair(Fragment::later, of_later)}) {
@@ -45,6 +46,22 @@ inline Entries before_joining(const Entries& entries, unsigned ip_version, Field
   const auto rest = denied_in_every_case(when_whole, unknown);
   limits::firewall_entries.check(all.size() + rest.size());
   all.insert(all.end(), rest.begin(), rest.end());
+  return all;
+}
+
+/// The entries for a filter that sees each fragment alone, and cannot read the `unknown` fields.
+inline Entries for_each_fragment(const Firewall& firewall, FieldSet unknown, Access if_split,
+                                 bool& is_exact) {
+  Entries all;
+  for (const unsigned own : {4U, 6U}) {
+    Entries entries;
+    std::copy_if(firewall.entries.begin(), firewall.entries.end(), std::back_inserter(entries),
+                 [&](const FirewallEntry& entry) { return entry.box.version() == own; });
+    entries = firewall.sees_whole(own) ? before_joining(entries, own, unknown, if_split, is_exact)
+                                       : denied_in_every_case(entries, unknown);
+    limits::firewall_entries.check(all.size() + entries.size());
+    all.insert(all.end(), entries.begin(), entries.end());
+  }
   return all;
 }
 
@@ -71,6 +88,15 @@ INNET_API std::optional<std::string> default_interface(const Firewall& firewall)
   return names[0];
 }
 
+INNET_API Firewall for_lone_fragments(Firewall firewall) {
+  using namespace detail::firewall;
+  if (!firewall.sees_whole(4) && !firewall.sees_whole(6)) return firewall;
+  bool is_exact = true;
+  firewall.entries = for_each_fragment(firewall, {}, Access::deny, is_exact);
+  firewall.reassembles = firewall.reassembles_ipv4 = false;
+  return firewall;
+}
+
 INNET_API EarlyFilter early_filter(const Firewall& firewall) {
   using namespace detail::firewall;
   using enum FirewallField;
@@ -78,16 +104,7 @@ INNET_API EarlyFilter early_filter(const Firewall& firewall) {
   const FieldSet unknown = (FieldSet{state, in_interface, out_interface} | firewall.rewritten);
   EarlyFilter filter{{{}, firewall.lines}, unknown & tested};
   filter.is_exact = filter.unknown.empty();
-  Entries& all = filter.firewall.entries;
-  for (const unsigned own : {4U, 6U}) {
-    Entries entries;
-    std::copy_if(firewall.entries.begin(), firewall.entries.end(), std::back_inserter(entries),
-                 [&](const FirewallEntry& entry) { return entry.box.version() == own; });
-    entries = firewall.sees_whole(own) ? before_joining(entries, own, unknown, filter.is_exact)
-                                       : denied_in_every_case(entries, unknown);
-    detail::limits::firewall_entries.check(all.size() + entries.size());
-    all.insert(all.end(), entries.begin(), entries.end());
-  }
+  filter.firewall.entries = for_each_fragment(firewall, unknown, Access::allow, filter.is_exact);
   return filter;
 }
 

@@ -87,9 +87,11 @@ INNET_API PolicyTable::PolicyTable(const Policy& policy, const Program& program)
   for (const auto& name : program.classes) {
     const bool is_list = has_list_classes(program.classes) && size() + 2 >= program.classes.size();
     const auto listed = policy.classes.find(name);
-    const Action& action = actions_.emplace_back(listed != policy.classes.end() ? listed->second
-                                                 : is_list ? Action{.drop = name == list_classes[1]}
-                                                           : policy.other);
+    const Action unnamed = is_list ? Action{.drop = name == list_classes[1]}
+                           : program.is_firewall && name == "deny" ? Action{.drop = true}
+                                                                   : policy.other;
+    const Action& action =
+        actions_.emplace_back(listed != policy.classes.end() ? listed->second : unnamed);
     if (is_list && (action.stick || action.unsure_below)) {
       detail::fail(policy.name, ": ", detail::quote(name),
                    " takes no stick or unsure_below, since a list is sure of every packet");
