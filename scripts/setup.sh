@@ -7,7 +7,7 @@ xdp_packages=(pkg-config libbpf-dev) # Without these, the command has no `innet 
 grpc_packages=(pkg-config libgrpc++-dev) # Without these, it has no `innet deploy`.
 # Catch2 2 and 3 are packaged under different names, and `catch2` brings either.
 test_packages=(catch2 iproute2 libthrust-dev git pkg-config dpkg-dev file clang libbpf-dev
-    strace tcpreplay openssl nftables iptables ipset "${grpc_packages[@]}")
+    strace tcpreplay openssl nftables iptables ipset openvswitch-common "${grpc_packages[@]}")
 peer_packages=(libdpdk-dev pkg-config xz-utils)
 python_packages=(python3 python3-dev python3-venv libgomp1)
 

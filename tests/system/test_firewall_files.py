@@ -369,6 +369,7 @@ SAME_LISTS = {
         "ovs-ofctl -O OpenFlow13 add-flow br0 \\\n"
         '  "dl_type=0x800, nw_proto=6, tcp_dst=23, actions="\n'
         "sudo ovs-ofctl add-flow br0 'priority=32767 ip nw_src=* action=2,3' # the rest",
+        "me@host:~$\npriority=9,tcp,tp_dst=23,actions=drop # costs 5$\npriority=1,ip,actions=65530",
         "ip actions=goto_table:4\ntable=4,priority=0,actions=resubmit(,2)\n"
         "table=4,tcp,tp_dst=23,actions=resubmit(,3)\ntable=2,actions=flood\n"
         "table=9,reg0=1,actions=group:1",
@@ -489,6 +490,11 @@ REFUSED = [
     ("ip,actions=drop\nip,nw_src=10.0.0.1", "line 2: the line is not a flow"),
     ("ovs-ofctl add-flow a actions=1\novs-ofctl add-flow b actions=1", 'both "a" and "b"'),
     ("ovs-ofctl add-flow a actions=1\novs-ofctl del-flows a", "line 2: innet reads add-flow"),
+    ("ovs-ofctl del-flows a && ovs-ofctl add-flow a actions=1", "line 1: the line needs a shell"),
+    ("ovs-ofctl add-flow a in_port=$PORT,actions=1", "line 1: the line needs a shell"),
+    ("udp,actions=1 tcp,actions=drop", "line 1: the line has actions= twice"),
+    ("actions=output:reg0", 'the action "output" with "reg0"'),
+    ("actions=65529", 'the action "65529"'),
 ]
 
 

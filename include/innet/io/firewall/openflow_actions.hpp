@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,6 +39,19 @@ inline std::vector<Item> items_of(std::string_view text) {
   return items;
 }
 
+/// The name of a reserved port, which may be given by its number in 16 bits or in 32.
+inline std::optional<std::string_view> reserved_port(std::string_view port) {
+  constexpr std::array<std::string_view, 8> names{"IN_PORT", "TABLE",      "NORMAL", "FLOOD",
+                                                  "ALL",     "CONTROLLER", "LOCAL",  "ANY"};
+  const auto folded = fold_name(port);
+  const auto given = parse_number<std::uint32_t>(port);
+  for (std::uint32_t n = 0; n < names.size(); ++n) {
+    if (given == 0xfff8 + n || given == 0xffff'fff8 + n || folded == fold_name(names[n]))
+      return names[n];
+  }
+  return folded == "none" ? std::optional(names.back()) : std::nullopt;
+}
+
 /// What a flow's actions come to.
 struct Outcome {
   Access access = Access::deny;     ///< Unless there is a table.
@@ -70,19 +84,31 @@ class ActionReader {
   }
 
  private:
+  /// Where an action sends the packet. It is empty for one that is no output.
+  static std::string_view port_of(const Item& action) {
+    if (action.name == "output") return action.value;
+    const bool is_port = reserved_port(action.name) || parse_number<std::uint32_t>(action.name);
+    return is_port ? std::string_view(action.name) : "";
+  }
+
   static bool is_controller(const Item& action) {
-    return action.name == "controller" ||
-           (action.name == "output" && fold_name(action.value) == "controller");
+    return reserved_port(port_of(action)) == "CONTROLLER";
+  }
+
+  /// Whether it names a field that holds a port's number, as `reg0` and `NXM_NX_REG0[]` do.
+  static bool is_field(std::string_view port) {
+    const auto name = fold_name(port);
+    const auto stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
+    return name.find('[') != std::string::npos || name.starts_with("nxm_") ||
+           name.starts_with("oxm_") ||
+           is_among(stem, " reg xreg xxreg metadata pkt_mark ct_mark ct_label tun_id ");
   }
 
   static bool is_output(const Item& action) {
-    if (is_controller(action)) return false;
-    if (action.name == "output") {  // To a port, and not to one that a field holds.
-      return !action.value.empty() && action.value.find_first_of("[=") == std::string_view::npos &&
-             !is_among(fold_name(action.value), " none any table ");
-    }
-    return is_among(action.name, " normal flood all local in_port enqueue ") ||
-           (parse_number<std::uint16_t>(action.name) && action.value.empty());
+    const auto port = port_of(action);
+    if (const auto name = reserved_port(port)) return !is_among(*name, " TABLE CONTROLLER ANY ");
+    return action.name == "enqueue" ||
+           (!port.empty() && !is_field(port) && port.find('=') == std::string_view::npos);
   }
 
   static bool rewrites(std::string_view name) {

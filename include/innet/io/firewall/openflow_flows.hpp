@@ -64,19 +64,28 @@ class FlowReader {
   }
 
  private:
+  [[noreturn]] static void refuse_shell() {
+    fail("the line needs a shell, which innet does not run; run the script, and give what ",
+         "`ovs-ofctl dump-flows` then prints");
+  }
+
   void read_line(std::string_view line, std::size_t place) {
-    if (is_reply_heading(line) || line.starts_with("set -") || line.ends_with('$')) return;
+    const bool is_aside = line.starts_with("set -") || line.ends_with('$');  // Or a bare prompt.
+    if (is_reply_heading(line) || (is_aside && line.find('=') == std::string_view::npos)) return;
     const auto command = line.find("ovs-ofctl ");
     const bool is_command = command != std::string_view::npos && line.find('=') > command;
     if (is_command) line = flow_of_command(line.substr(command));
     std::string flow(line.substr(0, line.find('#')));
     std::erase_if(flow, [](char c) { return c == '"' || c == '\'' || c == '\\'; });
+    if (flow.find_first_of("$`") != std::string::npos) refuse_shell();
     if (!trim(flow).empty()) read_flow(flow, place);
   }
 
   /// Empty for a command that leaves the flows as they are.
   std::string_view flow_of_command(std::string_view line) {
-    const auto words = words_of(line.substr(0, line.find('#')), " \t");
+    line = line.substr(0, line.find('#'));
+    if (line.find("ovs-ofctl ", 1) != std::string_view::npos) refuse_shell();
+    const auto words = words_of(line, " \t");
     const auto verb = std::find_if(words.begin() + 1, words.end(), [](std::string_view word) {
       return !word.starts_with('-') && !fold_name(word).starts_with("openflow");
     });
@@ -100,6 +109,7 @@ class FlowReader {
         " importance send_flow_rem check_overlap reset_counts no_packet_counts no_byte_counts eth ";
     const auto parts = actions_in(text);
     if (!parts) fail("the line is not a flow, since it has no actions=");
+    if (actions_in(parts->second)) fail("the line has actions= twice; give each flow its own line");
     Flow flow{static_cast<std::int32_t>(file_.lines.size()), place};
     file_.lines.push_back(place);
     limits::rules.check(file_.lines.size());
@@ -137,8 +147,8 @@ class FlowReader {
     packets = with_ip_fields(std::move(packets), fields, ip_version);
     packets = with_transport_fields(std::move(packets), fields, ip_version);
     if (auto port = fields.take("in_port")) {
-      if (const auto folded = fold_name(*port); folded == "local" || folded == "65534") {
-        port = "LOCAL";
+      if (const auto name = reserved_port(*port)) {
+        port = *name;
       } else {
         const bool is_number = parse_number<std::uint32_t>(*port).has_value();
         if (is_number) port = concat(number(*port, "port", ~0U));
