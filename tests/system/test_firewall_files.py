@@ -219,6 +219,8 @@ def test_a_list_decides_as_a_scan_does(side, check):
         'ip\n"10.0.0.0 - 10.0.0.255"\n2001:db8::1,,\n',
         "Prefix;Action\n10.0.0.0 255.255.255.0;DROP\n2001:db8::1;block",
         "deny 10.0.0.7/24;\ndeny 2001:db8::1;",
+        'Blocked on 1.2.2027\n\n,Name,IP address\n0,"a, #1",10.0.0.0/24\n,,\n1,allow,2001:db8::1',
+        "sep=;\nid;network;mask;notes\n;10.0.0.0;255.255.255.0;x\n# 10.0.1.0\n2;2001:db8::1",
     ],
 )
 def test_lists_as_people_have_them(text, check):
@@ -235,6 +237,8 @@ def test_what_a_list_leaves_unsaid(check):
     check("allow 10.0.0.1;\ndeny all;", [(listed, 0, "allow"), (ipv6, 1, "deny")])
     check("dst_ip\n10.0.0.1", [(listed, -1, "allow"), (Packet("1.1.1.1", "10.0.0.1"), 0, "deny")])
     check("; nothing today\n", [(listed, -1, "allow")])
+    check("prefix,action\n", [(listed, -1, "allow")])
+    check("ip;name;action\n10.0.0.1;office;allow", [(listed, 0, "allow")])
 
 
 ANY = "0.0.0.0/0 0.0.0.0/0 0 : 65535"
@@ -444,6 +448,9 @@ REFUSED = [
     ("10.0.0.1 10.0.0.9", 'line 1: "10.0.0.9" follows'),
     ("10.0.0.1;10.0.0.9", 'line 1: "10.0.0.9" follows'),
     ("10.0.0.1 except", 'line 1: "except" follows'),
+    ("network;length\n10.0.0.0;24", 'line 2: "24" follows'),
+    ("name,ip\na,10.0.0.1\n10.0.0.2", 'line 3: the column "ip" is empty'),
+    ('ip,name\n10.0.0.1,"a\nb"', "line 2: a quotation mark is not paired"),
     ("10.0.0.1", "--chain is not for a list of prefixes", "--chain", "A"),
     (f"@{ANY} 0 : 0 0/0 permit deny", "both allows and denies"),
     (f"@{ANY} 0 : 0 0/0", "--prefixes is not for", "--prefixes", "either"),

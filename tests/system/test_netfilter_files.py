@@ -333,6 +333,8 @@ def test_a_rule_that_we_cannot_reproduce_is_refused_with_its_line(files, line, c
         ("#!/usr/sbin/nft -f\n\nflush ruleset\n", "`nft -j list ruleset`"),
         ("sudo nft add rule inet filter input drop", "`nft -j list ruleset`"),
         ('{"nftables": [{"metainfo": {', "truncated"),
+        ('```json\n{\n "nftables": []}\n```', '"```json" comes before the JSON'),
+        ("iptables -F\niptables\u00a0-P\u00a0INPUT\u00a0DROP", "has a no-break space"),
         (
             "create s hash:ip\n-A INPUT -m set --match-set s src -j DROP\n"
             "-A INPUT -j SET --add-set s src",

@@ -23,7 +23,7 @@ inline std::string_view without_preface(std::string_view text) {
 }
 
 inline bool is_nft_json(std::string_view text) {
-  text = trim(text);
+  text = trim(text.substr(0, 4'096));
   return text.starts_with('{') && trim(text.substr(1)).starts_with("\"nftables\"");
 }
 
@@ -66,7 +66,7 @@ inline bool looks_like_nftables(std::string_view text) {
   text = netfilter::without_preface(text);
   if (trim(text).starts_with('{')) return netfilter::is_nft_json(text);
   for (std::size_t lines = 0; lines < 1'000 && !text.empty(); ++lines) {
-    if (netfilter::is_nft_text(take_line(text))) return true;
+    if (netfilter::is_nft_json(text) || netfilter::is_nft_text(take_line(text))) return true;
   }
   return false;
 }
@@ -75,6 +75,8 @@ inline Firewall read_nftables(std::string_view text, const FirewallOptions& opti
   using namespace netfilter;
   const auto json = without_preface(text);
   if (!is_nft_json(json)) {
+    if (json.find("\"nftables\":") != std::string_view::npos)
+      fail(quote(json.substr(0, json.find_first_of("\r\n"))), " comes before the JSON; remove it");
     fail("this is nft's own syntax, and innet reads its JSON; load the rules, and give what ",
          "`nft -j list ruleset` prints");
   }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <innet/io/firewall/list_columns.hpp>
 #include <innet/io/firewall/rule_list.hpp>
 #include <innet/io/firewall/text_lines.hpp>
 
@@ -59,8 +60,35 @@ struct ListLine {
   }
 };
 
+/// The header of a list that is a table, if it has one. A title, with no address, may be above it.
+inline std::optional<std::string_view> table_header(std::string_view text) {
+  const auto next_line = [&] {
+    std::string_view line;
+    while (!text.empty() && (line.empty() || line.starts_with('#'))) line = take_line(text);
+    return line.starts_with('#') || line.size() > 1'024 ? "" : line;
+  };
+  const auto addresses_in = [](std::string_view line) {
+    const auto words = words_of(line, " \t,;|\"");
+    return std::count_if(words.begin(), words.end(), [](std::string_view word) {
+      return std::count(word.begin(), word.end(), '.') > 2 || word.find("::") != word.npos ||
+             std::count(word.begin(), word.end(), ':') > 2;  // Dates and times have fewer.
+    });
+  };
+  for (std::size_t titles = 0; titles < 20; ++titles) {
+    const auto line = next_line();
+    if (line.empty() || addresses_in(line) > 0 || ListLine(line).is_everything()) break;
+    if (line.starts_with("; ") || !ListColumns::of_header(line)) continue;
+    const auto row = next_line();
+    const bool is_tuple = addresses_in(row) > 1 && words_of(row, " \t,;|").size() >= 5;
+    if (is_tuple || (row.empty() && titles > 0)) break;
+    return line;
+  }
+  return std::nullopt;
+}
+
 inline bool looks_like_prefix_list(std::string_view text) {
   if (trim(text).starts_with('{')) return false;
+  if (table_header(text)) return true;
   bool has_header = false;
   bool has_own_comment = false;
   while (!text.empty()) {
@@ -84,10 +112,14 @@ class PrefixListReader {
       : options_(options), side_(options.prefixes.value_or(PrefixSide::source)) {}
 
   Firewall read(std::string_view text) && {
+    const auto header = table_header(text);
     for_each_line(text, [&](std::string_view content, std::size_t place) {
-      const ListLine line(content);
+      if (header && !columns_) return read_above_rows(content, *header, place);
+      const auto plain = columns_ ? columns_->plain_line(content) : "";
+      const ListLine line(columns_ ? plain : content);
       if (line.words.empty()) return;
-      if (!std::exchange(has_begun_, true) && line.is_header()) return read_header(line, place);
+      if (!std::exchange(has_begun_, true) && line.is_header())
+        return read_header(join(line.words, " "), place);
       list_.add(line.is_everything() ? every_packet() : packets_of(line, place),
                 line.access.value_or(options_.action.value_or(Access::deny)),
                 static_cast<std::int32_t>(lines_.size()), place);
@@ -102,8 +134,15 @@ class PrefixListReader {
   }
 
  private:
-  void read_header(const ListLine& line, std::size_t place) {
-    const auto names = fold_name(join(line.words, " "));
+  void read_above_rows(std::string_view line, std::string_view header, std::size_t place) {
+    if (line == header) columns_ = ListColumns::of_header(line);
+    has_begun_ = true;
+    if (columns_) return read_header(columns_->address_name(), place);
+    if (!ListLine(line).words.empty()) header_.count(place);
+  }
+
+  void read_header(std::string_view text, std::size_t place) {
+    const auto names = fold_name(text);
     const auto has = [&](std::string_view part) { return names.find(part) != std::string::npos; };
     if (!options_.prefixes && (has("dst") || has("dest") || has("daddr"))) {
       side_ = PrefixSide::destination;
@@ -141,6 +180,7 @@ class PrefixListReader {
   const FirewallOptions& options_;
   PrefixSide side_;
   bool has_begun_ = false;
+  std::optional<ListColumns> columns_;
   RuleList list_;
   std::vector<std::size_t> lines_;
   Remark header_;

@@ -76,6 +76,7 @@ class NftRule {
     if (!parts) return {masked_key_of(json, rule_.packets)};
     if (parts->size() == 0 || parts->size() > 16) parts->refuse("must have 1 to 16 parts");
     std::vector<Key> keys;
+    keys.reserve(parts->size());
     for (std::size_t p = 0; p < parts->size(); ++p)
       keys.push_back(masked_key_of((*parts)[p], rule_.packets));
     return keys;
