@@ -334,7 +334,6 @@ def test_a_rule_that_we_cannot_reproduce_is_refused_with_its_line(files, line, c
         ("sudo nft add rule inet filter input drop", "`nft -j list ruleset`"),
         ('{"nftables": [{"metainfo": {', "truncated"),
         ('```json\n{\n "nftables": []}\n```', '"```json" comes before the JSON'),
-        ("iptables -F\niptables\u00a0-P\u00a0INPUT\u00a0DROP", "has a no-break space"),
         (
             "create s hash:ip\n-A INPUT -m set --match-set s src -j DROP\n"
             "-A INPUT -j SET --add-set s src",
@@ -348,6 +347,11 @@ def test_a_rule_that_we_cannot_reproduce_is_refused_with_its_line(files, line, c
 )
 def test_a_file_that_we_cannot_read_is_refused_with_the_cause(files, text, cause):
     assert cause in files.refusal(text)
+
+
+def test_rules_pasted_with_no_break_spaces_are_the_same_rules(files):
+    for text in (SAVED, SCRIPT):
+        files.check_alike(text, text.replace(" ", "\u00a0"))
 
 
 def thing(kind, family="inet", table="t", **members):

@@ -106,7 +106,7 @@ def test_no_rules_and_no_match_give_minus_one(tmp_path):
 
 def test_bad_input_is_one_line_with_the_file_and_line(tmp_path):
     bad = tmp_path / "bad.rules"
-    bad.write_text("# Ours\n@1.2.3.4/8 0.0.0.0/0 0 : 1 0 : 1 0/0\n@::/0 ::/0 0 : 1 0 : 1 0/0\n")
+    bad.write_text("# Ours\n@1.2.3.4/8 0.0.0.0/0 0 : 1 0 : 1 0/0\n@::/0 ::/0 0 : 1 0 : x 0/0\n")
     assert f"{bad}: line 3: " in refusal("classify", bad, "-", input="")
     assert f"{bad}: line 3: " in refusal("compile", bad, "--target", "cuda", "-o", tmp_path / "out")
     assert not (tmp_path / "out").exists()

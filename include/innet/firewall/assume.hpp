@@ -16,8 +16,8 @@ INNET_API Firewall assume(Firewall firewall, const FirewallOptions& options);
 INNET_API std::optional<std::string> default_interface(const Firewall& firewall);
 
 /// The firewall for a data plane that joins no fragments, and has no kernel behind it. Only one
-/// that `sees_whole` packets changes: a fragment is then denied if its packet would be whatever the other
-/// fragments hold, and so is a first fragment that ends within a header which the rules test.
+/// that `sees_whole` packets changes: a fragment is then denied if its packet would be whatever the
+/// other fragments hold, and so is a first fragment that ends within a header which the rules test.
 INNET_API Firewall for_lone_fragments(Firewall firewall);
 
 /// What a filter in front of the kernel may drop.

@@ -80,7 +80,7 @@ inline std::vector<std::string> notes_for_switch(const Firewall& rules) {
   }
   const FieldSet tested = rules.tested();
   const auto split = FieldSet::transport_header() | FieldSet{length, extension, ttl, dscp};
-  if (rules.reassembles && !(tested & split).empty()) {
+  if (rules.sees_whole(4) && !(tested & split).empty()) {
     notes.emplace_back(
         "the kernel joins fragments before these rules see them; a switch drops a fragment only if "
         "they deny its packet whatever the others hold, or if it splits the header after IP");

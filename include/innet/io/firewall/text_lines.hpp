@@ -25,16 +25,13 @@ void for_each_indented_line(std::string_view text, const Read& read) {
   TextStream in(text);
   LineReader lines(in);
   std::size_t place = 1;
-  std::string line;
   try {
-    for (; lines.append_to(line); line.clear(), ++place) {
+    for (std::string line; lines.append_to(line); line.clear(), ++place) {
       Watch::poll();
       if (!trim(line).empty()) read(std::string_view(line), place);
     }
   } catch (const Error& error) {
-    const bool has_hard_space = line.find("\xc2\xa0") != std::string::npos;  // From a web page.
-    fail("line ", place, ": ", error.what(),
-         has_hard_space ? "; the line has a no-break space, so type its spaces again" : "");
+    fail("line ", place, ": ", error.what());
   }
 }
 

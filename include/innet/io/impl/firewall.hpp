@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <innet/io/firewall.hpp>
 #include <innet/io/firewall/cisco.hpp>
 #include <innet/io/firewall/iptables.hpp>
@@ -67,14 +69,21 @@ inline const Syntax* syntax_of(std::string_view text) {
   return nullptr;
 }
 
-inline std::string_view without_mark(std::string_view text) {
-  return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+/// The text without a byte order mark, and with spaces for the no-break ones that come from web
+/// pages. It is in `copy` if any space changes.
+inline std::string_view plain_text(std::string_view text, std::string& copy) {
+  constexpr std::string_view no_break_space = "\xc2\xa0";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  if (is_model(text) || text.find(no_break_space) == std::string_view::npos) return text;
+  boost::algorithm::replace_all_copy(std::back_inserter(copy), text, no_break_space, " ");
+  return copy;
 }
 
 }  // namespace detail::firewall
 
 INNET_API bool detail::needs_firewall(std::string_view text) {
-  text = firewall::without_mark(text);
+  std::string copy;
+  text = firewall::plain_text(text, copy);
   return firewall::syntax_of(text) != nullptr ||
          (!firewall::is_model(text) && firewall::has_tuples_of_both_versions(text));
 }
@@ -83,7 +92,8 @@ INNET_API Firewall parse_firewall(std::string_view text, const FirewallOptions& 
                                   const RuleOptions& columns) {
   using namespace detail::firewall;
   detail::limits::rule_bytes.check(text.size());
-  text = without_mark(text);
+  std::string copy;
+  text = plain_text(text, copy);
   const Syntax* const syntax = syntax_of(text);
   if (syntax == nullptr) return firewall_of(read_tuples(text, columns), options);
   if (columns.priority || !columns.ignored.empty()) {
