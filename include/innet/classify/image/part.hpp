@@ -64,12 +64,15 @@ class Part {
            (built_->screen ? built_->screen->memory() : 0);
   }
 
-  bool holds(std::int32_t number) const { return find(number).has_value(); }
+  bool holds(std::int32_t number) const {
+    const auto rule = place_of(number);
+    return rule < numbers().size() && numbers()[rule] == number && !is_erased(rule);
+  }
 
   /// The part holds `number`.
   void erase(std::int32_t number) {
     auto answers = std::make_shared<std::vector<std::uint32_t>>(*answers_);
-    (*answers)[*find(number) + 1] = undecided;
+    (*answers)[place_of(number) + 1] = undecided;
     answers_ = std::move(answers);
     ++erased_count_;
   }
@@ -151,11 +154,10 @@ class Part {
     return first;
   }
 
-  std::optional<std::size_t> find(std::int32_t number) const {
+  /// Where a number is among the rules' own, or would be.
+  std::size_t place_of(std::int32_t number) const {
     const auto found = std::lower_bound(numbers().begin(), numbers().end(), number);
-    const auto rule = static_cast<std::size_t>(found - numbers().begin());
-    if (found == numbers().end() || *found != number || is_erased(rule)) return std::nullopt;
-    return rule;
+    return static_cast<std::size_t>(found - numbers().begin());
   }
 
   std::shared_ptr<const Built> built_;
