@@ -200,7 +200,7 @@ def _export(estimator: Any, float32: bool | None, encoder: bool) -> bytes:
     from . import _exporter
 
     try:
-        return _exporter.bytes_of(estimator, float32=float32, encoder=encoder)
+        return _exporter.bytes_of(estimator, float32=float32, encoder=encoder, binary=True)
     except _exporter.ExportError as error:
         raise Error(str(error)) from None
 

@@ -49,7 +49,7 @@ def _joined(
     lift = 2.0 ** max(0, 1 - math.frexp(divisor)[1])
     for m, member in enumerate(members):
         for tree in member.trees:
-            tree.values = [own and (lift * leaf(m, np.array(own))).tolist() for own in tree.values]
+            tree.values = np.array([lift * leaf(m, own) for own in tree.values])
     trees = [tree for member in members for tree in member.trees]
     return Ensemble(trees, [0.0] * scores, divisor=lift * divisor)
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from .arrays import Lists
 from .columns import Column, Inputs, has_fraction, tree_columns
 from .common import (
     ExportError,
@@ -25,44 +26,46 @@ ALL_PRESENT = 1e300  # A threshold from here up parts missing values from all ot
 
 @dataclass
 class _Tree:
-    """One tree in the file's form: a list for each property, with an element for each node."""
+    """One tree, as arrays with an element for each node. A leaf has 0 in each of them."""
 
-    first_score: int = 0
-    feature: list[int] = field(default_factory=list)
-    thresholds: list[list[float]] = field(default_factory=list)
-    missing_left: list[bool] = field(default_factory=list)
-    left: list[int] = field(default_factory=list)
-    right: list[int] = field(default_factory=list)
-    values: list[list[float]] = field(default_factory=list)
+    first_score: int
+    feature: Any
+    thresholds: Lists
+    missing_left: Any
+    left: Any
+    right: Any
+    values: Any  # A row for each leaf.
+    learnt_missing: set[int]  # Of columns. The file has one list for all trees.
+    columns: Sequence[Column] = ()  # What `feature` counts, until the file is written.
 
-    def __post_init__(self) -> None:
-        self.learnt_missing: set[int] = set()  # Of columns. The file has one list for all trees.
-        self.columns: Sequence[Column] = ()  # What `feature` counts, until the file is written.
+    def members(self) -> Members:
+        sizes = np.where(self.left == 0, self.values.shape[1], 0)
+        return {
+            "first_score": self.first_score,
+            "feature": self.feature.astype(np.int32),
+            "thresholds": self.thresholds,
+            "missing_left": self.missing_left.astype(bool),
+            "left": self.left.astype(np.int32),
+            "right": self.right.astype(np.int32),
+            "values": Lists(self.values.astype(np.float64, copy=False).ravel(), sizes),
+        }
 
-    def check_missing(self, threshold: float, left_rows: int, right_rows: int) -> None:
-        """Notes if the last split shows missing values. With none, they go to the larger child."""
-        if threshold >= ALL_PRESENT or self.missing_left[-1] != (left_rows > right_rows):
-            self.learnt_missing.add(self.feature[-1])
 
-    def add_split(
-        self, feature: int, thresholds: Iterable[float], missing_left: bool, left: int, right: int
-    ) -> None:
-        self.feature.append(int(feature))
-        # An infinite threshold parts missing values from all others. No threshold does the same.
-        self.thresholds.append([float(t) for t in thresholds if t != math.inf])
-        self.missing_left.append(bool(missing_left))
-        self.left.append(int(left))
-        self.right.append(int(right))
-        self.values.append([])
+def _shows_missing(threshold: Any, missing_left: Any, left_rows: Any, right_rows: Any) -> Any:
+    """For each split, whether it saw missing values. With none, they go to the larger child."""
+    return (threshold >= ALL_PRESENT) | ((missing_left != 0) != (left_rows > right_rows))
 
-    def add_leaf(self, values: Iterable[float]) -> None:
-        self.add_split(0, [], False, 0, 0)
-        self.values[-1] = [float(value) for value in values]
+
+def _thresholds(threshold: Any, is_split: Any) -> Lists:
+    """An infinite threshold parts missing values from all others. No threshold does the same."""
+    is_kept = is_split & (threshold != math.inf)
+    return Lists(threshold[is_kept].astype(np.float64), is_kept.astype(np.int32))
 
 
 def _category_set(values: Iterable[float]) -> list[float]:
     """The thresholds that send just `values` right."""
-    return sorted(edge for value in values for edge in (math.nextafter(value, -math.inf), value))
+    edges = (edge for value in values for edge in (math.nextafter(value, -math.inf), value))
+    return sorted(float(edge) for edge in edges if edge != math.inf)
 
 
 @dataclass
@@ -86,18 +89,21 @@ def _cart(
     if getattr(fitted, "is_categorical_", None) is not None:
         raise ExportError("categorical splits are supported only in histogram boosting")
     missing_left = getattr(nodes, "missing_go_to_left", np.zeros(nodes.node_count))
-    sides_are_set, rows = missing_left.any() or math.inf in nodes.threshold, nodes.n_node_samples
-    columns = (nodes.feature, nodes.threshold, nodes.children_left, nodes.children_right)
-    out = _Tree(first_score)
-    for i, (column, threshold, left, right) in enumerate(zip(*columns)):
-        if left < 0:
-            out.add_leaf(values[i])
-        else:
-            feature = column if features is None else features[column]
-            out.add_split(feature, [threshold], missing_left[i], left, right)
-            if sides_are_set:
-                out.check_missing(threshold, rows[left], rows[right])
-    return out
+    is_split, threshold, rows = nodes.children_left >= 0, nodes.threshold, nodes.n_node_samples
+    feature, left, right = (
+        np.where(is_split, own, 0).astype(np.int32)
+        for own in (nodes.feature, nodes.children_left, nodes.children_right)
+    )
+    if features is not None:
+        feature = np.asarray(features)[feature] * is_split
+    learnt = set()
+    if missing_left.any() or math.inf in threshold:  # Otherwise the sides were never set.
+        shown = is_split & _shows_missing(threshold, missing_left, rows[left], rows[right])
+        learnt = set(feature[shown].tolist())
+    thresholds, missing_left = _thresholds(threshold, is_split), is_split & (missing_left != 0)
+    return _Tree(
+        first_score, feature, thresholds, missing_left, left, right, values[~is_split], learnt
+    )
 
 
 def _forest(model: Any) -> Ensemble:
@@ -150,27 +156,29 @@ def _gradient_boosting(model: Any) -> Ensemble:
 def _histogram_tree(
     predictor: Any, score: int, features: Sequence[int], categories: dict[int, dict[int, float]]
 ) -> _Tree:
-    out = _Tree(score)
-    for node in predictor.nodes:
-        if node["is_leaf"]:
-            out.add_leaf([node["value"]])
-            continue
-        feature = features[node["feature_idx"]]
-        missing_left, left, right = bool(node["missing_go_to_left"]), node["left"], node["right"]
-        if not node["is_categorical"]:
-            out.add_split(feature, [node["num_threshold"]], missing_left, left, right)
-            out.check_missing(node["num_threshold"], *predictor.nodes["count"][[left, right]])
-            continue
+    nodes = predictor.nodes
+    is_split, threshold, rows = nodes["is_leaf"] == 0, nodes["num_threshold"], nodes["count"]
+    is_set = is_split & (nodes["is_categorical"] != 0)
+    feature, left, right, missing_left = (
+        np.where(is_split, nodes[name], 0)
+        for name in ("feature_idx", "left", "right", "missing_go_to_left")
+    )
+    feature = np.asarray(features)[feature] * is_split
+    shown = is_split & ~is_set & _shows_missing(threshold, missing_left, rows[left], rows[right])
+    edges = _thresholds(threshold, is_split).tolist()
+    for i in np.flatnonzero(is_set):
         # An unknown category goes where a missing value does, so that child is made the left.
-        words = predictor.raw_left_cat_bitsets[node["bitset_idx"]]
-        others = [
+        words = predictor.raw_left_cat_bitsets[nodes["bitset_idx"][i]]
+        edges[i] = _category_set(
             value
-            for code, value in categories[feature].items()
-            if bool(int(words[code // 32]) >> (code % 32) & 1) != missing_left
-        ]
-        children = (left, right) if missing_left else (right, left)
-        out.add_split(feature, _category_set(others), True, *children)
-    return out
+            for code, value in categories[feature[i]].items()
+            if int(words[code // 32]) >> (code % 32) & 1 != missing_left[i]
+        )
+        if not missing_left[i]:
+            left[i], right[i], missing_left[i] = right[i], left[i], 1
+    thresholds = Lists(np.concatenate(edges), np.array([len(own) for own in edges]))
+    values, learnt = nodes["value"][~is_split, None], set(feature[shown].tolist())
+    return _Tree(score, feature, thresholds, missing_left, left, right, values, learnt)
 
 
 def _histogram_boosting(model: Any, columns: list[Column], inputs: Inputs) -> Ensemble:
@@ -223,7 +231,7 @@ def _isolation_forest(model: Any) -> Ensemble:
         return bool((-(2**-ratio) - model.offset_)[0] >= 0)
 
     # Bisect on the library's own formula: its offset is often exactly the score of many rows.
-    low, high = -1.0, 1.0 + sum(max(v[0] for v in each.values if v) for each in trees)
+    low, high = -1.0, 1.0 + sum(float(each.values.max()) for each in trees)
     while (middle := (low + high) / 2) not in (low, high):
         low, high = (low, middle) if is_inlier(middle) else (middle, high)
     return Ensemble(trees, [0.0], "at_least", ["-1", "1"], threshold=high)
@@ -258,19 +266,25 @@ def ensemble_of_trees(model: Any, columns: list[Column], inputs: Inputs) -> Ense
     return content
 
 
+def _cuts(trees: list[_Tree], columns: int) -> list[Any]:
+    """Each column's thresholds."""
+    owners = np.concatenate([np.repeat(tree.feature, tree.thresholds.sizes) for tree in trees])
+    thresholds = np.concatenate([tree.thresholds.values for tree in trees])
+    ends = np.cumsum(np.bincount(owners, minlength=columns))
+    return np.split(thresholds[np.argsort(owners)], ends[:-1])
+
+
 def tree_members(content: Ensemble, inputs: Inputs) -> Members:
     shared = {id(tree.columns): tree.columns for tree in content.trees}
     columns = list(dict.fromkeys(column for own in shared.values() for column in own))
     position = {column: c for c, column in enumerate(columns)}
-    places = {key: [position[column] for column in own] for key, own in shared.items()}
-    cuts: list[list[float]] = [[] for _ in columns]
+    places = {key: np.array([position[column] for column in own]) for key, own in shared.items()}
     learnt = set()
     for tree in content.trees:
         place = places[id(tree.columns)]
-        learnt |= {place[c] for c in tree.learnt_missing}
-        for i in (i for i, values in enumerate(tree.values) if not values):
-            tree.feature[i] = place[tree.feature[i]]
-            cuts[tree.feature[i]] += tree.thresholds[i]
+        learnt |= {int(place[c]) for c in tree.learnt_missing}
+        tree.feature = np.where(tree.left == 0, 0, place[tree.feature])
+    cuts = _cuts(content.trees, len(columns))
     inputs.used |= {column.feature for column in columns}
     inputs.gaps |= {columns[c].feature for c in learnt if columns[c].keeps_missing()}
     front = tree_columns(columns, cuts, inputs.count)
@@ -280,5 +294,5 @@ def tree_members(content: Ensemble, inputs: Inputs) -> Members:
         "kind": "trees",
         **front,
         **vars(content),
-        "trees": [{f.name: getattr(each, f.name) for f in fields(each)} for each in content.trees],
+        "trees": [tree.members() for tree in content.trees],
     }
