@@ -30,8 +30,11 @@ add_executable(unit_tests
   core/core_test.cpp
   core/jobs_test.cpp
   driver/compile_test.cpp
+  driver/deep_forests_test.cpp
+  driver/linear_screen_test.cpp
   engine/device_test.cpp
   engine/engine_test.cpp
+  engine/ways_test.cpp
   firewall/firewall_test.cpp
   firewall/minimise_test.cpp
   fixedpoint/fixed_test.cpp

@@ -8,64 +8,13 @@
 
 #include "support/allocations.hpp"
 #include "support/catch.hpp"
+#include "support/engines.hpp"
 #include "support/every_step.hpp"
 #include "support/models.hpp"
 #include "support/pipelines.hpp"
 
 using namespace innet;
 using namespace support;
-
-namespace {
-
-template <class Value>
-std::vector<Value> flatten(const std::vector<Row>& rows) {
-  std::vector<Value> values;
-  for (const Row& row : rows) {
-    for (const double value : row) values.push_back(static_cast<Value>(value));
-  }
-  return values;
-}
-
-/// A batch, and then single rows, against the interpreter.
-template <class Value>
-void check_engine(const Engine& engine, const Pipeline& pipeline, const std::vector<Row>& rows) {
-  const auto values = flatten<Value>(rows);
-  const auto width = rows[0].size();
-  std::vector<std::uint32_t> labels;
-  Row outputs;
-  for (std::size_t r = 0; r < rows.size(); ++r) {
-    const auto answer = interpret(pipeline, Row(&values[r * width], &values[r * width] + width));
-    labels.push_back(answer.label);
-    outputs.insert(outputs.end(), answer.values.begin(), answer.values.end());
-  }
-  if (pipeline.classes.empty()) {
-    Row got(outputs.size());
-    engine.regress(values, got);
-    REQUIRE(got == outputs);
-    return;
-  }
-  std::vector<std::uint32_t> got(labels.size());
-  engine.classify(values, got);
-  REQUIRE(got == labels);
-  for (std::size_t r = 0; r < std::min<std::size_t>(20, rows.size()); ++r) {
-    REQUIRE(engine.classify(std::span(values).subspan(r * width, width)) == labels[r]);
-  }
-}
-
-void check_every_kernel(const Pipeline& pipeline, const std::vector<Row>& rows) {
-  for (const Kernel kernel : supported_kernels()) {
-    CAPTURE(static_cast<int>(kernel));
-    const Engine engine(pipeline, {kernel});
-    check_engine<float>(engine, pipeline, rows);
-    check_engine<double>(engine, pipeline, rows);
-  }
-}
-
-detail::engine::Plan plan_of(const Pipeline& pipeline) {
-  return detail::engine::make_plan(pipeline, EngineOptions{}.memory);
-}
-
-}  // namespace
 
 TEST_CASE("the engine answers as the interpreter does, for random models") {
   for (unsigned seed = 0; seed < 60; ++seed) {
@@ -80,7 +29,7 @@ TEST_CASE("the engine answers as the interpreter does, for random models") {
     if (seed % 6 == 0 && shape.rule != TreeRule::values)
       options.decision = planter::Decision::labels;
     const auto pipeline = planter::encode_based(Model(ensemble), options);
-    REQUIRE(plan_of(pipeline).layered);
+    REQUIRE(plan_of(pipeline, Ways::banks).layered);
     check_every_kernel(pipeline, hard_rows(ensemble, 301));
   }
 }
@@ -94,7 +43,7 @@ TEST_CASE("the engine takes many trees, and trees of over 512 entries") {
     bushy.bushy = true;
     const auto ensemble = random_ensemble(1, bushy);
     const auto pipeline = planter::encode_based(Model(ensemble));
-    const bool many_banks = plan_of(pipeline).banks.size() > 1;
+    const bool many_banks = plan_of(pipeline, Ways::banks).banks.size() > 1;
     REQUIRE((many_banks || detail::tables_of(pipeline).back()->entries.size() > 512));
     check_every_kernel(pipeline, hard_rows(ensemble, 141));
   }
@@ -112,7 +61,7 @@ TEST_CASE("the engine takes any pipeline") {
   check_every_kernel(pipeline, rows);  // The sum now wraps.
 
   std::get<Table>(pipeline.ingress[0]).entries[0].matches[0] = {0, 0b0101, 1, 1};
-  REQUIRE_FALSE(plan_of(pipeline).layered);
+  REQUIRE_FALSE(plan_of(pipeline, Ways::banks).layered);
   check_every_kernel(pipeline, rows);
 }
 
@@ -197,7 +146,7 @@ TEST_CASE("the planner does not copy tables") {
   auto pipeline = is_layered ? planter::encode_based(model) : planter::direct(model);
   const auto allocations_to_plan = [&] {
     const auto before = allocations();
-    REQUIRE(plan_of(pipeline).layered == is_layered);
+    REQUIRE(plan_of(pipeline, Ways::banks).layered == is_layered);
     return allocations() - before;
   };
   const auto plain = allocations_to_plan();
@@ -248,7 +197,7 @@ TEST_CASE("a value outside its range is refused on every path") {
     const auto plan = plan_of(pipeline);
     std::array<float, 4> row{3, -7, 0.5, 1};
     detail::engine::AlignedVector<std::uint32_t> keys(8);
-    const auto convert = detail::engine::entry_points(kernel, plan).float_keys;
+    const auto convert = detail::engine::entry_points(kernel, plan).on<float>().keys;
     REQUIRE(convert(plan.pattern.value(), row.data(), 4, keys.data()) == (kernel == Kernel::avx2));
   }
 
@@ -307,7 +256,7 @@ TEST_CASE("a lone tree's label is looked up, over several of its longer blocks")
   auto ensemble = random_ensemble(1, {.types = {"f32", "u8", "u32"}, .bushy = true});
   ensemble.trees.resize(1);
   const auto pipeline = planter::encode_based(Model(ensemble));
-  const auto plan = plan_of(pipeline);
+  const auto plan = plan_of(pipeline, Ways::banks);
   REQUIRE(plan.looks_up_label);
   REQUIRE(plan.block > detail::engine::block_rows);
   REQUIRE(!plan.rankers.empty());
@@ -325,7 +274,7 @@ TEST_CASE("threads change no answer") {
   check_engine<float>(Engine(trie, {.threads = 3}), trie, probing_rows(trie, 30'011, 1));
 }
 
-TEST_CASE("after its first call the engine allocates nothing") {
+TEST_CASE("after its first batch the engine allocates nothing") {
   const auto ensemble = random_ensemble(1, {.types = {"u16", "f32", "u8"}});
   const auto pipeline = planter::encode_based(Model(ensemble));
   const auto values = flatten<float>(hard_rows(ensemble, 1000));
@@ -334,7 +283,7 @@ TEST_CASE("after its first call the engine allocates nothing") {
   for (const Kernel kernel : supported_kernels()) {
     const auto at_start = allocations();
     const Engine engine(pipeline, {kernel, 1, memory});
-    engine.classify(std::span(values).first(3));
+    engine.classify(std::span(values).first(3), std::span(labels).first(1));
     const auto before = allocations();
     engine.classify(values, labels);
     engine.classify(std::span(values).first(3));

@@ -6,6 +6,7 @@
 #include <innet/mapping/fit.hpp>
 #include <innet/mapping/mlnic.hpp>
 #include <innet/models/cascade.hpp>
+#include <innet/pipeline/interpreter.hpp>
 #include <innet/train/trees/pruning.hpp>
 #include <innet/verify/describe.hpp>
 #include <innet/verify/verify.hpp>

@@ -1,3 +1,4 @@
+#include <innet/engine/detail/make_plan.hpp>
 #include <innet/engine/engine.hpp>
 #include <innet/mapping/mlnic.hpp>
 #include <innet/verify/describe.hpp>
@@ -77,7 +78,7 @@ TEST_CASE("Path vectors of several words reach every leaf") {
     const Model model(tree);
     const auto pipeline = mlnic::paths(model);
     REQUIRE(verify(model, pipeline).status == Verdict::Status::exact);
-    REQUIRE(detail::engine::make_plan(pipeline, EngineOptions{}.memory).layered);
+    REQUIRE(detail::engine::make_plan(pipeline, EngineOptions{}.memory).sums > 0);
     const Engine engine(pipeline);
     const auto rows = corners_of_leaves(tree);
     REQUIRE(std::all_of(rows.begin(), rows.end(), [&](const Row& row) {

@@ -86,7 +86,7 @@ std::string decisions_on(const Model& model, const Pipeline& pipeline) {
   emit_xdp(out, pipeline);
   emit_cuda(out, pipeline);
   const auto plan = detail::engine::make_plan(pipeline, EngineOptions{}.memory);
-  out << plan.layered << plan.looks_up_label << plan.starts.size() << plan.program.steps.size();
+  out << plan.layered << plan.looks_up_label << plan.sums << plan.program.steps.size();
   for (const auto& engine : place(pipeline).engines)
     out << engine.instructions << ' ' << engine.table_words;
   for (const auto& staged :

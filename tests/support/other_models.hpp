@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -104,6 +105,42 @@ inline innet::BinaryNetwork random_network(unsigned seed, const Types& types,
            static_cast<int>(inputs / 2);
   }
   return model;
+}
+
+/// Straight lines alone, with no clip.
+inline innet::LinearModel plain_linear(unsigned seed, const Types& types, std::size_t classes) {
+  Random random(seed);
+  auto model = scaled_base<innet::LinearModel>(random, types, classes);
+  for (auto& steps : model.input_steps) steps.resize(2);
+  const std::size_t scores = classes == 2 ? 1 : classes;
+  model.rule = classes == 2 ? LinearRule::above : LinearRule::argmax;
+  model.weights = random_matrix(random, scores, types.size(), -3, 3);
+  model.bias = random_matrix(random, scores, 1, -0.5, 0.5);
+  return model;
+}
+
+/// Rows that close in, from both sides, on a boundary between two of the model's classes.
+inline std::vector<Row> rows_near_ties(const innet::Model& model, std::size_t searches) {
+  Random random(5);
+  const auto& features = model.schema().features;
+  std::vector<Row> rows;
+  for (; searches > 0; --searches) {
+    std::array<Row, 2> ends;
+    for (Row& end : ends) {
+      for (const auto& feature : features) end.push_back(random_value(random, feature.type));
+    }
+    const auto label = model.predict(ends[0]).label;
+    if (label == model.predict(ends[1]).label) continue;
+    for (unsigned step = 0; step < 28; ++step) {
+      Row& middle = rows.emplace_back();
+      for (std::size_t f = 0; f < features.size(); ++f) {
+        const double x = (ends[0][f] + ends[1][f]) / 2;
+        middle.push_back(features[f].type.is_float() ? x : std::floor(x));
+      }
+      ends[model.predict(middle).label == label ? 0 : 1] = middle;
+    }
+  }
+  return rows;
 }
 
 /// Rows that the schema allows: of usual values, and of keys from anywhere, the ends among them.

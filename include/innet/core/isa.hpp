@@ -38,8 +38,8 @@ struct Chunk<std::uint64_t> {
 struct PortableIsa {
   /// Each loop gets a function, and so the registers, to itself.
   template <class Loop>
-  [[gnu::noinline]] static void run(Loop loop) {
-    loop();
+  [[gnu::noinline]] static auto run(Loop loop) {
+    return loop();
   }
 
   /// How many of eight ascending keys are below `key`.
@@ -78,8 +78,8 @@ struct PortableIsa {
 #if defined(__x86_64__)
 struct Avx2Isa {
   template <class Loop>
-  [[gnu::target("avx2,bmi"), gnu::noinline, gnu::flatten]] static void run(Loop loop) {
-    loop();
+  [[gnu::target("avx2,bmi"), gnu::noinline, gnu::flatten]] static auto run(Loop loop) {
+    return loop();
   }
 
   [[gnu::target("avx2,bmi")]] static std::uint32_t count_below(const std::uint32_t* keys,

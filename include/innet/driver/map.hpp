@@ -73,7 +73,8 @@ INNET_API Mapped map_model(const Source& source, MapOptions options = {},
                            const Target* target = nullptr);
 
 /// For answers on the host. With default options it makes no tables that would be less exact than
-/// the model, which then answers every row.
+/// the model, which then answers every row. Nor does it make any for a large forest of deep trees,
+/// whose Predictor gives the same answers without them.
 INNET_API Mapped map_for_host(const Source& source, MapOptions options = {});
 
 /// Whether to map `model` with a confidence, for this policy: if the policy has a threshold, or if

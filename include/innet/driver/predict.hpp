@@ -17,8 +17,9 @@ class Dataset;
 class Engine;
 
 namespace detail {
+class LinearScreen;
 class ProbabilityEngine;
-}
+}  // namespace detail
 
 struct PredictOptions {
   std::optional<Kernel> kernel{};  ///< As in EngineOptions.
@@ -77,16 +78,24 @@ class Predictor {
   template <class Result>
   void answer_as_read(const Question<Result>& question, std::span<const double> rows,
                       std::vector<Result>& results) const;
+  /// `classify`, for a model that has `screen_`. It may refuse a row with no word of its number.
+  INNET_API void screen(std::span<const float> rows, std::span<std::uint32_t> labels);
+  INNET_API void screen(std::span<const double> rows, std::span<std::uint32_t> labels);
+  INNET_API std::uint32_t unscreened_label(std::span<const double> row);
   INNET_API const Model& wide_model();
-  const Schema* taken() const { return engine_ ? &mapped_.pipeline.schema : nullptr; }
+  const Schema* taken() const {
+    if (!engine_) return nullptr;
+    return mapped_.has_tables() ? &mapped_.pipeline.schema : &mapped_.model.schema();
+  }
   [[noreturn]] INNET_API void refuse(std::span<const double> rows, std::size_t row) const;
 
   const Mapped& mapped_;
   Schema schema_;
   std::vector<std::size_t> doubtful_;  ///< The features that are read as missing, but may be 0.
   std::size_t outputs_ = 1;
-  std::shared_ptr<const Engine> engine_;  ///< Null if there are no tables.
+  std::shared_ptr<const Engine> engine_;  ///< Null if the model answers every row.
   std::optional<Model> wide_model_;       ///< The model with `schema_`, once a row has needed it.
+  std::shared_ptr<const detail::LinearScreen> screen_;  ///< Null if the model has none.
   PredictOptions options_;
   std::shared_ptr<const detail::ProbabilityEngine> probability_engine_;
   /// For the two members that are made when they are first needed.

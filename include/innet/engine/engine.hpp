@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <future>
 #include <memory>
 #include <optional>
@@ -18,7 +20,7 @@ namespace innet {
 struct EngineOptions {
   std::optional<Kernel> kernel{};  ///< By default the fastest that the processor has.
   unsigned threads = 1;            ///< Large batches are divided among this many.
-  /// The most bytes for bit vectors, and for indexes that are larger than their tables.
+  /// The most bytes for bit vectors, trees and indexes that are larger than their tables.
   /// A pipeline that needs more runs without them, and more slowly.
   std::size_t memory = detail::flat::default_memory;
 };
@@ -26,12 +28,15 @@ struct EngineOptions {
 /// Runs a pipeline on the host, with exactly the answers of `interpret`.
 ///
 /// It keeps no reference to the pipeline, copies cheaply, and may be called from many threads.
-/// After a thread's first call it allocates nothing, except to start threads of its own.
+/// After a thread's first call with a batch it allocates nothing, except to start its own threads.
 /// A value outside its feature's type or range throws Error, which names the row; the results are
-/// then unspecified. Rows of `float` are the fastest, and then those of `double`.
+/// then unspecified. Rows of `float` and of `double` are the fastest.
 class Engine {
  public:
   INNET_API explicit Engine(const Pipeline& pipeline, const EngineOptions& options = {});
+
+  /// For the library's own use, with a plan that needed no pipeline.
+  INNET_API Engine(detail::engine::Plan plan, const EngineOptions& options);
 
   /// A classifier's label for each row.
   template <RowValues Rows>
@@ -53,6 +58,14 @@ class Engine {
   /// A classifier's label for one row.
   template <RowValues Row>
   std::uint32_t classify(const Row& row) const {
+    using Value = std::remove_cvref_t<decltype(*std::data(row))>;
+    if constexpr (is_real<Value>) {
+      const auto labeller = entry_.on<Value>().label;
+      if (labeller != nullptr && std::size(row) == width_) {
+        const auto label = labeller(*plan_, std::data(row));
+        if (label != detail::engine::no_label) return label;
+      }
+    }
     std::uint32_t label = 0;
     classify(row, {&label, 1});
     return label;
@@ -68,8 +81,8 @@ class Engine {
   using Plan = detail::engine::Plan;
   using Scratch = detail::engine::Scratch;
   static constexpr std::size_t rows_worth_a_thread = 8192;
-
-  const std::vector<Feature>& features() const { return plan_->schema.features; }
+  template <class Value>
+  static constexpr bool is_real = std::is_same_v<Value, float> || std::is_same_v<Value, double>;
 
   std::size_t results_per_row() const {
     return plan_->classifies ? 1 : plan_->program.outputs.size();
@@ -78,7 +91,7 @@ class Engine {
   template <class Value, class Result>
   void run(const Value* values, std::size_t count, std::span<Result> results,
            std::uint8_t* confidences = nullptr) const {
-    const auto rows = detail::engine::count_rows<Result>(plan_->classifies, features().size(),
+    const auto rows = detail::engine::count_rows<Result>(plan_->classifies, width_,
                                                          results_per_row(), count, results.size());
     const auto parts = std::min<std::size_t>(threads_, rows / rows_worth_a_thread);
     if (parts <= 1) return run_rows(values, 0, rows, results.data(), confidences);
@@ -101,15 +114,13 @@ class Engine {
     const auto step = plan_->block;
     for (; first < end; first += step) {
       const auto rows = std::min(step, end - first);
-      read_keys(values, first, rows, scratch.slots.data());
       Result* const out = results + first * results_per_row();
       std::uint8_t* const percents = confidences == nullptr ? nullptr : confidences + first;
-      if constexpr (std::is_same_v<Result, std::uint32_t>) {
-        entry_.run(*plan_, scratch, rows, out);
+      if constexpr (std::is_same_v<Result, double>) {
+        run_block(values, first, rows, scratch, nullptr);
+      } else if (run_block(values, first, rows, scratch, out)) {
         if (plan_->confidence_bits > 0) split_labels(rows, out, percents);
-        if (plan_->looks_up_label) continue;
-      } else {
-        entry_.run(*plan_, scratch, rows, nullptr);
+        continue;
       }
       if (plan_->short_words) {
         write_results(scratch.columns<std::uint32_t>(), step, rows, out, percents);
@@ -119,22 +130,47 @@ class Engine {
     }
   }
 
+  /// True if it wrote `labels`. Otherwise the results are in the scratch.
   template <class Value>
-  void read_keys(const Value* values, std::size_t first, std::size_t rows,
-                 std::uint32_t* keys) const {
-    const auto width = features().size();
-    values += first * width;
-    const auto& pattern = plan_->pattern;
-    if constexpr (std::is_same_v<Value, float>) {
-      if (pattern && entry_.float_keys(*pattern, values, rows * width, keys)) return;
-    } else if constexpr (std::is_same_v<Value, double>) {
-      if (pattern && entry_.double_keys(*pattern, values, rows * width, keys)) return;
+  bool run_block(const Value* values, std::size_t first, std::size_t rows, Scratch& scratch,
+                 std::uint32_t* labels) const {
+    const Plan& plan = *plan_;
+    values += first * width_;
+    std::uint32_t* const keys = scratch.slots.data();
+    bool has_keys = false;
+    if constexpr (is_real<Value>) {
+      const auto& own = entry_.on<Value>();
+      if (plan.walks(rows) && plan.walk->reads_values && own.are_floats(values, rows * width_))
+        return own.run(plan, scratch, values, rows, labels);
+      has_keys = plan.pattern && own.keys(*plan.pattern, values, rows * width_, keys);
     }
-    for (std::size_t f = 0; f < width; ++f) {
-      if (!detail::engine::read_column(*plan_, f, values, rows, keys)) {
-        detail::engine::refuse_rows(plan_->schema, values, first, rows);
-      }
+    for (std::size_t f = 0; !has_keys && f < width_; ++f) {
+      if (!detail::engine::read_column(plan, f, values, rows, keys))
+        detail::engine::refuse_rows(plan.schema, values, first, rows);
     }
+    if constexpr (is_real<Value>) {
+      if (plan.screen) return screen_block(values, rows, scratch, labels);
+    }
+    return entry_.run(plan, scratch, keys, rows, labels);
+  }
+
+  /// The rows' keys are in the scratch. Those of the few that the screen leaves move to its start.
+  template <class Value>
+  bool screen_block(const Value* values, std::size_t rows, Scratch& scratch,
+                    std::uint32_t* labels) const {
+    if (entry_.on<Value>().screen(*plan_->screen, values, rows, labels)) return true;
+    std::uint32_t* const keys = scratch.slots.data();
+    std::size_t left = 0;
+    for (std::size_t r = 0; r < rows; ++r) {
+      if (labels[r] == detail::engine::no_label)
+        std::memmove(keys + left++ * width_, keys + r * width_, width_ * sizeof *keys);
+    }
+    std::array<std::uint32_t, detail::engine::most_block_rows> exact;
+    entry_.run(*plan_, scratch, keys, left, exact.data());
+    for (std::size_t r = 0, next = 0; next < left; ++r) {
+      if (labels[r] == detail::engine::no_label) labels[r] = exact[next++];
+    }
+    return true;
   }
 
   void split_labels(std::size_t rows, std::uint32_t* labels, std::uint8_t* confidences) const {
@@ -169,6 +205,7 @@ class Engine {
 
   std::shared_ptr<const Plan> plan_;
   detail::engine::EntryPoints entry_{};
+  std::size_t width_;  ///< Of a row.
   unsigned threads_;
 };
 

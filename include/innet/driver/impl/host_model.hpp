@@ -107,18 +107,21 @@ class HostModel::Parts {
       return feature.categories.empty() && !(may_be_zero && feature.type.may_be_missing());
     };
     const auto& features = mapped.model.schema().features;
-    return mapped.has_tables() && std::all_of(features.begin(), features.end(), is_plain);
+    return (rows.engine_ || rows.screen_) &&
+           std::all_of(features.begin(), features.end(), is_plain);
   }
 
   /// False if the frame is not packed, or if some value is beyond the tables.
   template <class Result>
   bool run_in_place(const DataFrame& frame, std::size_t first, std::size_t count,
-                    std::span<Result> out) const try {
+                    std::span<Result> out) try {
     const auto run = [&](const auto* all) {
       if (all == nullptr || !frame.names.empty()) return false;
       const auto some = all->subspan(first * frame.width, count * frame.width);
       if constexpr (std::is_same_v<Result, double>) {
         rows.engine_->regress(some, out);
+      } else if (rows.screen_) {
+        rows.screen(some, out);
       } else {
         rows.engine_->classify(some, out);
       }

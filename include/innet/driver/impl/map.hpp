@@ -6,6 +6,7 @@
 
 #include <innet/driver/compile/checks.hpp>
 #include <innet/driver/map.hpp>
+#include <innet/driver/predict/deep_forests.hpp>
 #include <innet/mapping/common/cascade.hpp>
 #include <innet/mapping/common/dispatch.hpp>
 #include <innet/mapping/fit.hpp>
@@ -271,6 +272,7 @@ INNET_API Mapped map_for_host(const Source& source, MapOptions options) {
   Mapped plain = detail::unmapped(source, {}, nullptr);
   const Model& model = plain.model;
   if (detail::has_part<Neighbours>(model) || detail::has_outside_part(model)) return plain;
+  if (detail::is_deep_forest(model)) return plain;
   if (!detail::has_part<LinearModel, GaussianBayes, KMeans>(model)) return map_model(source);
   try {
     Mapped mapped = map_model(source);

@@ -5,6 +5,8 @@
 
 #include <innet/core/watch.hpp>
 #include <innet/driver/predict.hpp>
+#include <innet/driver/predict/deep_forests.hpp>
+#include <innet/driver/predict/linear_screen.hpp>
 #include <innet/driver/predict/probability_engine.hpp>
 #include <innet/engine/engine.hpp>
 #include <innet/models/detail/wider_schema.hpp>
@@ -58,9 +60,14 @@ INNET_API Predictor::Predictor(const Mapped& mapped, Origin origin, const Predic
     }
     if (detail::computes_on(mapped.model, f)) feature.range = detail::finite_range(feature);
   }
-  if (mapped.has_tables())
-    engine_ =
-        std::make_shared<Engine>(mapped.pipeline, EngineOptions{options.kernel, options.threads});
+  const EngineOptions for_engine{options.kernel, options.threads};
+  if (mapped.has_tables()) {
+    engine_ = std::make_shared<Engine>(mapped.pipeline, for_engine);
+  } else if (detail::is_deep_forest(mapped.model)) {
+    engine_ = std::make_shared<Engine>(detail::plan_forest(mapped.model), for_engine);
+  }
+  if (auto own = detail::LinearScreen::of(mapped, schema_, options.kernel))
+    screen_ = std::make_shared<detail::LinearScreen>(*std::move(own));
   if (!mapped.model.classes().empty()) return;
   outputs_ = detail::ModelAccess::visit(mapped.model, [](const auto& form) -> std::size_t {
     if constexpr (requires { form.bias.size(); }) return static_cast<std::size_t>(form.bias.size());
@@ -126,7 +133,10 @@ void Predictor::answer_as_read(const Question<Result>& question, std::span<const
 INNET_API void Predictor::classify(std::span<const double> rows,
                                    std::vector<std::uint32_t>& labels) {
   if (mapped_.model.classes().empty()) detail::fail("the model gives values, not classes");
-  answer<std::uint32_t>({1, taken(), [&](auto some, auto out) { engine_->classify(some, out); },
+  const auto ask_tables = [&](auto some, auto out) {
+    screen_ ? screen(some, out) : engine_->classify(some, out);
+  };
+  answer<std::uint32_t>({1, screen_ ? &schema_ : taken(), ask_tables,
                          [&](auto row) { return std::vector{ask_model(row).label}; }},
                         rows, labels);
 }
@@ -171,6 +181,18 @@ INNET_API void Predictor::probabilities(std::span<const double> rows, std::vecto
                   [&](auto some, auto out) { probability_engine_->run(some, out); },
                   [&](auto row) { return wide_model().probabilities(row); }},
                  rows, values);
+}
+
+INNET_API void Predictor::screen(std::span<const float> rows, std::span<std::uint32_t> labels) {
+  screen_->classify(rows, labels, [&](const auto& row) { return unscreened_label(row); });
+}
+
+INNET_API void Predictor::screen(std::span<const double> rows, std::span<std::uint32_t> labels) {
+  screen_->classify(rows, labels, [&](const auto& row) { return unscreened_label(row); });
+}
+
+INNET_API std::uint32_t Predictor::unscreened_label(std::span<const double> row) {
+  return detail::takes_row(taken(), row) ? engine_->classify(row) : ask_model(row).label;
 }
 
 INNET_API void Predictor::refuse(std::span<const double> rows, std::size_t row) const {

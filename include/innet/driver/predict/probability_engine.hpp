@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include <innet/driver/predict/deep_forests.hpp>
 #include <innet/engine/engine.hpp>
 #include <innet/mapping/planter.hpp>
 #include <innet/models/detail/forest.hpp>
@@ -69,7 +70,11 @@ class ProbabilityEngine {
     regressor.classes.clear();
     try {
       const planter::EncodeOptions exactly{.epsilon = epsilon / calibration_.steepness};
-      scores_.emplace(planter::encode_based(Model(std::move(regressor)), exactly), options);
+      if (is_deep_forest(model_)) {
+        scores_.emplace(plan_forest(regressor, exactly.epsilon), options);
+      } else {
+        scores_.emplace(planter::encode_based(Model(std::move(regressor)), exactly), options);
+      }
     } catch (const Error&) {
       scores_.reset();  // The trees are past a limit of the mapper, so the model answers.
     }

@@ -129,7 +129,7 @@ class ColumnRunner {
 
   /// Every row finds its action before any output is written, since one may take a key's slot.
   [[gnu::always_inline]] void apply(const flat::Table table) const {
-    std::array<std::uint32_t, block_rows> at;
+    std::array<std::uint32_t, most_block_rows> at;
     const auto rows = rows_;
     const std::uint32_t* const numbers = program_.numbers.data();
     const Word* const keys = column(table.slot);
@@ -169,7 +169,7 @@ class ColumnRunner {
 
   [[gnu::always_inline]] void descend(std::uint32_t root, std::uint32_t* links) const {
     const flat::Branch* const branches = program_.branches.data();
-    std::array<std::uint32_t, block_rows> open;  // The rows that are not at a leaf yet.
+    std::array<std::uint32_t, most_block_rows> open;  // The rows that are not at a leaf yet.
     std::iota(open.data(), open.data() + rows_, 0U);
     std::fill_n(links, rows_, root);
     for (auto count = root < flat::leaf ? rows_ : 0; count > 0;) {

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <utility>
 
 #include <innet/core/cpu.hpp>
 #include <innet/engine/detail/columns.hpp>
 #include <innet/engine/detail/isa.hpp>
+#include <innet/engine/detail/one_row.hpp>
 #include <innet/engine/detail/tile.hpp>
+#include <innet/engine/detail/winner.hpp>
 
 namespace innet::detail::engine {
 
@@ -15,7 +18,10 @@ struct Scratch {
   /// A block of keys, one for lookups' results or the high words of wide keys, and a spare row that
   /// a loop's pointer may step into at its end.
   AlignedVector<std::uint32_t> slots;
-  Words words;  ///< The program's slots, each as a column with a word for every row of a block.
+  /// The program's slots, each as a column with a word for every row of a block. After them come
+  /// the sums of a walk or of terms, row after row.
+  Words words;
+  std::vector<std::uint64_t> numbers;  ///< Those of terms, row after row.
   /// A chunk that loads may reach back into, and then rows of bit vectors, each with its summary.
   AlignedVector<std::uint8_t> tile;
 
@@ -27,7 +33,10 @@ struct Scratch {
     };
     grow(scratch.slots, (2 * plan.block + 1) * plan.schema.features.size());
     grow(scratch.tile, chunk_bytes + plan.tile_bytes);
-    const auto words = plan.program.slots * plan.block;
+    if (plan.terms) grow(scratch.numbers, plan.terms->numbers.size() * plan.block);
+    // A tree's last chunk may reach up to a chunk past the last row's sums.
+    constexpr auto lanes = lanes_of<std::uint32_t>;
+    const auto words = (plan.program.slots + round_up(plan.sums, lanes)) * plan.block + lanes;
     plan.short_words ? grow(std::get<0>(scratch.words), words)
                      : grow(std::get<1>(scratch.words), words);
     return scratch;
@@ -44,19 +53,24 @@ struct Scratch {
 template <class Isa, class Word>
 class BlockRunner {
  public:
-  /// A plan that looks the label up writes it to `labels`. Any other leaves its columns.
-  static void run_block(const Plan& plan, Scratch& scratch, std::size_t rows,
+  /// `cells` are the keys in the scratch or, for a walk that `reads_values`, those.
+  /// True if it wrote `labels`, which is null for a regressor. Otherwise it leaves its columns.
+  template <class Cell>
+  static bool run_block(const Plan& plan, Scratch& scratch, const Cell* cells, std::size_t rows,
                         std::uint32_t* labels) {
-    if (plan.layered) BlockRunner(plan, scratch, rows).run(plan.looks_up_label ? labels : nullptr);
-    if (plan.looks_up_label) return;
-    const ColumnRunner<Isa, Word> steps(plan, scratch.columns<Word>(), rows);
-    if (!plan.layered) steps.load(scratch.slots.data(), plan.schema.features);
+    const BlockRunner block(plan, scratch, rows);
+    if (plan.walks(rows)) return block.walk(cells, labels);
+    if (plan.terms) return block.add_up_terms(scratch.numbers.data(), labels);
+    if (plan.layered) return block.run_banks(labels);
+    const ColumnRunner<Isa, Word> steps(plan, block.columns_, rows);
+    steps.load(block.slots_, plan.schema.features);
     steps.run();
+    return false;
   }
 
  private:
   using Lanes = typename Chunk<Word>::Lanes;
-  static constexpr std::size_t lanes = chunk_bytes / sizeof(Word);
+  static constexpr std::size_t lanes = lanes_of<Word>;
 
   BlockRunner(const Plan& plan, Scratch& scratch, std::size_t rows)
       : plan_(plan),
@@ -66,19 +80,62 @@ class BlockRunner {
         features_(plan.schema.features.size()),
         rows_(rows) {}
 
-  void run(std::uint32_t* labels) const {
+  const Word* starts() const { return std::get<AlignedVector<Word>>(plan_.starts).data(); }
+  Word* row_sums() const { return columns_ + plan_.program.slots * plan_.block; }
+
+  template <class Cell>
+  bool walk(const Cell* cells, std::uint32_t* labels) const {
+    const Walk& walk = *plan_.walk;
+    if (walk.gives_labels) {
+      walk_rows(walk, walk.trees[0], cells, features_, rows_, is_cold<Cell>, labels);
+      return true;
+    }
+    Isa::run([&]() INNET_DETAIL_INLINE { sum_leaves(plan_, cells, features_, rows_, row_sums()); });
+    return decide_by_rows(labels);
+  }
+
+  bool add_up_terms(std::uint64_t* numbers, std::uint32_t* labels) const {
+    Isa::run([&]() INNET_DETAIL_INLINE {
+      sum_terms<Isa>(plan_, slots_, features_, rows_, numbers, row_sums());
+    });
+    return decide_by_rows(labels);
+  }
+
+  bool decide_by_rows(std::uint32_t* labels) const {
+    const Word* const sums = row_sums();
+    const auto stride = round_up(plan_.sums, lanes);
+    if (!plan_.rivals.empty()) {
+      Isa::run([&]() INNET_DETAIL_INLINE { write_winners<Isa>(plan_, sums, rows_, labels); });
+      return true;
+    }
+    for (std::size_t sum = 0; sum < plan_.sums; ++sum) {
+      Word* const out = columns_ + sum * plan_.block;
+      for (std::size_t r = 0, rows = rows_; r < rows; ++r) out[r] = sums[r * stride + sum];
+    }
+    ColumnRunner<Isa, Word>(plan_, columns_, rows_).run();
+    return false;
+  }
+
+  bool run_banks(std::uint32_t* labels) const {
     for (const Ranker& ranker : plan_.rankers) rank(ranker);
     if (!plan_.looks_up_label) start_sums();
     for (const Bank& bank : plan_.banks) {
       for (const Lookup& lookup : bank.lookups) {
-        look_up(lookup, &lookup == &bank.lookups.back() ? labels : nullptr);
+        look_up(lookup, plan_.looks_up_label && &lookup == &bank.lookups.back() ? labels : nullptr);
       }
-      if (plan_.looks_up_label) return;
+      if (plan_.looks_up_label) return true;
       std::size_t row = 0;
       for (; row + tile_rows <= rows_ && bank.bytes <= bank_bytes; row += tile_rows)
         score<tile_rows>(bank, row);
       for (; row < rows_; ++row) score<1>(bank, row);
     }
+    if (rows_ < lanes && !plan_.rivals.empty()) {
+      for (std::size_t r = 0; r < rows_; ++r)
+        labels[r] = winner_among(plan_.rivals, columns_ + r, block_rows);
+      return true;
+    }
+    ColumnRunner<Isa, Word>(plan_, columns_, rows_).run();
+    return false;
   }
 
   Word* column(std::size_t field) const { return columns_ + field * block_rows; }
@@ -131,8 +188,8 @@ class BlockRunner {
 
   void start_sums() const {
     Isa::run([&]() INNET_DETAIL_INLINE {
-      for (std::size_t sum = 0; sum < plan_.starts.size(); ++sum) {
-        const Lanes start = Lanes{} + static_cast<Word>(plan_.starts[sum]);
+      for (std::size_t sum = 0; sum < plan_.sums; ++sum) {
+        const Lanes start = Lanes{} + starts()[sum];
         Word* const out = column(sum);
         for (std::size_t row = 0, end = rows_; row < end; row += lanes)
           *reinterpret_cast<Lanes*>(out + row) = start;
@@ -155,19 +212,48 @@ class BlockRunner {
   std::size_t rows_;
 };
 
+template <class Cell>
+using BlockFunction = bool (*)(const Plan& plan, Scratch& scratch, const Cell* cells,
+                               std::size_t rows, std::uint32_t* labels);
+
+template <class Isa, class Cell>
+BlockFunction<Cell> block_function(const Plan& plan) {
+  return plan.short_words ? &BlockRunner<Isa, std::uint32_t>::template run_block<Cell>
+                          : &BlockRunner<Isa, std::uint64_t>::template run_block<Cell>;
+}
+
+/// One kernel's functions for one plan.
 struct EntryPoints {
-  void (*run)(const Plan& plan, Scratch& scratch, std::size_t rows, std::uint32_t* labels);
-  bool (*float_keys)(const KeyPattern& pattern, const float* values, std::size_t count,
-                     std::uint32_t* keys);
-  bool (*double_keys)(const KeyPattern& pattern, const double* values, std::size_t count,
-                      std::uint32_t* keys);
+  /// Those for rows of floats, or of doubles.
+  template <class Value>
+  struct For {
+    bool (*keys)(const KeyPattern& pattern, const Value* values, std::size_t count,
+                 std::uint32_t* keys);
+    bool (*are_floats)(const Value* values, std::size_t count);
+    BlockFunction<Value> run;
+    bool (*screen)(const Screen& screen, const Value* rows, std::size_t count,
+                   std::uint32_t* labels);
+    RowLabeller<Value> label;
+
+    template <class Isa>
+    static For of(const Plan& plan) {
+      return {Isa::template keys_of<Value>, Isa::are_floats, block_function<Isa, Value>(plan),
+              screen_rows<Isa, Value>, row_labeller<Isa, Value>(plan)};
+    }
+  };
+
+  BlockFunction<std::uint32_t> run;
+  std::tuple<For<float>, For<double>> by_type;
+
+  template <class Value>
+  const For<Value>& on() const {
+    return std::get<For<Value>>(by_type);
+  }
 
   template <class Isa>
   static EntryPoints of(const Plan& plan) {
-    using Short = BlockRunner<Isa, std::uint32_t>;
-    using Long = BlockRunner<Isa, std::uint64_t>;
-    return {plan.short_words ? &Short::run_block : &Long::run_block, Isa::template keys_of<float>,
-            Isa::template keys_of<double>};
+    return {block_function<Isa, std::uint32_t>(plan),
+            {For<float>::of<Isa>(plan), For<double>::of<Isa>(plan)}};
   }
 };
 

@@ -5,7 +5,11 @@
 #include <optional>
 #include <set>
 
+#include <innet/engine/detail/costs.hpp>
 #include <innet/engine/detail/planner.hpp>
+#include <innet/engine/detail/terms/lines.hpp>
+#include <innet/engine/detail/terms/terms_planner.hpp>
+#include <innet/engine/detail/walk_planner.hpp>
 #include <innet/pipeline/analysis/comparisons.hpp>
 #include <innet/pipeline/analysis/validate.hpp>
 #include <innet/pipeline/graph/lifting.hpp>
@@ -29,6 +33,7 @@ inline Plan plan_steps(Graph graph, std::size_t memory, StubbedTables stubbed = 
 /// Nothing if the vector kernel cannot make these features' keys, so that each is read on its own.
 inline std::optional<KeyPattern> key_pattern(const Schema& schema) {
   KeyPattern pattern;
+  pattern.features = schema.features.size();
   for (std::size_t row = 0; row < 8; ++row) {
     for (const Feature& feature : schema.features) {
       const FeatureType& type = feature.type;
@@ -41,14 +46,50 @@ inline std::optional<KeyPattern> key_pattern(const Schema& schema) {
       pattern.span.push_back(to_index(last - first));
       pattern.is_float.push_back(type.is_float() ? ~std::uint32_t{0} : 0);
       pattern.missing.push_back(to_index(missing_key(feature)));
-      pattern.only_whole = pattern.only_whole && !type.may_be_missing();
     }
   }
+  const auto may_be_missing = [](const Feature& feature) { return feature.type.may_be_missing(); };
+  if (std::none_of(schema.features.begin(), schema.features.end(), may_be_missing))
+    pattern.kinds = Kinds::whole;
+  if (takes_any_floats(schema)) pattern.kinds = Kinds::floats;
   return pattern;
 }
 
-/// A plan with banks if the tables are in layers and the vectors fit `memory`, or else one without.
-inline Plan plan_tables(const Pipeline& pipeline, std::size_t memory) {
+/// Has every block take the plan's walk. Long blocks use a tree's nodes often while they are
+/// cached.
+inline void walk_always(Plan& plan) {
+  plan.walks_below = SIZE_MAX;
+  plan.block = plan.program.slots <= 256 ? most_block_rows : block_rows;
+}
+
+/// Which of the two ways to find the entries of code tables a plan may use.
+enum class Ways { cheapest, banks, walk };
+
+/// Banks, a walk or both. Nothing if neither suits the tables and fits `memory`.
+inline std::optional<Plan> plan_layers(const Graph& graph, const Layers& layers, std::size_t memory,
+                                       Ways ways) {
+  const Sums sums(graph, layers);
+  Plan walked = sums.start_plan(memory);
+  if (ways != Ways::banks) add_walk(walked, graph.schema, sums, layers, memory);
+  const auto& walk = walked.walk;
+  std::optional<Plan> banked;
+  if (!walk || (ways != Ways::walk && least_cost_of_banks(layers) < cost_of(*walk)))
+    banked = Planner(graph.schema, layers, sums, sums.start_plan(memory), memory).run();
+  if (!walk) return banked;
+  if (!banked || cost_of(*walk) < cost_of_banks(*banked)) {
+    walk_always(walked);
+    return walked;
+  }
+  if (cost_alone(*walk) < cost_alone_of_banks(*banked)) {
+    banked->walk = std::move(walked.walk);
+    banked->walks_below = 2;
+    banked->confidence_bits = std::max(banked->confidence_bits, walked.confidence_bits);
+  }
+  return banked;
+}
+
+/// The fastest kind of plan that suits the tables and fits `memory`.
+inline Plan plan_tables(const Pipeline& pipeline, std::size_t memory, Ways ways) {
   if (std::endian::native != std::endian::little)
     return plan_steps(lift_pipeline(pipeline), memory);
   if (auto layers = find_layers(pipeline, pipeline.fields.size())) {
@@ -58,7 +99,7 @@ inline Plan plan_tables(const Pipeline& pipeline, std::size_t memory) {
     for (const auto& tables : layers->feature_tables) in_place.insert(tables.begin(), tables.end());
     const Graph rest = lift_pipeline(pipeline, in_place);
     layers->rest = identity_order<std::size_t>(rest.ingress.size() + rest.egress.size());
-    auto planned = Planner(rest, *layers, memory).run();
+    auto planned = plan_layers(rest, *layers, memory, ways);
     return planned ? *std::move(planned) : plan_steps(lift_pipeline(pipeline), memory);
   }
   StubbedTables stubbed;
@@ -67,27 +108,36 @@ inline Plan plan_tables(const Pipeline& pipeline, std::size_t memory) {
   const bool searches = std::any_of(steps.begin(), steps.end(), [](const Operation* step) {
     return std::holds_alternative<Graph::Survivor>(*step);
   });
-  if (!searches && !find_layers(graph, graph.values.size()))
-    return plan_steps(std::move(graph), memory, std::move(stubbed));
+  if (!searches && !find_layers(graph, graph.values.size())) {
+    passes::expand_guards(graph);
+    auto planned = TermsPlanner(graph, stubbed, memory).run();
+    return planned ? *std::move(planned) : plan_steps(std::move(graph), memory, std::move(stubbed));
+  }
   // Path vectors are in layers only once their searches have become tables.
   graph = lift_pipeline(pipeline);
   passes::match_survivors(graph);
   const auto layers = find_layers(graph, graph.values.size());
-  auto planned = layers ? Planner(graph, *layers, memory).run() : std::nullopt;
+  auto planned = layers ? plan_layers(graph, *layers, memory, ways) : std::nullopt;
   return planned ? *std::move(planned) : plan_steps(std::move(graph), memory);
 }
 
+/// Completes a plan for a Pipeline or a Graph.
+inline void add_ends(Plan& plan, const auto& program) {
+  plan.schema = program.schema;
+  for (const Feature& feature : program.schema.features)
+    plan.valid.push_back(keys_in_range(feature));
+  plan.pattern = key_pattern(program.schema);
+  plan.classifies = !program.classes.empty();
+  plan.link = program.link;
+}
+
 /// Any well-formed pipeline gets a plan. Throws Error for any other.
-inline Plan make_plan(const Pipeline& pipeline, std::size_t memory) {
+inline Plan make_plan(const Pipeline& pipeline, std::size_t memory, Ways ways = Ways::cheapest) {
   validate(pipeline);
   const auto folded = fold_comparisons(pipeline);
-  Plan plan = plan_tables(folded ? *folded : pipeline, memory);
-  plan.schema = pipeline.schema;
-  for (const Feature& feature : pipeline.schema.features)
-    plan.valid.push_back(keys_in_range(feature));
-  plan.pattern = key_pattern(pipeline.schema);
-  plan.classifies = !pipeline.classes.empty();
-  plan.link = pipeline.link;
+  Plan plan = plan_tables(folded ? *folded : pipeline, memory, ways);
+  add_ends(plan, pipeline);
+  add_screen(plan);
   return plan;
 }
 

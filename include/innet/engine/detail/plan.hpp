@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -20,6 +21,11 @@ inline constexpr std::size_t tile_rows = 8;  ///< Rows whose bit vectors are sca
 
 inline constexpr std::size_t max_terms = 6;
 
+/// What a quick way gives for a row that needs a closer look.
+inline constexpr std::uint32_t no_label = ~std::uint32_t{0};
+
+using Floats = float __attribute__((vector_size(chunk_bytes), may_alias));
+
 /// Vectors grow with a bank's entries and so does their number, so banks stay small.
 /// A table that is larger than this has a bank to itself, and goes one row at a time.
 inline constexpr std::size_t bank_bytes = 1024;
@@ -33,12 +39,20 @@ using AlignedVector = std::vector<T, boost::alignment::aligned_allocator<T, 64>>
 /// Sums are added in 32-bit words where they fit, and otherwise in 64. One of the two is in use.
 using Words = std::tuple<AlignedVector<std::uint32_t>, AlignedVector<std::uint64_t>>;
 
+template <class Word>
+inline constexpr std::size_t lanes_of = chunk_bytes / sizeof(Word);
+
+template <class Word>
+constexpr std::size_t chunks_for(std::size_t words) {
+  return (words + lanes_of<Word> - 1) / lanes_of<Word>;
+}
+
 /// Turns the keys of a feature too wide for a direct table into the numbers of their intervals.
 struct Ranker {
   static constexpr std::uint32_t fan_out = 8;
-  std::uint32_t feature;
+  std::uint32_t feature = 0;
   /// A search tree, from the root down. A node holds the last key under each of its children.
-  std::vector<AlignedVector<std::uint32_t>> levels;
+  std::vector<AlignedVector<std::uint32_t>> levels{};
 };
 
 /// `table[slots[slot]]`, for each row.
@@ -86,6 +100,97 @@ struct Bank {
   bool any_wide = false;
 };
 
+/// Goes on to node `next + 1` if `key - low < size`, and otherwise to `next`. A leaf has no size
+/// and is its own `next`, so a walk may take more steps than it needs. Its `low` is what it holds.
+struct Node {
+  std::uint32_t feature;
+  std::uint32_t low;
+  std::uint32_t size;
+  std::uint32_t next;
+
+  bool is_leaf() const { return size == 0; }
+};
+
+/// Code tables as decision trees on the features' keys.
+struct Walk {
+  struct Tree {
+    std::uint32_t root;
+    std::uint32_t sure_steps;  ///< To take before looking whether a leaf is reached.
+    std::uint32_t first_sum = 0;
+    std::uint32_t chunks = 0;  ///< That a leaf adds from there on, or 0 if it adds one word.
+  };
+  AlignedVector<Node> nodes;
+  std::vector<Tree> trees;
+  Words values;               ///< A leaf holds a position in these,
+  bool gives_labels = false;  ///< or else the label, as `Plan::confidence_bits` says.
+  bool reads_values = false;  ///< Every feature takes any f32, and no keys are made beforehand.
+  double steps = 0;           ///< About how many a row takes.
+};
+
+/// A function of a key, within one interval. With no mask it is the constant `add`.
+struct Piece {
+  std::uint64_t mask = 0;
+  std::uint64_t add = 0;
+  std::uint64_t cut = ~std::uint64_t{0};
+  std::uint32_t left = 0;
+  std::uint32_t right = 0;
+
+  std::uint64_t of(std::uint32_t key) const {
+    return (((key & mask) << left >> right) + add) & cut;
+  }
+};
+
+/// `word >> shift & mask`, for the 32-bit word at `byte` in a row of keys or of numbers.
+struct Slice {
+  std::uint32_t byte;
+  std::uint32_t shift;
+  std::uint32_t mask;
+};
+
+/// Tables that each depend on one feature, and add to all the sums.
+struct Terms {
+  /// 64 bits: a piece for each interval of a key or, with no pieces, two earlier slices added.
+  struct Number {
+    Ranker ranker{};
+    std::vector<Piece> pieces{};
+    std::array<Slice, 2> pair{};
+  };
+  struct Table {
+    Slice key;
+    std::size_t first_value;
+  };
+  std::vector<Number> numbers;  ///< With none, the slices are of the keys.
+  std::vector<Table> tables;
+  Words values;  ///< For each key of each table, whole chunks.
+};
+
+/// Scores as straight lines in a row's values. A score that leads all others by more than
+/// `margin + share * sum(sizes[f] * abs(row[f]))` is sure to win.
+struct Screen {
+  static constexpr std::size_t most_features = 1024;
+  static constexpr std::size_t most_scores = 64;
+  std::size_t features = 0;
+  AlignedVector<float> weights{};  ///< For each chunk of scores, a chunk for each feature.
+  AlignedVector<float> biases{};   ///< And then minus infinity, up to a whole chunk.
+  AlignedVector<float> sizes{};    ///< And then zeros, up to a whole chunk.
+  float share = 0;
+  float margin = 0;
+  std::vector<std::uint32_t> labels{};
+};
+
+/// A class in an argmax.
+struct Rival {
+  std::uint32_t sum;
+  std::uint32_t label;
+};
+
+/// Of a row's features. With no `mixed`, making keys takes fewer instructions.
+enum class Kinds {
+  whole,   ///< Integers that are never missing.
+  floats,  ///< Any f32.
+  mixed,
+};
+
 /// What the AVX2 kernel needs to know of each value in eight rows.
 struct KeyPattern {
   AlignedVector<std::uint32_t> bias;
@@ -93,7 +198,8 @@ struct KeyPattern {
   AlignedVector<std::uint32_t> span;   ///< From there to the greatest.
   AlignedVector<std::uint32_t> is_float;
   AlignedVector<std::uint32_t> missing;  ///< An integer's key for NaN, or 0 if it has none.
-  bool only_whole = true;                ///< No feature is a float, or may be missing.
+  std::size_t features = 0;
+  Kinds kinds = Kinds::mixed;
 };
 
 struct Plan {
@@ -102,9 +208,13 @@ struct Plan {
   bool classifies = false;
   Link link = Link::identity;
 
-  /// Whether there are banks. Then the program has the steps after them, and the sums are its
-  /// inputs. Otherwise it has the whole pipeline.
+  /// Whether there are banks. They, a walk or terms add up the sums, which are the inputs of the
+  /// program. With none of the three, the program has the whole pipeline.
   bool layered = false;
+  std::optional<Walk> walk;
+  std::size_t walks_below = 0;  ///< A block of fewer rows than this takes the walk.
+  std::optional<Terms> terms;
+  std::optional<Screen> screen;  ///< Spares most rows the terms.
   flat::Program program;
   /// Rows at a time: fewer without banks if there are many slots, and more to look up a label.
   std::size_t block = block_rows;
@@ -121,7 +231,15 @@ struct Plan {
   /// Such a key is ranked as it is read, since a slot cannot hold it.
   std::vector<std::vector<std::uint64_t>> wide_firsts;
   std::vector<Bank> banks;
-  std::vector<std::uint64_t> starts;  ///< For each sum.
+
+  std::size_t sums = 0;
+  Words starts;  ///< For each sum, and then zeros up to a whole chunk.
+  /// If the program is only an argmax of sums: those, from the one that wins a tie.
+  std::vector<Rival> rivals;
+  bool sum_is_label = false;     ///< There is one sum, and nothing to decide.
+  bool rivals_in_order = false;  ///< They are all the sums, and each one's label is its position.
+
+  bool walks(std::size_t rows) const { return rows < walks_below; }
 };
 
 }  // namespace innet::detail::engine

@@ -12,39 +12,24 @@
 #include <innet/engine/detail/groups.hpp>
 #include <innet/engine/detail/member.hpp>
 #include <innet/engine/detail/sums.hpp>
-#include <innet/pipeline/flat/flatten.hpp>
 #include <innet/pipeline/interpreter.hpp>
 
 namespace innet::detail::engine {
 
-/// Whether an expanded graph can run in 32-bit words.
-inline bool fits_32_bits(const Graph& graph, const std::vector<ValueId>& inputs) {
-  bool fits = true;
-  const auto check = [&](std::uint64_t id) { fits = fits && graph.values[id].width <= 32; };
-  std::for_each(inputs.begin(), inputs.end(), check);
-  for (const Operation* operation : steps_of(graph)) {
-    for_each_id(*operation, check, check);
-    const auto* alu = std::get_if<Alu>(operation);
-    if (alu == nullptr) continue;
-    const bool shifts = alu->op == Alu::Op::shift_left || alu->op == Alu::Op::shift_right;
-    fits = fits && (alu->a.value | alu->b.value | alu->c.value) <= low_bits(32) &&
-           (!shifts || alu->b.value < 32);
-  }
-  return fits;
-}
-
 /// Turns a graph in layers into banks of bit vectors.
 class Planner {
  public:
-  Planner(const Graph& graph, const Layers& layers, std::size_t memory)
-      : features_(graph.schema.features),
+  /// `start` is what `sums` began.
+  Planner(const Schema& schema, const Layers& layers, const Sums& sums, Plan start,
+          std::size_t memory)
+      : features_(schema.features),
         layers_(layers),
-        sums_(graph, layers),
-        memory_left_(memory) {}
+        sums_(sums),
+        memory_left_(memory),
+        plan_(std::move(start)) {}
 
   /// Nothing if a feature table is not made of intervals, or the vectors need too much memory.
   std::optional<Plan> run() {
-    plan_.short_words = fits_32_bits(sums_.rest, sums_.values);
     const auto members = assign_banks();
     for (std::uint32_t f = 0; f < features_.size(); ++f) {
       const auto width = features_[f].type.width();
@@ -62,9 +47,7 @@ class Planner {
     for (const auto& tables : members) {
       if (!add_bank(tables, members.size() == 1)) return std::nullopt;
     }
-    plan_.starts = std::move(sums_.starts);
     plan_.layered = true;
-    plan_.program = flat::Flattener(sums_.rest, sums_.values, memory_left_).run();
     if (members.size() == 1) look_up_label(members[0]);
     return std::move(plan_);
   }
@@ -186,7 +169,7 @@ class Planner {
     const auto& bytes = bank.vectors[0].bytes;
     for (std::size_t first = 0; first < bytes.size(); first += bank.bytes) {
       for (std::size_t s = 0; s < sums_.values.size(); ++s)
-        values[sums_.values[s]] = plan_.starts[s];
+        values[sums_.values[s]] = sums_.starts[s];
       for (const Member& member : members) {
         std::size_t bit = 0;
         while ((bytes[first + member.byte_of(bit)] & Member::mask_of(bit)) == 0) ++bit;
@@ -216,7 +199,7 @@ class Planner {
 
   const std::vector<Feature>& features_;
   const Layers& layers_;
-  Sums sums_;
+  const Sums& sums_;
   std::size_t memory_left_;
   std::vector<Axis> axes_;
   std::vector<bool> direct_;  ///< For each feature: whether its tables are by key, not interval.

@@ -10,7 +10,7 @@ namespace innet::detail::engine {
 
 /// Calls `use` with the index sequence of length `count`, which is 1 to max_terms.
 template <std::size_t Count = 1, class Use>
-void with_indices(std::size_t count, const Use& use) {
+[[gnu::always_inline]] inline void with_indices(std::size_t count, const Use& use) {
   if constexpr (Count < max_terms) {
     if (count > Count) return with_indices<Count + 1>(count, use);
   }
@@ -27,24 +27,31 @@ struct TilePass {
   bool summarize;     ///< After each vector goes a bit for each of its bytes that is not 0.
 };
 
+/// One row of a TilePass.
 template <class Isa, std::size_t... T>
-void and_into_tile(const TilePass& pass, std::index_sequence<T...> /*terms*/) {
+[[gnu::always_inline]] inline void and_vectors(
+    const std::array<const std::uint8_t*, sizeof...(T)>& from, std::size_t bytes, bool again,
+    bool summarize, std::uint8_t* out, std::index_sequence<T...> /*terms*/) {
   using Bits = Chunk<std::uint64_t>::Lanes;
-  const auto loop = [&pass](auto again, auto summarize) INNET_DETAIL_INLINE {
+  std::uint8_t* summary = out + bytes;
+#pragma GCC unroll 2
+  for (std::size_t i = 0; i < bytes; i += chunk_bytes, summary += chunk_bytes / 8) {
+    Bits all = (*reinterpret_cast<const Bits*>(from[T] + i) & ...);
+    if (again) all &= *reinterpret_cast<const Bits*>(out + i);
+    *reinterpret_cast<Bits*>(out + i) = all;
+    if (!summarize) continue;
+    const std::uint32_t nonzero = Isa::nonzero_bytes(all);
+    std::memcpy(summary, &nonzero, sizeof nonzero);
+  }
+}
+
+template <class Isa, std::size_t... T>
+void and_into_tile(const TilePass& pass, std::index_sequence<T...> terms) {
+  const auto loop = [&pass, terms](auto again, auto summarize) INNET_DETAIL_INLINE {
     const auto bytes = pass.bytes;
     for (std::size_t r = 0, rows = pass.rows; r < rows; ++r) {
       const std::array from{pass.vectors[r][T]...};
-      std::uint8_t* const out = pass.tile + r * tile_stride;
-      std::uint8_t* summary = out + bytes;
-#pragma GCC unroll 2
-      for (std::size_t i = 0; i < bytes; i += chunk_bytes, summary += chunk_bytes / 8) {
-        Bits all = (*reinterpret_cast<const Bits*>(from[T] + i) & ...);
-        if (again) all &= *reinterpret_cast<const Bits*>(out + i);
-        *reinterpret_cast<Bits*>(out + i) = all;
-        if (!summarize) continue;
-        const std::uint32_t nonzero = Isa::nonzero_bytes(all);
-        std::memcpy(summary, &nonzero, sizeof nonzero);
-      }
+      and_vectors<Isa>(from, bytes, again, summarize, pass.tile + r * tile_stride, terms);
     }
   };
   Isa::run([&]() INNET_DETAIL_INLINE {
@@ -52,6 +59,23 @@ void and_into_tile(const TilePass& pass, std::index_sequence<T...> /*terms*/) {
     pass.summarize ? loop(std::false_type{}, std::true_type{})
                    : loop(std::false_type{}, std::false_type{});
   });
+}
+
+/// The winning entry of a table whose bits end at `bits`, and whose summary ends at `summary`.
+/// A load may reach into the table before, but this one's default has a bit that comes first.
+template <class Isa, bool Wide>
+[[gnu::always_inline]] inline std::size_t first_entry(const std::uint8_t* bits,
+                                                      const std::uint8_t* summary) {
+  std::size_t byte = 0;
+  if constexpr (Wide) {
+    // Only a table of over 512 entries needs a second word.
+    while (__builtin_expect(std::memcmp(summary - 8, "\0\0\0\0\0\0\0", 8) == 0, 0)) {
+      summary -= 8;
+      byte += 64;
+    }
+    byte += Isa::zeros_before(summary);
+  }
+  return byte * 8 + Isa::zeros_before(bits - byte);
 }
 
 /// Intersects a bank's vectors for `Rows` rows, and adds what each table's winner gives to the
@@ -98,23 +122,6 @@ class TileScorer {
     with_indices(count, [&](auto terms) { and_into_tile<Isa>(pass, terms); });
   }
 
-  /// The winning entry of a table whose bits end at `bits`, and whose summary ends at `summary`.
-  /// A load may reach into the table before, but this one's default has a bit that comes first.
-  template <bool Wide>
-  [[gnu::always_inline]] static std::size_t winner(const std::uint8_t* bits,
-                                                   const std::uint8_t* summary) {
-    std::size_t byte = 0;
-    if constexpr (Wide) {
-      // Only a table of over 512 entries needs a second word.
-      while (__builtin_expect(std::memcmp(summary - 8, "\0\0\0\0\0\0\0", 8) == 0, 0)) {
-        summary -= 8;
-        byte += 64;
-      }
-      byte += Isa::zeros_before(summary);
-    }
-    return byte * 8 + Isa::zeros_before(bits - byte);
-  }
-
   template <bool Wide>
   void add_one(const Scan& scan) const {
     Isa::run([&]() INNET_DETAIL_INLINE {
@@ -127,8 +134,8 @@ class TileScorer {
         asm("" : "+r"(own));  // Or compilers redo this addition for each row.
 #pragma GCC unroll 8
         for (std::size_t r = 0; r < Rows; ++r) {
-          sums[r] += own[winner<Wide>(tile + table.end_byte + r * tile_stride,
-                                      summaries + table.end_byte / 8 + r * tile_stride)];
+          sums[r] += own[first_entry<Isa, Wide>(tile + table.end_byte + r * tile_stride,
+                                                summaries + table.end_byte / 8 + r * tile_stride)];
           // Keeps the sums in scalar registers. Compilers would gather them into a vector.
           asm("" : "+r"(sums[r]));
         }
@@ -150,8 +157,8 @@ class TileScorer {
         const auto* const own = reinterpret_cast<const Lanes*>(values + table.first_value);
 #pragma GCC unroll 8
         for (std::size_t r = 0; r < Rows; ++r) {
-          sums[r] += own[winner<Wide>(tile + table.end_byte + r * tile_stride,
-                                      summaries + table.end_byte / 8 + r * tile_stride)];
+          sums[r] += own[first_entry<Isa, Wide>(tile + table.end_byte + r * tile_stride,
+                                                summaries + table.end_byte / 8 + r * tile_stride)];
         }
       }
       alignas(chunk_bytes) std::array<Word, Rows * lanes> words;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <vector>
@@ -16,7 +17,8 @@ namespace innet::detail {
 /// Each leaf value is rounded to a power of two, the unit, and stored above its tree's least.
 class FixedSums {
  public:
-  FixedSums(const Forest& model, const std::vector<KeyTree>& trees, std::optional<double> epsilon)
+  FixedSums(const TreeEnsemble<double>& model, const std::vector<KeyTree>& trees,
+            std::optional<double> epsilon)
       : model_(model), trees_(trees) {
     for (const double bias : model.bias) scores_.push_back({bias});
     for (std::uint32_t t = 0; t < trees.size(); ++t) collect_addends(t);
@@ -27,22 +29,43 @@ class FixedSums {
     choose_unit(epsilon);
   }
 
-  /// Adds the values that each tree's table writes, and says what it writes there.
-  std::vector<TreeResults> add_results(Graph& graph) {
-    std::vector<TreeResults> results(trees_.size());
-    for (std::size_t t = 0; t < trees_.size(); ++t) results[t].of_node.resize(trees_[t].size());
+  /// Adds the values that each tree's table writes.
+  void add_fields(Graph& graph) {
     for (std::size_t k = 0; k < scores_.size(); ++k) {
       for (Addend& addend : scores_[k].addends) {
-        auto& [fields, of_node] = results[addend.tree];
         const auto largest = stored(addend, addend.spread.high);
         addend.field = graph.add_value(concat("tree_", addend.tree, "_score_", k),
                                        width_for(largest), largest);
-        fields.push_back(addend.field);
-        for_each_value(addend, [&, &values = of_node](std::uint32_t node, double value) {
-          values[node].push_back(stored(addend, value));
-        });
       }
     }
+  }
+
+  /// What the table of one tree writes there.
+  TreeResults results_of(std::size_t t) const {
+    Watch::poll();
+    TreeResults results{{}, LeafValues(trees_[t].size())};
+    std::vector<const Addend*> addends;
+    for (const Score& score : scores_) {
+      const auto own = std::partition_point(score.addends.begin(), score.addends.end(),
+                                            [&](const Addend& addend) { return addend.tree < t; });
+      if (own == score.addends.end() || own->tree != t) continue;
+      addends.push_back(&*own);
+      results.fields.push_back(own->field);
+    }
+    for_each_leaf(model_.trees[t], trees_[t], [&](std::uint32_t node, const auto& values) {
+      auto& own = results.of_node[node];
+      own.reserve(addends.size());
+      for (const Addend* addend : addends) own.push_back(stored(*addend, values[addend->position]));
+    });
+    return results;
+  }
+
+  /// Both of those, for all the trees.
+  std::vector<TreeResults> add_results(Graph& graph) {
+    add_fields(graph);
+    std::vector<TreeResults> results;
+    results.reserve(trees_.size());
+    for (std::size_t t = 0; t < trees_.size(); ++t) results.push_back(results_of(t));
     return results;
   }
 
@@ -92,7 +115,8 @@ class FixedSums {
   /// One tree's part of one score.
   struct Addend {
     std::uint32_t tree;
-    std::size_t position;  ///< In each leaf's values.
+    std::size_t position;            ///< In each leaf's values.
+    std::vector<double> distinct{};  ///< Its values. A deep tree has few but 0 and 1.
     Spread<double> spread{};
     ValueId field = 0;
   };
@@ -109,21 +133,20 @@ class FixedSums {
     double least_error = 0;        ///< Of any of a classifier's sums, in units.
   };
 
-  template <class Visit>
-  void for_each_value(const Addend& addend, const Visit& visit) const {
-    Watch::poll();
-    for_each_leaf(
-        model_.trees[addend.tree], trees_[addend.tree],
-        [&](std::uint32_t node, const auto& values) { visit(node, values[addend.position]); });
-  }
-
   void collect_addends(std::uint32_t t) {
+    Watch::poll();
     const auto& tree = model_.trees[t];
     const auto width = tree.nodes[*trees_[t].back().leaf].values.size();
+    std::vector<std::vector<double>> by_position(width);
+    for_each_leaf(tree, trees_[t], [&](std::uint32_t /*node*/, const auto& values) {
+      for (std::size_t i = 0; i < width; ++i) by_position[i].push_back(values[i]);
+    });
     for (std::size_t position = 0; position < width; ++position) {
-      Addend addend{t, position};
-      for_each_value(addend, [&](std::uint32_t, double value) { addend.spread.include(value); });
-      scores_[tree.first_score + position].addends.push_back(addend);
+      auto& all = by_position[position];
+      std::sort(all.begin(), all.end());
+      const Spread<double> spread{all.front(), all.back()};
+      scores_[tree.first_score + position].addends.push_back(
+          {t, position, {all.begin(), std::unique(all.begin(), all.end())}, spread});
     }
   }
 
@@ -179,11 +202,11 @@ class FixedSums {
     std::vector<double> biases;
     bool exact = true;
     for (std::size_t k = 0; k < scores_.size(); ++k) {
+      Watch::poll();
       for (const Addend& addend : scores_[k].addends) {
         Spread<double> error;
-        for_each_value(addend, [&](std::uint32_t, double value) {
+        for (const double value : addend.distinct)
           error.include(std::round(value / unit) - value / unit);
-        });
         errors[k] += error;
         plan.starts[k] += std::round(addend.spread.low / unit);
         exact = exact && error.low == 0 && error.high == 0;
@@ -213,7 +236,7 @@ class FixedSums {
     return worst + slack + magnitude_ / plan.unit * 0x1p-49;
   }
 
-  const Forest& model_;
+  const TreeEnsemble<double>& model_;
   const std::vector<KeyTree>& trees_;
   std::vector<Score> scores_;
   double magnitude_ = 0;  ///< No sum is further from 0.

@@ -21,7 +21,7 @@ inline LeafValues leaf_labels(const Forest& model, const KeyTree& tree, bool con
 }
 
 /// A graph with the model's features, classes and link, and no operations.
-inline Graph start_graph(const Forest& model) {
+inline Graph start_graph(const TreeEnsemble<double>& model) {
   Graph graph(model.schema);
   graph.classes = model.classes;
   graph.link = model.link;

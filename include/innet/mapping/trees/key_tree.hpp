@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <innet/core/intervals.hpp>
+#include <innet/core/watch.hpp>
 #include <innet/models/detail/forest.hpp>
 
 namespace innet::detail {
@@ -33,7 +34,7 @@ inline KeyBox whole_domain(const Schema& schema) {
 
 /// The keys that `split` sends left. Each edge comes from a binary search on the library's own
 /// comparison, casts and scaler included, since no formula for it is right at every magnitude.
-inline IntervalSet left_keys(const Forest& model, const Split& split) {
+inline IntervalSet left_keys(const ModelBase& model, const Split& split) {
   const FeatureType& type = model.schema.features[split.feature].type;
   const std::uint64_t all_end = type.last_key() + 1;
   const std::uint64_t numbers = number_keys(type).first;
@@ -57,7 +58,7 @@ inline IntervalSet left_keys(const Forest& model, const Split& split) {
 }
 
 /// Completes the last node of `out` from the model's node `id`, for the inputs in `box`.
-inline void grow_key_tree(const Forest& model, const Tree<double>& tree, std::uint32_t id,
+inline void grow_key_tree(const ModelBase& model, const Tree<double>& tree, std::uint32_t id,
                           KeyBox& box, KeyTree& out) {
   const auto self = to_index(out.size() - 1);
   while (!tree.nodes[id].is_leaf()) {
@@ -81,10 +82,15 @@ inline void grow_key_tree(const Forest& model, const Tree<double>& tree, std::ui
   out[self].leaf = id;
 }
 
-inline std::vector<KeyTree> key_trees(const Forest& model) {
+inline std::vector<KeyTree> key_trees(const TreeEnsemble<double>& model) {
   auto box = whole_domain(model.schema);
   std::vector<KeyTree> trees;
-  for (const auto& tree : model.trees) grow_key_tree(model, tree, 0, box, trees.emplace_back(1));
+  for (const auto& tree : model.trees) {
+    Watch::poll();
+    KeyTree& own = trees.emplace_back(1);
+    own.reserve(tree.nodes.size());
+    grow_key_tree(model, tree, 0, box, own);
+  }
   return trees;
 }
 
