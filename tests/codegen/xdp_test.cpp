@@ -190,11 +190,6 @@ TEST_CASE("branches keep the order of entries that overlap") {
   }
 }
 
-TEST_CASE("every key finds its interval where the ranks are in blocks") {
-  const auto pipeline = planter::map(forest(2, 7, 5, {"u13"}));
-  check(pipeline, all_rows(pipeline.schema));
-}
-
 TEST_CASE("rows in the same intervals share an entry of the memo") {
   const auto pipeline = planter::map(forest(12, 3, 3, Types(4, "u16")));
   std::vector<Row> rows;

@@ -130,33 +130,7 @@ class Builder {
     Column ranks;
     for (std::size_t i = 1; i < firsts.size(); ++i) ranks.resize(firsts[i], i - 1);
     ranks.resize(key.largest + 1, firsts.size() - 1);
-    if (ranks.size() <= 4'096) return load(choose(key, ranks.size()), ranks);
-    return rank_by_blocks(key, std::move(ranks)).at_most(firsts.size() - 1);
-  }
-
-  /// The rank of a block's first key, plus the steps within the block. Most blocks have no step or
-  /// one, so they share their patterns, and the tables are small enough to stay in the cache.
-  Term rank_by_blocks(Term key, Column ranks) {
-    constexpr unsigned bits = 5;
-    constexpr std::size_t size = 1U << bits;
-    ranks.resize(round_up(ranks.size(), size), ranks.back());
-    std::map<Column, std::size_t> start_of;
-    Column bases;
-    Column starts;
-    Column steps;
-    for (auto first = ranks.begin(); first != ranks.end(); first += size) {
-      Column pattern(first, first + size);
-      for (auto& rank : pattern) rank -= *first;
-      const auto [place, is_new] = start_of.try_emplace(pattern, steps.size());
-      if (is_new) steps.insert(steps.end(), pattern.begin(), pattern.end());
-      bases.push_back(*first);
-      starts.push_back(place->second);
-    }
-    const auto block = choose(code.apply(Op::shift_right, key, constant(bits)), bases.size());
-    const Term within = code.apply(Op::bit_and, key, constant(size - 1));
-    const auto place = choose(code.apply(Op::add, load(block, starts), within), steps.size());
-    const Term base = load(block, bases);
-    return code.apply(Op::add, base, load(place, steps));
+    return load(choose(key, ranks.size()), ranks);
   }
 
   /// A binary search, which finds the bits of the rank from the top.
