@@ -118,6 +118,19 @@ Pipeline in_some_layout(const Model& model, unsigned seed) {
   return detail::lay_out(model, Profile(), layout, {});
 }
 
+/// A few branches, on keys that may be further apart than a difference's sign can tell.
+Pipeline box_of(const std::string& type) {
+  Graph graph(schema_of({type, "u4"}));
+  const FeatureType& wide = graph.schema.features[0].type;
+  Table table{"box", {{0, MatchKind::range}, {1, MatchKind::range}}};
+  table.actions = {{5}, {6}};
+  const Match within{0, detail::low_bits(graph.values[0].width), wide.key(1).value(),
+                     wide.key(1e9).value()};
+  table.entries.push_back({{within, {1, 15, 0, 9}}, 1});
+  graph.outputs.push_back({graph.look_up(std::move(table))[0]});
+  return lower(graph);
+}
+
 std::string source_of(const Pipeline& pipeline, const XdpOptions& options = {}) {
   std::ostringstream out;
   out << std::hex;  // A caller's stream may be in any state.
@@ -317,6 +330,10 @@ TEST_CASE("write XDP programs into the current directory", "[.xdp_programs]") {
                         planter::map(Model(random_network(1, {"u12", "i5"}, {3, 70, 4})))};
   pipelines.push_back(
       planter::map(forest(120, 3, 3, {"u16", "u16", "u16"})));  // In several functions.
+  for (const auto* type : {"f64", "u32"}) {
+    const auto& box = pipelines.emplace_back(box_of(type));
+    REQUIRE(Machine(box).has_branches());
+  }
   for (unsigned seed = 0; seed < 4; ++seed) {
     auto& outputs = pipelines.emplace_back(PipelineMaker(seed).run(60)).outputs;
     if (outputs.size() > 16) outputs.erase(outputs.begin(), outputs.end() - 16);
@@ -326,7 +343,9 @@ TEST_CASE("write XDP programs into the current directory", "[.xdp_programs]") {
     std::ofstream source(detail::concat(i, ".c"));
     std::ofstream answers(detail::concat(i, ".txt"));
     emit_xdp(source, pipeline);
-    for (const Row& row : probing_rows(pipeline, 200, 1)) {
+    auto rows = probing_rows(pipeline, 200, 1);
+    for (Row& row : varied_rows(pipeline.schema, 60)) rows.push_back(std::move(row));
+    for (const Row& row : rows) {
       for (const int byte : wire::encode_request(pipeline.schema, row)) answers << byte << ' ';
       const auto outputs = outputs_of(pipeline, detail::final_fields(pipeline, row));
       answers << (pipeline.classes.empty() ? ":8:" : ":4:") << detail::join(outputs, " ") << '\n';

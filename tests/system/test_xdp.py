@@ -132,7 +132,7 @@ def test_the_most_branches_and_a_memo_give_the_hosts_labels(kernel, kind, tmp_pa
 def test_cascades_layouts_and_random_pipelines_answer_as_the_interpreter_does(kernel, tmp_path):
     subprocess.run([BUILD / "tests" / "unit_tests", "[xdp_programs]"], cwd=tmp_path, check=True)
     sources = sorted(tmp_path.glob("*.c"))
-    assert len(sources) == 11
+    assert len(sources) == 13
     for source in sources:
         with Program(xdp_kernel.build(source)) as program:
             # The second time, a program with a memo answers from that.

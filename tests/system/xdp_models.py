@@ -64,7 +64,8 @@ def branches_case(folder, requests=3000):
     """A tree with nearly the most tests that become branches."""
     model = DecisionTreeClassifier(max_leaf_nodes=1700, max_depth=40, random_state=1)
     case = noise_case(model, {"other": {"stick": True}}, folder, requests)
-    assert (folder / "main.c").read_text().count("leaf = ") > 1500
+    source = (folder / "main.c").read_text()
+    assert source.count("} else {") + source.count("LET(u64, m") > 1500
     return case
 
 

@@ -119,6 +119,7 @@ struct Code {
   std::vector<Array> arrays;
   std::vector<Term> outputs;
   Branches branches;
+  bool has_64_bit_keys = false;  ///< If not, the sign of a difference compares two keys.
   /// Nodes that say in few bits what matters of some features, such as the interval of one.
   std::set<std::uint32_t> summaries;
   Term memo_key;           ///< A constant if there is no memo.

@@ -44,6 +44,7 @@ class Lowering {
     for (std::size_t f = 0; f < graph_.schema.features.size(); ++f) {
       const auto last = key_range(graph_.schema.features[f]).last;
       fields_[f].term = code_.add_node(Op::input, {}, constant(f), last);
+      if (width_for(last) == 64) code_.has_64_bit_keys = true;
     }
     for (const Operation* step : steps_of(graph_)) {
       const auto* const table = std::get_if<Table>(step);

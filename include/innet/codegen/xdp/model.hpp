@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include <innet/codegen/xdp/branch_writer.hpp>
 #include <innet/codegen/xdp/image.hpp>
 #include <innet/codegen/xdp/memo.hpp>
 #include <innet/codegen/xdp/slots.hpp>
@@ -137,37 +138,6 @@ class ModelWriter {
                   left_to_add(row) + load.b.largest, ")");
   }
 
-  /// They set the variable `leaf`. The features that are tested most are read once, into registers.
-  void write_branches(Writer& out) const {
-    constexpr std::size_t registers = 5;
-    std::vector<std::size_t> tests(inputs_);
-    for (const Branch& branch : code_.branches) {
-      if (branch.feature != none) ++tests[branch.feature];
-    }
-    auto falling = identity_order(inputs_);
-    std::stable_sort(falling.begin(), falling.end(),
-                     [&](auto a, auto b) { return tests[a] > tests[b]; });
-    std::vector<std::string> keys(inputs_);
-    for (std::size_t i = 0; i < inputs_; ++i) {
-      const auto f = falling[i];
-      const bool is_kept = i < registers && tests[f] > 1;
-      keys[f] = is_kept ? concat("x", f) : concat("slot[", f, "]");
-      if (is_kept) out.line("const u64 x", f, " = slot[", f, "];");
-    }
-    out.line("u64 leaf;");
-    write_branch(out, 0, keys);
-  }
-
-  void write_branch(Writer& out, std::uint32_t at, const std::vector<std::string>& keys) const {
-    const auto& [feature, value, upper] = code_.branches[at];
-    if (feature == none) return out.line("leaf = ", value, "ull;");
-    out.open("if (", keys[feature], " < ", value, "ull)");
-    write_branch(out, at + 1, keys);
-    out.reopen("else");
-    write_branch(out, upper, keys);
-    out.close();
-  }
-
   void write_node(Writer& out, std::uint32_t n, std::set<std::uint32_t>& rows) const {
     constexpr std::array signs{" + ", " - ", " * ", " & ", " | ", " ^ ", " << ", " >> "};
     const Node& node = code_.nodes[n];
@@ -178,7 +148,7 @@ class ModelWriter {
     if (node.op == Op::load) {
       value = load_text(out, n, rows);
     } else if (node.op == Op::branch) {
-      write_branches(out);
+      BranchWriter(out, code_, inputs_).write();
       value = "leaf";
     } else if (node.op == Op::sign) {
       value = concat("(long long)", value, " >> 63");
