@@ -93,7 +93,10 @@ TEST_CASE("a line is split alike in place and as any other text") {
   CsvCells usual;
   for (int round = 0; round < 3'000; ++round) {
     const auto letters = std::string_view("12,,;\t \xc3!\"").substr(0, 4 + random() % 7);
-    std::istringstream in(draw_text(random, letters, 200) + "\n1,2");
+    auto text = draw_text(random, letters, round % 2 == 0 ? 200 : 3);
+    while (round % 2 == 1 && random() % 6 != 0)
+      append(text, ",\"", draw_text(random, letters.substr(random() % 4), 2), '"');
+    std::istringstream in(text + "\n1,2");
     LineReader lines(in);
     PaddedText line;
     REQUIRE(lines.next(line));
@@ -154,6 +157,10 @@ TEST_CASE("a feature takes every value that is sure") {
       }
     }
     CHECK(sure >= 2);
+    for (const std::uint64_t count :
+         {0ULL, 1ULL, 2ULL, 3ULL, 9ULL, 10ULL, 255ULL, 256ULL, 32768ULL})
+      CHECK(SureValues(feature).has_count(count) == SureValues(feature).has(double(count)));
+    CHECK_FALSE(SureValues(feature).has_count(digits::declined));
   }
 }
 

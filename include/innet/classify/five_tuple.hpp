@@ -37,8 +37,11 @@ struct FiveTuple {
   void append_to(std::vector<std::uint32_t>& headers, std::uint8_t flags = 0) const {
     if (flags != 0 && !tcp_flags)
       detail::fail("the rules test TCP's flags, and the header has none");
-    for (const Uint128 address : {source, destination}) {
-      detail::append_words(headers, address, ip_version == 6 ? 4 : 1);
+    if (ip_version == 6) {
+      for (const Uint128 address : {source, destination}) detail::append_words(headers, address, 4);
+    } else {
+      headers.push_back(static_cast<std::uint32_t>(source));
+      headers.push_back(static_cast<std::uint32_t>(destination));
     }
     headers.push_back(source_port);
     headers.push_back(destination_port);

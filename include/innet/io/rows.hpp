@@ -121,18 +121,18 @@ class RowReader {
 
   /// Files that were joined have a header each, and their columns may differ. What passed for
   /// NumPy's header may also have been a comment above the real one.
-  bool take_another_header() {
+  bool take_another_header(std::string_view record) {
     const bool below_comment =
         row_width_ == 0 && header_->dialect.writer == detail::RowDialect::Writer::numpy;
     const auto& telltale = header_->telltale;
-    if (!below_comment && (telltale.empty() || record_.find(telltale) == std::string::npos)) {
+    if (!below_comment && (telltale.empty() || record.find(telltale) == std::string::npos)) {
       return false;
     }
-    return try_as_header(below_comment);
+    return try_as_header(record, below_comment);
   }
 
-  [[gnu::noinline]] bool try_as_header(bool below_comment) {
-    auto header = detail::HeaderSearch(lines_, *schema_, label_).match(std::string(record_));
+  [[gnu::noinline]] bool try_as_header(std::string_view record, bool below_comment) {
+    auto header = detail::HeaderSearch(lines_, *schema_, label_).match(std::string(record));
     if (!header) return false;
     // With columns taken in order, any line of words looks like a header. Require the same names.
     if (header->in_order && header->names != header_->names &&
@@ -153,19 +153,20 @@ class RowReader {
 
   /// Skips blank lines, comments, further headers, and the rows of empty cells that spreadsheets
   /// leave, unless those can be data.
-  [[gnu::noinline]] bool next_record() {
+  [[gnu::flatten, gnu::noinline]] bool next_record() {
     for (after_blank_ = false;;) {
       line_ = lines_.line() + 1;
-      if (!lines_.next(record_)) return false;
+      detail::PaddedText record;  // Its first line.
+      if (!lines_.next(record)) return false;
       const auto& dialect = header_->dialect;
-      if (detail::trimmed(record_).empty() &&
-          (dialect.separator == ' ' || record_.find(dialect.separator) == std::string::npos)) {
+      if (detail::trimmed(record).empty() &&
+          (dialect.separator == ' ' || record.find(dialect.separator) == std::string::npos)) {
         if (header_->width == 1 && has_packet_fields_) refuse_blank("it is blank, and");
         after_blank_ = true;
         continue;
       }
-      if (take_another_header() || dialect.is_comment(record_)) continue;
-      const bool is_filled = dialect.split(lines_, record_, joined_, cells_);
+      if (take_another_header(record) || dialect.is_comment(record)) continue;
+      const bool is_filled = dialect.split(lines_, record, joined_, cells_);
       if (after_blank_ && header_->width == 1 && all_may_be_empty_) {
         refuse_blank("a blank line before it");
       }
@@ -277,8 +278,11 @@ class RowReader {
     std::size_t f = 0;
     for (const PlainColumn& own : plain_) {
       const detail::PaddedText cell{cells[own.column]};
-      double value = detail::digits::decimal(cell);
-      if (!own.sure.has(value)) [[unlikely]] {
+      const auto count = detail::digits::whole(cell);
+      const bool is_count = own.sure.has_count(count);
+      double value = is_count ? static_cast<double>(static_cast<std::int64_t>(count))
+                              : detail::digits::decimal(cell);
+      if (!is_count && !own.sure.has(value)) [[unlikely]] {
         value = value_of(f, has_zeros);
       } else if (may_group_digits) {
         points_.see(f, cell, line_);
@@ -298,10 +302,9 @@ class RowReader {
   bool all_may_be_empty_ = true;
   bool has_packet_fields_ = false;
 
-  std::size_t line_ = 0;       ///< Where the current record begins.
-  bool after_blank_ = false;   ///< A blank line has come since the last record.
-  detail::PaddedText record_;  ///< Its first line.
-  std::string joined_;         ///< All of it, if it has several.
+  std::size_t line_ = 0;      ///< Where the current record begins.
+  bool after_blank_ = false;  ///< A blank line has come since the last record.
+  std::string joined_;        ///< All of the record, if it has several lines.
   detail::CsvCells cells_;
   std::size_t row_width_ = 0;
   std::vector<std::string> labels_;

@@ -88,7 +88,7 @@ struct HeaderSteps : HeaderUse {
   unsigned ip_version;
   std::uint8_t flags;
 
-  void add(const FiveTuple& header, HeaderBatch& batch) const {
+  [[gnu::flatten]] void add(const FiveTuple& header, HeaderBatch& batch) const {
     const bool is_own = header.ip_version == ip_version;
     if (is_own) header.append_to(batch.words, flags);
     batch.is_own.push_back(is_own);

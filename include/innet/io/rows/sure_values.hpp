@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 
@@ -18,7 +19,15 @@ class SureValues {
     constexpr double largest = std::numeric_limits<float>::max();
     low_ = std::max(feature.range ? feature.range->min : feature.type.lowest(), -largest);
     high_ = std::min(feature.range ? feature.range->max : feature.type.highest(), largest);
+    const auto count = [](double x) {
+      return static_cast<std::uint64_t>(std::clamp(x, 0.0, 1e15));
+    };
+    first_count_ = count(std::ceil(low_));
+    counts_ = std::max(count(std::floor(high_) + 1), first_count_) - first_count_;
   }
+
+  /// The quickest, for a value that was read from digits alone.
+  bool has_count(std::uint64_t value) const { return value - first_count_ < counts_; }
 
   /// For a value that is known to be whole.
   bool has_whole(double value) const { return value >= low_ && value <= high_; }
@@ -32,6 +41,8 @@ class SureValues {
   double low_ = 1;
   double high_ = 0;
   bool are_whole_ = false;
+  std::uint64_t first_count_ = 0;  ///< Of the whole numbers from 0 up that it has.
+  std::uint64_t counts_ = 0;
 };
 
 }  // namespace innet::detail

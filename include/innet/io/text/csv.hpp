@@ -44,20 +44,29 @@ enum class Record {
   return Record::whole;
 }
 
-/// The same, and quicker. With no quotation mark, every separator ends a cell.
-inline Record split_cells(PaddedText line, char separator, CsvCells& cells) {
-  const auto own = static_cast<signed char>(separator);
-  const auto is_mark_or_blank = [own](auto c) { return (c <= '"') & (c != own); };
-  const auto mark = find_byte(line, 0, is_mark_or_blank);
-  const bool is_bare = mark == line.size();
-  if (separator == ' ' || line.size() >= limits::columns.most ||
-      (!is_bare && line.find('"', mark) != std::string_view::npos)) {
-    return split_cells(std::string_view(line), separator, cells);
+/// Trims the pieces of `line`, and drops the quotation marks around whole ones. False if that
+/// leaves any mark.
+[[gnu::flatten, gnu::noinline]] inline bool strip_pieces(PaddedText line, CsvCells& pieces) {
+  auto marks = count_bytes(line, [](auto c) { return c == '"'; });
+  for (auto& piece : pieces) {
+    const bool is_quoted = piece.size() >= 2 && piece.front() == '"' && piece.back() == '"';
+    piece = trimmed(is_quoted ? std::string_view(piece.data() + 1, piece.size() - 2) : piece);
+    marks -= is_quoted ? 2 : 0;
   }
-  split_at(
-      line, [own](auto c) { return c == own; }, cells);
-  if (!is_bare) std::transform(cells.begin(), cells.end(), cells.begin(), trimmed);
-  return Record::whole;
+  return marks == 0;
+}
+
+/// As `split_cells` above, and quicker where every separator ends a cell.
+inline Record split_cells(PaddedText line, char separator, CsvCells& cells) {
+  if (separator != ' ' && line.size() < limits::columns.most) {
+    const auto own = static_cast<signed char>(separator);
+    const auto is_separator = [own](auto c) { return c == own; };
+    const auto is_mark_or_blank = [own](auto c) { return (c <= '"') & (c != own); };
+    const bool is_bare = find_byte(line, 0, is_mark_or_blank) == line.size();
+    split_at(line, is_separator, cells);
+    if (is_bare || strip_pieces(line, cells)) return Record::whole;
+  }
+  return split_cells(std::string_view(line), separator, cells);
 }
 
 /// Splits `record` into cells, and takes in more lines while a quoted one goes on.
@@ -125,16 +134,20 @@ struct RowDialect {
     return writer == Writer::numpy && (record.starts_with("# ") || record == "#");
   }
 
+  [[gnu::noinline]] void split_joined(LineReader& lines, std::string_view first_line,
+                                      std::string& joined, CsvCells& cells) const {
+    split_row(lines, joined = first_line, separator, cells);
+    const auto size = joined.size();
+    joined.insert(0, PaddedText::margin, ' ').append(PaddedText::margin, ' ');
+    split_cells(std::string_view(joined).substr(PaddedText::margin, size), separator, cells);
+  }
+
   /// As the function `split_row`, and each cell is a PaddedText. A record of several lines is put
   /// together in `joined`.
   bool split(LineReader& lines, PaddedText record, std::string& joined, CsvCells& cells) const {
     if (writer != Writer::zeek) {
-      if (split_cells(record, separator, cells) != Record::whole) {
-        split_row(lines, joined = record, separator, cells);
-        const auto size = joined.size();
-        joined.insert(0, PaddedText::margin, ' ').append(PaddedText::margin, ' ');
-        split_cells(std::string_view(joined).substr(PaddedText::margin, size), separator, cells);
-      }
+      if (split_cells(record, separator, cells) != Record::whole)
+        split_joined(lines, record, joined, cells);
       return any_is_filled(cells);
     }
     cells.clear();

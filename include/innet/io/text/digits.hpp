@@ -78,13 +78,14 @@ inline std::uint64_t dotted(PaddedText text) {
     const auto size = end - first;
     if (ends == 0 || size - 1 >= 3) return declined;
     static constexpr std::array<std::uint32_t, 4> own_bits{0, 0x0f000000, 0x0f0f0000, 0x0f0f0f00};
-    static constexpr std::array<std::uint32_t, 4> least{0, 0, 10, 100};
+    static constexpr std::array<std::uint32_t, 4> least{0, 0, 0x0100, 0x010000};
     std::uint32_t four = 0;
     std::memcpy(&four, text.data() + end - sizeof four, sizeof four);
     four &= own_bits[size];
-    const auto byte = (four >> 8U & 0xfU) * 100 + (four >> 16U & 0xfU) * 10 + (four >> 24U);
-    if (byte < least[size] || byte > 255) return declined;
-    address = address << 8U | byte;
+    const auto in_order = __builtin_bswap32(four);  // A digit in each byte, so 255 is 0x020505.
+    if (in_order < least[size] || in_order > 0x020505) return declined;
+    // The product's top byte is the sum of each digit times its place.
+    address = address << 8U | four * (100U << 16U | 10U << 8U | 1U) >> 24U;
     first = end + 1;
   }
   return ends == 0 ? address : declined;
@@ -168,10 +169,8 @@ inline double scaled_down(std::uint64_t number, std::size_t places) {
   return scaled_down(static_cast<std::uint64_t>(number), places);
 }
 
-/// The value of a text such as 80, -1.5 or 1.250000000000000000e-03. NaN if it declines.
+/// The value of a text such as -80, 1.5 or 1.250000000000000000e-03. NaN if it declines.
 [[gnu::always_inline]] inline double decimal(PaddedText text) {
-  if (const auto plain = static_cast<std::int64_t>(whole(text)); plain >= 0)
-    return static_cast<double>(plain);
   if (text.size() < 2) return no_number;
   const std::uint64_t minus = text[0] == '-' ? 1 : 0;
   text.remove_prefix(minus);

@@ -5,6 +5,7 @@
 #include <exception>
 #include <istream>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,9 +31,13 @@ class LineReader {
   /// `above` is the start of a record that goes on in this line.
   [[gnu::always_inline]] bool next(PaddedText& line, std::string_view above = {}) {
     const auto size = find_end(0);
-    if (size + 1 >= rest_.size() || line_ == 0) return next_in_any_case(line, above);
-    const bool has_cr = rest_[size] == '\r';
-    if (rest_[size + (has_cr ? 1 : 0)] != '\n') return next_in_any_case(line, above);
+    const bool is_held = size + 1 < rest_.size() && line_ > 0;
+    const bool has_cr = is_held && rest_[size] == '\r';
+    if (!is_held || rest_[size + (has_cr ? 1 : 0)] != '\n') [[unlikely]] {
+      const auto found = next_in_any_case(above);
+      if (found) line = {{found->data(), found->size()}};  // So that `line` stays in registers.
+      return found.has_value();
+    }
     ++line_;
     limits::record_bytes.check(above.size() + size);
     line = take(size, has_cr ? 2 : 1);
@@ -92,8 +97,8 @@ class LineReader {
     return line;
   }
 
-  [[gnu::noinline]] bool next_in_any_case(PaddedText& line, std::string_view above) {
-    if (rest_.empty() && !fill()) return false;
+  [[gnu::noinline]] std::optional<PaddedText> next_in_any_case(std::string_view above) {
+    if (rest_.empty() && !fill()) return std::nullopt;
     ++line_;
     std::size_t size = 0;
     do {
@@ -108,8 +113,7 @@ class LineReader {
       bytes_ += byte_order_mark.size();
       size -= byte_order_mark.size();
     }
-    line = take(size, end_size);
-    return true;
+    return take(size, end_size);
   }
 
   [[noreturn]] static void fail_as_binary(std::string_view start) {

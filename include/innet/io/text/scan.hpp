@@ -64,6 +64,15 @@ template <class Test>
   return text.size();
 }
 
+template <class Test>
+std::size_t count_bytes(PaddedText text, const Test& test) {
+  std::size_t count = 0;
+  for (std::size_t first = 0; first < text.size(); first += bytes_in_mask) {
+    for (auto mask = byte_mask(text, first, test); mask != 0; mask &= mask - 1) ++count;
+  }
+  return count;
+}
+
 /// Replaces `pieces` with all that lies between the bytes that pass `test`, even where that is
 /// nothing. It is quickest if there are as many as before.
 template <class Text, class Test>
