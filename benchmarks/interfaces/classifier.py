@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -45,7 +46,9 @@ def python_nanoseconds(path: Path, seed: int, count: int) -> float:
     ends = [1 << 32, 1 << 32, 1 << 16, 1 << 16, 1 << 8]
     headers = np.random.default_rng(seed).integers(ends, size=(count, 5)).astype(np.uint32)
     rules = innet.load_rules(path)
-    return 1e9 * median_seconds(lambda: rules.classify(headers))[0] / count
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", innet.Note)  # That an array has no TCP flags.
+        return 1e9 * median_seconds(lambda: rules.classify(headers))[0] / count
 
 
 def rows_for(paths: list[Path], seed: int, count: int) -> Iterator[Row]:
@@ -72,7 +75,8 @@ def rows_for(paths: list[Path], seed: int, count: int) -> Iterator[Row]:
         own_build, their_build = float(building["Build: ms"][0]), float(building["rte_acl"][0])
         yield Row(f"{path.name}, building", "C++", "ms", own_build, "rte_acl", their_build)
     own, their = map(statistics.geometric_mean, (own_corners, their_corners))
-    yield Row(f"Corners, mean of {len(paths)} sets", "C++", UNIT, own, "rte_acl", their, 5)
+    work = f"Corners, mean of {len(paths)} sets"
+    yield Row(work, "C++", UNIT, own, "rte_acl, as above", their, 5)
 
 
 def measure(seed: int, scale: float) -> Iterator[Row]:
