@@ -28,6 +28,7 @@ from interfaces.rows import Row
 UNIT = "ns a packet"
 SCHEMA = cases.SHARED / "models" / "sk-tree-iot" / "schema.json"
 MOST_LEAVES = 2_000  # With many more, a jump past the `if`s does not fit BPF's 16 bits.
+LEAST_RULES = 50  # The time that nftables takes on fewer is lost in the noise of veth.
 
 # The least that a program of one's own keeps: each five-tuple's packets, bytes and latest time.
 LRU_HASH = f"""
@@ -123,7 +124,7 @@ def rule_rows(seed: int, scale: float, scratch: Path) -> list[Row]:
     for usual in (100, 5_000):
         name = chance.choice([name for name in firewall.SETS if name.endswith("10k")])
         lines = firewall.classbench_lines(name)
-        count = min(max(1, round(usual * scale)), len(lines))
+        count = min(max(LEAST_RULES, round(usual * scale)), len(lines))
         chosen = [lines[i] for i in sorted(chance.sample(range(len(lines)), count))]
         with ExitStack() as stack:
             ns = firewall.time_classbench(chosen, seed, scratch / f"rules{usual}", stack)
