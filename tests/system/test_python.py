@@ -219,6 +219,18 @@ def test_rules_on_every_form_of_headers(tmp_path):
         rules.classify(frame.assign(dport=70_000))
     with pytest.raises(innet.Error, match=r"no column for ip\.proto"):
         rules.classify(frame.drop(columns="proto"))
+    for kind in (np.uint32, np.int64, np.uint64, np.float64):
+        assert np.array_equal(
+            rules.classify(np.tile(headers.astype(kind), (3, 1))), [*expected] * 3
+        )
+    for column, value in ((0, 2**32), (1, -1), (2, 65_536), (3, 0.5), (4, 256), (4, np.nan)):
+        bad = headers.astype(type(value))
+        bad[2_000, column] = value
+        with pytest.raises(innet.Error, match="row 2000: "):
+            rules.classify(bad)
+    frame.loc[2_500, ["src", "dst"]] = 0
+    with pytest.raises(innet.Error, match="row 2500: both addresses are 0"):
+        rules.classify(frame)
 
 
 def test_a_firewall_gives_its_actions_and_its_changes(tmp_path):

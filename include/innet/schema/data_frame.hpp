@@ -33,32 +33,37 @@ struct Column {
 
   /// Writes `count` values, from `row` on, to every `step`th place of `out`.
   void read(std::size_t row, std::size_t count, double* out, std::size_t step = 1) const {
-    const auto copy = [&]<class Value>(Value /*type*/) {
+    with_type([&]<class Value>(Value /*type*/) {
       for (std::size_t r = 0; r < count; ++r)
         out[r * step] = static_cast<double>(at<Value>(row + r));
-    };
+    });
+  }
+
+  /// Calls `use` with a value of the C++ type for `type`.
+  template <class Use>
+  void with_type(const Use& use) const {
     switch (type) {
       case Type::f32:
-        return copy(float{});
+        return use(float{});
       case Type::f64:
-        return copy(double{});
+        return use(double{});
       case Type::i8:
-        return copy(std::int8_t{});
+        return use(std::int8_t{});
       case Type::i16:
-        return copy(std::int16_t{});
+        return use(std::int16_t{});
       case Type::i32:
-        return copy(std::int32_t{});
+        return use(std::int32_t{});
       case Type::i64:
-        return copy(std::int64_t{});
+        return use(std::int64_t{});
       case Type::boolean:
       case Type::u8:
-        return copy(std::uint8_t{});
+        return use(std::uint8_t{});
       case Type::u16:
-        return copy(std::uint16_t{});
+        return use(std::uint16_t{});
       case Type::u32:
-        return copy(std::uint32_t{});
+        return use(std::uint32_t{});
       case Type::u64:
-        return copy(std::uint64_t{});
+        return use(std::uint64_t{});
     }
   }
 };

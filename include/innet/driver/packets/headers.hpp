@@ -102,6 +102,11 @@ struct HeaderSteps : HeaderUse {
       batch.words.clear();
       batch.is_own.clear();
       batch.foreign = 0;
+      if constexpr (requires { reader.append_plain_rows(batch.words, most); }) {
+        if (ip_version == 4 && flags == 0)
+          batch.is_own.assign(reader.append_plain_rows(batch.words, most), true);
+        most -= batch.is_own.size();
+      }
       for (; most > 0; --most) {
         const auto header = reader.next();
         if (!header) break;
@@ -207,6 +212,11 @@ void append_first_matches(const AnyClassifier& classifier, const RuleFile& file,
                           const HeaderBatch& batch, std::vector<std::int32_t>& positions) {
   std::vector<std::int32_t> first(batch.words.size() / file.rules.header_words());
   classifier.classify(batch.words, first);
+  if (batch.foreign == 0) {
+    for (std::int32_t& rule : first) rule = file.position(rule);
+    positions.insert(positions.end(), first.begin(), first.end());
+    return;
+  }
   auto next = first.begin();
   for (const bool is_own : batch.is_own)
     positions.push_back(is_own ? file.position(*next++) : no_rule);

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <optional>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <innet/io/rows/frame_columns.hpp>
@@ -9,6 +13,16 @@
 /// A DataFrame as a trace.
 namespace innet::detail::classbench {
 
+template <class Number>
+bool is_whole_up_to(Number number, std::uint32_t largest) {
+  if constexpr (std::is_integral_v<Number>) {
+    return std::cmp_greater_equal(number, 0) && std::cmp_less_equal(number, largest);
+  } else {
+    const double value = number;
+    return value >= 0 && value <= largest && value == static_cast<std::uint32_t>(value);
+  }
+}
+
 /// It stands for a cell's text, but a plain number is never spelt out.
 struct FrameCell {
   const Column& column;
@@ -16,8 +30,7 @@ struct FrameCell {
   double value;
 
   bool is_whole_up_to(std::uint32_t largest) const {
-    return !column.words && value >= 0 && value <= largest &&
-           value == static_cast<std::uint32_t>(value);
+    return !column.words && classbench::is_whole_up_to(value, largest);
   }
   std::string text() const { return text_of(column, row, value); }
   bool empty() const { return column.words ? text().empty() : std::isnan(value); }
@@ -66,6 +79,26 @@ class FrameTuples {
     fail("row ", row_, ": ", error.what());
   }
 
+  /// A short cut for `next`: appends the five words of each of up to `most` rows, and says how
+  /// many. It takes only rows of IPv4 that are plain numbers in range, and leaves all others to
+  /// `next`.
+  std::size_t append_plain_rows(std::vector<std::uint32_t>& words, std::size_t most) {
+    if (flags_.are_present() || (named_ && named_->has_version())) return 0;
+    std::size_t taken = 0;
+    while (taken < most && row_ < frame_.rows) {
+      const std::size_t count = std::min({most - taken, frame_.rows - row_, block_rows});
+      const std::size_t start = words.size();
+      words.resize(start + count * largest.size());
+      if (!write_plain_rows(count, &words[start])) {
+        words.resize(start);
+        break;
+      }
+      row_ += count;
+      taken += count;
+    }
+    return taken;
+  }
+
   /// A cell of the current row. A column is fetched only once a cell of it is wanted.
   FrameCell operator[](std::size_t c) const {
     Block& block = blocks_[c];
@@ -74,6 +107,9 @@ class FrameTuples {
   }
 
  private:
+  static constexpr std::size_t block_rows = 512;
+  static constexpr std::array<std::uint32_t, 5> largest{~0U, ~0U, 65'535, 65'535, 255};
+
   /// Some rows of a column.
   struct Block {
     Column column{};
@@ -95,8 +131,29 @@ class FrameTuples {
     named_.emplace(header_);
   }
 
+  bool write_plain_rows(std::size_t count, std::uint32_t* words) const {
+    for (std::size_t f = 0; f < largest.size(); ++f) {
+      const std::size_t c = named_ ? header_.columns[f] : f;
+      if (blocks_[c].values.empty()) fetch(c);
+      const Column& column = blocks_[c].column;
+      if (column.words) return false;
+      bool is_plain = true;
+      column.with_type([&]<class Value>(Value /*type*/) {
+        for (std::size_t r = 0; r < count && is_plain; ++r) {
+          const auto value = column.at<Value>(row_ + r);
+          is_plain = is_whole_up_to(value, largest[f]);
+          if (is_plain) words[r * largest.size() + f] = static_cast<std::uint32_t>(value);
+        }
+      });
+      if (!is_plain) return false;
+    }
+    for (std::size_t r = 0; r < count && named_; ++r, words += largest.size()) {
+      if (words[0] == 0 && words[1] == 0) return false;  // It may not be IPv4.
+    }
+    return true;
+  }
+
   [[gnu::noinline]] void fetch(std::size_t c) const {
-    constexpr std::size_t block_rows = 512;
     Block& block = blocks_[c];
     if (block.values.empty()) block.column = frame_.column(c);
     block.first = row_;

@@ -38,6 +38,8 @@ class NamedColumns {
     }
   }
 
+  bool has_version() const { return version_.has_value(); }
+
   /// `innet features` writes 0 for the IPv4 addresses of a packet that has none.
   template <class Cells>
   FiveTuple read(const Cells& cells) const {
@@ -158,11 +160,13 @@ class FlagColumns {
     }
   }
 
+  bool are_present() const { return whole_ || has_singles_; }
+
   /// Nothing if the trace has no flags. 0 unless the packet is TCP: for an ICMP error, say, tshark
   /// gives the flags of the packet that it quotes.
   template <class Cells>
   std::optional<std::uint8_t> read(const Cells& cells, const FiveTuple& tuple) const {
-    if (!whole_ && !has_singles_) return std::nullopt;
+    if (!are_present()) return std::nullopt;
     if (tuple.protocol != tcp_protocol) return 0;
     const auto value_in = [&](std::size_t column, std::uint32_t largest) -> std::uint32_t {
       const auto cell = cells[column];
