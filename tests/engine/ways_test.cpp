@@ -182,8 +182,9 @@ TEST_CASE("a screen leaves close scores to the tables, even tables that were edi
     const auto screen = plan_of(pipeline).screen;
     REQUIRE(screen);
     for (const Row& row : rows) {
-      using namespace detail::engine;
-      ++(screen_row<Portable>(screen.value(), row.data()) == no_label ? unsure : sure);
+      const auto label =
+          detail::engine::screen_row<detail::engine::Portable>(screen.value(), row.data());
+      ++(label == detail::engine::no_label ? unsure : sure);
     }
     check_every_kernel(pipeline, rows);
     Random random(seed);
