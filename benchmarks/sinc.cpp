@@ -1,6 +1,5 @@
 // Prints SINC's table in docs/reference/performance.md. With the arguments WINDOW COUNT, it times
 // the sequencer for interfaces/sinc.py instead.
-#include <ctime>
 #include <future>
 #include <iomanip>
 #include <iostream>
@@ -138,19 +137,8 @@ void in_process() {
   }
 }
 
-double thread_seconds() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
-}
-
-struct Cost {
-  double wall = 0;
-  double server = 0;  ///< Its thread's CPU seconds.
-};
-
-/// Runs `client(address)` against a server on another thread: `node`, or with none an echo.
-Cost serving(sinc::Switch* node, const std::function<void(const sinc::Peer&)>& client) {
+/// Times `client(address)` against a server on another thread: `node`, or with none an echo.
+double serving(sinc::Switch* node, const std::function<void(const sinc::Peer&)>& client) {
   sinc::UdpSocket socket(sinc::parse_peer("0"));
   std::atomic<bool> stop = false;
   auto server = std::async(std::launch::async, [&] {
@@ -159,13 +147,13 @@ Cost serving(sinc::Switch* node, const std::function<void(const sinc::Peer&)>& c
       const auto in = socket.receive(std::chrono::milliseconds(100));
       if (in) socket.send(in->from, sinc::detail::copy_of(in->bytes));
     }
-    return thread_seconds();
   });
   const auto timed = [&] { return benchmark::seconds_for([&] { client(socket.local()); }); };
   auto wall = std::async(std::launch::async, timed);
   wall.wait();
   stop = true;
-  return {wall.get(), server.get()};
+  server.get();
+  return wall.get();
 }
 
 /// Keeps 128 requests unanswered.
@@ -189,23 +177,17 @@ void switch_beside_echo(std::string_view name, Packet (*request)(const sinc::Gro
   const auto client = [&](const sinc::Peer& to) {
     flood(to, request(group), group.sources, count);
   };
-  std::array<std::vector<double>, 2> wall;
-  std::array<std::vector<double>, 2> cpu;
+  std::array<std::vector<double>, 2> seconds;
   for (int turn = 0; turn < turns; ++turn) {
     sinc::Switch node = sinc_support::joined_switch(group);
-    for (std::size_t side = 0; side < 2; ++side) {
-      const Cost cost = serving(side == 0 ? nullptr : &node, client);
-      wall[side].push_back(cost.wall);
-      cpu[side].push_back(cost.server);
-    }
+    seconds[0].push_back(serving(nullptr, client));
+    seconds[1].push_back(serving(&node, client));
     check_all_new(node.counters());
   }
   using innet::detail::concat;
-  for (const auto& [seconds, unit] : {std::pair{wall, "M/s"}, std::pair{cpu, "M/CPU s"}}) {
-    row(concat("UDP echo, ", name), count * 1e-6 / benchmark::median(seconds[0]), unit);
-    row(concat("UDP switch, ", name), count * 1e-6 / benchmark::median(seconds[1]), unit,
-        benchmark::median_ratio(seconds[0], seconds[1]));
-  }
+  row(concat("UDP echo, ", name), count * 1e-6 / benchmark::median(seconds[0]), "M/s");
+  row(concat("UDP switch, ", name), count * 1e-6 / benchmark::median(seconds[1]), "M/s",
+      benchmark::median_ratio(seconds[0], seconds[1]));
 }
 
 /// The nanoseconds for each of `count` numbers, with `window` requests in flight.

@@ -54,4 +54,14 @@ TEST_CASE("A run that cannot be sent counts each datagram, and holds up no other
   CHECK(receiver.receive(std::chrono::seconds(30)));
 }
 
+TEST_CASE("An idle socket waits for as long as it is asked, whether or not it looks first") {
+  UdpSocket socket(parse_peer("0"));
+  for (const int microseconds : {200, 200, 10, 50, 200, 60, 200, 200}) {
+    const Duration wait = std::chrono::microseconds(microseconds);
+    const auto start = std::chrono::steady_clock::now();
+    CHECK(!socket.receive(wait));
+    CHECK(std::chrono::steady_clock::now() - start >= wait);
+  }
+}
+
 }  // namespace sinc_socket_test

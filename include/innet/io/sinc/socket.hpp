@@ -5,7 +5,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <memory>
 #include <system_error>
 
@@ -51,7 +53,7 @@ class UdpSocket {
   std::optional<Datagram> receive(Duration wait) {
     if (in_->empty()) {
       flush();
-      if (!refill() && !(ready(wait) && refill())) return std::nullopt;
+      if (!refill() && !await(wait)) return std::nullopt;
     }
     const Datagram next = in_->take();
     if (in_->is_within_run()) out_->note_run_from(next.from.address);
@@ -80,6 +82,24 @@ class UdpSocket {
     return false;
   }
 
+  /// Waking a thread can take several times as long as an answer does, so it keeps looking for a
+  /// moment before it sleeps. Each look that is in vain doubles the waits before the next one.
+  bool await(Duration wait) {
+    constexpr Duration moment = std::chrono::microseconds(50);
+    if (wait >= moment && ++waits_ >= waits_for_a_look_) {
+      waits_ = 0;
+      const auto end = std::chrono::steady_clock::now() + moment;
+      while (std::chrono::steady_clock::now() < end) {
+        if (!refill()) continue;
+        waits_for_a_look_ = 1;
+        return true;
+      }
+      waits_for_a_look_ = std::min(2 * waits_for_a_look_, 256U);
+      wait -= moment;
+    }
+    return ready(wait) && refill();
+  }
+
   bool ready(Duration wait) const {
     const auto nanoseconds = std::max(wait, Duration()).count();
     const timespec timeout{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
@@ -91,6 +111,8 @@ class UdpSocket {
   std::unique_ptr<detail::Outbox> out_ = std::make_unique<detail::Outbox>();
   int file_ = -1;
   Peer local_;
+  unsigned waits_ = 0;  ///< Since the latest look.
+  unsigned waits_for_a_look_ = 1;
 };
 
 }  // namespace innet::sinc
