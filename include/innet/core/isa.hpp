@@ -14,8 +14,10 @@
 /// Stands before a short loop. nvcc does not know GCC's pragma.
 #if defined(__CUDACC__)
 #define INNET_DETAIL_UNROLL
+#define INNET_DETAIL_UNROLL_16
 #else
 #define INNET_DETAIL_UNROLL _Pragma("GCC unroll 4")
+#define INNET_DETAIL_UNROLL_16 _Pragma("GCC unroll 16")
 #endif
 
 /// What differs between instruction sets. A kernel is written once, over these.

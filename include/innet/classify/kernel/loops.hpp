@@ -40,11 +40,16 @@ class Loops {
   Loops(const Index& index, std::size_t count)
       : count_(count), is_large_(index.layer_bytes >= std::uint32_t{4} << 20U) {}
 
+  /// A step is only a few instructions, so counting and branching are done once for 16 of them.
   template <class Step>
   void for_each(Step step) const {
     Isa::run([step, count = count_]() INNET_DETAIL_INLINE {
-      INNET_DETAIL_UNROLL
-      for (std::size_t i = 0; i < count; ++i) step(i);
+      std::size_t i = 0;
+      for (; i + 16 <= count; i += 16) {
+        INNET_DETAIL_UNROLL_16
+        for (std::size_t j = 0; j < 16; ++j) step(i + j);
+      }
+      for (; i < count; ++i) step(i);
     });
   }
 

@@ -44,6 +44,9 @@ class OpenHeaders {
   /// The same, but it gives up, with false, if the first few headers show that most are open.
   template <class Test>
   bool try_undecided(const Test& test, std::uint32_t* values) {
+    // Three open headers in a row are sign enough, and cost much less than the whole trial.
+    const auto is_open = [&](std::size_t i) { return test(headers_[i], i) == undecided; };
+    if (headers_.count >= 3 && is_open(0) && is_open(1) && is_open(2)) return false;
     return try_to_list({8, 4}, test, values, undecided_in(values));
   }
 
