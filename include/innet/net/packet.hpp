@@ -56,6 +56,8 @@ class Packet {
     detail::find_headers(link, captured, wire_length, headers_);
   }
 
+  LinkType link() const { return link_; }
+
   /// In nanoseconds, on any clock. A capture's begins in 1970.
   std::uint64_t time() const { return time_; }
 

@@ -86,7 +86,7 @@ class PacketRows {
   };
 
   Kind append_unchecked(const Packet& captured, std::vector<double>& values) {
-    if (!captured.source_mac().empty()) return append_from(&captured, captured, values);
+    if (captured.link() == LinkType::ethernet) return append_from(&captured, captured, values);
     const auto converted = captured.on_ethernet();
     return append_from(converted ? &*converted : nullptr, captured, values);
   }
