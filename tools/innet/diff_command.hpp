@@ -95,16 +95,18 @@ inline void add_diff(CLI::App& app, int& status) {
   add_group(of_rules, for_rules);
   command.runs([&status, &own = command.app()] {
     std::error_code absent;
-    const bool is_file =
-        std::filesystem::exists(before, absent) && !std::filesystem::is_directory(before, absent);
+    const bool is_rules = std::filesystem::exists(before, absent) &&
+                          !std::filesystem::is_directory(before, absent) &&
+                          !is_deployment_file(before);
     for (const CLI::Option* option : own.get_options()) {
-      if (option->count() == 0 || option->get_group() != (is_file ? for_model : for_rules))
+      if (option->count() == 0 || option->get_group() != (is_rules ? for_model : for_rules))
         continue;
-      throw Error(before + (is_file ? ": this is a file, and " : ": this is no file, and ") +
-                  option->get_name() + " is for " +
-                  (is_file ? "a directory and a model" : "rules"));
+      throw Error(
+          before +
+          (is_rules ? ": this is no deployment, and " : ": this is no file of rules, and ") +
+          option->get_name() + " is for " + (is_rules ? "a directory and a model" : "rules"));
     }
-    if (!is_file) return of_model.run(before, after);
+    if (!is_rules) return of_model.run(before, after);
     if (!of_rules.run(before, after)) status = exit_different;
   });
 }

@@ -19,6 +19,9 @@ struct EntriesOptions {
   std::optional<Firewall> lists{};
 };
 
+/// Whether `path` is a file on disk that begins as a deployment.json does, whatever its name.
+INNET_API bool is_deployment_file(const std::string& path);
+
 /// `path` is a deployment.json, or its directory. It waits for a run that is writing there.
 INNET_API Deployment load_installed(const std::string& path);
 

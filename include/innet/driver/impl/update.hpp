@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fstream>
+
 #include <innet/control/update.hpp>
 #include <innet/driver/compile/checks.hpp>
 #include <innet/driver/compile/lists.hpp>
@@ -224,6 +226,15 @@ inline void update_tofino(Update& result, const Source& source, const UpdateOpti
 }
 
 }  // namespace detail
+
+INNET_API bool is_deployment_file(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  std::string start(65'536, '\0');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  const auto has = [&](std::string_view word) { return start.find(word) != std::string::npos; };
+  return has(R"("format")") && has(R"("innet-deployment")");
+}
 
 INNET_API Deployment load_installed(const std::string& path) {
   std::error_code ignored;
