@@ -6,6 +6,7 @@
 #include <cstring>
 #include <limits>
 
+#include <innet/core/isa.hpp>
 #include <innet/io/text/scan.hpp>
 
 /// Short cuts for the numbers that most cells hold, 16 characters at a time. Each gives just what
@@ -72,7 +73,7 @@ inline std::uint64_t dotted(PaddedText text) {
   if (window.others() != window.points()) return declined;
   unsigned ends = (window.points() | 1U << Window::most) >> (Window::most - text.size());
   std::uint64_t address = 0;
-#pragma GCC unroll 4
+  INNET_DETAIL_UNROLL
   for (unsigned part = 0, first = 0; part < 4; ++part, ends &= ends - 1) {
     const auto end = static_cast<unsigned>(std::countr_zero(ends));
     const auto size = end - first;
