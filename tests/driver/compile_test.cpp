@@ -50,7 +50,8 @@ TEST_CASE("compile takes rules in memory, and counts each as a line") {
   CHECK(compiled.summary.ends_with("1 shadowed by earlier ones, on line 2\nnot verified\n"));
   CHECK(interpret(compiled.pipeline, std::vector{80.0}).label == 0);
   CHECK(interpret(compiled.pipeline, std::vector{1024.0}).label == 2);
-  CHECK_THROWS_WITH(compile(rules, {.target = "xdp"}), "rules: only models compile to XDP");
+  CHECK_THROWS_WITH(compile(rules, {.target = "xdp"}),
+                    "rules: the field \"port\" is not of the five-tuple, nor one of TCP's flags");
 }
 
 TEST_CASE("compile throws the verdict in place of files that are not proved") {

@@ -128,6 +128,8 @@ def numbered(pattern):
     return (pattern % n for n in itertools.count())
 
 
+# Ranges within each other cannot share the bits of a code, so nearly all are spelled out.
+NESTED_RANGES = [RULE.replace(b"0:1", b"%d:%d" % (n, 65_535 - n)) for n in range(1, 30_000, 2)] * 4
 ENDLESS = {
     "open quote": ("predict", HEADER + b'1,2,3,4,5,"', b"\n", "4194304 bytes"),
     "quotes on each line": ("predict", HEADER + b'1,2,3,4,5,"', b'""\n', "4194304 bytes"),
@@ -144,7 +146,7 @@ ENDLESS = {
     "rules": ("rules", b"", [RULE * (2**21 + 1)], "2097152 rules"),
     "comments": ("rules", b"", b"#" * 999 + b"\n", "268435456 bytes in a rule file"),
     "rules to compile": ("compile", b"", RULE, "268435456 bytes"),
-    "entries": ("compile", b"", [RULE.replace(b"0:1", b"1:65534") * 10_000], "8388608 table"),
+    "entries": ("compile", b"", NESTED_RANGES, "8388608 table"),
     "schema": ("schema", b"[", b"[],", "16777216 bytes in a schema"),
     "profile": ("profile", b"[", b"[],", "16777216 bytes in a schema or profile"),
     "zeros in a capture": ("features", PCAP + PACKET, b"\0", "packet 2: its record is all zeros"),
