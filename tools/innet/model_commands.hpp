@@ -52,10 +52,10 @@ inline void add_predict(CLI::App& app) {
     const Mapped mapped = map_for_host(source, std::move(flags.map));
     const Input input(rows, unpack);
     HeldOutput out;
-    auto lists = flags.lists();
-    hold(policy || lists ? write_decisions(out, mapped, policy.value_or(Policy()), input, options,
-                                           std::move(lists))
-                         : write_predictions(out, mapped, input, options));
+    const auto lists = flags.lists();
+    hold(policy || lists
+             ? write_decisions(out, mapped, policy.value_or(Policy()), input, options, lists)
+             : write_predictions(out, mapped, input, options));
     hold(notes_on(mapped));
     out.release();
   });

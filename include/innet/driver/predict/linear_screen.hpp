@@ -65,6 +65,7 @@ class LinearScreen {
     // In a binary model, class 0 competes with the score 0.
     const std::uint32_t first = model.rule == LinearRule::above ? 1 : 0;
     std::vector<engine::Line> lines;
+    lines.reserve(model.classes.size());
     for (std::uint32_t k = 0; k < model.classes.size(); ++k)
       lines.push_back({k, k < first ? 0 : values_of(model.bias)[k - first], {}});
     double error = epsilon;

@@ -109,10 +109,11 @@ std::uint32_t label_by_bank(const Plan& plan, const Value* row) {
     const std::uint8_t* const summary = bits + bank.bytes;
     for (const Scan& scan : bank.scans) {
       const auto add_up = [&]<class Sum>(Sum& total, auto wide) INNET_DETAIL_INLINE {
+        constexpr std::size_t words = std::is_same_v<Sum, Word> ? 1 : lanes_of<Word>;
         for (const auto [end, first] : scan.tables) {
           const auto entry = first_entry<Isa, wide()>(bits + end, summary + end / 8);
           Sum own;
-          std::memcpy(&own, values + first + entry * (sizeof(Sum) / sizeof(Word)), sizeof own);
+          std::memcpy(&own, values + first + entry * words, sizeof own);
           total += own;
         }
       };

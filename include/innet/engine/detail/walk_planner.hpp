@@ -83,8 +83,8 @@ inline void add_walk(Plan& plan, Walk walk, const Schema& schema, const Sums& su
     return;
   }
   // Making a key at each step is less work than making every key first, if the steps are few.
-  walk.reads_values =
-      walk.steps < static_cast<double>(schema.features.size() / 4 + 16) && takes_any_floats(schema);
+  const std::size_t few_steps = schema.features.size() / 4 + 16;
+  walk.reads_values = walk.steps < static_cast<double>(few_steps) && takes_any_floats(schema);
   plan.walk = std::move(walk);
 }
 

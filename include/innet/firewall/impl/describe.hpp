@@ -22,7 +22,7 @@ inline std::string address_text(Uint128 value, unsigned version) {
 }
 
 inline std::string addresses_text(ValueRange range, unsigned version) {
-  const auto first = address_text(range.low, version);
+  auto first = address_text(range.low, version);
   if (range.low == range.high) return first;
   std::vector<unsigned> lengths;
   for_each_prefix(range, version == 6 ? 128 : 32,

@@ -200,7 +200,7 @@ class ConfigReader {
     return false;
   }
 
-  void skip(Words words, std::string_view line) {
+  void skip(const Words& words, std::string_view line) {
     const auto first = fold_name(words.peek());
     const auto second = fold_name(words.peek(1));
     const bool is_entry = begins_with_digit(first) || is_among(first, " permit deny ");

@@ -45,7 +45,7 @@ class EntryReader {
 
  private:
   Packets of_protocol(Words& words) {
-    const Packets all{PacketBox(version_)};
+    Packets all{PacketBox(version_)};
     const auto name = fold_name(words.take("a protocol"));
     protocol_.reset();
     if (name == "ip" || name == concat("ipv", version_)) return all;
@@ -114,7 +114,7 @@ class EntryReader {
       if (!is_set && !word.starts_with('-')) fail(quote(word), " is not a flag such as +syn");
       const auto flag = number_or_name(word.substr(1), flag_names, "flag", 255);
       const auto meeting = with_flags(needs_all ? kept : packets, flag, is_set ? flag : 0);
-      kept = needs_all ? meeting : either(std::move(kept), meeting);
+      kept = needs_all ? meeting : either(kept, meeting);
     } while (words.peek().find_first_of("+-") == 0);
     return kept;
   }
@@ -200,7 +200,7 @@ class EntryReader {
 
   /// Unlike an entry, a group has netmasks.
   Packets network(Words& words) const {
-    const Packets all{PacketBox(4)};
+    Packets all{PacketBox(4)};
     if (words.takes("any")) return all;
     const bool is_range = words.takes("range");
     words.takes("host");

@@ -142,7 +142,7 @@ class FrameTuples {
         for (std::size_t r = 0; r < count && is_plain; ++r) {
           const auto value = column.at<Value>(row_ + r);
           is_plain = is_whole_up_to(value, largest[f]);
-          if (is_plain) words[r * largest.size() + f] = static_cast<std::uint32_t>(value);
+          if (is_plain) words[r * largest.size() + f] = static_cast<std::uint32_t>(+value);
         }
       });
       if (!is_plain) return false;
