@@ -32,9 +32,8 @@ def main() -> None:
     print(f"Seed {options.seed}, scale {options.scale:g}")
     for part in options.parts or parts:
         rows = importlib.import_module(f"interfaces.{part}").measure(options.seed, options.scale)
-        print(
-            f"\n| {part.capitalize()} | Through | Unit | innet | Peer | Its cost | Ratio | Goal |"
-        )
+        print(f"\nThe part `{part}`\n")
+        print("| Work | Through | Unit | innet | Peer | Its cost | Ratio | Goal |")
         print("|---|---|---|--:|---|--:|--:|--:|", *map(line, rows), sep="\n", flush=True)
 
 
