@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <innet/core/watch.hpp>
 #include <innet/driver/input.hpp>
 #include <innet/driver/packets/firewall_headers.hpp>
 #include <innet/firewall/assume.hpp>
