@@ -4,6 +4,7 @@
 #include <innet/driver/compile/job.hpp>
 #include <innet/firewall/assume.hpp>
 #include <innet/io/json/json.hpp>
+#include <innet/io/report/json_parts.hpp>
 
 namespace innet::detail {
 
